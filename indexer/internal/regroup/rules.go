@@ -1,0 +1,63 @@
+// Package regroup turns a stream's chunks into events. It has no I/O and no
+// clock: the events depend on the stream's bytes alone, not on where chunks
+// were cut or when they arrived.
+package regroup
+
+import "time"
+
+// DefaultMaxEventSize is the size in file bytes at which a new part starts.
+const DefaultMaxEventSize = 1 << 20
+
+// Rules say where a stream's events begin and end. Their functions get decoded
+// lines without line ends, must be pure, and may be called concurrently.
+type Rules struct {
+	// Starts says whether line begins an event. It is asked only while an event
+	// is open; previous gives that event's last line. With neither Starts nor
+	// Ends, one line is one event.
+	Starts func(line []byte, previous func() []byte) bool
+	// Ends says whether line is the last of its event.
+	Ends func(line []byte) bool
+	// Container says that each line is a CRI or Docker JSON piece, to be joined first.
+	Container bool
+	// Correlation, if set, gathers events that share a key into one.
+	Correlation *Correlation
+	// MaxEventSize counts file bytes.
+	MaxEventSize int
+	// HoldPartial keeps a line out of sight until it is complete, since half a
+	// secret matches no pattern.
+	HoldPartial bool
+}
+
+// Correlation says which events belong together, and when a group ends.
+type Correlation struct {
+	// Name changes whenever keys change their meaning.
+	Name string
+	// Inspect reads an event's first line. An event with no key stands alone,
+	// and last says that it ends its group.
+	Inspect func(line []byte, readTime time.Time) (key string, at time.Time, last bool)
+	// Timeout is the longest wait, in event time, from one member to the next.
+	Timeout time.Duration
+	// MaxEvents is the most members of one group.
+	MaxEvents int
+}
+
+// Event is regrouped lines, decoded. Its slices are valid until the next event is decoded.
+type Event struct {
+	// Text is the lines joined by \n, with no BOM, no CR before a line end and
+	// no trailing line end. It is not blank, and may hold invalid UTF-8.
+	Text []byte
+	// Offset is that of the first line in its stream.
+	Offset uint64
+	// ReadTime is when the first line was first read.
+	ReadTime time.Time
+	// Part is 0, or from 2 for the later parts of an event past the size limit.
+	Part int
+	// Head is the start of a later part's event, which gives it the same time and fields.
+	Head []byte
+	// ContainerStream ("stdout" or "stderr") and ContainerTime come from the first container piece.
+	ContainerStream string
+	ContainerTime   time.Time
+	// Key is the correlation key, and Members counts the events of its group.
+	Key     string
+	Members int
+}

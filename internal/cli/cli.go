@@ -1,0 +1,40 @@
+// Package cli runs a program's commands with a logger and a context that ends on a signal.
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/tailrace-logs/tailrace/internal/logging"
+)
+
+// Version is set by the linker.
+var Version = "dev"
+
+// Main parses the command line into commands, a kong grammar, and runs the one
+// chosen. Its Run method may take a context.Context and a *zap.Logger. The
+// first SIGINT or SIGTERM ends the context, and a second ends the process.
+func Main(name, description string, commands any) {
+	var common struct {
+		logging.Flags
+		Version kong.VersionFlag `help:"Print the version."`
+	}
+	if len(os.Args) == 1 {
+		os.Args = append(os.Args, "--help")
+	}
+	command := kong.Parse(commands, kong.Name(name), kong.Description(description), kong.Embed(&common),
+		kong.Vars{"version": name + " " + Version}, kong.ShortUsageOnError(), kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	command.BindTo(ctx, (*context.Context)(nil))
+	if err := command.Run(common.New()); err != nil {
+		fmt.Fprintf(os.Stderr, "%s: %v\n", name, err)
+		os.Exit(1)
+	}
+}

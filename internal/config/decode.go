@@ -1,0 +1,138 @@
+package config
+
+import (
+	"encoding"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Shorthand is a struct that may be written as one scalar or list, which then
+// fills the key that Shorthand names.
+type Shorthand interface{ Shorthand() (key string) }
+
+func decode(root *yaml.Node, into any) error {
+	if err := conform(root, reflect.TypeOf(into)); err != nil {
+		return err
+	}
+	return root.Decode(into)
+}
+
+// conform checks node against the type that it will fill, and spells out the
+// short forms: a Shorthand, and a list of one written without brackets.
+func conform(node *yaml.Node, t reflect.Type) error {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if node.Kind == yaml.AliasNode {
+		if contains(node.Alias, node) {
+			return atNode(node, errors.New("this alias is inside its own anchor; remove it"))
+		}
+		*node = *node.Alias
+	}
+	if node.Tag == "!!null" {
+		return nil
+	}
+	zero := reflect.New(t).Interface()
+	if short, ok := zero.(Shorthand); ok && node.Kind != yaml.MappingNode {
+		wrap(node, yaml.MappingNode, &yaml.Node{Kind: yaml.ScalarNode, Value: short.Shorthand(), Line: node.Line})
+	}
+	if _, ok := zero.(encoding.TextUnmarshaler); ok {
+		return conformScalar(node, t)
+	}
+	switch t.Kind() {
+	case reflect.Struct, reflect.Map:
+		return conformMapping(node, t)
+	case reflect.Slice:
+		if node.Kind != yaml.SequenceNode {
+			wrap(node, yaml.SequenceNode)
+		}
+		var errs []error
+		for _, item := range node.Content {
+			errs = append(errs, conform(item, t.Elem()))
+		}
+		return errors.Join(errs...)
+	case reflect.Interface:
+		return nil
+	}
+	return conformScalar(node, t)
+}
+
+func contains(tree, node *yaml.Node) bool {
+	return tree == node || slices.ContainsFunc(tree.Content, func(child *yaml.Node) bool { return contains(child, node) })
+}
+
+func wrap(node *yaml.Node, kind yaml.Kind, before ...*yaml.Node) {
+	inner := *node
+	*node = yaml.Node{Kind: kind, Line: inner.Line, Content: append(before, &inner)}
+}
+
+func conformMapping(node *yaml.Node, t reflect.Type) error {
+	if node.Kind != yaml.MappingNode {
+		return atNode(node, errors.New("expected keys and values here, as in {key: value}"))
+	}
+	var errs []error
+	for pair := range slices.Chunk(node.Content, 2) {
+		key, value := pair[0], pair[1]
+		switch {
+		case key.Tag == "!!merge":
+			errs = append(errs, conform(value, reflect.SliceOf(t)))
+		case t.Kind() == reflect.Map:
+			errs = append(errs, conform(key, t.Key()), conform(value, t.Elem()))
+		default:
+			fields := fieldsOf(t)
+			if field, ok := fields[key.Value]; ok {
+				errs = append(errs, conform(value, field))
+			} else {
+				errs = append(errs, atNode(key, Unknown("key", key.Value, slices.Sorted(maps.Keys(fields)))))
+			}
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func fieldsOf(t reflect.Type) map[string]reflect.Type {
+	fields := map[string]reflect.Type{}
+	for field := range t.Fields() {
+		name, options, _ := strings.Cut(field.Tag.Get("yaml"), ",")
+		if options == "inline" {
+			maps.Copy(fields, fieldsOf(field.Type))
+		} else if name != "" && name != "-" {
+			fields[name] = field.Type
+		}
+	}
+	return fields
+}
+
+func conformScalar(node *yaml.Node, t reflect.Type) error {
+	if node.Kind != yaml.ScalarNode {
+		return atNode(node, errors.New("expected a single value here; put quotes around text that starts with [ or {"))
+	}
+	if node.Tag == expandedTag {
+		node.Tag = ""
+		if t.Kind() == reflect.String {
+			node.Tag = "!!str"
+		}
+	}
+	err := node.Decode(reflect.New(t).Interface())
+	if _, mismatch := errors.AsType[*yaml.TypeError](err); mismatch {
+		err = fmt.Errorf("%q is not %s", node.Value, describe(t))
+	}
+	return atNode(node, err)
+}
+
+func describe(t reflect.Type) string {
+	switch {
+	case t == reflect.TypeFor[time.Duration]():
+		return "a duration such as 200ms, 30s or 12h"
+	case t.Kind() == reflect.Bool:
+		return "true or false"
+	}
+	return "a number that fits here"
+}

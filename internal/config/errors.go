@@ -1,0 +1,99 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"go.yaml.in/yaml/v3"
+)
+
+// placed is an error at a line, or at a path below the place of what wraps it.
+type placed struct {
+	line int
+	path []any
+	err  error
+}
+
+func (p *placed) Error() string { return p.err.Error() }
+func (p *placed) Unwrap() error { return p.err }
+
+// At places err at a path of keys (strings) and list positions (ints). Paths
+// nest, also through errors.Join. A nil err stays nil.
+func At(err error, path ...any) error {
+	if err == nil {
+		return nil
+	}
+	return &placed{path: path, err: err}
+}
+
+func atNode(node *yaml.Node, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &placed{line: node.Line, err: err}
+}
+
+// Unknown refuses a name, and offers the nearest valid one or else all of a short list.
+func Unknown(kind, name string, valid []string) error {
+	distance := func(candidate string) int {
+		return levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate))
+	}
+	if len(valid) == 0 {
+		return fmt.Errorf("unknown %s %q", kind, name)
+	}
+	nearest := slices.MinFunc(valid, func(a, b string) int { return distance(a) - distance(b) })
+	if distance(nearest) > max(2, len(name)/2) && len(valid) <= 30 {
+		return fmt.Errorf("unknown %s %q; use one of: %s", kind, name, strings.Join(valid, ", "))
+	}
+	return fmt.Errorf("unknown %s %q; did you mean %q?", kind, name, nearest)
+}
+
+var yamlLine = regexp.MustCompile(`(?s)^yaml: (?:unmarshal errors:\s+)?line (\d+): (.*)`)
+
+// locate prefixes each fault in err with its file and line.
+func locate(file string, node *yaml.Node, err error) error {
+	switch e := err.(type) { //nolint:errorlint // walks the tree itself
+	case nil:
+		return nil
+	case interface{ Unwrap() []error }:
+		var all []error
+		for _, one := range e.Unwrap() {
+			all = append(all, locate(file, node, one))
+		}
+		return errors.Join(all...)
+	case *placed:
+		if e.line > 0 {
+			return fmt.Errorf("%s:%d: %w", file, e.line, e.err)
+		}
+		for _, step := range e.path {
+			node = descend(node, step)
+		}
+		return locate(file, node, e.err)
+	}
+	if m := yamlLine.FindStringSubmatch(err.Error()); m != nil {
+		return fmt.Errorf("%s:%s: not valid YAML: %s", file, m[1], m[2])
+	}
+	if node == nil {
+		return fmt.Errorf("%s: %w", file, err)
+	}
+	return fmt.Errorf("%s:%d: %w", file, node.Line, err)
+}
+
+// descend stays at node when the step is not written in the file.
+func descend(node *yaml.Node, step any) *yaml.Node {
+	if i, ok := step.(int); ok && node.Kind == yaml.SequenceNode && i < len(node.Content) {
+		return node.Content[i]
+	}
+	if node.Kind == yaml.MappingNode {
+		for pair := range slices.Chunk(node.Content, 2) {
+			if pair[0].Value == step {
+				return pair[1]
+			}
+		}
+	}
+	return &yaml.Node{Line: node.Line}
+}

@@ -1,0 +1,58 @@
+// Package kafka connects to the brokers and creates missing topics.
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strconv"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/tailrace-logs/tailrace/internal/config"
+	"github.com/tailrace-logs/tailrace/internal/outage"
+)
+
+// Connection is the part of the kafka section that both programs share.
+type Connection struct {
+	Brokers []string `yaml:"brokers"`
+}
+
+// Validate checks the keys without connecting.
+func (c *Connection) Validate() error {
+	if len(c.Brokers) == 0 {
+		return errors.New("kafka.brokers is missing; list at least one HOST:PORT")
+	}
+	var errs []error
+	for i, broker := range c.Brokers {
+		_, port, _ := net.SplitHostPort(broker)
+		if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+			errs = append(errs, config.At(fmt.Errorf("broker %q is not HOST:PORT; write for example 127.0.0.1:9092", broker), "brokers", i))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// NewClient makes a client that reports unreachable brokers to outages. It does not connect yet.
+func (c *Connection) NewClient(name string, outages *outage.Tracker, options ...kgo.Opt) (*kgo.Client, error) {
+	return kgo.NewClient(append([]kgo.Opt{
+		kgo.SeedBrokers(c.Brokers...),
+		kgo.ClientID(name),
+		kgo.WithHooks(connectHook{outages}),
+		kgo.MetadataMinAge(time.Second),
+		kgo.DisableClientMetrics(),
+	}, options...)...)
+}
+
+type connectHook struct{ outages *outage.Tracker }
+
+func (h connectHook) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Duration, _ net.Conn, err error) {
+	subject := "Kafka at " + net.JoinHostPort(broker.Host, strconv.Itoa(int(broker.Port)))
+	if err == nil {
+		h.outages.Clear(subject)
+	} else if !errors.Is(err, context.Canceled) && !errors.Is(err, kgo.ErrClientClosed) {
+		h.outages.Fail(subject, err)
+	}
+}

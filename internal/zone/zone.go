@@ -1,0 +1,30 @@
+// Package zone turns the name of a time zone into a location.
+package zone
+
+import (
+	_ "embed"
+	"strings"
+	"time"
+	_ "time/tzdata" // hosts and containers may have no zone files
+
+	"github.com/tailrace-logs/tailrace/internal/config"
+)
+
+// names serve only to suggest a spelling.
+//
+//go:embed names.txt
+var names string
+
+// Load accepts an IANA name such as Asia/Shanghai, or a fixed offset such as +08:00.
+func Load(name string) (*time.Location, error) {
+	if t, err := time.Parse("-07:00", name); err == nil {
+		_, offset := t.Zone()
+		return time.FixedZone(name, offset), nil
+	}
+	location, err := time.LoadLocation(name)
+	// "Local" would mean one zone on the host and another on the indexer.
+	if err != nil || name == "" || name == "Local" {
+		return nil, config.Unknown("time zone", name, strings.Fields(names))
+	}
+	return location, nil
+}
