@@ -1,0 +1,95 @@
+package elastic
+
+import (
+	"crypto/x509"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/tailrace-logs/tailrace/internal/config"
+)
+
+// Credentials are a user with a password, an API key, or nothing. The files
+// are read for each request, so that a changed secret needs no restart.
+type Credentials struct {
+	Username     string `yaml:"username"`
+	Password     string `yaml:"password"`
+	PasswordFile string `yaml:"password_file"`
+	APIKey       string `yaml:"api_key"`
+	APIKeyFile   string `yaml:"api_key_file"`
+}
+
+func (c *Credentials) validateCredentials() error {
+	var given []string
+	for _, pair := range [][2]string{{"password", c.Password}, {"password_file", c.PasswordFile}, {"api_key", c.APIKey}, {"api_key_file", c.APIKeyFile}} {
+		if pair[1] != "" {
+			given = append(given, pair[0])
+		}
+	}
+	hasPassword := c.Password != "" || c.PasswordFile != ""
+	switch {
+	case len(given) > 1:
+		return config.At(fmt.Errorf("%s exclude each other; keep one", strings.Join(given, " and ")), given[1])
+	case hasPassword && c.Username == "":
+		return config.At(errors.New("a password needs a username"), given[0])
+	case !hasPassword && c.Username != "":
+		return config.At(errors.New("a username needs password or password_file; an API key needs no username"), "username")
+	case len(given) == 0:
+		return nil
+	}
+	_, err := c.authorization()
+	return config.At(err, given[0])
+}
+
+// authorization gives the value of the Authorization header, or "" for none.
+func (c *Credentials) authorization() (string, error) {
+	secret := c.Password + strings.TrimSpace(c.APIKey)
+	if file := c.PasswordFile + c.APIKeyFile; file != "" {
+		text, err := readText(file)
+		if err != nil {
+			return "", fmt.Errorf("cannot read the secret: %w", err)
+		}
+		if secret = strings.TrimSpace(string(text)); secret == "" || strings.ContainsAny(secret, "\r\n") {
+			return "", fmt.Errorf("%s must hold the secret alone, on one line", file)
+		}
+	}
+	switch {
+	case secret == "":
+		return "", nil
+	case c.Username != "":
+		return "Basic " + base64.StdEncoding.EncodeToString([]byte(c.Username+":"+secret)), nil
+	case strings.Contains(secret, ":"): // id:key, as Beats take it
+		return "ApiKey " + base64.StdEncoding.EncodeToString([]byte(secret)), nil
+	}
+	return "ApiKey " + secret, nil
+}
+
+// readAuthorities gives nil, which means the host's, for no file.
+func readAuthorities(file string) (*x509.CertPool, error) {
+	if file == "" {
+		return nil, nil
+	}
+	text, err := readText(file)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read ca_file: %w", err)
+	}
+	pool := x509.NewCertPool()
+	if !pool.AppendCertsFromPEM(text) {
+		return nil, fmt.Errorf("%s holds no certificate in PEM form, which begins -----BEGIN CERTIFICATE-----", file)
+	}
+	return pool, nil
+}
+
+func readText(file string) ([]byte, error) {
+	raw, err := os.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+	return text, err
+}
