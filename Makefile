@@ -1,0 +1,52 @@
+# `make help` lists the targets; docs/development.md explains them.
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+LDFLAGS := -s -w -X github.com/tailrace-logs/tailrace/internal/cli.Version=$(VERSION)
+PACKAGES := ./... ./tests/...
+GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+
+# The local servers: Kafka listens on PORTS+92, Elasticsearch on PORTS+200, OpenSearch on PORTS+201.
+export PORTS ?= 9000
+export ENGINE ?= elasticsearch
+
+.DEFAULT_GOAL := build
+.PHONY: build demo test test-real lint bench chaos up down generate clean help
+
+build: ## Build bin/edge-agent and bin/indexer, static
+	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/ ./edge-agent ./indexer
+
+demo: ## Run the whole pipeline with only Go; LOGS='/var/log/*.log' ships your files, ES=URL writes to a cluster
+	@go run ./tests/cmd/demo
+
+test: ## Run the unit tests, and the real binaries against in-process servers
+	go test $(ARGS) $(PACKAGES)
+
+test-real: up ## Run the end-to-end tests on real servers; ENGINE=opensearch for the other engine
+	go test -tags real -count=1 -timeout 15m $(ARGS) ./tests/e2e/...
+
+lint: ## Run golangci-lint and go vet, and compile the agent for macOS and Windows
+	go vet $(PACKAGES)
+	go run $(GOLANGCI_LINT) run $(PACKAGES)
+	GOOS=darwin GOARCH=arm64 go build -o /dev/null ./edge-agent
+	GOOS=windows GOARCH=amd64 go build -o /dev/null ./edge-agent
+
+bench: ## Measure CPU, memory and delay; ARGS='--list', or for example ARGS='agent --mb 64'
+	@go run ./tests/cmd/bench $(ARGS)
+
+chaos: ## Count lost, doubled and split events under faults, on real servers of its own; ARGS=--short for two minutes
+	@go run ./tests/cmd/chaos $(ARGS)
+
+up: ## Fetch and start a real Kafka and Elasticsearch on loopback; ENGINE=opensearch for the other engine
+	@go run ./tests/cmd/servers up
+
+down: ## Stop those servers and delete their data
+	@go run ./tests/cmd/servers down
+
+generate: ## Regenerate the Go code under proto/
+	cd proto && go run github.com/bufbuild/buf/cmd/buf@v1.75.0 generate
+
+clean: ## Delete what the build made
+	rm -rf bin dist
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)

@@ -1,0 +1,5 @@
+// This module builds only through ../go.work, which gives it the product and
+// the product's dependencies. List here what only the tests need.
+module github.com/tailrace-logs/tailrace/tests
+
+go 1.26.0
