@@ -56,7 +56,7 @@ func (s *Server) Start(ctx context.Context) error {
 }
 
 func (s *Server) launch(ctx context.Context) error {
-	if s.listening() {
+	if s.Listening() {
 		return fmt.Errorf("another program listens on %s; choose other ports, for example PORTS=19000", s.Address)
 	}
 	if err := os.MkdirAll(s.Dir, 0o755); err != nil {
@@ -97,7 +97,7 @@ func (s *Server) Kill() error {
 	if err := syscall.Kill(-pid, syscall.SIGKILL); err != nil {
 		return fmt.Errorf("stop %s: %w", s.Name, err)
 	}
-	for deadline := time.Now().Add(time.Minute); s.pid() != 0 || s.listening(); time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); s.pid() != 0 || s.Listening(); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			return fmt.Errorf("%s (pid %d) does not end", s.Name, pid)
 		}
@@ -119,7 +119,8 @@ func (s *Server) pid() int {
 	return pid
 }
 
-func (s *Server) listening() bool {
+// Listening says whether anything accepts connections at its address.
+func (s *Server) Listening() bool {
 	connection, err := net.DialTimeout("tcp", s.Address, time.Second)
 	if err == nil {
 		_ = connection.Close()

@@ -1,0 +1,215 @@
+// Package audit holds documents to the files they came from, and counts the
+// events that are lost, doubled or split. It shares no code with the indexer.
+//
+// A document claims a range of a file: it starts at log.offset, and its
+// version is twice its length. Each event must be claimed by exactly one
+// document, which must also carry its text and fields.
+package audit
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Document is what the audit reads of a stored document.
+type Document struct {
+	Index   string          `json:"_index"`
+	ID      string          `json:"_id"`
+	Version uint64          `json:"_version"`
+	Source  json.RawMessage `json:"_source"`
+}
+
+// Fields are the parts of a document that every pipeline writes.
+type Fields struct {
+	Time    time.Time `json:"@timestamp"`
+	Message string
+	Host    struct{ Name string }
+	Event   struct{ Dataset string }
+	Error   struct{ Message string }
+	Labels  map[string]string
+	Log     struct {
+		Offset        uint64
+		Level, Logger string
+		File          struct{ Path, ID string }
+	}
+}
+
+// Decode reads the common fields of the source.
+func (d Document) Decode() (Fields, error) {
+	var fields Fields
+	err := json.Unmarshal(d.Source, &fields)
+	return fields, err
+}
+
+// Result counts the events of the files, except where it says documents.
+type Result struct {
+	Events, Documents int
+	// Lost events are in no document.
+	Lost int
+	// Doubled counts the documents beyond an event's first.
+	Doubled int
+	// Split events are in a document that starts or ends in the wrong place.
+	Split int
+	// Altered events have a document with the wrong text, fields or month.
+	Altered int
+	// Foreign documents belong to no file.
+	Foreign int
+	// Examples describes the first few faults of each kind.
+	Examples []string
+}
+
+// Clean says whether each event is in exactly one document, and nothing else is there.
+func (r Result) Clean() bool { return r.Lost+r.Doubled+r.Split+r.Altered+r.Foreign == 0 }
+
+func (r Result) String() string {
+	counts := fmt.Sprintf("%d events, %d documents: %d lost, %d doubled, %d split, %d altered, %d foreign",
+		r.Events, r.Documents, r.Lost, r.Doubled, r.Split, r.Altered, r.Foreign)
+	return strings.Join(append([]string{counts}, r.Examples...), "\n  ")
+}
+
+func (r *Result) fault(count *int, format string, args ...any) {
+	if *count++; *count <= 4 {
+		r.Examples = append(r.Examples, fmt.Sprintf(format, args...))
+	}
+}
+
+// Audit remembers 24 bytes of each event, and no text.
+type Audit struct {
+	// files holds each life of a path.
+	files map[origin][]*file
+}
+
+type origin struct{ host, path string }
+
+// New reads the files as they are now.
+func New(files ...File) (*Audit, error) {
+	a := &Audit{files: map[origin][]*file{}}
+	for _, f := range files {
+		read, err := readFile(f)
+		if err != nil {
+			return nil, err
+		}
+		key := origin{f.Host, f.Path}
+		a.files[key] = append(a.files[key], read)
+	}
+	return a, nil
+}
+
+// Events counts the events of all files.
+func (a *Audit) Events() (count int) {
+	for _, lives := range a.files {
+		for _, f := range lives {
+			count += len(f.events)
+		}
+	}
+	return count
+}
+
+// claim is a document that matches no event exactly.
+type claim struct {
+	origin         origin
+	stream, about  string
+	offset, length uint64
+}
+
+// Check holds all the documents there are to the files. It may be called again.
+func (a *Audit) Check(documents func(yield func(Document) bool)) Result {
+	result := Result{Events: a.Events()}
+	a.each(func(_ *file, e *event) { e.found, e.cut, e.altered = 0, false, false })
+	streams := map[string]*file{}
+	var strays []claim
+	for d := range documents {
+		result.Documents++
+		fields, err := d.Decode()
+		c := claim{origin: origin{fields.Host.Name, fields.Log.File.Path}, stream: fields.Log.File.ID, offset: fields.Log.Offset, length: d.Version / 2}
+		if f, e := a.match(c, d.Index, &fields); e != nil && err == nil {
+			streams[c.stream] = f
+			e.found = min(e.found, 254) + 1
+			continue
+		}
+		c.about = d.ID
+		if len(strays) < 1000 {
+			c.about = fmt.Sprintf("%s/%s version %d: %.500s", d.Index, d.ID, d.Version, d.Source)
+		}
+		strays = append(strays, c)
+	}
+	a.place(strays, streams, &result)
+	a.each(func(f *file, e *event) { result.count(f, e) })
+	return result
+}
+
+// match finds the event that the document is. Of equal events in several lives of a path, it takes the least found.
+func (a *Audit) match(c claim, index string, fields *Fields) (bestFile *file, best *event) {
+	for _, f := range a.files[c.origin] {
+		found := f.overlapping(c.offset, 1)
+		if len(found) == 0 {
+			continue
+		}
+		e := &found[0]
+		if e.offset == c.offset && uint64(e.length) == c.length && (best == nil || e.found < best.found) && f.Format.agrees(e, index, fields) {
+			bestFile, best = f, e
+		}
+	}
+	return bestFile, best
+}
+
+// place marks the events that stray documents touch.
+func (a *Audit) place(strays []claim, streams map[string]*file, result *Result) {
+	slices.SortFunc(strays, func(x, y claim) int { return cmp.Compare(x.offset, y.offset) })
+	partsEnd := map[*event]uint64{}
+	for _, c := range strays {
+		f := streams[c.stream]
+		if lives := a.files[c.origin]; f == nil && len(lives) == 1 {
+			f = lives[0]
+		}
+		if f != nil && f.Growing && c.offset >= f.end {
+			result.Documents--
+			continue
+		}
+		touched := f.overlapping(c.offset, c.length)
+		if len(touched) == 0 {
+			result.fault(&result.Foreign, "foreign: %s", c.about)
+			continue
+		}
+		switch e := &touched[0]; {
+		case e.offset == c.offset && uint64(e.length) == c.length:
+			e.altered = true
+			result.fault(&result.Altered, "altered: %s", c.about)
+		case e.length > maxEventSize && len(touched) == 1 && c.offset == cmp.Or(partsEnd[e], e.offset):
+			// An event past the size limit is stored as parts, which must tile it.
+			if partsEnd[e] = c.offset + c.length; partsEnd[e] == e.end() {
+				e.found++
+			}
+		default:
+			for i := range touched {
+				if !touched[i].cut {
+					touched[i].cut = true
+					result.fault(&result.Split, "split: %s, by %s", f.describe(&touched[i]), c.about)
+				}
+			}
+		}
+	}
+}
+
+func (r *Result) count(f *file, e *event) {
+	if e.found == 0 && !e.cut && !e.altered {
+		r.fault(&r.Lost, "lost: %s", f.describe(e))
+	}
+	for range int(e.found) - 1 {
+		r.fault(&r.Doubled, "doubled: %s", f.describe(e))
+	}
+}
+
+func (a *Audit) each(visit func(*file, *event)) {
+	for _, lives := range a.files {
+		for _, f := range lives {
+			for i := range f.events {
+				visit(f, &f.events[i])
+			}
+		}
+	}
+}

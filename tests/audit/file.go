@@ -1,0 +1,151 @@
+package audit
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"sort"
+	"strings"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+	"golang.org/x/text/encoding"
+)
+
+// maxEventSize is the indexer's default.
+const maxEventSize = 1 << 20
+
+// File is one life of one file. A rotated path has several.
+type File struct {
+	// Host and Path are those that its documents must name.
+	Host, Path string
+	// Content is the file that holds its bytes, if that is not Path.
+	Content string
+	Format  Format
+	// Growing says that the file may get more lines, whose documents do not count.
+	Growing bool
+}
+
+// Format says how to read a file. The zero value is UTF-8 with one event a line.
+type Format struct {
+	// Encoding must end its lines with the byte 0A.
+	Encoding encoding.Encoding
+	// Start matches the first line of an event.
+	Start *regexp.Regexp
+	// Parse gives the fields that a pipeline must find. Without it, the message is the whole event.
+	Parse func(event string) Parsed
+}
+
+// Parsed is what a pipeline finds in an event. Time also names the month of its index.
+type Parsed struct {
+	Time                   time.Time
+	Message, Level, Logger string
+}
+
+type file struct {
+	File
+	events []event
+	end    uint64
+}
+
+type event struct {
+	offset, hash uint64
+	length       uint32
+	found        uint8
+	cut, altered bool
+}
+
+func (e *event) end() uint64 { return e.offset + uint64(e.length) }
+
+func readFile(spec File) (*file, error) {
+	content, err := os.Open(cmp.Or(spec.Content, spec.Path))
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	f := &file{File: spec}
+	var open []byte
+	for reader := bufio.NewReaderSize(content, 1<<16); ; {
+		line, err := reader.ReadBytes('\n')
+		if err != nil && !errors.Is(err, io.EOF) {
+			return nil, err
+		}
+		// A last line with no end stands alone, even if it continues a trace.
+		if start := spec.Format.Start; err != nil || start == nil || start.MatchString(spec.Format.text(line)) || len(open) == 0 {
+			f.add(open)
+			open = open[:0]
+		}
+		if err != nil {
+			if !spec.Growing {
+				f.add(line)
+			}
+			return f, nil
+		}
+		if open = append(open, line...); len(open) == len(line) && blank(spec.Format.text(line)) {
+			f.add(open)
+			open = open[:0]
+		}
+	}
+}
+
+func (f *file) add(raw []byte) {
+	if text := f.Format.text(raw); !blank(text) {
+		parsed := Parsed{Message: text}
+		if f.Format.Parse != nil {
+			parsed = f.Format.Parse(text)
+		}
+		f.events = append(f.events, event{offset: f.end, length: uint32(len(raw)), hash: parsed.hash()})
+	}
+	f.end += uint64(len(raw))
+}
+
+func blank(text string) bool { return strings.Trim(text, " \t\n") == "" }
+
+var carriageReturns = regexp.MustCompile(`\r+\n`)
+
+func (f Format) text(raw []byte) string {
+	if f.Encoding != nil {
+		raw, _ = f.Encoding.NewDecoder().Bytes(raw) // it replaces what it cannot decode
+	}
+	raw = bytes.TrimRight(bytes.TrimPrefix(raw, []byte("\ufeff")), "\r\n")
+	if bytes.IndexByte(raw, '\r') >= 0 {
+		raw = carriageReturns.ReplaceAll(raw, []byte("\n"))
+	}
+	return string(raw)
+}
+
+func (f Format) agrees(e *event, index string, fields *Fields) bool {
+	if f.Parse == nil {
+		return e.hash == Parsed{Message: fields.Message}.hash()
+	}
+	parsed := Parsed{fields.Time, fields.Message, fields.Log.Level, fields.Log.Logger}
+	return e.hash == parsed.hash() && fields.Error.Message == "" && strings.HasSuffix(index, fields.Time.UTC().Format("-2006.01"))
+}
+
+// hash leaves out replacement characters, since decoders differ in how many stand for a run of bad bytes.
+func (p Parsed) hash() uint64 {
+	message := strings.ReplaceAll(strings.ToValidUTF8(p.Message, ""), "\ufffd", "")
+	return xxhash.Sum64String(p.Level+"\x00"+p.Logger+"\x00"+message) + uint64(p.Time.UnixMilli())
+}
+
+// overlapping gives the events that share a byte with the range. A nil file has none.
+func (f *file) overlapping(offset, length uint64) []event {
+	if f == nil {
+		return nil
+	}
+	first := sort.Search(len(f.events), func(i int) bool { return f.events[i].end() > offset })
+	last := first
+	for last < len(f.events) && f.events[last].offset < offset+length {
+		last++
+	}
+	return f.events[first:last]
+}
+
+func (f *file) describe(e *event) string {
+	return fmt.Sprintf("bytes %d-%d of %s:%s", e.offset, e.end(), f.Host, cmp.Or(f.Content, f.Path))
+}

@@ -1,0 +1,135 @@
+package harness
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/tailrace-logs/tailrace/tests/loggen"
+)
+
+// Agent prepares an agent for the host. Its config is the rig's broker, topic
+// and a state folder, with each YAML text laid over them; see Configure.
+func (r *Rig) Agent(host string, config ...string) *Program {
+	r.T.Helper()
+	return r.program("edge-agent", host, fmt.Sprintf(`
+kafka: {brokers: ["$BROKER"], topic: $TOPIC}
+host: %q
+state_dir: %q
+http: ""`, host, r.Path("state/"+host)), config)
+}
+
+// Indexer prepares a replica. Its config is the rig's servers and names, with
+// each YAML text laid over them. A file key takes the place of elasticsearch.
+// Pipelines with no index, and events with no pipeline, go to $PREFIX-{source}-{yyyy.MM}.
+func (r *Rig) Indexer(name string, config ...string) *Program {
+	r.T.Helper()
+	return r.program("indexer", name, `
+kafka: {brokers: ["$BROKER"], topics: [$TOPIC], group: $GROUP}
+elasticsearch: {urls: ["$ENGINE"], state_index: $PREFIX_state}
+http: ""
+pipelines: []`, config)
+}
+
+// CorpusAgent is an Agent with a source for each corpus; see CorpusFile.
+func (r *Rig) CorpusAgent(host string, config ...string) *Program {
+	r.T.Helper()
+	sources := "sources:\n"
+	for _, corpus := range loggen.Corpora {
+		sources += fmt.Sprintf("- {name: %s, paths: [%q], encoding: %s, timezone: UTC}\n", corpus.Name, r.CorpusFile(host, corpus, "*.log").Path, corpus.Encoding)
+	}
+	return r.Agent(host, append([]string{sources}, config...)...)
+}
+
+// CorpusIndexer is an Indexer with a pipeline for each corpus.
+func (r *Rig) CorpusIndexer(name string, config ...string) *Program {
+	r.T.Helper()
+	pipelines := "pipelines:\n"
+	for _, corpus := range loggen.Corpora {
+		pipelines += fmt.Sprintf("- {match: {source: %s}, steps: %s}\n", corpus.Name, corpus.Steps)
+	}
+	return r.Indexer(name, append([]string{pipelines}, config...)...)
+}
+
+// Configure writes the program's config anew. Mappings are merged and anything
+// else is replaced. $DIR, $BROKER, $ENGINE, $TOPIC, $GROUP and $PREFIX are the rig's.
+func (p *Program) Configure(texts ...string) {
+	r := p.rig
+	r.T.Helper()
+	config := r.parse(p.base)
+	for _, text := range texts {
+		merge(config, r.parse(text))
+	}
+	if pipelines := lookUp(config, "pipelines"); pipelines != nil {
+		r.keepIndicesApart(pipelines)
+	}
+	if i := find(config, "elasticsearch"); i >= 0 && lookUp(config, "file") != nil {
+		config.Content = append(config.Content[:i], config.Content[i+2:]...)
+	}
+	text, err := yaml.Marshal(config)
+	r.Must(err)
+	r.Must(os.MkdirAll(filepath.Dir(p.Config), 0o755))
+	r.Must(os.WriteFile(p.Config, text, 0o644))
+}
+
+// Expand replaces the rig's variables, as Configure does.
+func (r *Rig) Expand(text string) string {
+	return strings.NewReplacer("$DIR", r.Dir, "$BROKER", r.Broker, "$ENGINE", r.EngineURL,
+		"$TOPIC", r.Topic, "$GROUP", r.Group, "$PREFIX", r.Prefix).Replace(text)
+}
+
+func (r *Rig) parse(text string) *yaml.Node {
+	r.T.Helper()
+	var document yaml.Node
+	if err := yaml.Unmarshal([]byte(r.Expand(text)), &document); err != nil {
+		r.T.Fatalf("%v in:\n%s", err, text)
+	}
+	if len(document.Content) == 0 {
+		return &yaml.Node{Kind: yaml.MappingNode}
+	}
+	return document.Content[0]
+}
+
+func (r *Rig) keepIndicesApart(pipelines *yaml.Node) {
+	if last := len(pipelines.Content) - 1; last < 0 || lookUp(pipelines.Content[last], "match") != nil {
+		pipelines.Content = append(pipelines.Content, r.parse(""))
+	}
+	for _, pipeline := range pipelines.Content {
+		if lookUp(pipeline, "index") == nil {
+			merge(pipeline, r.parse("index: '$PREFIX-{source}-{yyyy.MM}'"))
+		}
+	}
+}
+
+func merge(base, over *yaml.Node) {
+	for i := 0; i < len(over.Content); i += 2 {
+		key, value := over.Content[i], over.Content[i+1]
+		switch old := lookUp(base, key.Value); {
+		case old == nil:
+			base.Content = append(base.Content, key, value)
+		case old.Kind == yaml.MappingNode && value.Kind == yaml.MappingNode:
+			merge(old, value)
+		default:
+			*old = *value
+		}
+	}
+}
+
+func find(mapping *yaml.Node, key string) int {
+	for i := 0; i < len(mapping.Content); i += 2 {
+		if mapping.Content[i].Value == key {
+			return i
+		}
+	}
+	return -1
+}
+
+func lookUp(mapping *yaml.Node, key string) *yaml.Node {
+	if i := find(mapping, key); i >= 0 {
+		return mapping.Content[i+1]
+	}
+	return nil
+}

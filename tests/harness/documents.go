@@ -1,0 +1,135 @@
+package harness
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"iter"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/tailrace-logs/tailrace/tests/audit"
+)
+
+// Document is a stored document, with its common fields decoded.
+type Document struct {
+	audit.Document
+	audit.Fields
+}
+
+// Documents gives what the rig's indices hold now, ordered by host, path and offset.
+func (r *Rig) Documents() []Document {
+	r.T.Helper()
+	var documents []Document
+	for stored := range r.Scan() {
+		fields, err := stored.Decode()
+		r.Must(err)
+		documents = append(documents, Document{stored, fields})
+	}
+	slices.SortFunc(documents, func(a, b Document) int {
+		return cmp.Or(cmp.Compare(a.Host.Name, b.Host.Name), cmp.Compare(a.Log.File.Path, b.Log.File.Path), cmp.Compare(a.Log.Offset, b.Log.Offset))
+	})
+	return documents
+}
+
+// WaitForMessages returns once the documents' messages are exactly these, in any order.
+func (r *Rig) WaitForMessages(want ...string) []Document {
+	r.T.Helper()
+	want = slices.Sorted(slices.Values(want))
+	var documents []Document
+	var got []string
+	arrived := r.poll(func() bool {
+		documents, got = r.Documents(), nil
+		for _, d := range documents {
+			got = append(got, d.Message)
+		}
+		slices.Sort(got)
+		return slices.Equal(got, want)
+	})
+	if !arrived {
+		r.T.Fatalf("waited %v for %d messages, and have %d\nwant: %.2000s\nhave: %.2000s", r.Patience, len(want), len(got), fmt.Sprintf("%q", want), fmt.Sprintf("%q", got))
+	}
+	return documents
+}
+
+// Verify returns once each event of the files is in exactly one document, and there is no other.
+func (r *Rig) Verify(files ...audit.File) (result audit.Result) {
+	r.T.Helper()
+	expected, err := audit.New(files...)
+	r.Must(err)
+	if !r.poll(func() bool { result = expected.Check(r.Scan()); return result.Clean() }) {
+		r.T.Fatalf("after %v: %v", r.Patience, result)
+	}
+	return result
+}
+
+// Scan reads each document of the indices named $PREFIX-*.
+func (r *Rig) Scan() iter.Seq[audit.Document] {
+	return func(yield func(audit.Document) bool) {
+		r.Request(http.MethodPost, "/$PREFIX-*/_refresh", "", nil)
+		path, body := "/$PREFIX-*/_search?scroll=5m", `{"size":10000,"sort":["_doc"],"version":true}`
+		for {
+			var page struct {
+				ScrollID string `json:"_scroll_id"`
+				Hits     struct{ Hits []audit.Document }
+			}
+			// An index that is being created has no shard to search yet, and no documents.
+			if status, _ := r.try(http.MethodPost, path, body, &page); status != http.StatusServiceUnavailable && status != http.StatusOK {
+				r.Request(http.MethodPost, path, body, &page)
+			}
+			for _, d := range page.Hits.Hits {
+				if !yield(d) {
+					return
+				}
+			}
+			if len(page.Hits.Hits) == 0 {
+				_, _ = r.try(http.MethodDelete, "/_search/scroll", fmt.Sprintf(`{"scroll_id":%q}`, page.ScrollID), nil)
+				return
+			}
+			path, body = "/_search/scroll", fmt.Sprintf(`{"scroll":"5m","scroll_id":%q}`, page.ScrollID)
+		}
+	}
+}
+
+// Request asks the engine, past EngineLink, and decodes its answer into reply unless that is nil.
+// The rig's variables are expanded in path.
+func (r *Rig) Request(method, path, body string, reply any) {
+	r.T.Helper()
+	_, err := r.try(method, path, body, reply)
+	r.Must(err)
+}
+
+func (r *Rig) try(method, path, body string, reply any) (status int, err error) {
+	request, err := http.NewRequest(method, strings.TrimSuffix(r.directEngine, "/")+r.Expand(path), strings.NewReader(body))
+	if err != nil {
+		return 0, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Accept-Encoding", "identity")
+	response, err := (&http.Client{Timeout: r.Patience}).Do(request)
+	if err != nil {
+		return 0, err
+	}
+	defer response.Body.Close()
+	answer, err := io.ReadAll(response.Body)
+	switch {
+	case err == nil && response.StatusCode >= 300:
+		err = fmt.Errorf("%s %s: %s: %.1000s", method, path, response.Status, answer)
+	case err == nil && reply != nil:
+		err = json.Unmarshal(answer, reply)
+	}
+	return response.StatusCode, err
+}
+
+// deleteIndices deletes the indices and templates that have the rig's prefix in their names.
+func (r *Rig) deleteIndices() {
+	var indices map[string]any
+	_, _ = r.try(http.MethodGet, "/*$PREFIX*/_alias?expand_wildcards=all", "", &indices) // what stays behind harms no other test
+	for index := range indices {
+		_, _ = r.try(http.MethodDelete, "/"+index, "", nil)
+	}
+	_, _ = r.try(http.MethodDelete, "/_index_template/*$PREFIX*", "", nil)
+	_, _ = r.try(http.MethodDelete, "/_component_template/*$PREFIX*", "", nil)
+}

@@ -1,0 +1,55 @@
+package harness
+
+import (
+	"time"
+
+	"github.com/prometheus/procfs"
+)
+
+// Usage is what a process has cost since it started. Measuring it needs Linux.
+type Usage struct {
+	CPU time.Duration
+	// PeakMiB is the most memory that it has had resident.
+	PeakMiB float64
+	// Descriptors are those open now.
+	Descriptors int
+}
+
+// Usage measures the running process.
+func (p *Program) Usage() Usage {
+	p.rig.T.Helper()
+	process, err := procfs.NewProc(p.Pid())
+	p.rig.Must(err)
+	stat, err := process.Stat()
+	p.rig.Must(err)
+	descriptors, err := process.FileDescriptorsLen()
+	p.rig.Must(err)
+	return Usage{CPU: time.Duration(stat.CPUTime() * float64(time.Second)), PeakMiB: peakMiB(p.Pid()), Descriptors: descriptors}
+}
+
+// MeasureOnce is Once, and gives the run's CPU and peak memory. It samples
+// the peak while the process lives, since the one that wait(2) reports
+// includes the memory of the parent that forked it.
+func (p *Program) MeasureOnce(args ...string) (usage Usage) {
+	p.rig.T.Helper()
+	p.Start(append([]string{"--once"}, args...)...)
+	for deadline := time.Now().Add(p.rig.Patience); p.Running() && time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
+		usage.PeakMiB = max(usage.PeakMiB, peakMiB(p.Pid()))
+	}
+	p.Succeed()
+	if usage.PeakMiB == 0 {
+		p.rig.T.Fatalf("cannot read the memory of %s from /proc", p.Name)
+	}
+	usage.CPU = p.process.ProcessState.UserTime() + p.process.ProcessState.SystemTime()
+	return usage
+}
+
+// peakMiB gives 0 for a process that has ended.
+func peakMiB(pid int) float64 {
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return 0
+	}
+	status, _ := process.NewStatus()
+	return float64(status.VmHWM) / (1 << 20)
+}
