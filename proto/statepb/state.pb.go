@@ -33,21 +33,14 @@ type Stream struct {
 	Next uint64 `protobuf:"varint,2,opt,name=next,proto3" json:"next,omitempty"`
 	// A final chunk ended at next.
 	Final bool `protobuf:"varint,3,opt,name=final,proto3" json:"final,omitempty"`
-	// The latest encoded tailrace.chunk.Origin.
-	Origin []byte `protobuf:"bytes,4,opt,name=origin,proto3" json:"origin,omitempty"`
-	// Names the rules that decide how raw bytes are framed into documents.
-	Framing string `protobuf:"bytes,5,opt,name=framing,proto3" json:"framing,omitempty"`
-	// The bytes before next of a line whose end has not come, then any partial
-	// bytes from next on.
-	Tail *Span `protobuf:"bytes,6,opt,name=tail,proto3" json:"tail,omitempty"`
-	// How many of the tail's bytes lie at or after next.
-	PartialLength uint64 `protobuf:"varint,7,opt,name=partial_length,json=partialLength,proto3" json:"partial_length,omitempty"`
-	// The documents that may still grow, oldest first.
-	Open []*Span `protobuf:"bytes,8,rep,name=open,proto3" json:"open,omitempty"`
-	// Container pieces that wait for the rest of their line.
-	Pieces []*Span `protobuf:"bytes,9,rep,name=pieces,proto3" json:"pieces,omitempty"`
-	// The documents that stand for the tail and the pieces, without their bytes.
-	Provisional   []*Span `protobuf:"bytes,10,rep,name=provisional,proto3" json:"provisional,omitempty"`
+	// Names the container and correlation rules that formed the open documents.
+	Framing string `protobuf:"bytes,4,opt,name=framing,proto3" json:"framing,omitempty"`
+	// The last line so far, if it has no end yet.
+	Tail *Open `protobuf:"bytes,5,opt,name=tail,proto3" json:"tail,omitempty"`
+	// The first bytes of a character that follows the tail.
+	Cut []byte `protobuf:"bytes,6,opt,name=cut,proto3" json:"cut,omitempty"`
+	// The first is for plain files and a container's stdout, the second for stderr.
+	Lanes         []*Lane `protobuf:"bytes,7,rep,name=lanes,proto3" json:"lanes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -103,13 +96,6 @@ func (x *Stream) GetFinal() bool {
 	return false
 }
 
-func (x *Stream) GetOrigin() []byte {
-	if x != nil {
-		return x.Origin
-	}
-	return nil
-}
-
 func (x *Stream) GetFraming() string {
 	if x != nil {
 		return x.Framing
@@ -117,73 +103,200 @@ func (x *Stream) GetFraming() string {
 	return ""
 }
 
-func (x *Stream) GetTail() *Span {
+func (x *Stream) GetTail() *Open {
 	if x != nil {
 		return x.Tail
 	}
 	return nil
 }
 
-func (x *Stream) GetPartialLength() uint64 {
+func (x *Stream) GetCut() []byte {
 	if x != nil {
-		return x.PartialLength
-	}
-	return 0
-}
-
-func (x *Stream) GetOpen() []*Span {
-	if x != nil {
-		return x.Open
+		return x.Cut
 	}
 	return nil
 }
 
-func (x *Stream) GetPieces() []*Span {
+func (x *Stream) GetLanes() []*Lane {
+	if x != nil {
+		return x.Lanes
+	}
+	return nil
+}
+
+type Lane struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The event that continuation lines join.
+	Current *Open `protobuf:"bytes,1,opt,name=current,proto3" json:"current,omitempty"`
+	// Its last line was cut at the size limit, and goes on.
+	MidLine bool `protobuf:"varint,2,opt,name=mid_line,json=midLine,proto3" json:"mid_line,omitempty"`
+	// Container pieces that wait for the rest of their line.
+	Pieces *Open `protobuf:"bytes,3,opt,name=pieces,proto3" json:"pieces,omitempty"`
+	// Correlated groups that wait for members, longest waiting first.
+	Groups        []*Open `protobuf:"bytes,4,rep,name=groups,proto3" json:"groups,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Lane) Reset() {
+	*x = Lane{}
+	mi := &file_statepb_state_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Lane) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Lane) ProtoMessage() {}
+
+func (x *Lane) ProtoReflect() protoreflect.Message {
+	mi := &file_statepb_state_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Lane.ProtoReflect.Descriptor instead.
+func (*Lane) Descriptor() ([]byte, []int) {
+	return file_statepb_state_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Lane) GetCurrent() *Open {
+	if x != nil {
+		return x.Current
+	}
+	return nil
+}
+
+func (x *Lane) GetMidLine() bool {
+	if x != nil {
+		return x.MidLine
+	}
+	return false
+}
+
+func (x *Lane) GetPieces() *Open {
 	if x != nil {
 		return x.Pieces
 	}
 	return nil
 }
 
-func (x *Stream) GetProvisional() []*Span {
+func (x *Lane) GetGroups() []*Open {
 	if x != nil {
-		return x.Provisional
+		return x.Groups
 	}
 	return nil
 }
 
-// Span is the raw bytes of a document, and where it may have been written.
+// Open is a document that may still grow.
+type Open struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Span  *Span                  `protobuf:"bytes,1,opt,name=span,proto3" json:"span,omitempty"`
+	// Where it stands, and at which version. Empty while the rules drop it.
+	Index   string `protobuf:"bytes,2,opt,name=index,proto3" json:"index,omitempty"`
+	Version uint64 `protobuf:"varint,3,opt,name=version,proto3" json:"version,omitempty"`
+	// The event time of a group's last member, in milliseconds since 1970.
+	LastTime int64 `protobuf:"varint,4,opt,name=last_time,json=lastTime,proto3" json:"last_time,omitempty"`
+	// No further member may join.
+	Ended         bool `protobuf:"varint,5,opt,name=ended,proto3" json:"ended,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Open) Reset() {
+	*x = Open{}
+	mi := &file_statepb_state_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Open) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Open) ProtoMessage() {}
+
+func (x *Open) ProtoReflect() protoreflect.Message {
+	mi := &file_statepb_state_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Open.ProtoReflect.Descriptor instead.
+func (*Open) Descriptor() ([]byte, []int) {
+	return file_statepb_state_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Open) GetSpan() *Span {
+	if x != nil {
+		return x.Span
+	}
+	return nil
+}
+
+func (x *Open) GetIndex() string {
+	if x != nil {
+		return x.Index
+	}
+	return ""
+}
+
+func (x *Open) GetVersion() uint64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *Open) GetLastTime() int64 {
+	if x != nil {
+		return x.LastTime
+	}
+	return 0
+}
+
+func (x *Open) GetEnded() bool {
+	if x != nil {
+		return x.Ended
+	}
+	return false
+}
+
+// Span is the raw bytes of one document.
 type Span struct {
-	state    protoimpl.MessageState `protogen:"open.v1"`
-	Offset   uint64                 `protobuf:"varint,1,opt,name=offset,proto3" json:"offset,omitempty"`
-	Raw      []byte                 `protobuf:"bytes,2,opt,name=raw,proto3" json:"raw,omitempty"`
-	ReadTime int64                  `protobuf:"varint,3,opt,name=read_time,json=readTime,proto3" json:"read_time,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Offset uint64                 `protobuf:"varint,1,opt,name=offset,proto3" json:"offset,omitempty"`
+	Raw    []byte                 `protobuf:"bytes,2,opt,name=raw,proto3" json:"raw,omitempty"`
+	// In milliseconds since 1970.
+	ReadTime int64 `protobuf:"varint,3,opt,name=read_time,json=readTime,proto3" json:"read_time,omitempty"`
 	// 0, or from 2 for the later parts of an event past the size limit.
 	Part uint32 `protobuf:"varint,4,opt,name=part,proto3" json:"part,omitempty"`
-	// The start of a later part's event.
+	// The decoded start of a later part's event.
 	Head []byte `protobuf:"bytes,5,opt,name=head,proto3" json:"head,omitempty"`
-	// Empty while the rules drop the document.
-	Index   string `protobuf:"bytes,6,opt,name=index,proto3" json:"index,omitempty"`
-	Version uint64 `protobuf:"varint,7,opt,name=version,proto3" json:"version,omitempty"`
-	// 0, or 1 for a container's stderr.
-	Lane uint32 `protobuf:"varint,8,opt,name=lane,proto3" json:"lane,omitempty"`
-	// The lane's continuation lines join this document.
-	Current bool `protobuf:"varint,9,opt,name=current,proto3" json:"current,omitempty"`
-	// The correlation key, and the event time in milliseconds and count of the members.
-	Key      string `protobuf:"bytes,10,opt,name=key,proto3" json:"key,omitempty"`
-	LastTime int64  `protobuf:"varint,11,opt,name=last_time,json=lastTime,proto3" json:"last_time,omitempty"`
-	Members  uint32 `protobuf:"varint,12,opt,name=members,proto3" json:"members,omitempty"`
-	// No further member may join.
-	Ended bool `protobuf:"varint,13,opt,name=ended,proto3" json:"ended,omitempty"`
-	// The first line began in an earlier part.
-	MidLine       bool `protobuf:"varint,14,opt,name=mid_line,json=midLine,proto3" json:"mid_line,omitempty"`
+	// The correlation key, and the number of events that share it.
+	Key           string `protobuf:"bytes,6,opt,name=key,proto3" json:"key,omitempty"`
+	Members       uint32 `protobuf:"varint,7,opt,name=members,proto3" json:"members,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Span) Reset() {
 	*x = Span{}
-	mi := &file_statepb_state_proto_msgTypes[1]
+	mi := &file_statepb_state_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -195,7 +308,7 @@ func (x *Span) String() string {
 func (*Span) ProtoMessage() {}
 
 func (x *Span) ProtoReflect() protoreflect.Message {
-	mi := &file_statepb_state_proto_msgTypes[1]
+	mi := &file_statepb_state_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -208,7 +321,7 @@ func (x *Span) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Span.ProtoReflect.Descriptor instead.
 func (*Span) Descriptor() ([]byte, []int) {
-	return file_statepb_state_proto_rawDescGZIP(), []int{1}
+	return file_statepb_state_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Span) GetOffset() uint64 {
@@ -246,46 +359,11 @@ func (x *Span) GetHead() []byte {
 	return nil
 }
 
-func (x *Span) GetIndex() string {
-	if x != nil {
-		return x.Index
-	}
-	return ""
-}
-
-func (x *Span) GetVersion() uint64 {
-	if x != nil {
-		return x.Version
-	}
-	return 0
-}
-
-func (x *Span) GetLane() uint32 {
-	if x != nil {
-		return x.Lane
-	}
-	return 0
-}
-
-func (x *Span) GetCurrent() bool {
-	if x != nil {
-		return x.Current
-	}
-	return false
-}
-
 func (x *Span) GetKey() string {
 	if x != nil {
 		return x.Key
 	}
 	return ""
-}
-
-func (x *Span) GetLastTime() int64 {
-	if x != nil {
-		return x.LastTime
-	}
-	return 0
 }
 
 func (x *Span) GetMembers() uint32 {
@@ -295,16 +373,284 @@ func (x *Span) GetMembers() uint32 {
 	return 0
 }
 
-func (x *Span) GetEnded() bool {
-	if x != nil {
-		return x.Ended
-	}
-	return false
+// DeadLetter is the value of one record in the dead-letter topic.
+type DeadLetter struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// 1.
+	Version uint32 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
+	Reason  string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	// Where in Kafka it was met. A document has no offset of its own there.
+	Topic     string `protobuf:"bytes,3,opt,name=topic,proto3" json:"topic,omitempty"`
+	Partition int32  `protobuf:"varint,4,opt,name=partition,proto3" json:"partition,omitempty"`
+	Offset    int64  `protobuf:"varint,5,opt,name=offset,proto3" json:"offset,omitempty"`
+	// Types that are valid to be assigned to Content:
+	//
+	//	*DeadLetter_Record
+	//	*DeadLetter_Batch
+	//	*DeadLetter_Document
+	Content       isDeadLetter_Content `protobuf_oneof:"content"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Span) GetMidLine() bool {
+func (x *DeadLetter) Reset() {
+	*x = DeadLetter{}
+	mi := &file_statepb_state_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeadLetter) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeadLetter) ProtoMessage() {}
+
+func (x *DeadLetter) ProtoReflect() protoreflect.Message {
+	mi := &file_statepb_state_proto_msgTypes[4]
 	if x != nil {
-		return x.MidLine
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeadLetter.ProtoReflect.Descriptor instead.
+func (*DeadLetter) Descriptor() ([]byte, []int) {
+	return file_statepb_state_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *DeadLetter) GetVersion() uint32 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *DeadLetter) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *DeadLetter) GetTopic() string {
+	if x != nil {
+		return x.Topic
+	}
+	return ""
+}
+
+func (x *DeadLetter) GetPartition() int32 {
+	if x != nil {
+		return x.Partition
+	}
+	return 0
+}
+
+func (x *DeadLetter) GetOffset() int64 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
+func (x *DeadLetter) GetContent() isDeadLetter_Content {
+	if x != nil {
+		return x.Content
+	}
+	return nil
+}
+
+func (x *DeadLetter) GetRecord() *Record {
+	if x != nil {
+		if x, ok := x.Content.(*DeadLetter_Record); ok {
+			return x.Record
+		}
+	}
+	return nil
+}
+
+func (x *DeadLetter) GetBatch() []byte {
+	if x != nil {
+		if x, ok := x.Content.(*DeadLetter_Batch); ok {
+			return x.Batch
+		}
+	}
+	return nil
+}
+
+func (x *DeadLetter) GetDocument() *Document {
+	if x != nil {
+		if x, ok := x.Content.(*DeadLetter_Document); ok {
+			return x.Document
+		}
+	}
+	return nil
+}
+
+type isDeadLetter_Content interface {
+	isDeadLetter_Content()
+}
+
+type DeadLetter_Record struct {
+	Record *Record `protobuf:"bytes,6,opt,name=record,proto3,oneof"`
+}
+
+type DeadLetter_Batch struct {
+	// A whole record batch, still compressed, as the broker holds it.
+	Batch []byte `protobuf:"bytes,7,opt,name=batch,proto3,oneof"`
+}
+
+type DeadLetter_Document struct {
+	Document *Document `protobuf:"bytes,8,opt,name=document,proto3,oneof"`
+}
+
+func (*DeadLetter_Record) isDeadLetter_Content() {}
+
+func (*DeadLetter_Batch) isDeadLetter_Content() {}
+
+func (*DeadLetter_Document) isDeadLetter_Content() {}
+
+// Record is a Kafka record that is not a chunk this release can read.
+type Record struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Key           []byte                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Value         []byte                 `protobuf:"bytes,2,opt,name=value,proto3" json:"value,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Record) Reset() {
+	*x = Record{}
+	mi := &file_statepb_state_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Record) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Record) ProtoMessage() {}
+
+func (x *Record) ProtoReflect() protoreflect.Message {
+	mi := &file_statepb_state_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Record.ProtoReflect.Descriptor instead.
+func (*Record) Descriptor() ([]byte, []int) {
+	return file_statepb_state_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Record) GetKey() []byte {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+func (x *Record) GetValue() []byte {
+	if x != nil {
+		return x.Value
+	}
+	return nil
+}
+
+// Document is a write or a delete that the output refused for good.
+type Document struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Stream []byte                 `protobuf:"bytes,1,opt,name=stream,proto3" json:"stream,omitempty"`
+	// An encoded tailrace.chunk.Origin.
+	Origin []byte `protobuf:"bytes,2,opt,name=origin,proto3" json:"origin,omitempty"`
+	// For a delete, only the offset.
+	Span          *Span  `protobuf:"bytes,3,opt,name=span,proto3" json:"span,omitempty"`
+	Index         string `protobuf:"bytes,4,opt,name=index,proto3" json:"index,omitempty"`
+	Version       uint64 `protobuf:"varint,5,opt,name=version,proto3" json:"version,omitempty"`
+	Delete        bool   `protobuf:"varint,6,opt,name=delete,proto3" json:"delete,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Document) Reset() {
+	*x = Document{}
+	mi := &file_statepb_state_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Document) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Document) ProtoMessage() {}
+
+func (x *Document) ProtoReflect() protoreflect.Message {
+	mi := &file_statepb_state_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Document.ProtoReflect.Descriptor instead.
+func (*Document) Descriptor() ([]byte, []int) {
+	return file_statepb_state_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Document) GetStream() []byte {
+	if x != nil {
+		return x.Stream
+	}
+	return nil
+}
+
+func (x *Document) GetOrigin() []byte {
+	if x != nil {
+		return x.Origin
+	}
+	return nil
+}
+
+func (x *Document) GetSpan() *Span {
+	if x != nil {
+		return x.Span
+	}
+	return nil
+}
+
+func (x *Document) GetIndex() string {
+	if x != nil {
+		return x.Index
+	}
+	return ""
+}
+
+func (x *Document) GetVersion() uint64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *Document) GetDelete() bool {
+	if x != nil {
+		return x.Delete
 	}
 	return false
 }
@@ -313,35 +659,55 @@ var File_statepb_state_proto protoreflect.FileDescriptor
 
 const file_statepb_state_proto_rawDesc = "" +
 	"\n" +
-	"\x13statepb/state.proto\x12\x0etailrace.state\"\xdf\x02\n" +
+	"\x13statepb/state.proto\x12\x0etailrace.state\"\xce\x01\n" +
 	"\x06Stream\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x12\n" +
 	"\x04next\x18\x02 \x01(\x04R\x04next\x12\x14\n" +
-	"\x05final\x18\x03 \x01(\bR\x05final\x12\x16\n" +
-	"\x06origin\x18\x04 \x01(\fR\x06origin\x12\x18\n" +
-	"\aframing\x18\x05 \x01(\tR\aframing\x12(\n" +
-	"\x04tail\x18\x06 \x01(\v2\x14.tailrace.state.SpanR\x04tail\x12%\n" +
-	"\x0epartial_length\x18\a \x01(\x04R\rpartialLength\x12(\n" +
-	"\x04open\x18\b \x03(\v2\x14.tailrace.state.SpanR\x04open\x12,\n" +
-	"\x06pieces\x18\t \x03(\v2\x14.tailrace.state.SpanR\x06pieces\x126\n" +
-	"\vprovisional\x18\n" +
-	" \x03(\v2\x14.tailrace.state.SpanR\vprovisional\"\xcd\x02\n" +
+	"\x05final\x18\x03 \x01(\bR\x05final\x12\x18\n" +
+	"\aframing\x18\x04 \x01(\tR\aframing\x12(\n" +
+	"\x04tail\x18\x05 \x01(\v2\x14.tailrace.state.OpenR\x04tail\x12\x10\n" +
+	"\x03cut\x18\x06 \x01(\fR\x03cut\x12*\n" +
+	"\x05lanes\x18\a \x03(\v2\x14.tailrace.state.LaneR\x05lanes\"\xad\x01\n" +
+	"\x04Lane\x12.\n" +
+	"\acurrent\x18\x01 \x01(\v2\x14.tailrace.state.OpenR\acurrent\x12\x19\n" +
+	"\bmid_line\x18\x02 \x01(\bR\amidLine\x12,\n" +
+	"\x06pieces\x18\x03 \x01(\v2\x14.tailrace.state.OpenR\x06pieces\x12,\n" +
+	"\x06groups\x18\x04 \x03(\v2\x14.tailrace.state.OpenR\x06groups\"\x93\x01\n" +
+	"\x04Open\x12(\n" +
+	"\x04span\x18\x01 \x01(\v2\x14.tailrace.state.SpanR\x04span\x12\x14\n" +
+	"\x05index\x18\x02 \x01(\tR\x05index\x12\x18\n" +
+	"\aversion\x18\x03 \x01(\x04R\aversion\x12\x1b\n" +
+	"\tlast_time\x18\x04 \x01(\x03R\blastTime\x12\x14\n" +
+	"\x05ended\x18\x05 \x01(\bR\x05ended\"\xa1\x01\n" +
 	"\x04Span\x12\x16\n" +
 	"\x06offset\x18\x01 \x01(\x04R\x06offset\x12\x10\n" +
 	"\x03raw\x18\x02 \x01(\fR\x03raw\x12\x1b\n" +
 	"\tread_time\x18\x03 \x01(\x03R\breadTime\x12\x12\n" +
 	"\x04part\x18\x04 \x01(\rR\x04part\x12\x12\n" +
-	"\x04head\x18\x05 \x01(\fR\x04head\x12\x14\n" +
-	"\x05index\x18\x06 \x01(\tR\x05index\x12\x18\n" +
-	"\aversion\x18\a \x01(\x04R\aversion\x12\x12\n" +
-	"\x04lane\x18\b \x01(\rR\x04lane\x12\x18\n" +
-	"\acurrent\x18\t \x01(\bR\acurrent\x12\x10\n" +
-	"\x03key\x18\n" +
-	" \x01(\tR\x03key\x12\x1b\n" +
-	"\tlast_time\x18\v \x01(\x03R\blastTime\x12\x18\n" +
-	"\amembers\x18\f \x01(\rR\amembers\x12\x14\n" +
-	"\x05ended\x18\r \x01(\bR\x05ended\x12\x19\n" +
-	"\bmid_line\x18\x0e \x01(\bR\amidLineB1Z/github.com/tailrace-logs/tailrace/proto/statepbb\x06proto3"
+	"\x04head\x18\x05 \x01(\fR\x04head\x12\x10\n" +
+	"\x03key\x18\x06 \x01(\tR\x03key\x12\x18\n" +
+	"\amembers\x18\a \x01(\rR\amembers\"\x97\x02\n" +
+	"\n" +
+	"DeadLetter\x12\x18\n" +
+	"\aversion\x18\x01 \x01(\rR\aversion\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x14\n" +
+	"\x05topic\x18\x03 \x01(\tR\x05topic\x12\x1c\n" +
+	"\tpartition\x18\x04 \x01(\x05R\tpartition\x12\x16\n" +
+	"\x06offset\x18\x05 \x01(\x03R\x06offset\x120\n" +
+	"\x06record\x18\x06 \x01(\v2\x16.tailrace.state.RecordH\x00R\x06record\x12\x16\n" +
+	"\x05batch\x18\a \x01(\fH\x00R\x05batch\x126\n" +
+	"\bdocument\x18\b \x01(\v2\x18.tailrace.state.DocumentH\x00R\bdocumentB\t\n" +
+	"\acontent\"0\n" +
+	"\x06Record\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\fR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value\"\xac\x01\n" +
+	"\bDocument\x12\x16\n" +
+	"\x06stream\x18\x01 \x01(\fR\x06stream\x12\x16\n" +
+	"\x06origin\x18\x02 \x01(\fR\x06origin\x12(\n" +
+	"\x04span\x18\x03 \x01(\v2\x14.tailrace.state.SpanR\x04span\x12\x14\n" +
+	"\x05index\x18\x04 \x01(\tR\x05index\x12\x18\n" +
+	"\aversion\x18\x05 \x01(\x04R\aversion\x12\x16\n" +
+	"\x06delete\x18\x06 \x01(\bR\x06deleteB1Z/github.com/tailrace-logs/tailrace/proto/statepbb\x06proto3"
 
 var (
 	file_statepb_state_proto_rawDescOnce sync.Once
@@ -355,21 +721,31 @@ func file_statepb_state_proto_rawDescGZIP() []byte {
 	return file_statepb_state_proto_rawDescData
 }
 
-var file_statepb_state_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_statepb_state_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_statepb_state_proto_goTypes = []any{
-	(*Stream)(nil), // 0: tailrace.state.Stream
-	(*Span)(nil),   // 1: tailrace.state.Span
+	(*Stream)(nil),     // 0: tailrace.state.Stream
+	(*Lane)(nil),       // 1: tailrace.state.Lane
+	(*Open)(nil),       // 2: tailrace.state.Open
+	(*Span)(nil),       // 3: tailrace.state.Span
+	(*DeadLetter)(nil), // 4: tailrace.state.DeadLetter
+	(*Record)(nil),     // 5: tailrace.state.Record
+	(*Document)(nil),   // 6: tailrace.state.Document
 }
 var file_statepb_state_proto_depIdxs = []int32{
-	1, // 0: tailrace.state.Stream.tail:type_name -> tailrace.state.Span
-	1, // 1: tailrace.state.Stream.open:type_name -> tailrace.state.Span
-	1, // 2: tailrace.state.Stream.pieces:type_name -> tailrace.state.Span
-	1, // 3: tailrace.state.Stream.provisional:type_name -> tailrace.state.Span
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	2, // 0: tailrace.state.Stream.tail:type_name -> tailrace.state.Open
+	1, // 1: tailrace.state.Stream.lanes:type_name -> tailrace.state.Lane
+	2, // 2: tailrace.state.Lane.current:type_name -> tailrace.state.Open
+	2, // 3: tailrace.state.Lane.pieces:type_name -> tailrace.state.Open
+	2, // 4: tailrace.state.Lane.groups:type_name -> tailrace.state.Open
+	3, // 5: tailrace.state.Open.span:type_name -> tailrace.state.Span
+	5, // 6: tailrace.state.DeadLetter.record:type_name -> tailrace.state.Record
+	6, // 7: tailrace.state.DeadLetter.document:type_name -> tailrace.state.Document
+	3, // 8: tailrace.state.Document.span:type_name -> tailrace.state.Span
+	9, // [9:9] is the sub-list for method output_type
+	9, // [9:9] is the sub-list for method input_type
+	9, // [9:9] is the sub-list for extension type_name
+	9, // [9:9] is the sub-list for extension extendee
+	0, // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_statepb_state_proto_init() }
@@ -377,13 +753,18 @@ func file_statepb_state_proto_init() {
 	if File_statepb_state_proto != nil {
 		return
 	}
+	file_statepb_state_proto_msgTypes[4].OneofWrappers = []any{
+		(*DeadLetter_Record)(nil),
+		(*DeadLetter_Batch)(nil),
+		(*DeadLetter_Document)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_statepb_state_proto_rawDesc), len(file_statepb_state_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   2,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

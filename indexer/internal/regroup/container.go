@@ -1,0 +1,113 @@
+package regroup
+
+import (
+	"bytes"
+
+	"github.com/go-faster/jx"
+)
+
+// containerPiece is one line of a container runtime's log file.
+type containerPiece struct {
+	time    []byte
+	stream  string // "" for a line in neither format, which is then its own content
+	partial bool   // the application's line goes on in the stream's next piece
+	content []byte // with its newline, unless partial
+}
+
+func (f Format) container() bool { return f.Container && f.Charset.Unit() == 1 }
+
+// framing names the rules under which open documents cannot outlive a change.
+func (f Format) framing() string {
+	switch {
+	case f.Correlation == nil && f.Container:
+		return "container"
+	case f.Correlation == nil:
+		return ""
+	case f.Container:
+		return "container, correlate " + f.Correlation.Name
+	}
+	return "correlate " + f.Correlation.Name
+}
+
+// joinPieces joins bytes before they are decoded, since a runtime may cut inside a character.
+func (d *Decoder) joinPieces(raw []byte) []byte {
+	d.joined = d.joined[:0]
+	for line := range bytes.Lines(raw) {
+		d.joined = append(d.joined, d.piece(line).content...)
+	}
+	return d.joined
+}
+
+func (d *Decoder) piece(line []byte) containerPiece {
+	var p containerPiece
+	if bytes.HasPrefix(line, []byte("{")) {
+		p = d.dockerPiece(line)
+	} else {
+		p = criPiece(line)
+	}
+	if p.stream == "" {
+		return containerPiece{content: line}
+	}
+	return p
+}
+
+// criPiece reads "2027-01-02T03:04:05.678Z stdout F text".
+func criPiece(line []byte) containerPiece {
+	space := []byte(" ")
+	time, rest, _ := bytes.Cut(line, space)
+	stream, rest, _ := bytes.Cut(rest, space)
+	tags, content, spaced := bytes.Cut(rest, space)
+	if !spaced {
+		tags = trimLineEnds(rest)
+		content = rest[len(tags):]
+	}
+	tag, _, _ := bytes.Cut(tags, []byte(":"))
+	if len(time) < len("2006-01-02T15:04:05Z") || time[10] != 'T' || (string(tag) != "P" && string(tag) != "F") {
+		return containerPiece{}
+	}
+	p := containerPiece{time: time, stream: streamName(stream), partial: tag[0] == 'P', content: content}
+	if p.partial {
+		p.content = trimLineEnds(content)
+	}
+	return p
+}
+
+// dockerPiece reads {"log":"text\n","stream":"stdout","time":"2027-01-02T03:04:05.678Z"}.
+func (d *Decoder) dockerPiece(line []byte) containerPiece {
+	json := jx.GetDecoder()
+	defer jx.PutDecoder(json)
+	json.ResetBytes(line)
+	var p containerPiece
+	hasLog := false
+	err := json.ObjBytes(func(json *jx.Decoder, key []byte) (err error) {
+		switch string(key) {
+		case "log":
+			d.content, err = json.StrAppend(d.content[:0])
+			hasLog = true
+		case "stream":
+			var name []byte
+			name, err = json.StrBytes()
+			p.stream = streamName(name)
+		case "time":
+			p.time, err = json.StrBytes()
+		default:
+			err = json.Skip()
+		}
+		return err
+	})
+	if err != nil || !hasLog || json.Next() != jx.Invalid {
+		return containerPiece{}
+	}
+	p.content, p.partial = d.content, !bytes.HasSuffix(d.content, []byte("\n"))
+	return p
+}
+
+func streamName(name []byte) string {
+	switch string(name) {
+	case "stdout":
+		return "stdout"
+	case "stderr":
+		return "stderr"
+	}
+	return ""
+}

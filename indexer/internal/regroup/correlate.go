@@ -1,0 +1,67 @@
+package regroup
+
+import (
+	"container/list"
+	"time"
+)
+
+// MaxGroupBytes caps the groups that wait in one lane. Past it, the one that has waited longest closes.
+const MaxGroupBytes = 4 << 20
+
+// correlate takes an event's first line, and gives the document that holds the
+// event: its group's, or its own. Groups end only here, so no clock decides it.
+func (r *Regrouper) correlate(lane *lane, d *document, text []byte) *document {
+	rules := r.format.Correlation
+	if rules == nil {
+		return d
+	}
+	key, at, last := rules.Inspect(text, time.UnixMilli(d.ReadTime))
+	timedOut := func(group *document) bool { return at.Sub(time.UnixMilli(group.lastTime)).Abs() > rules.Timeout }
+	r.closeGroups(lane, func(group *document) bool { return timedOut(group) || lane.groups.bytes > MaxGroupBytes })
+	if key == "" {
+		return d
+	}
+	group := lane.resume(key)
+	if group != nil && timedOut(group) {
+		r.close(group)
+	} else if group != nil {
+		d = r.extend(group, d)
+	}
+	d.Key, d.lastTime = key, at.UnixMilli()
+	d.Members++
+	d.ended = last || int(d.Members) >= rules.MaxEvents
+	return d
+}
+
+// closeGroups closes the groups that have waited longest, while they are due.
+func (r *Regrouper) closeGroups(lane *lane, due func(*document) bool) {
+	for lane.groups != nil {
+		oldest := lane.groups.order.Front().Value.(*document)
+		if !due(oldest) {
+			return
+		}
+		r.close(lane.resume(oldest.Key))
+	}
+}
+
+func (l *lane) park(d *document) {
+	if l.groups == nil {
+		l.groups = &groups{byKey: map[string]*list.Element{}}
+	}
+	l.groups.byKey[d.Key] = l.groups.order.PushBack(d)
+	l.groups.bytes += documentOverhead + len(d.Raw)
+}
+
+// resume takes a group out of those that wait, or gives nil.
+func (l *lane) resume(key string) *document {
+	g := l.groups
+	if g == nil || g.byKey[key] == nil {
+		return nil
+	}
+	d := g.order.Remove(g.byKey[key]).(*document)
+	delete(g.byKey, key)
+	if g.bytes -= documentOverhead + len(d.Raw); g.order.Len() == 0 {
+		l.groups = nil
+	}
+	return d
+}

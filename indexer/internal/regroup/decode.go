@@ -1,0 +1,79 @@
+package regroup
+
+import (
+	"bytes"
+	"time"
+)
+
+// Decoder turns spans into events. It holds scratch space, and its zero value is ready.
+type Decoder struct {
+	event                             Event
+	content, joined, decoded, unixEOL []byte
+}
+
+// Decode gives the span's event, valid until the next call, or nil if it is blank.
+func (d *Decoder) Decode(format Format, span *Span) *Event {
+	text := d.text(format, span.Raw)
+	if blank(text) {
+		return nil
+	}
+	d.event = Event{
+		Text: text, Offset: span.Offset, ReadTime: time.UnixMilli(span.ReadTime).UTC(),
+		Part: int(span.Part), Head: span.Head, Key: span.Key, Members: int(span.Members),
+	}
+	if format.container() {
+		first, _, _ := bytes.Cut(span.Raw, []byte("\n"))
+		p := d.piece(first)
+		d.event.ContainerStream = p.stream
+		d.event.ContainerTime, _ = time.Parse(time.RFC3339Nano, string(p.time)) // zero if there is none
+	}
+	return &d.event
+}
+
+func (d *Decoder) text(format Format, raw []byte) []byte {
+	if format.container() {
+		raw = d.joinPieces(raw)
+	}
+	text := bytes.TrimPrefix(format.Charset.Decode(&d.decoded, raw), []byte("\ufeff"))
+	text = trimLineEnds(text)
+	if bytes.IndexByte(text, '\r') < 0 {
+		return text
+	}
+	d.unixEOL = d.unixEOL[:0]
+	for line := range bytes.Lines(text) {
+		d.unixEOL = append(append(d.unixEOL, trimLineEnds(line)...), '\n')
+	}
+	return d.unixEOL[:len(d.unixEOL)-1]
+}
+
+func (d *Decoder) lastLine(format Format, raw []byte) []byte {
+	beforeNewline := max(0, len(raw)-format.Charset.Unit())
+	return d.text(format, raw[format.Charset.LastLineEnd(raw[:beforeNewline]):])
+}
+
+func trimLineEnds(text []byte) []byte {
+	n := len(text)
+	for n > 0 && (text[n-1] == '\n' || text[n-1] == '\r') {
+		n--
+	}
+	return text[:n]
+}
+
+func blank(text []byte) bool {
+	for _, c := range text {
+		if c != ' ' && c != '\t' && c != '\n' {
+			return false
+		}
+	}
+	return true
+}
+
+// Opens says whether data, met with nothing before it, surely begins an event.
+// Where events are not runs of adjacent lines there is no way to tell, and it says yes.
+func (d *Decoder) Opens(format Format, data []byte) bool {
+	if format.framing() != "" || (format.Starts == nil && format.Ends == nil) {
+		return true
+	}
+	line := data[:format.Charset.FirstLineEnd(data)]
+	return format.Starts != nil && format.Starts(d.text(format, line), func() []byte { return nil })
+}

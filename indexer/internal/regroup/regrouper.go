@@ -1,0 +1,229 @@
+package regroup
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/tailrace-logs/tailrace/proto/chunkpb"
+)
+
+// Regrouper feeds chunks to streams, one at a time. It holds only scratch
+// space, and its zero value is ready.
+//
+// Bytes pass three stages: split cuts them into lines, piece joins a
+// container's pieces, and line gathers lines into events.
+type Regrouper struct {
+	stream *Stream
+	format Format
+	sink   Sink
+
+	decoder, aside Decoder // aside leaves the line in decoder intact
+	previousOf     *document
+	previous       func() []byte
+	parked         []*document // groups that grew in this chunk
+	spare          []*document
+}
+
+// Feed advances s by one chunk, and gives the number of bytes that are missing before it.
+// A partial chunk needs no care of its own: its bytes are the start of a line,
+// and are dropped like any others when they come again.
+func (r *Regrouper) Feed(s *Stream, format Format, c *chunkpb.Chunk, sink Sink) (missing uint64) {
+	end := c.Offset + uint64(len(c.Data))
+	if end < s.next || (end == s.next && (s.final || !c.Final)) {
+		return 0
+	}
+	r.stream, r.format, r.sink = s, format, sink
+	if framing := format.framing(); framing != s.framing {
+		r.closeLanes()
+		s.framing = framing
+	}
+	if c.Offset > s.next {
+		missing = c.Offset - s.next - min(c.Skipped, c.Offset-s.next)
+		r.closeAll()
+		s.next = c.Offset
+	}
+	r.split(c.Data[s.next-c.Offset:], c.ReadTime)
+	if s.next, s.final = end, c.Final; s.final {
+		r.closeAll()
+	}
+	r.settleAll()
+	return missing
+}
+
+func (r *Regrouper) split(data []byte, readTime int64) {
+	s, charset := r.stream, r.format.Charset
+	offset, limit := s.next, r.format.MaxEventSize
+	if len(data) == 0 {
+		return
+	}
+	if s.tail != nil {
+		// New rules may have a lower limit, but the tail's document must not shrink.
+		offset, limit = s.tail.Offset, max(limit, len(s.tail.Raw)+len(s.cut))
+		data, s.cut = slices.Concat(s.tail.Raw, s.cut, data), nil
+	}
+	for len(data) > 0 {
+		window := data[:min(len(data), limit)]
+		n, cut := charset.FirstLineEnd(window), false
+		if n == 0 {
+			n, cut = charset.WholeCharacters(window), true
+		}
+		d := r.take(offset, data[:n], readTime)
+		if cut && len(data) <= limit {
+			s.tail, s.cut = d, bytes.Clone(data[n:])
+			return
+		}
+		r.piece(d, cut)
+		data, offset, limit = data[n:], offset+uint64(n), r.format.MaxEventSize
+	}
+}
+
+// take makes a document of a line. The tail becomes the first, and so keeps its place and read time.
+func (r *Regrouper) take(offset uint64, raw []byte, readTime int64) *document {
+	d := r.stream.tail
+	switch last := len(r.spare) - 1; {
+	case d != nil:
+		r.stream.tail, readTime = nil, d.ReadTime
+	case last >= 0:
+		d, r.spare = r.spare[last], r.spare[:last]
+	default:
+		d = new(document)
+	}
+	d.Span = Span{Offset: offset, Raw: raw, ReadTime: readTime}
+	d.borrowed, d.changed = true, true
+	return d
+}
+
+// piece takes a line of the file; cut says that it goes on past the size limit.
+func (r *Regrouper) piece(d *document, cut bool) {
+	lane := &r.stream.lanes[0]
+	if !r.format.container() {
+		r.line(lane, d, cut)
+		return
+	}
+	p := r.decoder.piece(d.Raw)
+	if p.stream == "stderr" && !cut {
+		lane = &r.stream.lanes[1]
+	}
+	if start := lane.pieces; start != nil {
+		lane.pieces = nil
+		if r.fits(start, d) {
+			d = r.join(start, d)
+		} else {
+			r.line(lane, start, true)
+		}
+	}
+	if p.partial || cut {
+		lane.pieces = d
+	} else {
+		r.line(lane, d, false)
+	}
+}
+
+// line takes a whole line, or with cut the start of one.
+func (r *Regrouper) line(lane *lane, d *document, cut bool) {
+	rules := r.format.Rules
+	multiline := rules.Starts != nil || rules.Ends != nil
+	var text []byte
+	if multiline || rules.Correlation != nil {
+		text = r.decoder.text(r.format, d.Raw)
+	}
+	last := !cut && (!multiline || (rules.Ends != nil && rules.Ends(text)))
+	d.changed, d.Part, d.Head = true, 0, nil
+	switch {
+	case lane.current != nil && (lane.midLine || (multiline && !r.starts(lane.current, text))):
+		lane.current = r.extend(lane.current, d)
+	case multiline && !cut && blank(text):
+		r.endEvent(lane)
+		r.discard(d)
+	default:
+		r.endEvent(lane)
+		lane.current = r.correlate(lane, d, text)
+	}
+	if lane.midLine = cut; last {
+		r.endEvent(lane)
+	}
+}
+
+func (r *Regrouper) starts(current *document, text []byte) bool {
+	if r.previous == nil {
+		r.previous = func() []byte { return r.aside.lastLine(r.format, r.previousOf.Raw) }
+	}
+	r.previousOf = current
+	return r.format.Starts != nil && r.format.Starts(text, r.previous)
+}
+
+// extend adds a line to an event, and gives the document that holds it: a new part if the event is full.
+func (r *Regrouper) extend(event, d *document) *document {
+	if r.fits(event, d) {
+		return r.join(event, d)
+	}
+	r.markAsPartAfter(event, d)
+	d.Key, d.Members, d.lastTime, d.ended = event.Key, event.Members, event.lastTime, event.ended
+	r.close(event)
+	return d
+}
+
+// headSize is enough of an event's start to hold its time and fields.
+const headSize = 8 << 10
+
+func (r *Regrouper) markAsPartAfter(event, d *document) {
+	d.Part, d.Head = max(event.Part, 1)+1, event.Head
+	if event.Part == 0 {
+		text := r.aside.text(r.format, event.Raw)
+		d.Head = bytes.Clone(text[:min(len(text), headSize)])
+	}
+}
+
+func (r *Regrouper) fits(event, d *document) bool {
+	return len(event.Raw)+len(d.Raw) <= r.format.MaxEventSize
+}
+
+func (r *Regrouper) join(event, d *document) *document {
+	switch {
+	case !event.borrowed:
+		event.Raw = append(event.Raw, d.Raw...)
+	case d.borrowed && event.Offset+uint64(len(event.Raw)) == d.Offset:
+		event.Raw = event.Raw[:len(event.Raw)+len(d.Raw)]
+	default:
+		event.Raw, event.borrowed = slices.Concat(event.Raw, d.Raw), false
+	}
+	event.changed = true
+	r.discard(d)
+	return event
+}
+
+func (r *Regrouper) endEvent(lane *lane) {
+	d := lane.current
+	switch lane.current = nil; {
+	case d == nil:
+	case d.Key == "" || d.ended:
+		r.close(d)
+	default:
+		lane.park(d)
+		r.parked = append(r.parked, d)
+	}
+}
+
+// closeAll ends the last line and every event, as at the end of a file.
+func (r *Regrouper) closeAll() {
+	if s := r.stream; s.tail != nil {
+		d := s.tail
+		d.Raw, d.borrowed, d.changed = slices.Concat(d.Raw, s.cut), false, true
+		s.tail, s.cut = nil, nil
+		r.piece(d, false)
+	}
+	r.closeLanes()
+}
+
+func (r *Regrouper) closeLanes() {
+	for i := range r.stream.lanes {
+		lane := &r.stream.lanes[i]
+		if d := lane.pieces; d != nil {
+			lane.pieces = nil
+			r.line(lane, d, false)
+		}
+		r.endEvent(lane)
+		r.closeGroups(lane, func(*document) bool { return true })
+		lane.midLine = false
+	}
+}

@@ -1,0 +1,147 @@
+package regroup
+
+import (
+	"container/list"
+
+	"github.com/tailrace-logs/tailrace/internal/charset"
+)
+
+// Format says how to read one stream.
+type Format struct {
+	*Rules
+	Charset *charset.Charset
+}
+
+// Span is the raw bytes of one document. They are never overwritten, and may alias a chunk.
+type Span struct {
+	Offset   uint64
+	Raw      []byte
+	ReadTime int64 // milliseconds since 1970
+	Part     uint32
+	Members  uint32
+	Head     []byte
+	Key      string
+}
+
+// Version orders the writes of a document, which only ever grows. Odd versions are left for deletes.
+func (s *Span) Version() uint64 { return 2 * uint64(len(s.Raw)) }
+
+// Sink takes one stream's documents. It must copy a Span that it keeps.
+type Sink interface {
+	// Route gives the document's index, or "" if the rules drop it.
+	Route(*Span) string
+	Write(*Span)
+	Delete(index string, offset, version uint64)
+}
+
+// Stream is all that regrouping remembers of one stream.
+type Stream struct {
+	next    uint64
+	final   bool
+	framing string
+	// tail is a last line with no end yet. It stands as a document of its own
+	// until its end shows where it belongs.
+	tail *document
+	// cut is the first bytes of a character after the tail. They wait apart, so
+	// that cutting a long line between characters never shortens its document.
+	cut       []byte
+	lanes     [2]lane
+	unwritten []*document
+}
+
+// lane is lines that regroup together: a plain file's, or a container's stdout or stderr.
+type lane struct {
+	current *document // the event that continuation lines join
+	pieces  *document // container pieces that wait for the rest of their line
+	groups  *groups
+	midLine bool // the last line was cut at the size limit, and goes on
+}
+
+// document is a Span that may still grow.
+type document struct {
+	Span
+	// index and version say where it stood after the last chunk. This or a former
+	// owner may have written it there, so it is deleted there if it moves.
+	index   string
+	version uint64
+
+	lastTime int64 // the event time of a group's last member
+	ended    bool  // no further member may join
+
+	borrowed bool // Raw is a slice of the chunk being fed
+	changed  bool // since the last chunk
+	closed   bool
+	listed   bool // in Stream.unwritten
+	writes   uint8
+	wait     uint16 // ticks until it is written
+}
+
+// groups are the correlated groups that wait for members.
+type groups struct {
+	byKey map[string]*list.Element
+	order list.List // of *document, longest waiting first
+	bytes int
+}
+
+// NewStream starts a stream whose bytes before next are of no concern.
+func NewStream(next uint64) *Stream { return &Stream{next: next} }
+
+// Next is the offset after the last byte fed.
+func (s *Stream) Next() uint64 { return s.next }
+
+// Version orders the saved states of a stream.
+func (s *Stream) Version() uint64 {
+	if s.final {
+		return 2*s.next + 1
+	}
+	return 2 * s.next
+}
+
+// Unwritten says whether Tick or Flush may have something to write.
+func (s *Stream) Unwritten() bool { return len(s.unwritten) > 0 }
+
+// Tick writes the open documents that have waited long enough: two ticks at
+// first, and twice as long after each write of one that keeps growing.
+func (s *Stream) Tick(sink Sink) { s.write(sink, false) }
+
+// Flush writes every open document that has changed since it was last written.
+func (s *Stream) Flush(sink Sink) { s.write(sink, true) }
+
+func (s *Stream) write(sink Sink, all bool) {
+	waiting := s.unwritten[:0]
+	for _, d := range s.unwritten {
+		if d.wait--; d.wait > 0 && !all && !d.closed {
+			waiting = append(waiting, d)
+			continue
+		}
+		d.listed = false
+		if !d.closed && d.index != "" {
+			d.writes = min(d.writes+1, 7)
+			sink.Write(&d.Span)
+		}
+	}
+	clear(s.unwritten[len(waiting):])
+	s.unwritten = waiting
+}
+
+// Size estimates the memory that the stream holds.
+func (s *Stream) Size() int {
+	size := 160 + s.tail.size()
+	for i := range s.lanes {
+		lane := &s.lanes[i]
+		size += lane.current.size() + lane.pieces.size()
+		if lane.groups != nil {
+			size += 2 * lane.groups.bytes
+		}
+	}
+	return size
+}
+
+func (d *document) size() int {
+	if d == nil {
+		return 0
+	}
+	return documentOverhead + cap(d.Raw) + len(d.Head)
+}
+
+const documentOverhead = 176
