@@ -18,8 +18,9 @@ build: ## Build bin/edge-agent and bin/indexer, static
 demo: ## Run the whole pipeline with only Go; LOGS='/var/log/*.log' ships your files, ES=URL writes to a cluster
 	@go run ./tests/cmd/demo
 
+# The end-to-end tests build the programs themselves, which the test cache cannot see.
 test: ## Run the unit tests, and the real binaries against in-process servers
-	go test $(ARGS) $(PACKAGES)
+	go test -count=1 $(ARGS) $(PACKAGES)
 
 test-real: up ## Run the end-to-end tests on real servers; ENGINE=opensearch for the other engine
 	go test -tags real -count=1 -timeout 15m $(ARGS) ./tests/e2e/...

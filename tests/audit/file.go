@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/cespare/xxhash/v2"
+	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding"
 )
 
@@ -24,7 +25,7 @@ const maxEventSize = 1 << 20
 type File struct {
 	// Host and Path are those that its documents must name.
 	Host, Path string
-	// Content is the file that holds its bytes, if that is not Path.
+	// Content is the file that holds its bytes, if that is not Path. One named *.gz is unpacked.
 	Content string
 	Format  Format
 	// Growing says that the file may get more lines, whose documents do not count.
@@ -68,6 +69,17 @@ func readFile(spec File) (*file, error) {
 		return nil, err
 	}
 	defer content.Close()
+	if !strings.HasSuffix(content.Name(), ".gz") {
+		return readEvents(spec, content)
+	}
+	unpacked, err := gzip.NewReader(content)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", content.Name(), err)
+	}
+	return readEvents(spec, unpacked)
+}
+
+func readEvents(spec File, content io.Reader) (*file, error) {
 	f := &file{File: spec}
 	var open []byte
 	for reader := bufio.NewReaderSize(content, 1<<16); ; {

@@ -21,7 +21,7 @@ var root = sync.OnceValues(func() (string, error) {
 func Root(t T) string {
 	t.Helper()
 	dir, err := root()
-	must(t, err)
+	Must(t, err)
 	return dir
 }
 
@@ -40,6 +40,6 @@ func Binary(t T, name string) string {
 		}
 		return nil
 	}))
-	must(t, build.(func() error)())
+	Must(t, build.(func() error)())
 	return path
 }

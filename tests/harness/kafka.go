@@ -26,7 +26,7 @@ func (s *Servers) StartKafka(t T, linked bool, options ...kfake.Opt) {
 		kfake.NumBrokers(1), kfake.GroupMinSessionTimeout(time.Second),
 		kfake.ListenFn(func(string, string) (net.Listener, error) { return listener, nil }),
 	}, options...)...)
-	must(t, err)
+	Must(t, err)
 	t.Cleanup(cluster.Close)
 	s.FakeKafka = cluster
 }

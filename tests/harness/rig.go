@@ -60,7 +60,7 @@ func On(t T, servers Servers) *Rig {
 // Must ends the test on an error.
 func (r *Rig) Must(err error) {
 	r.T.Helper()
-	must(r.T, err)
+	Must(r.T, err)
 }
 
 // Path makes a name absolute.

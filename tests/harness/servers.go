@@ -68,7 +68,7 @@ func (s *Servers) linkEngine(t T, address string) {
 func Listen(t T) net.Listener {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	Must(t, err)
 	return listener
 }
 
@@ -86,6 +86,7 @@ func listenWhenFree(t T, address string) net.Listener {
 	}
 }
 
+// deleteData tidies the servers of `make up`. An engine beside a fake broker is the user's own.
 func (r *Rig) deleteData() {
 	if r.FakeKafka == nil {
 		r.deleteTopics()

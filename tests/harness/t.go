@@ -19,7 +19,8 @@ type T interface {
 	TempDir() string
 }
 
-func must(t T, err error) {
+// Must ends the test on an error.
+func Must(t T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatalf("%v", err)
@@ -93,7 +94,7 @@ func (c *command) cleanUp() {
 
 func (c *command) TempDir() string {
 	dir, err := os.MkdirTemp("", "tailrace-")
-	must(c, err)
+	Must(c, err)
 	c.Cleanup(func() { _ = os.RemoveAll(dir) })
 	return dir
 }
