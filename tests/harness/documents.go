@@ -65,31 +65,53 @@ func (r *Rig) Verify(files ...audit.File) (result audit.Result) {
 	return result
 }
 
+// Count counts what Scan would read, or gives 0 while the engine cannot.
+func (r *Rig) Count() int {
+	if r.FakeEngine != nil {
+		return len(r.FakeEngine.Documents(r.Prefix + "-*"))
+	}
+	var reply struct{ Count int }
+	_, _ = r.try(http.MethodPost, "/$PREFIX-*/_refresh", "", nil)
+	_, _ = r.try(http.MethodGet, "/$PREFIX-*/_count", "", &reply)
+	return reply.Count
+}
+
 // Scan reads each document of the indices named $PREFIX-*.
 func (r *Rig) Scan() iter.Seq[audit.Document] {
+	if r.FakeEngine == nil {
+		return r.scroll
+	}
 	return func(yield func(audit.Document) bool) {
-		r.Request(http.MethodPost, "/$PREFIX-*/_refresh", "", nil)
-		path, body := "/$PREFIX-*/_search?scroll=5m", `{"size":10000,"sort":["_doc"],"version":true}`
-		for {
-			var page struct {
-				ScrollID string `json:"_scroll_id"`
-				Hits     struct{ Hits []audit.Document }
-			}
-			// An index that is being created has no shard to search yet, and no documents.
-			if status, _ := r.Try(http.MethodPost, path, body, &page); status != http.StatusServiceUnavailable && status != http.StatusOK {
-				r.Request(http.MethodPost, path, body, &page)
-			}
-			for _, d := range page.Hits.Hits {
-				if !yield(d) {
-					return
-				}
-			}
-			if len(page.Hits.Hits) == 0 {
-				_, _ = r.Try(http.MethodDelete, "/_search/scroll", fmt.Sprintf(`{"scroll_id":%q}`, page.ScrollID), nil)
+		for _, d := range r.FakeEngine.Documents(r.Prefix + "-*") {
+			if !yield(audit.Document(d)) {
 				return
 			}
-			path, body = "/_search/scroll", fmt.Sprintf(`{"scroll":"5m","scroll_id":%q}`, page.ScrollID)
 		}
+	}
+}
+
+func (r *Rig) scroll(yield func(audit.Document) bool) {
+	r.Request(http.MethodPost, "/$PREFIX-*/_refresh", "", nil)
+	path, body := "/$PREFIX-*/_search?scroll=5m", `{"size":10000,"sort":["_doc"],"version":true}`
+	for {
+		var page struct {
+			ScrollID string `json:"_scroll_id"`
+			Hits     struct{ Hits []audit.Document }
+		}
+		// An index that is being created has no shard to search yet, and no documents.
+		if status, _ := r.try(http.MethodPost, path, body, &page); status != http.StatusServiceUnavailable && status != http.StatusOK {
+			r.Request(http.MethodPost, path, body, &page)
+		}
+		for _, d := range page.Hits.Hits {
+			if !yield(d) {
+				return
+			}
+		}
+		if len(page.Hits.Hits) == 0 {
+			_, _ = r.try(http.MethodDelete, "/_search/scroll", fmt.Sprintf(`{"scroll_id":%q}`, page.ScrollID), nil)
+			return
+		}
+		path, body = "/_search/scroll", fmt.Sprintf(`{"scroll":"5m","scroll_id":%q}`, page.ScrollID)
 	}
 }
 
@@ -97,12 +119,11 @@ func (r *Rig) Scan() iter.Seq[audit.Document] {
 // The rig's variables are expanded in path.
 func (r *Rig) Request(method, path, body string, reply any) {
 	r.T.Helper()
-	_, err := r.Try(method, path, body, reply)
+	_, err := r.try(method, path, body, reply)
 	r.Must(err)
 }
 
-// Try is Request for one that may fail.
-func (r *Rig) Try(method, path, body string, reply any) (status int, err error) {
+func (r *Rig) try(method, path, body string, reply any) (status int, err error) {
 	request, err := http.NewRequest(method, strings.TrimSuffix(r.directEngine, "/")+r.Expand(path), strings.NewReader(body))
 	if err != nil {
 		return 0, err
@@ -127,10 +148,10 @@ func (r *Rig) Try(method, path, body string, reply any) (status int, err error) 
 // deleteIndices deletes the indices and templates that have the rig's prefix in their names.
 func (r *Rig) deleteIndices() {
 	var indices map[string]any
-	_, _ = r.Try(http.MethodGet, "/*$PREFIX*/_alias?expand_wildcards=all", "", &indices) // what stays behind harms no other test
+	_, _ = r.try(http.MethodGet, "/*$PREFIX*/_alias?expand_wildcards=all", "", &indices) // what stays behind harms no other test
 	for index := range indices {
-		_, _ = r.Try(http.MethodDelete, "/"+index, "", nil)
+		_, _ = r.try(http.MethodDelete, "/"+index, "", nil)
 	}
-	_, _ = r.Try(http.MethodDelete, "/_index_template/*$PREFIX*", "", nil)
-	_, _ = r.Try(http.MethodDelete, "/_component_template/*$PREFIX*", "", nil)
+	_, _ = r.try(http.MethodDelete, "/_index_template/*$PREFIX*", "", nil)
+	_, _ = r.try(http.MethodDelete, "/_component_template/*$PREFIX*", "", nil)
 }

@@ -2,10 +2,12 @@ package harness
 
 import (
 	"net"
+	"net/http/httptest"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 
+	"github.com/tailrace-logs/tailrace/internal/fakeengine"
 	"github.com/tailrace-logs/tailrace/tests/servers"
 )
 
@@ -15,8 +17,9 @@ type Servers struct {
 	Broker, EngineURL string
 	// KafkaLink and EngineLink, if set, stand between the programs and the servers.
 	KafkaLink, EngineLink *Link
-	// FakeKafka is nil on a real broker.
-	FakeKafka *kfake.Cluster
+	// FakeKafka and FakeEngine are nil on real servers.
+	FakeKafka  *kfake.Cluster
+	FakeEngine *fakeengine.Engine
 
 	directBroker, directEngine string
 }
@@ -33,6 +36,14 @@ func defaultServers(t T, linked bool) Servers {
 func FakeServers(t T, linked bool) (s Servers) {
 	t.Helper()
 	s.StartKafka(t, linked)
+	engine := fakeengine.New()
+	server := httptest.NewServer(engine)
+	t.Cleanup(server.Close)
+	s.UseEngine(server.URL)
+	s.FakeEngine = engine
+	if linked {
+		s.linkEngine(t, server.Listener.Addr().String())
+	}
 	return s
 }
 
@@ -57,7 +68,7 @@ func RealServers(t T, set servers.Set, linked bool) Servers {
 }
 
 // UseEngine points the servers at an engine that runs already.
-func (s *Servers) UseEngine(url string) { s.EngineURL, s.directEngine = url, url }
+func (s *Servers) UseEngine(url string) { s.EngineURL, s.directEngine, s.FakeEngine = url, url, nil }
 
 func (s *Servers) linkEngine(t T, address string) {
 	s.EngineLink = NewLink(t, Listen(t), address)

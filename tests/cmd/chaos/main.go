@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
-	"net/http"
 	"os"
 	"slices"
 	"sync"
@@ -107,7 +106,7 @@ func (r *run) start(ctx context.Context, t harness.T) {
 		r.indexers = append(r.indexers, r.rig.CorpusIndexer(name, config).Start())
 	}
 	// Copies that were rotated before an agent first saw a file are not its to ship.
-	r.rig.WaitFor("each file's first event", func() bool { return r.indexed() >= len(r.writers) })
+	r.rig.WaitFor("each file's first event", func() bool { return r.rig.Count() >= len(r.writers) })
 }
 
 // storm returns when all events are written and all faults are over.
@@ -128,14 +127,6 @@ func (r *run) storm(ctx context.Context) {
 	work.Wait()
 }
 
-// indexed counts the documents, or gives 0 while the engine cannot.
-func (r *run) indexed() int {
-	var reply struct{ Count int }
-	_, _ = r.rig.Try(http.MethodPost, "/$PREFIX-*/_refresh", "", nil)
-	_, _ = r.rig.Try(http.MethodGet, "/$PREFIX-*/_count", "", &reply)
-	return reply.Count
-}
-
 // drain says whether the programs caught up by themselves. It then runs them
 // once more, so that nothing that could still double an event is left on its way.
 func (r *run) drain() (caughtUp bool) {
@@ -143,10 +134,10 @@ func (r *run) drain() (caughtUp bool) {
 	for _, w := range r.writers {
 		events += w.events
 	}
-	indexed := r.indexed()
+	indexed := r.rig.Count()
 	r.say("faults are over, with %d of %d events indexed", indexed, events)
 	for progress := time.Now(); indexed < events && time.Since(progress) < 90*time.Second; time.Sleep(2 * time.Second) {
-		if now := r.indexed(); now != indexed {
+		if now := r.rig.Count(); now != indexed {
 			indexed, progress = now, time.Now()
 		}
 	}

@@ -41,7 +41,7 @@ func (d *demo) Run(ctx context.Context) error {
 		result := expected.Check(rig.Scan())
 		fmt.Printf("\nChecked against the files: %v\n", result)
 		if d.ES != "" {
-			fmt.Printf("The indices stay in your cluster. Search them as %s-*; all that the demo made has %[1]s in its name.\n", rig.Prefix)
+			fmt.Printf("The indices stay in your cluster, as %s-*, and so do their templates and %[1]s_state.\n", rig.Prefix)
 		}
 		if !result.Clean() {
 			t.Fatalf("the documents differ from the files")

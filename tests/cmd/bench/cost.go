@@ -1,0 +1,162 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"runtime"
+	"time"
+
+	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zstd"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sys/unix"
+
+	"github.com/tailrace-logs/tailrace/internal/chunk"
+	"github.com/tailrace-logs/tailrace/proto/chunkpb"
+	"github.com/tailrace-logs/tailrace/tests/audit"
+	"github.com/tailrace-logs/tailrace/tests/harness"
+)
+
+func init() {
+	register(
+		scenario{name: "agent", about: "a backlog from one file to Kafka, beside the floor of only reading and compressing it", run: agentCost},
+		scenario{name: "indexer", about: "a backlog from Kafka to bulk requests that are only counted", run: indexerCost},
+		scenario{name: "ship", about: "three agents and two indexers into an engine, every document audited", long: true, run: ship},
+	)
+}
+
+func agentCost(b *bench) {
+	for _, in := range b.inputs() {
+		for _, codec := range []string{"zstd", "snappy"} {
+			b.repeat(in.corpus.Name+", "+codec, func(b *bench) []figure {
+				rig := b.rig(true)
+				in.show(rig, "bench")
+				usage := rig.CorpusAgent("bench", "kafka: {compression: "+codec+"}").MeasureOnce()
+				floor := readAndCompress(b, in.path, codec)
+				expectInKafka(rig, in.bytes)
+				return []figure{
+					{"CPU-s/GB", cpuPerGB(usage.CPU, in.bytes)},
+					{"floor CPU-s/GB", cpuPerGB(floor, in.bytes)},
+					{"times the floor", usage.CPU.Seconds() / floor.Seconds()},
+					{"peak MiB", usage.PeakMiB},
+					{"file ÷ wire bytes", float64(in.bytes) / float64(rig.KafkaLink.Sent.Load())},
+				}
+			})
+		}
+	}
+}
+
+// readAndCompress gives the CPU that one thread needs, at the codec's fastest level, in runs of a chunk's size.
+func readAndCompress(b *bench, path, codec string) time.Duration {
+	compress := s2.EncodeSnappy
+	if codec == "zstd" {
+		encoder, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false))
+		harness.Must(b, err)
+		compress = func(packed, run []byte) []byte { return encoder.EncodeAll(run, packed[:0]) }
+	}
+	file, err := os.Open(path)
+	harness.Must(b, err)
+	defer file.Close()
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	run, packed, start := make([]byte, chunk.MaxData), make([]byte, 2*chunk.MaxData), threadCPU(b)
+	for {
+		n, err := file.Read(run)
+		if errors.Is(err, io.EOF) {
+			return threadCPU(b) - start
+		}
+		harness.Must(b, err)
+		compress(packed, run[:n])
+	}
+}
+
+func threadCPU(b *bench) time.Duration {
+	var now unix.Timespec
+	harness.Must(b, unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &now))
+	return time.Duration(now.Nano())
+}
+
+// expectInKafka fails the run unless the topic's chunks hold just so many bytes of files.
+func expectInKafka(rig *harness.Rig, want int64) {
+	ctx, cancel := context.WithTimeout(context.Background(), rig.Patience)
+	defer cancel()
+	ends, err := rig.Admin().ListEndOffsets(ctx, rig.Topic)
+	rig.Must(errors.Join(err, ends.Error()))
+	var records, got int64
+	for _, end := range ends[rig.Topic] {
+		records += end.Offset
+	}
+	for consumer := rig.Kafka(kgo.ConsumeTopics(rig.Topic), kgo.FetchMaxWait(100*time.Millisecond)); records > 0; {
+		fetches := consumer.PollFetches(ctx)
+		rig.Must(fetches.Err())
+		fetches.EachRecord(func(record *kgo.Record) {
+			var c chunkpb.Chunk
+			rig.Must(chunk.Decode(record.Value, &c))
+			records, got = records-1, got+int64(len(c.Data))
+		})
+	}
+	if got != want {
+		rig.T.Fatalf("the files have %d bytes and Kafka has %d", want, got)
+	}
+}
+
+func indexerCost(b *bench) {
+	for _, in := range b.inputs() {
+		b.repeat(in.corpus.Name, func(b *bench) []figure {
+			rig, sink := b.sinkRig(false)
+			in.show(rig, "bench")
+			rig.CorpusAgent("bench").Once()
+			indexer, start := rig.CorpusIndexer("bench"), time.Now()
+			usage := indexer.MeasureOnce()
+			elapsed := time.Since(start)
+			sink.expect(b, in.events)
+			return []figure{
+				{"CPU-s/GB", cpuPerGB(usage.CPU, in.bytes)},
+				{"thousand events per CPU-s", float64(in.events) / 1e3 / usage.CPU.Seconds()},
+				{"MB/s", float64(in.bytes) / 1e6 / elapsed.Seconds()},
+				{"peak MiB", usage.PeakMiB},
+			}
+		})
+	}
+}
+
+func ship(b *bench) {
+	inputs := b.inputs()
+	b.once("all corpora", func(b *bench) []figure {
+		rig := b.rig(false)
+		hosts := []string{"host-a", "host-b", "host-c"}
+		var files []audit.File
+		var bytes int64
+		for i, in := range inputs {
+			files, bytes = append(files, in.show(rig, hosts[i%len(hosts)])), bytes+in.bytes
+		}
+		expected, err := audit.New(files...)
+		rig.Must(err)
+		programs := []*harness.Program{rig.CorpusIndexer("first"), rig.CorpusIndexer("second")}
+		for _, host := range hosts {
+			programs = append(programs, rig.CorpusAgent(host))
+		}
+		start := time.Now()
+		for _, program := range programs {
+			program.Start()
+		}
+		rig.WaitFor("as many documents as events", func() bool {
+			time.Sleep(time.Second)
+			return rig.Count() >= expected.Events()
+		})
+		elapsed := time.Since(start)
+		for _, program := range programs {
+			program.Stop()
+		}
+		result := expected.Check(rig.Scan())
+		if !result.Clean() {
+			b.Fatalf("%v", result)
+		}
+		return []figure{
+			{"MB", float64(bytes) / 1e6}, {"events", float64(result.Events)}, {"seconds", elapsed.Seconds()},
+			{"lost", float64(result.Lost)}, {"doubled", float64(result.Doubled)}, {"split", float64(result.Split)},
+		}
+	})
+}
