@@ -37,21 +37,21 @@ pipelines: []`, config)
 // CorpusAgent is an Agent with a source for each corpus; see CorpusFile.
 func (r *Rig) CorpusAgent(host string, config ...string) *Program {
 	r.T.Helper()
-	sources := "sources:\n"
+	sources := []byte("sources:\n")
 	for _, corpus := range loggen.Corpora {
-		sources += fmt.Sprintf("- {name: %s, paths: [%q], encoding: %s, timezone: UTC}\n", corpus.Name, r.CorpusFile(host, corpus, "*.log").Path, corpus.Encoding)
+		sources = fmt.Appendf(sources, "- {name: %s, paths: [%q], encoding: %s, timezone: UTC}\n", corpus.Name, r.CorpusFile(host, corpus, "*.log").Path, corpus.Encoding)
 	}
-	return r.Agent(host, append([]string{sources}, config...)...)
+	return r.Agent(host, append([]string{string(sources)}, config...)...)
 }
 
 // CorpusIndexer is an Indexer with a pipeline for each corpus.
 func (r *Rig) CorpusIndexer(name string, config ...string) *Program {
 	r.T.Helper()
-	pipelines := "pipelines:\n"
+	pipelines := []byte("pipelines:\n")
 	for _, corpus := range loggen.Corpora {
-		pipelines += fmt.Sprintf("- {match: {source: %s}, steps: %s}\n", corpus.Name, corpus.Steps)
+		pipelines = fmt.Appendf(pipelines, "- {match: {source: %s}, steps: %s}\n", corpus.Name, corpus.Steps)
 	}
-	return r.Indexer(name, append([]string{pipelines}, config...)...)
+	return r.Indexer(name, append([]string{string(pipelines)}, config...)...)
 }
 
 // Configure writes the program's config anew. Mappings are merged and anything

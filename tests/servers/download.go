@@ -57,12 +57,12 @@ func download(name string, fill func(dir string) error) (string, error) {
 
 // fetchFromMaven copies artifacts and what they need at run time into dir.
 func fetchFromMaven(ctx context.Context, dir string, artifacts ...artifact) error {
-	pom := "<project><modelVersion>4.0.0</modelVersion><groupId>local</groupId><artifactId>servers</artifactId><version>1</version><dependencies>"
+	pom := []byte("<project><modelVersion>4.0.0</modelVersion><groupId>local</groupId><artifactId>servers</artifactId><version>1</version><dependencies>")
 	for _, a := range artifacts {
-		pom += fmt.Sprintf("<dependency><groupId>%s</groupId><artifactId>%s</artifactId><version>%s</version><type>%s</type></dependency>",
+		pom = fmt.Appendf(pom, "<dependency><groupId>%s</groupId><artifactId>%s</artifactId><version>%s</version><type>%s</type></dependency>",
 			a.group, a.name, a.version, a.kind)
 	}
-	if err := writeFiles(dir, map[string]string{"pom.xml": pom + "</dependencies></project>"}); err != nil {
+	if err := writeFiles(dir, map[string]string{"pom.xml": string(pom) + "</dependencies></project>"}); err != nil {
 		return err
 	}
 	// Two Mavens that fill one local repository at once can spoil it.
