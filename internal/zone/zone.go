@@ -3,6 +3,7 @@ package zone
 
 import (
 	_ "embed"
+	"os"
 	"strings"
 	"time"
 	_ "time/tzdata" // hosts and containers may have no zone files
@@ -27,4 +28,20 @@ func Load(name string) (*time.Location, error) {
 		return nil, config.Unknown("time zone", name, strings.Fields(names))
 	}
 	return location, nil
+}
+
+// Host names this host's zone, or gives its present offset where the system has no name for it.
+func Host() string {
+	name, set := os.LookupEnv("TZ")
+	if !set {
+		name, _ = os.Readlink("/etc/localtime")
+	}
+	if _, below, found := strings.Cut(name, "zoneinfo/"); found {
+		name = strings.TrimPrefix(below, "posix/")
+	}
+	name = strings.TrimPrefix(name, ":")
+	if _, err := Load(name); err != nil {
+		return time.Now().Format("-07:00")
+	}
+	return name
 }

@@ -16,6 +16,9 @@ type containerPiece struct {
 
 func (f Format) container() bool { return f.Container && f.Charset.Unit() == 1 }
 
+// Adjacent says whether each document is one unbroken run of the file's bytes.
+func (f Format) Adjacent() bool { return !f.Container && f.Correlation == nil }
+
 // framing names the rules under which open documents cannot outlive a change.
 func (f Format) framing() string {
 	switch {

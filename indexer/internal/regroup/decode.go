@@ -67,13 +67,3 @@ func blank(text []byte) bool {
 	}
 	return true
 }
-
-// Opens says whether data, met with nothing before it, surely begins an event.
-// Where events are not runs of adjacent lines there is no way to tell, and it says yes.
-func (d *Decoder) Opens(format Format, data []byte) bool {
-	if format.framing() != "" || (format.Starts == nil && format.Ends == nil) {
-		return true
-	}
-	line := data[:format.Charset.FirstLineEnd(data)]
-	return format.Starts != nil && format.Starts(d.text(format, line), func() []byte { return nil })
-}
