@@ -4,6 +4,7 @@ package output
 
 import (
 	"context"
+	"time"
 
 	"github.com/tailrace-logs/tailrace/internal/chunk"
 )
@@ -33,6 +34,9 @@ type Store interface {
 	// Claim stores value for ever if key has none, and gives the value that key then has.
 	Claim(ctx context.Context, key string, value []byte) ([]byte, error)
 }
+
+// Expiry is how long an entry lasts without being saved.
+const Expiry = 30 * 24 * time.Hour
 
 // Entry is a versioned value. A key is at most 400 bytes.
 type Entry struct {

@@ -1,0 +1,152 @@
+package elastic
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/elastic/go-elasticsearch/v8/esapi"
+	"go.uber.org/zap"
+
+	"github.com/tailrace-logs/tailrace/internal/outage"
+)
+
+// deadline bounds each request. Tombstones last far longer, so that a write
+// which we gave up on cannot land after the one that should stop it is gone.
+const deadline = time.Minute
+
+// cluster sends each request to the next node that works.
+type cluster struct {
+	// name holds the addresses, without credentials.
+	name    string
+	metrics *metrics
+	// lone logs a node that fails while others work, which is no outage of the output.
+	lone    *outage.Tracker
+	onBreak func()
+	trust   *trust
+	nodes   []*node
+
+	mu   sync.Mutex // guards turn, and each node's rest
+	turn int
+}
+
+func newCluster(cfg *Config, log *zap.Logger, m *metrics, onBreak func()) (*cluster, error) {
+	trust, err := newTrust(cfg.CAFile, cfg.Bulk.MaxInFlight)
+	if err != nil {
+		return nil, err
+	}
+	c := &cluster{metrics: m, lone: outage.NewTracker(log), onBreak: onBreak, trust: trust}
+	var addresses []string
+	for _, raw := range cfg.URLs {
+		n, err := newNode(raw, cfg.Credentials, trust)
+		if err != nil {
+			return nil, err
+		}
+		c.nodes, addresses = append(c.nodes, n), append(addresses, n.address)
+	}
+	c.name = "Elasticsearch at " + strings.Join(addresses, ", ")
+	return c, nil
+}
+
+func (c *cluster) close() { c.trust.current.Load().CloseIdleConnections() }
+
+// ask makes one request, and decodes the answer into reply unless that is nil.
+func (c *cluster) ask(ctx context.Context, request esapi.Request, reply any) *fault {
+	return c.exchange(ctx, request, new(bytes.Buffer), func(answer []byte) *fault {
+		if reply == nil {
+			reply = new(struct{})
+		}
+		if err := json.Unmarshal(answer, reply); err != nil {
+			return unreadable(err.Error())
+		}
+		return nil
+	})
+}
+
+// exchange makes one request, and hands a successful answer, in buffer, to read.
+func (c *cluster) exchange(ctx context.Context, request esapi.Request, buffer *bytes.Buffer, read func([]byte) *fault) *fault {
+	n, start := c.pick(), time.Now()
+	f := n.exchange(ctx, request, buffer)
+	if f == nil {
+		f = read(buffer.Bytes())
+	}
+	if f != nil && ctx.Err() != nil {
+		return interrupted
+	}
+	c.record(n, f, time.Since(start))
+	return f
+}
+
+// pick gives the next node that is not resting, or else the one whose rest ends first.
+func (c *cluster) pick() *node {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	now, best := time.Now(), c.nodes[0]
+	for range c.nodes {
+		c.turn = (c.turn + 1) % len(c.nodes)
+		n := c.nodes[c.turn]
+		if n.restUntil.IsZero() {
+			return n
+		}
+		if n.restUntil.Before(best.restUntil) {
+			best = n
+		}
+		if n.restUntil.Before(now) {
+			n.restUntil = now.Add(deadline) // one request probes it, since it may hang
+			return n
+		}
+	}
+	return best
+}
+
+func (c *cluster) record(n *node, f *fault, took time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if f == nil || !f.ofNode() {
+		n.restUntil = time.Time{}
+		c.metrics.up.WithLabelValues(n.address).Set(1)
+		c.lone.Clear("The node at " + n.address)
+		return
+	}
+	n.restUntil = time.Now().Add(5*time.Second + 4*took)
+	c.metrics.up.WithLabelValues(n.address).Set(0)
+	c.onBreak()
+	for _, other := range c.nodes {
+		if other.restUntil.IsZero() {
+			c.lone.Fail("The node at "+n.address, f)
+			f.patience = len(c.nodes) + brief
+			return
+		}
+	}
+}
+
+// plainRequest is for the calls that esapi lacks.
+type plainRequest struct {
+	method, path string
+	body         any
+}
+
+func (r plainRequest) Do(ctx context.Context, transport esapi.Transport) (*esapi.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, r.method, "/", encode(r.body))
+	if err != nil {
+		return nil, err
+	}
+	request.URL.Path = r.path
+	request.Header.Set("Content-Type", "application/json")
+	response, err := transport.Perform(request) //nolint:bodyclose // the caller's
+	if err != nil {
+		return nil, err
+	}
+	return &esapi.Response{StatusCode: response.StatusCode, Body: response.Body}, nil
+}
+
+type object = map[string]any
+
+func encode(value any) *bytes.Reader {
+	encoded, _ := json.Marshal(value) // plain data always encodes
+	return bytes.NewReader(encoded)
+}

@@ -1,0 +1,57 @@
+package elastic
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/output"
+)
+
+const expiryPage = 1000
+
+// keepExpiring starts late, so that an indexer back from a long stop first loads the states that it needs.
+func (o *Output) keepExpiring(ctx context.Context) {
+	ticker := time.NewTicker(time.Hour)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case now := <-ticker.C:
+			if err := o.expire(ctx, now); err != nil && ctx.Err() == nil {
+				o.log.Info("Old states were not deleted; the next try is in an hour", zap.Error(err))
+			}
+		}
+	}
+}
+
+// expire deletes the entries that are idle by our clock and the engine's alike,
+// unless they are saved again meanwhile.
+func (o *Output) expire(ctx context.Context, now time.Time) error {
+	indices := []string{o.config.StateIndex}
+	query := object{"size": expiryPage, "_source": false, "seq_no_primary_term": true, "query": filters(
+		below("saved", now.Add(-output.Expiry).UnixMilli()), below("saved", fmt.Sprintf("now-%dh", output.Expiry/time.Hour)))}
+	for {
+		if f := o.refresh(ctx, indices); f != nil {
+			return f
+		}
+		hits, f := o.search(ctx, indices, query)
+		if f != nil {
+			return f
+		}
+		var s stateBatch
+		for _, h := range hits {
+			s.add("delete", action{Index: o.config.StateIndex, ID: h.ID, SeqNo: &h.SeqNo, PrimaryTerm: h.PrimaryTerm}, nil)
+		}
+		if err := o.writeState(ctx, &s); err != nil {
+			return err
+		}
+		o.metrics.statesExpired.Add(float64(len(hits)))
+		if len(hits) < expiryPage {
+			return nil
+		}
+	}
+}

@@ -1,0 +1,206 @@
+package elastic
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/elastic/go-elasticsearch/v8/esapi"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/output"
+)
+
+const (
+	// rulesKey, in an index's _meta, lists the hashes of the rules that wrote to it.
+	rulesKey = "tailrace_rules"
+	// largeShard is the size past which recovery and search suffer.
+	largeShard = 50e9
+)
+
+// index is what we read of one.
+type index struct {
+	name    string
+	Aliases map[string]struct {
+		IsWriteIndex bool `json:"is_write_index"`
+	} `json:"aliases"`
+	Mappings mapped `json:"mappings"`
+	Settings struct {
+		Index struct {
+			UUID      string `json:"uuid"`
+			GCDeletes string `json:"gc_deletes"`
+			Shards    int64  `json:"number_of_shards,string"`
+		} `json:"index"`
+	} `json:"settings"`
+}
+
+// ensureIndex makes the index or alias ready for documents of the schema.
+func (o *Output) ensureIndex(ctx context.Context, schema *output.Schema, name string) *fault {
+	return o.checks.run(ctx, checkKey{schema.Rules, name}, func() *fault {
+		if f := o.ensureTemplates(ctx, schema); f != nil {
+			return f
+		}
+		in, f := o.readIndex(ctx, name)
+		if f.is("index_not_found_exception") {
+			o.checks.forget("") // whoever deleted an index may have deleted its template
+			if f = o.ensureTemplates(ctx, schema); f != nil {
+				return f
+			}
+			in, f = o.createIndex(ctx, name, object{"mappings": object{"_meta": object{rulesKey: []string{schema.Rules}}}})
+		}
+		if f == nil {
+			f = o.adopt(ctx, schema, in)
+		}
+		if f != nil && f.verdict == refused {
+			return nil // the bulk API will say so of each operation
+		}
+		return f.about("Index " + name)
+	})
+}
+
+// readIndex gives the index that takes the writes to name.
+func (o *Output) readIndex(ctx context.Context, name string) (*index, *fault) {
+	var found map[string]*index
+	if f := o.cluster.ask(ctx, esapi.IndicesGetRequest{Index: []string{escape(name)}}, &found); f != nil {
+		return nil, f
+	}
+	for concrete, in := range found {
+		if in == nil {
+			continue
+		}
+		alias, aliased := in.Aliases[name]
+		if in.name = concrete; concrete == name || aliased && (len(found) == 1 || alias.IsWriteIndex) {
+			return in, nil
+		}
+	}
+	return nil, &fault{cause: "the name is a data stream, or an alias with no write index", remedy: "choose another index name, or mark one index of the alias with is_write_index"}
+}
+
+// escape protects a name's % from esapi, which takes paths as they come.
+func escape(name string) string { return strings.ReplaceAll(name, "%", "%25") }
+
+func (o *Output) createIndex(ctx context.Context, name string, body object) (*index, *fault) {
+	f := o.cluster.ask(ctx, esapi.IndicesCreateRequest{Index: escape(name), Body: encode(body), Timeout: shardWait}, nil)
+	if f != nil && !f.is("resource_already_exists_exception") {
+		return nil, f
+	}
+	return o.readIndex(ctx, name)
+}
+
+// adopt gives an index what it lacks when it is older than the rules, or not of our template.
+func (o *Output) adopt(ctx context.Context, schema *output.Schema, in *index) *fault {
+	engine, f := o.identify(ctx)
+	if f == nil {
+		f = o.recordRules(ctx, schema.Rules, in)
+	}
+	if f == nil {
+		f = o.addFields(ctx, engine, schema, in)
+	}
+	if f == nil {
+		f = o.keepTombstones(ctx, in)
+	}
+	if f == nil && engine.openSearch && o.config.LifecyclePolicy != "" {
+		o.addPolicy(ctx, in)
+	}
+	if f == nil {
+		o.checkSize(ctx, in)
+	}
+	return f
+}
+
+// recordRules has to replace all of _meta. Should that undo another indexer's
+// record, that one's next look restores it.
+func (o *Output) recordRules(ctx context.Context, rules string, in *index) *fault {
+	recorded, _ := in.Mappings.Meta[rulesKey].([]any)
+	if slices.Contains(recorded, any(rules)) {
+		return nil
+	}
+	meta := object{}
+	maps.Copy(meta, in.Mappings.Meta)
+	meta[rulesKey] = append(recorded, rules)
+	return o.putMapping(ctx, in, object{"_meta": meta})
+}
+
+func (o *Output) addFields(ctx context.Context, engine flavour, schema *output.Schema, in *index) *fault {
+	lacking := map[string]string{}
+	for name, kind := range combine(baseFields, schema.Fields) {
+		switch has, want := in.Mappings.typeOf(name), engine.mapping(kind)["type"]; {
+		case has == "":
+			lacking[name] = kind
+		case has != want && baseFields[name] == "":
+			o.warn(fmt.Sprintf("Index %s maps %s as %s, and the rules make it %s; events that do not fit are stored as raw text until a new index begins", in.name, name, has, want))
+		}
+	}
+	if len(lacking) == 0 {
+		return nil
+	}
+	f := o.putMapping(ctx, in, object{"properties": engine.properties(lacking)})
+	if f != nil && f.verdict == misfit {
+		o.warn(fmt.Sprintf("Index %s does not take the rules' new fields, so events that have them are stored as raw text: %v", in.name, f))
+		return nil
+	}
+	return f
+}
+
+func (o *Output) putMapping(ctx context.Context, in *index, body object) *fault {
+	return o.cluster.ask(ctx, esapi.IndicesPutMappingRequest{Index: []string{escape(in.name)}, Body: encode(body)}, nil)
+}
+
+func (o *Output) keepTombstones(ctx context.Context, in *index) *fault {
+	set := in.Settings.Index.GCDeletes
+	if lasts, err := time.ParseDuration(set); err == nil && lasts >= 10*deadline || strings.HasSuffix(set, "d") {
+		return nil
+	}
+	settings := encode(object{"index.gc_deletes": tombstonesLast})
+	return o.cluster.ask(ctx, esapi.IndicesPutSettingsRequest{Index: []string{escape(in.name)}, Body: settings}, nil)
+}
+
+// addPolicy uses ISM's API, as OpenSearch takes no policy from a template.
+// Logs are not held up for it.
+func (o *Output) addPolicy(ctx context.Context, in *index) {
+	var reply struct {
+		Failed []struct{ Reason string } `json:"failed_indices"`
+	}
+	request := plainRequest{http.MethodPost, "/_plugins/_ism/add/" + in.name, object{"policy_id": o.config.LifecyclePolicy}}
+	f := o.cluster.ask(ctx, request, &reply)
+	if f == nil && len(reply.Failed) > 0 && !strings.Contains(reply.Failed[0].Reason, "already has a policy") {
+		f = &fault{cause: reply.Failed[0].Reason}
+	}
+	if f != nil && f != interrupted && !f.ofNode() {
+		o.warn(fmt.Sprintf("Index %s did not get the lifecycle policy %s, so it will be kept for ever: %v; check that the ISM plugin and the policy exist", in.name, o.config.LifecyclePolicy, f))
+	}
+}
+
+func (o *Output) checkSize(ctx context.Context, in *index) {
+	var stats struct {
+		Indices map[string]struct {
+			Shards map[string][]struct {
+				Store struct {
+					Bytes int64 `json:"size_in_bytes"`
+				}
+			}
+		}
+	}
+	request := esapi.IndicesStatsRequest{Index: []string{escape(in.name)}, Metric: []string{"store"}, Level: "shards",
+		FilterPath: []string{"indices.*.shards.*.store.size_in_bytes"}}
+	if o.cluster.ask(ctx, request, &stats) != nil {
+		return // the next look comes within a minute
+	}
+	var largest int64
+	for _, copies := range stats.Indices[in.name].Shards {
+		for _, shard := range copies {
+			largest = max(largest, shard.Store.Bytes)
+		}
+	}
+	if largest <= largeShard {
+		o.metrics.shardBytes.DeleteLabelValues(in.name)
+		return
+	}
+	o.metrics.shardBytes.WithLabelValues(in.name).Set(float64(largest))
+	o.warn(fmt.Sprintf("Index %s has a shard of over %s, which slows searches and recovery; raise elasticsearch.shards above %d for the months to come, or end the index name with {yyyy.MM.dd}",
+		in.name, humanize.Bytes(largeShard), in.Settings.Index.Shards))
+}

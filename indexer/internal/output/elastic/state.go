@@ -1,0 +1,208 @@
+package elastic
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+	"unicode/utf8"
+
+	"github.com/elastic/go-elasticsearch/v8/esapi"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/output"
+)
+
+const (
+	stateFormat = 1
+	// keysPerLoad bounds one answer, since a value can be megabytes.
+	keysPerLoad = 500
+)
+
+// stateDocument is a stored format.
+type stateDocument struct {
+	Format int `json:"format"`
+	// Saved is in milliseconds since 1970. A claim has none, and so never expires.
+	Saved int64  `json:"saved,omitempty"`
+	Value []byte `json:"value"`
+}
+
+// stateID is the key itself wherever JSON can carry that unchanged.
+func stateID(key string) string {
+	if key == "" || !utf8.ValidString(key) {
+		return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(key)))
+	}
+	return key
+}
+
+// action is the first line of a bulk operation on the state index.
+type action struct {
+	Index       string  `json:"_index"`
+	ID          string  `json:"_id"`
+	Version     *uint64 `json:"version,omitempty"`
+	VersionType string  `json:"version_type,omitempty"`
+	SeqNo       *int64  `json:"if_seq_no,omitempty"`
+	PrimaryTerm int64   `json:"if_primary_term,omitempty"`
+}
+
+// stateBatch collects operations on the state index.
+type stateBatch struct{ batch output.Batch }
+
+func (s *stateBatch) Write(p []byte) (int, error) {
+	s.batch.Body = append(s.batch.Body, p...)
+	return len(p), nil
+}
+
+// add takes no document for a delete.
+func (s *stateBatch) add(verb string, a action, document *stateDocument) {
+	lines := json.NewEncoder(s)
+	_ = lines.Encode(map[string]action{verb: a}) // plain data always encodes
+	if document != nil {
+		_ = lines.Encode(document)
+	}
+	s.batch.Ops = append(s.batch.Ops, output.Op{Index: a.Index, End: len(s.batch.Body), Delete: document == nil})
+}
+
+func (o *Output) writeState(ctx context.Context, s *stateBatch) error {
+	return (&delivery{Output: o, batch: &s.batch, vital: true, ensure: func(string) *fault { return o.ensureState(ctx) }}).run(ctx)
+}
+
+// Save implements output.Store.
+func (o *Output) Save(ctx context.Context, entries []output.Entry) error {
+	now := time.Now().UnixMilli()
+	for len(entries) > 0 {
+		var s stateBatch
+		for ; len(entries) > 0 && len(s.batch.Body) < int(o.config.Bulk.MaxBytes); entries = entries[1:] {
+			e := &entries[0]
+			s.add("index", action{Index: o.config.StateIndex, ID: stateID(e.Key), Version: &e.Version, VersionType: "external_gte"},
+				&stateDocument{stateFormat, now, e.Value})
+		}
+		if err := o.writeState(ctx, &s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Claim implements output.Store.
+func (o *Output) Claim(ctx context.Context, key string, value []byte) ([]byte, error) {
+	var s stateBatch
+	s.add("create", action{Index: o.config.StateIndex, ID: stateID(key)}, &stateDocument{Format: stateFormat, Value: value})
+	for {
+		if err := o.writeState(ctx, &s); err != nil {
+			return nil, err
+		}
+		values, err := o.Load(ctx, []string{key})
+		if err != nil {
+			return nil, err
+		}
+		if values[0] != nil { // or else the index was deleted in between
+			return values[0], nil
+		}
+	}
+}
+
+// Load implements output.Store.
+func (o *Output) Load(ctx context.Context, keys []string) ([][]byte, error) {
+	values := make([][]byte, len(keys))
+	for first := 0; first < len(keys); first += keysPerLoad {
+		end := min(first+keysPerLoad, len(keys))
+		err := o.alerts.retry(ctx, func() *fault {
+			f := o.ensureState(ctx)
+			if f == nil {
+				f = o.mget(ctx, keys[first:end], values[first:end])
+			}
+			if f != nil && f.verdict == missing {
+				o.checks.forget(o.config.StateIndex)
+			}
+			return f.about("Index " + o.config.StateIndex)
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
+}
+
+func (o *Output) mget(ctx context.Context, keys []string, values [][]byte) *fault {
+	ids := make([]string, len(keys))
+	for i, key := range keys {
+		ids[i] = stateID(key)
+	}
+	var reply struct {
+		Docs []struct {
+			Found  *bool         `json:"found"`
+			Source stateDocument `json:"_source"`
+			Error  *engineError  `json:"error"`
+		} `json:"docs"`
+	}
+	request := esapi.MgetRequest{Index: o.config.StateIndex, Body: encode(object{"ids": ids}), Realtime: new(true),
+		FilterPath: []string{"docs.found", "docs._source", "docs.error"}}
+	if f := o.cluster.ask(ctx, request, &reply); f != nil {
+		return f
+	}
+	if len(reply.Docs) != len(keys) {
+		return unreadable(fmt.Sprintf("%d results for %d ids", len(reply.Docs), len(keys)))
+	}
+	for i, doc := range reply.Docs {
+		switch values[i] = nil; {
+		case doc.Error != nil:
+			return classify(0, doc.Error)
+		case doc.Found == nil:
+			return unreadable("a result that is neither found nor missing")
+		case *doc.Found && doc.Source.Format != stateFormat:
+			return &fault{cause: fmt.Sprintf("entry %s has format %d, and this release reads %d", ids[i], doc.Source.Format, stateFormat),
+				remedy: "upgrade this indexer, or set state_index to an index of its own"}
+		case *doc.Found:
+			values[i] = append([]byte{}, doc.Source.Value...)
+		}
+	}
+	return nil
+}
+
+// ensureState installs a template too, since a write recreates a deleted index before we can.
+func (o *Output) ensureState(ctx context.Context) *fault {
+	name := o.config.StateIndex
+	return o.checks.run(ctx, checkKey{index: name}, func() *fault {
+		c, f := o.readCatalogue(ctx)
+		if f == nil {
+			f = c.put(ctx, "tailrace-state."+name, o.stateTemplate())
+		}
+		if f != nil {
+			return f
+		}
+		in, f := o.readIndex(ctx, name)
+		if f.is("index_not_found_exception") {
+			in, f = o.createIndex(ctx, name, object{})
+		}
+		if f == nil {
+			o.noteStateIndex(in.Settings.Index.UUID)
+		}
+		return f.about("Index " + name)
+	})
+}
+
+func (o *Output) stateTemplate() object {
+	settings := o.shardSettings(1)
+	// Expiry's tombstones must not turn away the state of a stream that wakes up.
+	maps.Copy(settings, deliverySettings("0s"))
+	settings["index.hidden"] = true
+	return object{
+		"index_patterns": []string{o.config.StateIndex},
+		"priority":       1_000_001,
+		"template": object{"settings": settings, "mappings": object{
+			"dynamic":    false,
+			"properties": object{"saved": object{"type": "date"}},
+		}},
+	}
+}
+
+func (o *Output) noteStateIndex(uuid string) {
+	if !slices.Contains([]string{"", uuid}, o.stateUUID) {
+		o.metrics.statesLost.Inc()
+		o.log.Error("The state index " + o.config.StateIndex + " was deleted and has begun anew. Events that were open may be split or repeated; keep it out of clean-up jobs")
+	}
+	o.stateUUID = uuid
+}

@@ -1,0 +1,203 @@
+package elastic
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/elastic/go-elasticsearch/v8/esapi"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/output"
+)
+
+const (
+	// customComponent is the user's. It is created empty, and never written again.
+	customComponent = "tailrace@custom"
+	// templatePrefix, then an index prefix, names our index template and its component.
+	templatePrefix = "tailrace."
+	// tombstonesLast is index.gc_deletes: how late a former owner's write can come and still be stopped.
+	tombstonesLast = "1h"
+)
+
+// priority rises with the prefix's length, as the engine refuses a tie between
+// patterns that overlap. It is odd, as users' rarely are, and usually below the
+// built-in templates' 100, so that we take over no other shipper's data streams.
+func priority(prefix string) int { return 21 + 2*len(prefix) }
+
+// template is what we read of an index or component template.
+type template struct {
+	Patterns   []string  `json:"index_patterns"`
+	Priority   int       `json:"priority"`
+	DataStream *struct{} `json:"data_stream"`
+	Meta       struct {
+		Tailrace stamp `json:"tailrace"`
+	} `json:"_meta"`
+}
+
+// stamp marks a template as ours.
+type stamp struct {
+	// Digest tells whether it is up to date, since the engine rewords what it stores.
+	Digest string `json:"digest"`
+	// Fields are those of every rule set that has shared the prefix.
+	Fields map[string]string `json:"fields,omitempty"`
+}
+
+// catalogue is the cluster's templates, by name.
+type catalogue struct {
+	cluster *cluster
+	flavour
+	templates, components map[string]template
+}
+
+func (o *Output) readCatalogue(ctx context.Context) (*catalogue, *fault) {
+	c := &catalogue{cluster: o.cluster, templates: map[string]template{}, components: map[string]template{}}
+	var f *fault
+	if c.flavour, f = o.identify(ctx); f != nil {
+		return nil, f
+	}
+	var listed map[string][]struct {
+		Name      string   `json:"name"`
+		Template  template `json:"index_template"`
+		Component template `json:"component_template"`
+	}
+	wanted := []string{"*.name", "*.*._meta.tailrace", "*.*.index_patterns", "*.*.priority", "*.*.data_stream"}
+	for _, request := range []esapi.Request{esapi.IndicesGetIndexTemplateRequest{FilterPath: wanted}, esapi.ClusterGetComponentTemplateRequest{FilterPath: wanted}} {
+		if f := o.cluster.ask(ctx, request, &listed); f != nil {
+			return nil, f.about("The list of templates")
+		}
+	}
+	for _, entry := range listed["index_templates"] {
+		c.templates[entry.Name] = entry.Template
+	}
+	for _, entry := range listed["component_templates"] {
+		c.components[entry.Name] = entry.Component
+	}
+	return c, nil
+}
+
+func (o *Output) identify(ctx context.Context) (flavour, *fault) {
+	var info struct {
+		Version struct{ Number, Distribution string }
+	}
+	if f := o.cluster.ask(ctx, esapi.InfoRequest{}, &info); f != nil {
+		return flavour{}, f
+	}
+	if info.Version.Number == "" {
+		return flavour{}, unreadable("it names no version")
+	}
+	// OpenSearch can be set to pass for Elasticsearch 7.10.2, which lacks flattened too.
+	return flavour{openSearch: info.Version.Distribution == "opensearch" || info.Version.Number == "7.10.2"}, nil
+}
+
+func (o *Output) ensureTemplates(ctx context.Context, schema *output.Schema) *fault {
+	return o.checks.run(ctx, checkKey{rules: schema.Rules}, func() *fault {
+		c, f := o.readCatalogue(ctx)
+		if f == nil {
+			f = c.createCustom(ctx)
+		}
+		for _, prefix := range schema.Prefixes {
+			if f == nil {
+				f = o.installTemplate(ctx, c, prefix, schema.Fields)
+			}
+		}
+		return f
+	})
+}
+
+func (c *catalogue) createCustom(ctx context.Context) *fault {
+	if _, exists := c.components[customComponent]; exists {
+		return nil
+	}
+	empty := object{"template": object{}, "_meta": object{"description": "Your settings and mappings for new Tailrace indices. Tailrace never changes this."}}
+	f := c.cluster.ask(ctx, esapi.ClusterPutComponentTemplateRequest{Name: customComponent, Body: encode(empty), Create: new(true)}, nil)
+	if f != nil && strings.HasSuffix(f.cause, "already exists") {
+		return nil
+	}
+	return f.about("Component template " + customComponent)
+}
+
+// installTemplate lays the user's component over ours, and over both what delivery depends on.
+func (o *Output) installTemplate(ctx context.Context, c *catalogue, prefix string, declared map[string]string) *fault {
+	if prefix == "" {
+		return &fault{subject: "An index template", cause: "it would match every index of the cluster", remedy: "begin each index name with fixed text"}
+	}
+	name := templatePrefix + prefix
+	o.reportRivals(c, prefix)
+	fields := combine(baseFields, declared, c.components[name].Meta.Tailrace.Fields)
+	component := object{"template": object{"settings": o.monthSettings(c.flavour, fields), "mappings": c.mappings(fields)}}
+	if stamped(component, fields) != c.components[name].Meta.Tailrace.Digest {
+		if f := o.cluster.ask(ctx, esapi.ClusterPutComponentTemplateRequest{Name: name, Body: encode(component)}, nil); f != nil {
+			return f.about("Component template " + name)
+		}
+	}
+	return c.put(ctx, name, object{
+		"index_patterns": []string{prefix + "*"},
+		"priority":       priority(prefix),
+		"composed_of":    []string{name, customComponent},
+		"template":       object{"settings": deliverySettings(tombstonesLast)},
+	})
+}
+
+func deliverySettings(gcDeletes string) object {
+	return object{"index.gc_deletes": gcDeletes, "index.translog.durability": "request"}
+}
+
+func (o *Output) monthSettings(f flavour, fields map[string]string) object {
+	declared := 0
+	for name := range fields {
+		declared += 1 + strings.Count(name, ".")
+	}
+	settings := o.shardSettings(o.config.Shards)
+	settings["index.mapping.total_fields.limit"] = dynamicFields + declared
+	if o.config.LifecyclePolicy != "" && !f.openSearch {
+		settings["index.lifecycle.name"] = o.config.LifecyclePolicy
+	}
+	return settings
+}
+
+func (o *Output) shardSettings(shards int) object {
+	if o.config.Replicas == nil {
+		return object{"index.number_of_shards": shards, "index.auto_expand_replicas": "0-1"}
+	}
+	return object{"index.number_of_shards": shards, "index.number_of_replicas": *o.config.Replicas}
+}
+
+// put writes an index template unless the cluster has it already.
+func (c *catalogue) put(ctx context.Context, name string, body object) *fault {
+	if stamped(body, nil) == c.templates[name].Meta.Tailrace.Digest {
+		return nil
+	}
+	return c.cluster.ask(ctx, esapi.IndicesPutIndexTemplateRequest{Name: name, Body: encode(body)}, nil).about("Index template " + name)
+}
+
+// stamped adds the stamp to a template, and gives its digest.
+func stamped(body object, fields map[string]string) string {
+	encoded, _ := json.Marshal(body)
+	digest := fmt.Sprintf("%.8x", sha256.Sum256(encoded))
+	body["_meta"] = object{"tailrace": stamp{digest, fields}, "description": "Tailrace rewrites this. Put your changes in " + customComponent + "."}
+	return digest
+}
+
+func (o *Output) reportRivals(c *catalogue, prefix string) {
+	for name, rival := range c.templates {
+		i := slices.IndexFunc(rival.Patterns, func(pattern string) bool { return canMatch(pattern, prefix) })
+		if i < 0 || rival.Priority <= priority(prefix) || rival.Meta.Tailrace.Digest != "" {
+			continue
+		}
+		consequence := fmt.Sprintf("Such indices will lack our limits and your %s; move its content there, or lower its priority", customComponent)
+		if rival.DataStream != nil {
+			consequence = "It makes data streams, which take no writes by id, so events for such names will wait; choose another index name"
+		}
+		o.warn(fmt.Sprintf("Index template %s (priority %d) wins over %s (priority %d) for the names that match %s. %s",
+			name, rival.Priority, templatePrefix+prefix, priority(prefix), rival.Patterns[i], consequence))
+	}
+}
+
+// canMatch tells whether pattern matches some name that begins with prefix.
+func canMatch(pattern, prefix string) bool {
+	fixed, _, wild := strings.Cut(pattern, "*")
+	return strings.HasPrefix(fixed, prefix) || wild && strings.HasPrefix(prefix, fixed)
+}
