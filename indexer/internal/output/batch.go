@@ -1,6 +1,7 @@
 package output
 
 import (
+	"bytes"
 	"encoding/binary"
 	"strconv"
 
@@ -30,6 +31,9 @@ type Address struct {
 	Version uint64
 }
 
+// End is the offset at which the document ends, since its version is twice its length.
+func (a *Address) End() uint64 { return a.Offset + a.Version/2 }
+
 // AppendID appends the document's id: its stream's id, then its offset, big-endian.
 func (a *Address) AppendID(dst []byte) []byte {
 	var id [len(a.Stream) + 8]byte
@@ -38,24 +42,60 @@ func (a *Address) AppendID(dst []byte) []byte {
 	return chunk.IDEncoding.AppendEncode(dst, id[:len(id)-2])
 }
 
+// The fixed parts of an operation's first line.
+const (
+	writeOpening  = `{"index":{"_index":"`
+	deleteOpening = `{"delete":{"_index":"`
+	beforeID      = `","_id":"`
+	beforeVersion = `","version":`
+	closing       = `,"version_type":"external_gte"}}` + "\n"
+)
+
 // Write adds a document, whose JSON appendSource appends on one line.
 func (b *Batch) Write(to *Address, appendSource func([]byte) []byte) {
-	b.appendAction(`{"index":{"_index":"`, to)
+	b.appendAction(writeOpening, to)
 	b.Body = append(appendSource(b.Body), '\n')
 	b.Ops = append(b.Ops, Op{Index: to.Index, End: len(b.Body)})
 }
 
 // Delete adds a delete.
 func (b *Batch) Delete(at *Address) {
-	b.appendAction(`{"delete":{"_index":"`, at)
+	b.appendAction(deleteOpening, at)
 	b.Ops = append(b.Ops, Op{Index: at.Index, End: len(b.Body), Delete: true})
 }
 
 func (b *Batch) appendAction(opening string, a *Address) {
 	body := append(append(b.Body, opening...), a.Index...)
-	body = a.AppendID(append(body, `","_id":"`...))
-	body = strconv.AppendUint(append(body, `","version":`...), a.Version, 10)
-	b.Body = append(body, `,"version_type":"external_gte"}}`+"\n"...)
+	body = a.AppendID(append(body, beforeID...))
+	body = strconv.AppendUint(append(body, beforeVersion...), a.Version, 10)
+	b.Body = append(body, closing...)
+}
+
+// ParseAction reads back the first line of an operation, with its newline. It is not ok for any other line.
+func ParseAction(line []byte) (a Address, isDelete, ok bool) {
+	rest, isWrite := bytes.CutPrefix(line, []byte(writeOpening))
+	if !isWrite {
+		rest, isDelete = bytes.CutPrefix(line, []byte(deleteOpening))
+	}
+	rest, closed := bytes.CutSuffix(rest, []byte(closing))
+	if !closed || !isWrite && !isDelete {
+		return Address{}, false, false
+	}
+	index, rest, _ := bytes.Cut(rest, []byte(beforeID))
+	encodedID, digits, _ := bytes.Cut(rest, []byte(beforeVersion))
+	id, badID := chunk.IDEncoding.AppendDecode(make([]byte, 0, len(a.Stream)+8), encodedID)
+	version, badVersion := strconv.ParseUint(string(digits), 10, 64)
+	if badID != nil || badVersion != nil || len(id) != len(a.Stream)+6 {
+		return Address{}, false, false
+	}
+	offset := binary.BigEndian.Uint64(append(id[len(a.Stream):], 0, 0)) >> 16
+	return Address{string(index), chunk.StreamID(id), offset, version}, isDelete, true
+}
+
+// BeginsAsBatch tells whether text, however short, can be the start of a batch's body.
+func BeginsAsBatch(text []byte) bool {
+	agrees := func(opening string) bool { return bytes.HasPrefix([]byte(opening), text[:min(len(text), len(opening))]) }
+	return agrees(writeOpening) || agrees(deleteOpening)
 }
 
 // Lines gives the lines of the operations from first up to, but without, end.
@@ -65,6 +105,15 @@ func (b *Batch) Lines(first, end int) []byte {
 		start = b.Ops[first-1].End
 	}
 	return b.Body[start:b.Ops[end-1].End]
+}
+
+// RunEnd gives the end of the run of operations, from first on and before limit, that share an index.
+func (b *Batch) RunEnd(first, limit int) int {
+	end := first + 1
+	for end < limit && b.Ops[end].Index == b.Ops[first].Index {
+		end++
+	}
+	return end
 }
 
 // Reset empties the batch and keeps its memory.

@@ -17,8 +17,8 @@ type Output interface {
 	// Write returns once each operation is durable, superseded by a higher
 	// version, or refused for good. It keeps no reference to the batch.
 	Write(ctx context.Context, schema *Schema, batch *Batch) ([]Refusal, error)
-	// Covered finds the stream's last document that starts before offset, in the
-	// schema's indices, and gives the offset at which it ends, or 0 for none.
+	// Covered finds the stream's document that starts before offset and ends after
+	// it, in the schema's indices, and gives the offset at which it ends, or 0 for none.
 	Covered(ctx context.Context, schema *Schema, stream chunk.StreamID, offset uint64) (uint64, error)
 	Store
 	Close() error

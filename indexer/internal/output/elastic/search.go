@@ -11,7 +11,7 @@ import (
 	"github.com/tailrace-logs/tailrace/internal/chunk"
 )
 
-// Covered implements output.Output. A document's version is twice its length.
+// Covered implements output.Output.
 func (o *Output) Covered(ctx context.Context, schema *output.Schema, stream chunk.StreamID, offset uint64) (end uint64, err error) {
 	var patterns []string
 	for _, prefix := range schema.Prefixes {
@@ -29,8 +29,10 @@ func (o *Output) Covered(ctx context.Context, schema *output.Schema, stream chun
 		if f == nil {
 			hits, f = o.search(ctx, patterns, query)
 		}
-		if len(hits) > 0 {
-			end = hits[0].Source.Log.Offset + hits[0].Version/2
+		for _, h := range hits {
+			if last := (output.Address{Offset: h.Source.Log.Offset, Version: h.Version}); last.End() > offset {
+				end = last.End()
+			}
 		}
 		return f.about("Searching")
 	})

@@ -75,10 +75,7 @@ func (d *delivery) ensureIndices() (ready []span, failures []failure) {
 	known := map[string]*fault{}
 	for _, rest := range d.pending {
 		for rest.first < rest.end {
-			index, run := d.batch.Ops[rest.first].Index, span{rest.first, rest.first + 1}
-			for run.end < rest.end && d.batch.Ops[run.end].Index == index {
-				run.end++
-			}
+			index, run := d.batch.Ops[rest.first].Index, span{rest.first, d.batch.RunEnd(rest.first, rest.end)}
 			rest.first = run.end
 			f, seen := known[index]
 			if !seen {
