@@ -1,0 +1,36 @@
+package document
+
+import (
+	"bytes"
+	"strconv"
+)
+
+// Integer reads a whole decimal number that fits 64 bits.
+func Integer(text []byte) (int64, bool) {
+	const safeDigits = 18
+	if len(text) > 0 && len(text) <= safeDigits {
+		var n int64
+		for i, b := range text {
+			if b-'0' > 9 {
+				if i > 0 || (b != '-' && b != '+') {
+					return 0, false
+				}
+				break
+			}
+			if n = n*10 + int64(b-'0'); i == len(text)-1 {
+				return n, true
+			}
+		}
+	}
+	n, err := strconv.ParseInt(string(text[:min(len(text), 32)]), 10, 64)
+	return n, err == nil && len(text) <= 32
+}
+
+// Float reads a finite decimal number.
+func Float(text []byte) (float64, bool) {
+	if len(text) == 0 || len(bytes.TrimLeft(text, "0123456789+-.eE")) > 0 {
+		return 0, false
+	}
+	n, err := strconv.ParseFloat(string(text), 64)
+	return n, err == nil
+}

@@ -1,0 +1,84 @@
+// Package multiline compiles the rules that say where an event begins and ends.
+package multiline
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/pattern"
+	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
+	"github.com/tailrace-logs/tailrace/internal/config"
+)
+
+// Config has presets, or patterns.
+type Config struct {
+	Preset   []string `yaml:"preset" json:"preset,omitempty"`
+	Start    string   `yaml:"start" json:"start,omitempty"`
+	Continue string   `yaml:"continue" json:"continue,omitempty"`
+	End      string   `yaml:"end" json:"end,omitempty"`
+}
+
+// Shorthand implements config.Shorthand.
+func (*Config) Shorthand() string { return "preset" }
+
+// Apply sets Starts and Ends. A line starts an event if it matches start and
+// neither continue nor a preset takes it for a continuation.
+func (c *Config) Apply(rules *regroup.Rules) error {
+	if slices.Equal(c.Preset, []string{"none"}) && c.Start+c.Continue+c.End == "" {
+		return nil
+	}
+	if len(c.Preset) == 0 && c.Start+c.Continue+c.End == "" {
+		return errors.New("multiline is empty; give it start, continue, end or a preset, or write multiline: none")
+	}
+	start, startErr := optional(c.Start)
+	more, moreErr := optional(c.Continue)
+	end, endErr := optional(c.End)
+	errs := []error{config.At(startErr, "start"), config.At(moreErr, "continue"), config.At(endErr, "end")}
+	var continuations []continuation
+	if more != nil {
+		continuations = append(continuations, continuation{line: more})
+	}
+	for i, name := range c.Preset {
+		preset, known := presets[name]
+		if !known {
+			return config.At(config.Unknown("multiline preset", name, append(slices.Sorted(maps.Keys(presets)), "none")), "preset", i)
+		}
+		continuations = append(continuations, preset()...)
+	}
+	if end != nil {
+		rules.Ends = end.Match
+	}
+	if start != nil || continuations != nil {
+		rules.Starts = starts(start, continuations)
+	}
+	return errors.Join(errs...)
+}
+
+func optional(source string) (*pattern.Pattern, error) {
+	if source == "" {
+		return nil, nil //nolint:nilnil // not given
+	}
+	return pattern.Compile(source)
+}
+
+// continuation describes lines that belong to the event before them.
+type continuation struct {
+	line   *pattern.Pattern
+	negate bool
+	after  *pattern.Pattern // if set, what the previous line must match
+}
+
+func starts(start *pattern.Pattern, continuations []continuation) func([]byte, func() []byte) bool {
+	return func(line []byte, previous func() []byte) bool {
+		if start != nil && !start.Match(line) {
+			return false
+		}
+		for _, c := range continuations {
+			if c.line.Match(line) != c.negate && (c.after == nil || c.after.Match(previous())) {
+				return false
+			}
+		}
+		return true
+	}
+}

@@ -1,0 +1,221 @@
+package pattern
+
+import (
+	"math"
+	"regexp/syntax"
+	"unicode/utf8"
+)
+
+type outcome uint8
+
+const (
+	failed outcome = iota
+	matched
+	undecided // the budget ran out
+)
+
+const (
+	budgetPerByte = 48
+	baseBudget    = 2048
+	maxChoices    = 1 << 16
+)
+
+type scanner struct {
+	program  []instruction
+	first    *byteSet
+	anchored bool
+}
+
+// choice is a place to resume after a failure. With a negative pc it is
+// instead the value that bounds[^pc] had.
+type choice struct{ pc, pos, floor int32 }
+
+// search finds the first match that starts at or after from.
+func (s *scanner) search(text []byte, from int, bounds []int) outcome {
+	if s == nil || len(text) > math.MaxInt32/2 {
+		return undecided
+	}
+	budget := baseBudget + budgetPerByte*len(text)
+	for pos := from; ; {
+		if s.first.hasAt(text, pos) {
+			if result := s.run(text, pos, bounds, &budget); result != failed {
+				return result
+			}
+		}
+		if s.anchored || pos >= len(text) {
+			return failed
+		}
+		_, width := utf8.DecodeRune(text[pos:])
+		pos += width
+	}
+}
+
+// run tries one starting place. It is one loop, since a call for each
+// instruction would cost as much as the matching.
+//
+//nolint:gocognit,gocyclo,cyclop,funlen
+func (s *scanner) run(text []byte, start int, bounds []int, budget *int) outcome {
+	var room [24]choice
+	choices, pc, pos := room[:0], 0, start
+	for {
+		in := &s.program[pc]
+		pc++
+		switch in.op {
+		case opShape:
+			if fits(in.shape, text[pos:]) {
+				pos += len(in.shape)
+				continue
+			}
+		case opGreedy:
+			floor, count := in.class.take(text, pos, in.min)
+			if count < in.min {
+				break
+			}
+			if in.max == unbounded {
+				pos = in.class.takeAll(text, floor)
+			} else {
+				pos, _ = in.class.take(text, floor, in.max-in.min)
+			}
+			*budget -= pos - floor
+			if !in.certain && pos > floor {
+				choices = append(choices, choice{int32(pc - 1), int32(pos), int32(floor)})
+			}
+			continue
+		case opLazy:
+			floor, count := in.class.take(text, pos, in.min)
+			if count < in.min {
+				break
+			}
+			if pos = in.advance(text, floor, budget); pos >= 0 {
+				choices = append(choices, choice{pc: int32(pc - 1), pos: int32(pos)})
+				continue
+			}
+		case opSplit:
+			if *budget--; len(choices) > maxChoices {
+				return undecided
+			}
+			if !in.next.hasAt(text, pos) {
+				pc = in.target
+			} else if in.other.hasAt(text, pos) {
+				choices = append(choices, choice{pc: int32(pc - 1), pos: int32(pos)})
+			}
+			continue
+		case opJump:
+			pc = in.target
+			continue
+		case opSave:
+			if bounds != nil {
+				if !in.certain {
+					choices = append(choices, choice{pc: ^int32(in.target), pos: int32(bounds[in.target])})
+				}
+				bounds[in.target] = pos
+			}
+			continue
+		case opAssert:
+			if holds(in.assert, text, pos) {
+				continue
+			}
+		case opMatch:
+			if bounds != nil {
+				bounds[0], bounds[1] = start, pos
+			}
+			return matched
+		}
+		if *budget--; *budget < 0 {
+			return undecided
+		}
+		if choices, pc, pos = s.backtrack(text, choices, bounds, budget); pos < 0 {
+			return failed
+		}
+	}
+}
+
+// backtrack resumes at the latest choice that has a way left. With none, pos is negative.
+func (s *scanner) backtrack(text []byte, choices []choice, bounds []int, budget *int) (left []choice, pc, pos int) {
+	for ; len(choices) > 0; choices = choices[:len(choices)-1] {
+		last := &choices[len(choices)-1]
+		pos = int(last.pos)
+		if last.pc < 0 {
+			bounds[^last.pc] = pos
+			continue
+		}
+		switch in := &s.program[last.pc]; in.op {
+		case opSplit:
+			return choices[:len(choices)-1], in.target, pos
+		case opGreedy:
+			pos = in.retreat(text, pos, int(last.floor))
+		default:
+			width := in.class.width(text, pos)
+			if width == 0 {
+				continue
+			}
+			pos = in.advance(text, pos+width, budget)
+		}
+		if pos >= 0 {
+			last.pos = int32(pos)
+			return choices, int(last.pc) + 1, pos
+		}
+	}
+	return nil, 0, -1
+}
+
+// advance takes members up to the first place where the next instruction may succeed, or gives -1.
+func (in *instruction) advance(text []byte, from int, budget *int) int {
+	for pos := from; ; {
+		pos = in.other.span(text, pos)
+		if in.next.hasAt(text, pos) {
+			*budget -= pos - from
+			return pos
+		}
+		width := in.class.width(text, pos)
+		if width == 0 {
+			*budget -= pos - from
+			return -1
+		}
+		pos += width
+	}
+}
+
+// retreat gives back members down to the last place where the next instruction may succeed, or gives -1.
+func (in *instruction) retreat(text []byte, pos, floor int) int {
+	for pos > floor {
+		width := 1
+		if text[pos-1] >= utf8.RuneSelf {
+			_, width = utf8.DecodeLastRune(text[floor:pos])
+		}
+		if pos -= width; in.next[text[pos]] {
+			return pos
+		}
+	}
+	return -1
+}
+
+func fits(shape []*byteSet, text []byte) bool {
+	if len(text) < len(shape) {
+		return false
+	}
+	for i, set := range shape {
+		if !set[text[i]] {
+			return false
+		}
+	}
+	return true
+}
+
+// holds needs no decoding, since every assertion is about ASCII characters.
+func holds(assert syntax.EmptyOp, text []byte, pos int) bool {
+	switch assert {
+	case syntax.EmptyBeginText:
+		return pos == 0
+	case syntax.EmptyEndText:
+		return pos == len(text)
+	}
+	before, after := rune(-1), rune(-1)
+	if pos > 0 {
+		before = rune(text[pos-1])
+	}
+	if pos < len(text) {
+		after = rune(text[pos])
+	}
+	return syntax.EmptyOpContext(before, after)&assert != 0
+}

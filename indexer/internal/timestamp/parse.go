@@ -1,0 +1,229 @@
+package timestamp
+
+import (
+	"bytes"
+	"errors"
+	"math"
+	"time"
+)
+
+// The errors hold none of the text, which may be secret.
+var (
+	ErrFormat     = errors.New("the time does not fit its format")
+	errImpossible = errors.New("no such date or time exists")
+	errAbsurd     = errors.New("the time is before 1990 or over a year after it was read, so the read time stands for it")
+)
+
+const (
+	earliest    = 631152000 // 1990
+	secondsADay = 24 * 60 * 60
+	maxAhead    = 366 * secondsADay
+)
+
+// reading is the parts found in one text.
+type reading struct {
+	numbers    [millisecond + 1]int
+	seen       uint32 // a bit for each unit
+	nanosecond int
+	afternoon  bool
+	zone       []byte
+	location   *time.Location
+	unix       int64
+}
+
+func (r *reading) has(u unit) bool { return r.seen&(1<<u) != 0 }
+
+// Reader reads times for one goroutine. It remembers the last hour that it worked out.
+type Reader struct {
+	hour      [hour + 1]int
+	location  *time.Location
+	hourStart int64
+}
+
+// Parse reads all of text. A time that names no zone is in location, which is
+// nil if unknown. A missing year or date comes from read.
+func (p *Reader) Parse(format Format, text []byte, location *time.Location, read time.Time) (time.Time, error) {
+	r := reading{location: location}
+	if !r.scan(format, text) {
+		return time.Time{}, ErrFormat
+	}
+	if !r.has(epoch) {
+		var err error
+		if r.unix, err = p.resolve(&r, r.location, read); err != nil {
+			return time.Time{}, err
+		}
+	}
+	if r.unix < earliest || r.unix > read.Unix()+maxAhead {
+		return time.Time{}, errAbsurd
+	}
+	return time.Unix(r.unix, int64(r.nanosecond)), nil
+}
+
+// ParseAny uses the first of the formats that fits.
+func (p *Reader) ParseAny(formats []Format, text []byte, location *time.Location, read time.Time) (time.Time, error) {
+	fault := ErrFormat
+	for _, format := range formats {
+		t, err := p.Parse(format, text, location, read)
+		if err == nil {
+			return t, nil
+		}
+		if err != ErrFormat { //nolint:errorlint // never wrapped
+			fault = err
+		}
+	}
+	return time.Time{}, fault
+}
+
+func (r *reading) scan(format Format, text []byte) bool {
+	for i := range format {
+		t, width := &format[i], 0
+		switch {
+		case t.unit <= millisecond:
+			if t.spaced && len(text) > 0 && text[0] == ' ' {
+				text = text[1:]
+			}
+			if r.numbers[t.unit], width = digits(text, t.most); width < t.least {
+				return false
+			}
+		case t.unit == literal && len(t.text) == 1:
+			if width = 1; len(text) == 0 || text[0] != t.text[0] {
+				return false
+			}
+		default:
+			if width = r.scanOther(t, text); width < 0 {
+				return false
+			}
+		}
+		r.seen |= 1 << t.unit
+		text = text[width:]
+	}
+	return len(text) == 0
+}
+
+// scanOther gives the bytes that the token takes, or -1.
+func (r *reading) scanOther(t *token, text []byte) int {
+	switch t.unit {
+	case literal:
+		return widthIf(bytes.HasPrefix(text, []byte(t.text)), len(t.text))
+	case anyOf:
+		return widthIf(len(text) > 0 && bytes.IndexByte([]byte(t.text), text[0]) >= 0, 1)
+	case fraction:
+		width := r.scanFraction(text[:min(len(text), t.most)])
+		return widthIf(width >= t.least, width)
+	case anyFraction:
+		if len(text) > 1 && (text[0] == '.' || text[0] == ',') && isDigit(text[1]) {
+			return 1 + r.scanFraction(text[1:])
+		}
+		return 0
+	case anyOffset:
+		if len(text) > 0 && (text[0] == 'Z' || text[0] == 'z') {
+			r.zone = text[:1]
+		} else {
+			r.zone = text[:offsetWidth(text)]
+		}
+		return len(r.zone)
+	case zoneName:
+		width := span(text, func(b byte) bool { return isLetter(b) || b == '/' || b == '_' })
+		r.zone = text[:width+offsetWidth(text[width:])]
+		return widthIf(len(r.zone) > 0, len(r.zone))
+	case fixedZone:
+		r.location = t.location
+		return 0
+	case epoch:
+		return r.scanEpoch(text, t.most)
+	}
+	return r.scanWord(t.unit, text)
+}
+
+func (r *reading) scanWord(u unit, text []byte) int {
+	width := span(text, func(b byte) bool { return isLetter(b) || (u == weekday && b >= 0x80) })
+	word := text[:width]
+	if u == meridiem {
+		r.afternoon = bytes.EqualFold(word, []byte("pm"))
+		return widthIf(r.afternoon || bytes.EqualFold(word, []byte("am")), width)
+	}
+	if width < len(text) && text[width] == '.' && width+1 < len(text) && text[width+1] == ' ' {
+		width++
+	}
+	if u == weekday {
+		return widthIf(width > 0, width)
+	}
+	for m := time.January; m <= time.December && len(word) >= 3; m++ {
+		if name := m.String(); name[0] == word[0]&^0x20 && len(word) <= len(name) && bytes.EqualFold(word, []byte(name[:len(word)])) {
+			r.numbers[month], r.seen = int(m), r.seen|1<<month
+			return width
+		}
+	}
+	return -1
+}
+
+var powersOfTen = [...]int{1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9}
+
+func (r *reading) scanFraction(text []byte) int {
+	value, width := digits(text, 9)
+	r.nanosecond = value * powersOfTen[9-width]
+	return width + span(text[width:], isDigit)
+}
+
+// scanEpoch moves the decimal point in the text, so that no digit is rounded.
+func (r *reading) scanEpoch(text []byte, below int) int {
+	width := span(text, isDigit)
+	whole, decimals := text[:width], []byte(nil)
+	if width+1 < len(text) && text[width] == '.' {
+		decimals = text[width+1:][:span(text[width+1:], isDigit)]
+		width += 1 + len(decimals)
+	}
+	exponent := 0
+	if rest := text[width:]; len(rest) > 1 && rest[0]|0x20 == 'e' {
+		unsigned := bytes.TrimPrefix(rest[1:], []byte("+"))
+		value, n := digits(unsigned, 2)
+		exponent, width = value, len(text)-len(unsigned)+n
+	}
+	point := len(whole) + exponent
+	if below == guess {
+		below = max(point-9, 0) / 3 * 3
+	}
+	if point -= below; len(whole) == 0 || below > 9 {
+		return -1
+	}
+	var room [32]byte
+	all := append(append(room[:0], whole...), decimals...)
+	if point < 0 || point > 12 {
+		r.unix = math.MinInt64
+		return width
+	}
+	for len(all) < point {
+		all = append(all, '0')
+	}
+	seconds, _ := digits(all, point)
+	r.unix = int64(seconds)
+	r.scanFraction(all[point:])
+	return width
+}
+
+func digits(text []byte, most int) (value, width int) {
+	for width < most && width < len(text) && isDigit(text[width]) {
+		value = value*10 + int(text[width]-'0')
+		width++
+	}
+	return value, width
+}
+
+func span(text []byte, in func(byte) bool) int {
+	for i, b := range text {
+		if !in(b) {
+			return i
+		}
+	}
+	return len(text)
+}
+
+func widthIf(ok bool, width int) int {
+	if ok {
+		return width
+	}
+	return -1
+}
+
+func isDigit(b byte) bool  { return b-'0' <= 9 }
+func isLetter(b byte) bool { return (b|0x20)-'a' < 26 }
