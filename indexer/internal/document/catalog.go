@@ -154,6 +154,9 @@ func (c *Catalog) Used(name string) (Field, bool) {
 // Name is the field's dotted name.
 func (c *Catalog) Name(f Field) string { return c.entries[f].name }
 
+// Parent is the object that holds the field.
+func (c *Catalog) Parent(f Field) Field { return c.entries[f].parent }
+
 // IsBase says whether every catalog has the field.
 func (f Field) IsBase() bool { return f < baseFields }
 

@@ -34,3 +34,18 @@ func Float(text []byte) (float64, bool) {
 	n, err := strconv.ParseFloat(string(text), 64)
 	return n, err == nil
 }
+
+// IsNumber says whether text is a plain decimal as JSON writes one.
+func IsNumber(text []byte) bool {
+	whole, fraction, pointed := bytes.Cut(bytes.TrimPrefix(text, []byte("-")), []byte("."))
+	return allDigits(whole) && (whole[0] != '0' || len(whole) == 1) && (!pointed || allDigits(fraction))
+}
+
+func allDigits(text []byte) bool {
+	for _, b := range text {
+		if b-'0' > 9 {
+			return false
+		}
+	}
+	return len(text) > 0
+}

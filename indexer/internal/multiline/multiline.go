@@ -2,6 +2,7 @@
 package multiline
 
 import (
+	"bytes"
 	"errors"
 	"maps"
 	"slices"
@@ -71,7 +72,7 @@ type continuation struct {
 
 func starts(start *pattern.Pattern, continuations []continuation) func([]byte, func() []byte) bool {
 	return func(line []byte, previous func() []byte) bool {
-		if start != nil && !start.Match(line) {
+		if (start != nil && !start.Match(line)) || len(bytes.TrimLeft(line, " \t")) == 0 {
 			return false
 		}
 		for _, c := range continuations {

@@ -53,10 +53,15 @@ func (p *Reader) Parse(format Format, text []byte, location *time.Location, read
 			return time.Time{}, err
 		}
 	}
-	if r.unix < earliest || r.unix > read.Unix()+maxAhead {
+	if !Plausible(r.unix, read) {
 		return time.Time{}, errAbsurd
 	}
 	return time.Unix(r.unix, int64(r.nanosecond)), nil
+}
+
+// Plausible says whether a log read at one time can hold the other.
+func Plausible(unix int64, read time.Time) bool {
+	return unix >= earliest && unix <= read.Unix()+maxAhead
 }
 
 // ParseAny uses the first of the formats that fits.

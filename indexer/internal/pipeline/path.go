@@ -1,0 +1,80 @@
+package pipeline
+
+import (
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/document"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pattern"
+	"github.com/tailrace-logs/tailrace/indexer/internal/step"
+)
+
+// pathFields fills fields from the named groups of a pattern on a file's path.
+type pathFields struct {
+	pattern *pattern.Pattern
+	fields  []document.Field // by group; Root for one with no name
+}
+
+func compilePathFields(source string, fields *step.Fields) (*pathFields, error) {
+	if source == "" {
+		return nil, nil
+	}
+	p, err := pattern.Compile(source)
+	if err != nil {
+		return nil, err
+	}
+	if slices.Max(p.Names()) == "" {
+		return nil, errors.New(`the pattern names no field; name a part of it, as in (?P<tag>[^/]+)\.log$`)
+	}
+	return newPathFields(p, fields, "keyword")
+}
+
+func newPathFields(p *pattern.Pattern, fields *step.Fields, kind string) (_ *pathFields, err error) {
+	compiled := &pathFields{pattern: p, fields: make([]document.Field, len(p.Names()))}
+	for group, name := range p.Names() {
+		if name != "" && err == nil {
+			compiled.fields[group], err = fields.Write(name, kind)
+		}
+	}
+	return compiled, err
+}
+
+func (p *pathFields) constants(path []byte) (found []constant) {
+	if p == nil {
+		return nil
+	}
+	bounds, matched := p.pattern.Find(path, nil)
+	for group, field := range p.fields {
+		if start, end := bounds[2*group], bounds[2*group+1]; matched && field != document.Root && start < end {
+			found = append(found, constant{field, document.Text, path[start:end]})
+		}
+	}
+	return found
+}
+
+// containerPaths are where the kubelet and Docker keep containers' logs, under any mount point.
+var containerPaths = sync.OnceValue(func() *pattern.Pattern {
+	return pattern.MustCompile(
+		`/pods/(?P<kubernetes.namespace>[^/_]+)_(?P<kubernetes.pod.name>[^/_]+)_(?P<kubernetes.pod.uid>[\da-f-]+)/(?P<kubernetes.container.name>[^/]+)/\d+\.log[^/]*$` +
+			`|/containers/(?P<kubernetes.pod.name>[^/_]+)_(?P<kubernetes.namespace>[^/_]+)_(?P<kubernetes.container.name>[^/]+)-(?P<container.id>[\da-f]{64})\.log$` +
+			`|/containers/(?P<container.id>[\da-f]{64})/[\da-f]{64}-json\.log[^/]*$`)
+})
+
+// container says which streams are container logs.
+type container struct {
+	always bool // or else only those with a container's path
+	paths  *pathFields
+	stream document.Field
+}
+
+func compileContainer(setting *bool, fields *step.Fields) *container {
+	if setting != nil && !*setting {
+		return nil
+	}
+	c := &container{always: setting != nil}
+	// The names are fixed, and have no type so that they stay free in other logs.
+	c.paths, _ = newPathFields(containerPaths(), fields, "")
+	c.stream, _ = fields.Write("log.iostream", "")
+	return c
+}

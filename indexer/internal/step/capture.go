@@ -1,0 +1,221 @@
+package step
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/document"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pattern"
+	"github.com/tailrace-logs/tailrace/indexer/internal/timestamp"
+	"github.com/tailrace-logs/tailrace/internal/config"
+)
+
+// Regex fills a field from each named group of the first pattern that matches.
+type Regex struct {
+	Patterns   []string `yaml:"pattern" json:"pattern,omitempty"`
+	Field      string   `yaml:"field" json:"field,omitempty"`
+	TimeFormat []string `yaml:"time_format" json:"time_format,omitempty"`
+}
+
+// Shorthand implements config.Shorthand.
+func (*Regex) Shorthand() string { return "pattern" }
+
+func (c *Regex) compile(b *builder) (action, error) {
+	if err := b.parses(c.Field); err != nil {
+		return nil, err
+	}
+	formats, err := timeFormats(c.TimeFormat)
+	if err != nil {
+		return nil, config.At(err, "time_format")
+	}
+	return firstMatch(c.Patterns, func(source string) (*extractor, error) { return b.extractor(source, formats) })
+}
+
+func timeFormats(layouts []string) ([]timestamp.Format, error) {
+	if len(layouts) == 0 {
+		return timestamp.Usual, nil
+	}
+	formats, errs := make([]timestamp.Format, len(layouts)), make([]error, len(layouts))
+	for i, layout := range layouts {
+		formats[i], errs[i] = timestamp.Compile(layout)
+		errs[i] = config.At(errs[i], i)
+	}
+	return formats, errors.Join(errs...)
+}
+
+// Mismatch is the failure of a step that reads with patterns.
+type Mismatch struct{ extractors []*extractor }
+
+func (*Mismatch) Error() string { return "the text does not match" }
+
+// Explain says how far the pattern that did best got in the step's input.
+func (m *Mismatch) Explain(input []byte) (best pattern.Stop) {
+	for i, x := range m.extractors {
+		if stop := x.pattern.Explain(x.prepare(input)); i == 0 || stop.Offset > best.Offset {
+			best = stop
+		}
+	}
+	return best
+}
+
+func firstMatch(sources []string, compile func(string) (*extractor, error)) (action, error) {
+	if len(sources) == 0 {
+		return nil, errors.New("give this step a pattern")
+	}
+	mismatch := new(Mismatch)
+	for i, source := range sources {
+		x, err := compile(source)
+		if err != nil {
+			return nil, config.At(err, "pattern", i)
+		}
+		mismatch.extractors = append(mismatch.extractors, x)
+	}
+	return func(e *Event, input []byte) error {
+		for _, x := range mismatch.extractors {
+			text, found := x.prepare(input), false
+			if e.bounds, found = x.pattern.Find(text, e.bounds); found {
+				return x.fill(e, text)
+			}
+		}
+		return mismatch
+	}, nil
+}
+
+type extractor struct {
+	pattern  *pattern.Pattern
+	captures []capture
+	coloured bool
+}
+
+type capture struct {
+	group int
+	field document.Field // if the text goes there as it is
+	set   action         // otherwise
+}
+
+func (b *builder) extractor(source string, formats []timestamp.Format) (*extractor, error) {
+	p, err := pattern.Compile(source)
+	if err != nil {
+		return nil, err
+	}
+	x := &extractor{pattern: p}
+	for group, name := range p.Names() {
+		if name == "" {
+			continue
+		}
+		c, err := b.capture(name, formats)
+		if err != nil {
+			return nil, err
+		}
+		c.group = group
+		x.captures = append(x.captures, c)
+	}
+	if len(x.captures) == 0 {
+		return nil, errors.New("the pattern names no field; name a part of it, as in (?P<user.name>\\w+) or %{WORD:user.name}")
+	}
+	return x, nil
+}
+
+// capture takes name or name:type.
+func (b *builder) capture(name string, formats []timestamp.Format) (capture, error) {
+	name, kind, _ := strings.Cut(name, ":")
+	switch {
+	case name == "@timestamp":
+		return capture{set: func(e *Event, text []byte) error { return e.parseTime(formats, text, e.Zone) }}, b.setsTime()
+	case kind == "more":
+		field, err := b.Write(name, "keyword")
+		return capture{set: func(e *Event, text []byte) error {
+			before, _ := e.Value(field)
+			e.Set(field, document.Text, e.Keep(append(append(e.Buffer(), before...), text...)))
+			return nil
+		}}, err
+	case kind == "pairs":
+		field, err := b.open(name)
+		return capture{set: func(e *Event, text []byte) error { e.setPairs(field, text); return nil }}, err
+	case kind == "address":
+		return b.addressCapture(name)
+	}
+	t, err := b.typed(name, kind)
+	if t.parse == nil {
+		return capture{field: t.field}, err
+	}
+	return capture{set: t.set}, err
+}
+
+// addressCapture fills the field, and the ip beside it if the address is one.
+func (b *builder) addressCapture(name string) (capture, error) {
+	field, err := b.Write(name, "keyword")
+	ip, ipErr := b.typed(name[:strings.LastIndexByte(name, '.')+1]+"ip", "ip")
+	return capture{set: func(e *Event, text []byte) error {
+		e.Set(field, document.Text, text)
+		_ = ip.set(e, text) // a host name or a socket is an address too
+		return nil
+	}}, cmp.Or(err, ipErr)
+}
+
+// setPairs reads a Java map: {a=1, b=2}, or the same without braces.
+func (e *Event) setPairs(parent document.Field, text []byte) {
+	if bytes.HasPrefix(text, []byte("{")) {
+		text = bytes.TrimSuffix(text[1:], []byte("}"))
+	}
+	for len(text) > 0 {
+		key, rest, _ := bytes.Cut(text, []byte("="))
+		value := rest
+		text = nil
+		// A comma ends the value only where another key follows it.
+		for at := 0; ; at++ {
+			next := bytes.IndexByte(rest[at:], '=')
+			if next < 0 {
+				break
+			}
+			if comma := bytes.LastIndex(rest[at:at+next], []byte(", ")); comma >= 0 {
+				value, text = rest[:at+comma], rest[at+comma+2:]
+				break
+			}
+			at += next
+		}
+		e.Open(parent)
+		e.Set(e.Member(parent, key, document.Text), document.Text, value)
+	}
+}
+
+func (x *extractor) fill(e *Event, text []byte) (fault error) {
+	for i := range x.captures {
+		c := &x.captures[i]
+		start, end := e.bounds[2*c.group], e.bounds[2*c.group+1]
+		switch {
+		case start < 0 || (start == end && c.field != document.Message):
+		case c.set == nil:
+			e.Set(c.field, document.Text, text[start:end])
+		default:
+			if err := c.set(e, text[start:end]); fault == nil {
+				fault = err
+			}
+		}
+	}
+	return fault
+}
+
+func (x *extractor) prepare(text []byte) []byte {
+	if x.coloured {
+		return withoutColours(text)
+	}
+	return text
+}
+
+func withoutColours(text []byte) []byte {
+	var plain []byte
+	for {
+		before, rest, found := bytes.Cut(text, []byte("\x1b["))
+		if !found && plain == nil {
+			return text
+		}
+		if plain = append(slices.Grow(plain, len(text)), before...); !found {
+			return plain
+		}
+		text = bytes.TrimPrefix(bytes.TrimLeft(rest, "0123456789;"), []byte("m"))
+	}
+}

@@ -1,0 +1,62 @@
+package step
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"go.uber.org/zap"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/condition"
+)
+
+// Config is one step: a condition, perhaps, and exactly one of the other keys.
+type Config struct {
+	If *condition.Config `yaml:"if" json:"if,omitempty"`
+
+	Layout *Layout `yaml:"layout" json:"layout,omitempty"`
+	Regex  *Regex  `yaml:"regex" json:"regex,omitempty"`
+}
+
+// Env is what steps need from outside the rules.
+type Env struct {
+	// Dir is where relative paths start.
+	Dir string
+	Log *zap.Logger
+}
+
+type spec interface {
+	// compile may give no action, if the step has added its work in another way.
+	compile(*builder) (action, error)
+}
+
+// UnmarshalYAML takes a key with no value for a step with its defaults.
+func (c *Config) UnmarshalYAML(node *yaml.Node) error {
+	for pair := range slices.Chunk(node.Content, 2) {
+		if pair[1].Tag == "!!null" && pair[0].Value != "preset" && pair[0].Value != "remove" && pair[0].Value != "lowercase" {
+			*pair[1] = yaml.Node{Kind: yaml.MappingNode}
+		}
+	}
+	type plain Config
+	return node.Decode((*plain)(c))
+}
+
+func (c *Config) only() (kind string, only spec, err error) {
+	var all, given []string
+	for field, value := range reflect.ValueOf(*c).Fields() {
+		if s, isStep := value.Interface().(spec); isStep {
+			if all = append(all, field.Tag.Get("yaml")); !value.IsZero() {
+				given, only = append(given, field.Tag.Get("yaml")), s
+			}
+		}
+	}
+	switch len(given) {
+	case 0:
+		return "", nil, fmt.Errorf("this step does nothing; give it one of: %s", strings.Join(all, ", "))
+	case 1:
+		return given[0], only, nil
+	}
+	return "", nil, fmt.Errorf("%s are in one step, which leaves their order open; start each with a dash of its own", strings.Join(given, " and "))
+}

@@ -1,0 +1,49 @@
+package step
+
+import (
+	"time"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/document"
+	"github.com/tailrace-logs/tailrace/indexer/internal/timestamp"
+)
+
+// Event is what steps work on. It is scratch for one goroutine.
+type Event struct {
+	document.Document
+	// Text is the whole event, whatever steps do to its message.
+	Text []byte
+	// Time starts as the time to use if no step finds one.
+	Time, ReadTime time.Time
+	// Zone is the source's, or nil if this program does not know it.
+	Zone    *time.Location
+	Failure Failure
+
+	dropped bool
+	bounds  []int
+	times   timestamp.Reader
+}
+
+// Failure is the first step that failed on an event. Err is nil if none did.
+type Failure struct {
+	// Step is as in "step 2 (json)".
+	Step string
+	// Err never quotes the event, which may hold secrets.
+	Err error
+	// Input is the text that the step read.
+	Input []byte
+}
+
+func (f *Failure) String() string {
+	if f.Err == nil {
+		return ""
+	}
+	return f.Step + ": " + f.Err.Error()
+}
+
+func (e *Event) parseTime(formats []timestamp.Format, text []byte, zone *time.Location) error {
+	at, err := e.times.ParseAny(formats, text, zone, e.ReadTime)
+	if err == nil {
+		e.Time = at
+	}
+	return err
+}

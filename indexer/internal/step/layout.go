@@ -1,0 +1,54 @@
+package step
+
+import (
+	"github.com/tailrace-logs/tailrace/indexer/internal/layout"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pattern"
+	"github.com/tailrace-logs/tailrace/indexer/internal/timestamp"
+	"github.com/tailrace-logs/tailrace/internal/config"
+)
+
+// Layout reads events by the format that their program writes them with.
+type Layout struct {
+	Patterns   []string `yaml:"pattern" json:"pattern,omitempty"`
+	Field      string   `yaml:"field" json:"field,omitempty"`
+	Syntax     string   `yaml:"syntax" json:"syntax,omitempty"`
+	DateFormat string   `yaml:"date_format" json:"date_format,omitempty"`
+}
+
+// Shorthand implements config.Shorthand.
+func (*Layout) Shorthand() string { return "pattern" }
+
+func (c *Layout) compile(b *builder) (action, error) {
+	layouts := map[string]*layout.Layout{}
+	var starts []func([]byte) bool
+	for i, source := range c.Patterns {
+		l, err := layout.Compile(source, c.Syntax, c.DateFormat)
+		if err != nil {
+			return nil, config.At(err, "pattern", i)
+		}
+		if layouts[source] = l; l.Start == "" {
+			continue
+		}
+		start, err := pattern.Compile(l.Start)
+		if err != nil {
+			return nil, config.At(err, "pattern", i)
+		}
+		if starts = append(starts, start.Match); l.Coloured {
+			starts[len(starts)-1] = func(line []byte) bool { return start.Match(withoutColours(line)) }
+		}
+	}
+	if len(starts) < len(c.Patterns) {
+		starts = nil
+	}
+	if err := b.parses(c.Field, starts...); err != nil {
+		return nil, err
+	}
+	return firstMatch(c.Patterns, func(source string) (*extractor, error) {
+		l := layouts[source]
+		x, err := b.extractor(l.Event, []timestamp.Format{l.Time})
+		if err == nil {
+			x.coloured = l.Coloured
+		}
+		return x, err
+	})
+}

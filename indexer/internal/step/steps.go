@@ -1,0 +1,153 @@
+// Package step compiles and runs the steps that turn an event's text into fields.
+package step
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/condition"
+	"github.com/tailrace-logs/tailrace/indexer/internal/document"
+	"github.com/tailrace-logs/tailrace/internal/config"
+)
+
+// action is a step's work on one event. input is the value of the field that it reads, if any.
+type action func(e *Event, input []byte) error
+
+type step struct {
+	name     string
+	when     *condition.Condition
+	input    document.Field // Root for none
+	required bool           // an event without the input has failed, instead of needing no work
+	run      action
+}
+
+// Steps is one pipeline's steps. It is safe for concurrent use.
+type Steps struct {
+	list, last []step // last run once the message is final
+	timed      int    // no step from here on sets the time
+	starts     []func(line []byte) bool
+}
+
+// builder compiles one pipeline's steps, in order.
+type builder struct {
+	*Fields
+	Env
+	steps   Steps
+	current step
+	parsed  bool // the message is no longer the event's own text
+}
+
+// Compile adds to fields those that the steps fill.
+func Compile(configs []Config, fields *Fields, env Env) (*Steps, error) {
+	b := &builder{Fields: fields, Env: env}
+	for i := range configs {
+		// Later steps would only add complaints about the fields that this one lacks.
+		if err := b.add(&configs[i], i+1); err != nil {
+			return nil, config.At(err, i)
+		}
+	}
+	return &b.steps, nil
+}
+
+func (b *builder) add(c *Config, number int) error {
+	kind, spec, err := c.only()
+	if err != nil {
+		return err
+	}
+	b.current, b.readsChanging = step{name: fmt.Sprintf("step %d (%s)", number, kind)}, false
+	if b.current.when, err = condition.Compile(c.If, b.Read); err != nil {
+		return config.At(err, "if")
+	}
+	if b.current.run, err = spec.compile(b); err != nil {
+		return config.At(err, kind)
+	}
+	if b.readsChanging {
+		b.touch("error.message")
+	}
+	if b.current.run != nil {
+		b.steps.list = append(b.steps.list, b.current)
+	}
+	return nil
+}
+
+// reads names the step's input, which is the message by default.
+func (b *builder) reads(name string) (err error) {
+	if b.current.input = document.Message; name != "" {
+		b.current.input, err = b.Read(name)
+	}
+	return config.At(err, "field")
+}
+
+// parses is reads for a step that takes text apart. starts tell the first lines
+// of its format; without any, each line may be an event.
+func (b *builder) parses(name string, starts ...func([]byte) bool) error {
+	if err := b.reads(name); err != nil || b.parsed || b.current.input != document.Message {
+		return err
+	}
+	b.parsed = b.current.when == nil || len(starts) == 0
+	if b.steps.starts = append(b.steps.starts, starts...); len(starts) == 0 {
+		b.steps.starts = nil
+	}
+	return nil
+}
+
+func (b *builder) setsTime() error {
+	if b.steps.timed = len(b.steps.list) + 1; b.readsChanging {
+		return errors.New("the time names the index, so it cannot depend on a table that can change")
+	}
+	return nil
+}
+
+// Starts tells an event's first line by the steps' layouts. It is nil if they cannot.
+func (s *Steps) Starts() func(line []byte, previous func() []byte) bool {
+	if len(s.starts) == 0 {
+		return nil
+	}
+	return func(line []byte, _ func() []byte) bool {
+		return slices.ContainsFunc(s.starts, func(starts func([]byte) bool) bool { return starts(line) })
+	}
+}
+
+// Redacts says whether a step removes secrets.
+func (s *Steps) Redacts() bool { return len(s.last) > 0 }
+
+// Run says whether the event is kept. One on which a step failed has its whole text as its message.
+func (s *Steps) Run(e *Event) bool {
+	e.Failure.Err, e.dropped = nil, false
+	if run(s.list, e); e.Failure.Err != nil {
+		e.Set(document.Message, document.Text, e.Text)
+		e.Set(document.ErrorMessage, document.Text, e.Keep(append(e.Buffer(), e.Failure.String()...)))
+	}
+	return !e.dropped
+}
+
+// FindTime runs only as many steps as it takes to know the event's time.
+func (s *Steps) FindTime(e *Event) {
+	e.Failure.Err, e.dropped = nil, false
+	run(s.list[:s.timed], e)
+}
+
+// Redact must come after every other change to the event.
+func (s *Steps) Redact(e *Event) { run(s.last, e) }
+
+var errNoInput = errors.New("the event has no value in the step's field")
+
+func run(steps []step, e *Event) {
+	for i := range steps {
+		s := &steps[i]
+		if s.when != nil && !s.when.Holds(e.Text, &e.Document) {
+			continue
+		}
+		var err error
+		input, present := e.Value(s.input)
+		if present || s.input == document.Root {
+			err = s.run(e, input)
+		} else if s.required {
+			err = errNoInput
+		}
+		if err != nil && e.Failure.Err == nil {
+			e.Failure = Failure{Step: s.name, Err: err, Input: input}
+		}
+	}
+}
