@@ -61,6 +61,9 @@ func (e *Engine) routePair(c *call) (object, *Failure) {
 }
 
 func (e *Engine) serve(w http.ResponseWriter, r *http.Request, handler func(*call) (object, *Failure)) {
+	if !e.openSearch {
+		w.Header().Set("X-Elastic-Product", "Elasticsearch")
+	}
 	c, err := read(r)
 	if err != nil {
 		failf(400, "parse_exception", "%v", err).Send(w)

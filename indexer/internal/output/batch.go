@@ -94,7 +94,9 @@ func ParseAction(line []byte) (a Address, isDelete, ok bool) {
 
 // BeginsAsBatch tells whether text, however short, can be the start of a batch's body.
 func BeginsAsBatch(text []byte) bool {
-	agrees := func(opening string) bool { return bytes.HasPrefix([]byte(opening), text[:min(len(text), len(opening))]) }
+	agrees := func(opening string) bool {
+		return bytes.HasPrefix([]byte(opening), text[:min(len(text), len(opening))])
+	}
 	return agrees(writeOpening) || agrees(deleteOpening)
 }
 

@@ -3,7 +3,6 @@ package elastic
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net"
@@ -45,8 +44,7 @@ func (b *bulkAPI) send(ctx context.Context, r *request) (answer reply) {
 	defer content.Close()
 	buffer := buffers.Get().(*bytes.Buffer)
 	defer release(buffer)
-	call := esapi.BulkRequest{Body: content, Header: header, Timeout: shardWait,
-		FilterPath: []string{"errors", "items.*.status", "items.*._seq_no", "items.*.error"}}
+	call := esapi.BulkRequest{Body: content, Header: header, Timeout: shardWait, FilterPath: resultFields}
 	f := b.cluster.exchange(ctx, call, buffer, func(text []byte) *fault { return answer.read(text, r) })
 	b.metrics.observe(r, content.length, f)
 	switch {
@@ -62,55 +60,6 @@ func (b *bulkAPI) send(ctx context.Context, r *request) (answer reply) {
 func release(buffer *bytes.Buffer) {
 	buffer.Reset()
 	buffers.Put(buffer)
-}
-
-// plainSuccess recognises the usual answer without parsing it. Sequence number 0 is a shard's first write.
-func plainSuccess(text []byte, ops int) bool {
-	return bytes.HasPrefix(text, []byte(`{"errors":false,`)) && bytes.HasSuffix(text, []byte("]}")) &&
-		bytes.Count(text, []byte("}")) == 2*ops+1 && !bytes.Contains(text, []byte(`:0,`))
-}
-
-func (a *reply) read(text []byte, r *request) *fault {
-	if plainSuccess(text, r.ops) {
-		return nil
-	}
-	type result struct {
-		Status int          `json:"status"`
-		SeqNo  *int64       `json:"_seq_no"`
-		Error  *engineError `json:"error"`
-	}
-	var parsed struct {
-		Items []map[string]result `json:"items"`
-	}
-	if err := json.Unmarshal(text, &parsed); err != nil {
-		return unreadable(err.Error())
-	} else if len(parsed.Items) != r.ops {
-		return unreadable(fmt.Sprintf("%d results for %d operations", len(parsed.Items), r.ops))
-	}
-	a.outcomes = map[*job]*outcome{}
-	for _, p := range r.pieces {
-		for i := p.first; i < p.end; i++ {
-			var item result
-			for _, item = range parsed.Items[0] { // under the name of its action
-			}
-			parsed.Items = parsed.Items[1:]
-			a.note(p.job, i, classifyItem(item.Status, item.Error, p.job.batch.Ops[i].Delete), item.SeqNo != nil && *item.SeqNo == 0)
-		}
-	}
-	return nil
-}
-
-func (a *reply) note(j *job, op int, f *fault, first bool) {
-	if a.outcomes[j] == nil {
-		a.outcomes[j] = &outcome{}
-	}
-	o, index := a.outcomes[j], j.batch.Ops[op].Index
-	if f != nil {
-		o.failures = append(o.failures, failure{span{op, op + 1}, f.about("Index " + index)})
-		a.busy = a.busy || f.verdict == busy
-	} else if first {
-		o.fresh = append(o.fresh, index)
-	}
 }
 
 // body reads the callers' batches where they lie. The HTTP client may go on

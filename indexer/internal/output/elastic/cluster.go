@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/elastic/go-elasticsearch/v8/esapi"
@@ -27,22 +28,23 @@ type cluster struct {
 	// lone logs a node that fails while others work, which is no outage of the output.
 	lone    *outage.Tracker
 	onBreak func()
-	trust   *trust
 	nodes   []*node
+	// openSearch goes by a header that every answer of Elasticsearch has, and so needs no privilege.
+	openSearch atomic.Bool
 
 	mu   sync.Mutex // guards turn, and each node's rest
 	turn int
 }
 
 func newCluster(cfg *Config, log *zap.Logger, m *metrics, onBreak func()) (*cluster, error) {
-	trust, err := newTrust(cfg.CAFile, cfg.Bulk.MaxInFlight)
+	urls, err := cfg.addresses()
 	if err != nil {
 		return nil, err
 	}
-	c := &cluster{metrics: m, lone: outage.NewTracker(log), onBreak: onBreak, trust: trust}
+	c := &cluster{metrics: m, lone: outage.NewTracker(log), onBreak: onBreak}
 	var addresses []string
-	for _, raw := range cfg.URLs {
-		n, err := newNode(raw, cfg.Credentials, trust)
+	for _, raw := range urls {
+		n, err := newNode(raw, cfg)
 		if err != nil {
 			return nil, err
 		}
@@ -52,7 +54,14 @@ func newCluster(cfg *Config, log *zap.Logger, m *metrics, onBreak func()) (*clus
 	return c, nil
 }
 
-func (c *cluster) close() { c.trust.current.Load().CloseIdleConnections() }
+func (c *cluster) close() {
+	for _, n := range c.nodes {
+		n.connections.current.Load().CloseIdleConnections()
+	}
+}
+
+// flavour is that of the last answer.
+func (c *cluster) flavour() flavour { return flavour{openSearch: c.openSearch.Load()} }
 
 // ask makes one request, and decodes the answer into reply unless that is nil.
 func (c *cluster) ask(ctx context.Context, request esapi.Request, reply any) *fault {
@@ -70,9 +79,12 @@ func (c *cluster) ask(ctx context.Context, request esapi.Request, reply any) *fa
 // exchange makes one request, and hands a successful answer, in buffer, to read.
 func (c *cluster) exchange(ctx context.Context, request esapi.Request, buffer *bytes.Buffer, read func([]byte) *fault) *fault {
 	n, start := c.pick(), time.Now()
-	f := n.exchange(ctx, request, buffer)
+	header, f := n.exchange(ctx, request, buffer)
 	if f == nil {
 		f = read(buffer.Bytes())
+	}
+	if f == nil {
+		c.openSearch.Store(header.Get("X-Elastic-Product") == "")
 	}
 	if f != nil && ctx.Err() != nil {
 		return interrupted

@@ -1,7 +1,6 @@
 package elastic
 
 import (
-	"crypto/x509"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -67,22 +66,6 @@ func (c *Credentials) authorization() (string, error) {
 		return "ApiKey " + base64.StdEncoding.EncodeToString([]byte(secret)), nil
 	}
 	return "ApiKey " + secret, nil
-}
-
-// readAuthorities gives nil, which means the host's, for no file.
-func readAuthorities(file string) (*x509.CertPool, error) {
-	if file == "" {
-		return nil, nil
-	}
-	text, err := readText(file)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read ca_file: %w", err)
-	}
-	pool := x509.NewCertPool()
-	if !pool.AppendCertsFromPEM(text) {
-		return nil, fmt.Errorf("%s holds no certificate in PEM form, which begins -----BEGIN CERTIFICATE-----", file)
-	}
-	return pool, nil
 }
 
 func readText(file string) ([]byte, error) {

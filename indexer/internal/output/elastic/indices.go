@@ -1,6 +1,7 @@
 package elastic
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -34,6 +35,11 @@ type index struct {
 			UUID      string `json:"uuid"`
 			GCDeletes string `json:"gc_deletes"`
 			Shards    int64  `json:"number_of_shards,string"`
+			Mapping   struct {
+				TotalFields struct {
+					Limit int `json:"limit,string"`
+				} `json:"total_fields"`
+			} `json:"mapping"`
 		} `json:"index"`
 	} `json:"settings"`
 }
@@ -93,10 +99,8 @@ func (o *Output) createIndex(ctx context.Context, name string, body object) (*in
 
 // adopt gives an index what it lacks when it is older than the rules, or not of our template.
 func (o *Output) adopt(ctx context.Context, schema *output.Schema, in *index) *fault {
-	engine, f := o.identify(ctx)
-	if f == nil {
-		f = o.recordRules(ctx, schema.Rules, in)
-	}
+	engine := o.cluster.flavour()
+	f := o.recordRules(ctx, schema.Rules, in)
 	if f == nil {
 		f = o.addFields(ctx, engine, schema, in)
 	}
@@ -138,7 +142,14 @@ func (o *Output) addFields(ctx context.Context, engine flavour, schema *output.S
 	if len(lacking) == 0 {
 		return nil
 	}
-	f := o.putMapping(ctx, in, object{"properties": engine.properties(lacking)})
+	addition := object{"properties": engine.properties(lacking)}
+	f := o.putMapping(ctx, in, addition)
+	if f != nil && strings.Contains(f.cause, "Limit of total fields") { // log content has taken all the room
+		limit := cmp.Or(in.Settings.Index.Mapping.TotalFields.Limit, dynamicFields) + countFields(lacking)
+		if f = o.putSettings(ctx, in, object{fieldLimit: limit}); f == nil {
+			f = o.putMapping(ctx, in, addition)
+		}
+	}
 	if f != nil && f.verdict == misfit {
 		o.warn(fmt.Sprintf("Index %s does not take the rules' new fields, so events that have them are stored as raw text: %v", in.name, f))
 		return nil
@@ -155,8 +166,11 @@ func (o *Output) keepTombstones(ctx context.Context, in *index) *fault {
 	if lasts, err := time.ParseDuration(set); err == nil && lasts >= 10*deadline || strings.HasSuffix(set, "d") {
 		return nil
 	}
-	settings := encode(object{"index.gc_deletes": tombstonesLast})
-	return o.cluster.ask(ctx, esapi.IndicesPutSettingsRequest{Index: []string{escape(in.name)}, Body: settings}, nil)
+	return o.putSettings(ctx, in, object{"index.gc_deletes": tombstonesLast})
+}
+
+func (o *Output) putSettings(ctx context.Context, in *index, settings object) *fault {
+	return o.cluster.ask(ctx, esapi.IndicesPutSettingsRequest{Index: []string{escape(in.name)}, Body: encode(settings)}, nil)
 }
 
 // addPolicy uses ISM's API, as OpenSearch takes no policy from a template.

@@ -15,8 +15,19 @@ var baseFields = map[string]string{
 	"log.level": "keyword", "log.logger": "keyword",
 }
 
-// dynamicFields is how many fields an index may gain from documents.
-const dynamicFields = 1000
+const (
+	fieldLimit = "index.mapping.total_fields.limit"
+	// dynamicFields is how many fields an index may gain from documents.
+	dynamicFields = 1000
+)
+
+// countFields gives at least what the engine counts, which includes the objects around fields.
+func countFields(fields map[string]string) (n int) {
+	for name := range fields {
+		n += 1 + strings.Count(name, ".")
+	}
+	return n
+}
 
 // flavour holds what differs between the engines.
 type flavour struct{ openSearch bool }

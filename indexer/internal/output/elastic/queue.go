@@ -28,15 +28,18 @@ type queue struct {
 
 // job is one caller's operations.
 type job struct {
-	batch   *output.Batch
-	unsent  []span
-	retried bool
-	since   time.Time
+	batch  *output.Batch
+	unsent []span
+	lane   lane
+	since  time.Time
 	// requests counts those that hold a piece of the batch.
 	requests int
 	done     chan struct{}
 	outcome
 }
+
+// lane keeps retries and state in requests of their own, since a request is as slow as its slowest shard.
+type lane struct{ retried, state bool }
 
 type outcome struct {
 	failures []failure
@@ -74,14 +77,14 @@ func newQueue(limits Bulk, post func(context.Context, *request) reply, m *metric
 }
 
 // send returns only when no request reads the batch any more, even if ctx ends.
-func (q *queue) send(ctx context.Context, batch *output.Batch, spans []span, retried bool) outcome {
+func (q *queue) send(ctx context.Context, batch *output.Batch, spans []span, lane lane) outcome {
 	if len(spans) == 0 {
 		return outcome{}
 	}
 	if ctx.Err() != nil {
 		return outcome{failures: []failure{{spans[0], interrupted}}}
 	}
-	j := &job{batch: batch, unsent: spans, retried: retried, since: time.Now(), done: make(chan struct{})}
+	j := &job{batch: batch, unsent: spans, lane: lane, since: time.Now(), done: make(chan struct{})}
 	q.mu.Lock()
 	q.waiting = append(q.waiting, j)
 	q.dispatch()
@@ -153,12 +156,11 @@ func (q *queue) enoughWaits() bool {
 	return false
 }
 
-// gather fills a request from the oldest job on. Retries travel apart, since a
-// request is as slow as its slowest shard.
+// gather fills a request from the oldest job on.
 func (q *queue) gather() *request {
-	r, retried := &request{started: time.Now()}, q.waiting[0].retried
+	r, lane := &request{started: time.Now()}, q.waiting[0].lane
 	for _, j := range q.waiting {
-		if j.retried == retried && !r.take(j, q.pace.bytes) {
+		if j.lane == lane && !r.take(j, q.pace.bytes) {
 			break
 		}
 	}

@@ -66,7 +66,7 @@ func (s *stateBatch) add(verb string, a action, document *stateDocument) {
 }
 
 func (o *Output) writeState(ctx context.Context, s *stateBatch) error {
-	return (&delivery{Output: o, batch: &s.batch, vital: true, ensure: func(string) *fault { return o.ensureState(ctx) }}).run(ctx)
+	return (&delivery{Output: o, batch: &s.batch, lane: lane{state: true}, ensure: func(string) *fault { return o.ensureState(ctx) }}).run(ctx)
 }
 
 // Save implements output.Store.

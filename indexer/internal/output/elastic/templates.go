@@ -54,10 +54,6 @@ type catalogue struct {
 
 func (o *Output) readCatalogue(ctx context.Context) (*catalogue, *fault) {
 	c := &catalogue{cluster: o.cluster, templates: map[string]template{}, components: map[string]template{}}
-	var f *fault
-	if c.flavour, f = o.identify(ctx); f != nil {
-		return nil, f
-	}
 	var listed map[string][]struct {
 		Name      string   `json:"name"`
 		Template  template `json:"index_template"`
@@ -69,6 +65,7 @@ func (o *Output) readCatalogue(ctx context.Context) (*catalogue, *fault) {
 			return nil, f.about("The list of templates")
 		}
 	}
+	c.flavour = o.cluster.flavour()
 	for _, entry := range listed["index_templates"] {
 		c.templates[entry.Name] = entry.Template
 	}
@@ -76,20 +73,6 @@ func (o *Output) readCatalogue(ctx context.Context) (*catalogue, *fault) {
 		c.components[entry.Name] = entry.Component
 	}
 	return c, nil
-}
-
-func (o *Output) identify(ctx context.Context) (flavour, *fault) {
-	var info struct {
-		Version struct{ Number, Distribution string }
-	}
-	if f := o.cluster.ask(ctx, esapi.InfoRequest{}, &info); f != nil {
-		return flavour{}, f
-	}
-	if info.Version.Number == "" {
-		return flavour{}, unreadable("it names no version")
-	}
-	// OpenSearch can be set to pass for Elasticsearch 7.10.2, which lacks flattened too.
-	return flavour{openSearch: info.Version.Distribution == "opensearch" || info.Version.Number == "7.10.2"}, nil
 }
 
 func (o *Output) ensureTemplates(ctx context.Context, schema *output.Schema) *fault {
@@ -129,7 +112,10 @@ func (o *Output) installTemplate(ctx context.Context, c *catalogue, prefix strin
 	fields := combine(baseFields, declared, c.components[name].Meta.Tailrace.Fields)
 	component := object{"template": object{"settings": o.monthSettings(c.flavour, fields), "mappings": c.mappings(fields)}}
 	if stamped(component, fields) != c.components[name].Meta.Tailrace.Digest {
-		if f := o.cluster.ask(ctx, esapi.ClusterPutComponentTemplateRequest{Name: name, Body: encode(component)}, nil); f != nil {
+		if f := o.cluster.ask(ctx, esapi.ClusterPutComponentTemplateRequest{Name: escape(name), Body: encode(component)}, nil); f != nil {
+			if strings.Contains(f.cause, "[flat_object]") {
+				f.remedy = "use OpenSearch 2.7 or later; for Elasticsearch, let its X-Elastic-Product header through any proxy"
+			}
 			return f.about("Component template " + name)
 		}
 	}
@@ -146,12 +132,8 @@ func deliverySettings(gcDeletes string) object {
 }
 
 func (o *Output) monthSettings(f flavour, fields map[string]string) object {
-	declared := 0
-	for name := range fields {
-		declared += 1 + strings.Count(name, ".")
-	}
 	settings := o.shardSettings(o.config.Shards)
-	settings["index.mapping.total_fields.limit"] = dynamicFields + declared
+	settings[fieldLimit] = dynamicFields + countFields(fields)
 	if o.config.LifecyclePolicy != "" && !f.openSearch {
 		settings["index.lifecycle.name"] = o.config.LifecyclePolicy
 	}
@@ -170,7 +152,7 @@ func (c *catalogue) put(ctx context.Context, name string, body object) *fault {
 	if stamped(body, nil) == c.templates[name].Meta.Tailrace.Digest {
 		return nil
 	}
-	return c.cluster.ask(ctx, esapi.IndicesPutIndexTemplateRequest{Name: name, Body: encode(body)}, nil).about("Index template " + name)
+	return c.cluster.ask(ctx, esapi.IndicesPutIndexTemplateRequest{Name: escape(name), Body: encode(body)}, nil).about("Index template " + name)
 }
 
 // stamped adds the stamp to a template, and gives its digest.
@@ -184,7 +166,12 @@ func stamped(body object, fields map[string]string) string {
 func (o *Output) reportRivals(c *catalogue, prefix string) {
 	for name, rival := range c.templates {
 		i := slices.IndexFunc(rival.Patterns, func(pattern string) bool { return canMatch(pattern, prefix) })
-		if i < 0 || rival.Priority <= priority(prefix) || rival.Meta.Tailrace.Digest != "" {
+		if i < 0 || rival.Priority == priority(prefix) || rival.Meta.Tailrace.Digest != "" {
+			continue // the engine itself refuses a tie
+		}
+		if rival.Priority < priority(prefix) {
+			o.warn(fmt.Sprintf("Index template %s (priority %d) no longer applies to new indices that begin with %s, where %s (priority %d) wins. Put what they need of it in %s, or choose another index name",
+				name, rival.Priority, prefix, templatePrefix+prefix, priority(prefix), customComponent))
 			continue
 		}
 		consequence := fmt.Sprintf("Such indices will lack our limits and your %s; move its content there, or lower its priority", customComponent)

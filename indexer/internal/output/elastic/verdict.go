@@ -130,6 +130,7 @@ var meanings = []struct {
 		remedy: "give your template another priority, lower than ours"}},
 	{"illegal_argument_exception", regexp.MustCompile(`^(unknown setting|Failed to parse value .* for setting)`), fault{
 		remedy: "correct that setting in the config or in " + customComponent}},
+	{"error", nil, fault{verdict: unreachable, remedy: checkAddress}}, // a bare text, as for an unknown path
 	{"routing_missing_exception", nil, fault{remedy: "remove the required routing from the index's mappings"}},
 	{"unavailable_shards_exception", nil, shardsAway},
 	{"no_shard_available_action_exception", nil, shardsAway},
@@ -212,7 +213,7 @@ func classifyBreak(err error) *fault {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
 	case untrusted:
-		f.verdict, f.patience, f.remedy = unreachable, 0, "set elasticsearch.ca_file to the authority that signed the certificate, and use a name that it lists"
+		f.verdict, f.patience, f.remedy = unreachable, 0, "set elasticsearch.ca_file or ca_fingerprint to the authority that signed the certificate, and use a name that it lists"
 	case operation != nil && operation.Op == "dial":
 		f.verdict, f.patience = unreachable, 0
 	case errors.Is(err, context.DeadlineExceeded):

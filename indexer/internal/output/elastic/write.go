@@ -41,11 +41,9 @@ type delivery struct {
 	*Output
 	batch  *output.Batch
 	ensure func(index string) *fault
-	// vital operations are never given up.
-	vital bool
+	lane
 
 	pending  []span
-	retried  bool
 	refusals []output.Refusal
 }
 
@@ -59,7 +57,7 @@ func (d *delivery) run(ctx context.Context) error {
 
 func (d *delivery) attempt(ctx context.Context) []*fault {
 	ready, failures := d.ensureIndices()
-	sent := d.queue.send(ctx, d.batch, ready, d.retried)
+	sent := d.queue.send(ctx, d.batch, ready, d.lane)
 	d.retried = true
 	for _, index := range sent.fresh {
 		// The write itself may have created the index, which then lacks our records.
@@ -97,7 +95,7 @@ func (d *delivery) settle(failures []failure) (faults []*fault) {
 	slices.SortFunc(failures, func(a, b failure) int { return a.first - b.first })
 	d.pending = nil
 	for _, f := range failures {
-		if f.final() && !d.vital {
+		if f.final() && !d.state { // state is never given up
 			d.metrics.refusals.WithLabelValues(f.verdict.String()).Inc()
 			d.refusals = append(d.refusals, output.Refusal{Op: f.first, Misfit: f.verdict == misfit, Reason: f.cause})
 			continue

@@ -1,0 +1,96 @@
+package elastic
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+
+	"github.com/go-faster/jx"
+)
+
+// resultFields is all that we ask of a bulk answer. The status keeps every item in its place.
+var resultFields = []string{"errors", "items.*.status", "items.*._seq_no", "items.*.error"}
+
+// result is the engine's answer to one operation.
+type result struct {
+	status int
+	// first marks a shard's first write, which has sequence number 0.
+	first bool
+	err   *engineError
+}
+
+// plainSuccess recognises the usual answer without parsing it: no error, every item, and no first write.
+func plainSuccess(text []byte, ops int) bool {
+	return bytes.HasPrefix(text, []byte(`{"errors":false,`)) && bytes.HasSuffix(text, []byte("]}")) &&
+		bytes.Count(text, []byte("}")) == 2*ops+1 && !bytes.Contains(text, []byte(`:0,`))
+}
+
+func (a *reply) read(text []byte, r *request) *fault {
+	if plainSuccess(text, r.ops) {
+		return nil
+	}
+	results, err := parseResults(text, r.ops)
+	if err != nil {
+		return unreadable(err.Error())
+	} else if len(results) != r.ops {
+		return unreadable(fmt.Sprintf("%d results for %d operations", len(results), r.ops))
+	}
+	a.outcomes = map[*job]*outcome{}
+	for _, p := range r.pieces {
+		for i := p.first; i < p.end; i, results = i+1, results[1:] {
+			if f := classifyItem(results[0].status, results[0].err, p.job.batch.Ops[i].Delete); f != nil || results[0].first {
+				a.note(p.job, i, f)
+			}
+		}
+	}
+	return nil
+}
+
+// note takes a failure, or with none a first write.
+func (a *reply) note(j *job, op int, f *fault) {
+	if a.outcomes[j] == nil {
+		a.outcomes[j] = &outcome{}
+	}
+	o, index := a.outcomes[j], j.batch.Ops[op].Index
+	if f != nil {
+		o.failures = append(o.failures, failure{span{op, op + 1}, f.about("Index " + index)})
+		a.busy = a.busy || f.verdict == busy
+	} else {
+		o.fresh = append(o.fresh, index)
+	}
+}
+
+// parseResults does without reflection, since one conflict among thousands of successes leads here.
+func parseResults(text []byte, expected int) ([]result, error) {
+	results := make([]result, 0, expected)
+	err := jx.DecodeBytes(text).ObjBytes(func(d *jx.Decoder, key []byte) error {
+		if string(key) != "items" {
+			return d.Skip()
+		}
+		return d.Arr(func(d *jx.Decoder) error {
+			results = append(results, result{})
+			// An item has one member, named after its action.
+			return d.ObjBytes(func(d *jx.Decoder, _ []byte) error { return d.ObjBytes(results[len(results)-1].decodeField) })
+		})
+	})
+	return results, err
+}
+
+func (r *result) decodeField(d *jx.Decoder, key []byte) (err error) {
+	switch string(key) {
+	case "status":
+		r.status, err = d.Int()
+		return err
+	case "_seq_no":
+		number, err := d.Int64()
+		r.first = number == 0
+		return err
+	case "error":
+		raw, err := d.Raw()
+		if err != nil {
+			return err
+		}
+		return json.Unmarshal(raw, &r.err)
+	}
+	return d.Skip()
+}
