@@ -1,0 +1,82 @@
+// Package consume is a member of the Kafka consumer group. It fetches under a
+// byte budget, and gives each assigned partition a goroutine and an owner.
+package consume
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"go.uber.org/zap"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver"
+	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
+	"github.com/tailrace-logs/tailrace/internal/kafka"
+	"github.com/tailrace-logs/tailrace/internal/outage"
+)
+
+// Options say what to consume, and how.
+type Options struct {
+	Connection     *kafka.Connection
+	Topics         []string
+	Group          string
+	SessionTimeout time.Duration
+	Checkpoint     time.Duration
+	// FetchBytes bounds the decompressed records that wait for their owners.
+	FetchBytes int64
+	// Once stops at the end offsets seen at the start.
+	Once bool
+}
+
+// Member is one replica's place in the group.
+type Member struct {
+	Options
+	owners  *partition.Shared
+	pool    *deliver.Pool
+	log     *zap.Logger
+	outages *outage.Tracker
+
+	progress atomic.Uint64
+	lag      *prometheus.GaugeVec
+	missed   prometheus.Counter
+}
+
+// NewMember does not connect yet.
+func NewMember(options Options, owners *partition.Shared, pool *deliver.Pool, log *zap.Logger, outages *outage.Tracker, registry prometheus.Registerer) *Member {
+	metrics := promauto.With(registry)
+	return &Member{
+		Options: options, owners: owners, pool: pool, log: log, outages: outages,
+		lag: metrics.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "tailrace_indexer_lag_chunks", Help: "Records not yet read, in each partition that this replica owns.",
+		}, []string{"topic", "partition"}),
+		missed: metrics.NewCounter(prometheus.CounterOpts{
+			Name: "tailrace_indexer_missed_chunks_total", Help: "Records that Kafka's retention removed before they were read.",
+		}),
+	}
+}
+
+// Progress grows whenever this member, or under Once its group, gets work done.
+func (m *Member) Progress() uint64 { return m.progress.Load() + m.pool.Progress() }
+
+var (
+	errRecreated = errors.New("a topic was deleted")
+	errCaughtUp  = errors.New("the group has reached the end offsets")
+)
+
+// Run consumes until ctx ends, or under Once until the group has caught up.
+// Either way it checkpoints and leaves the group. It gives nil only in the second case.
+func (m *Member) Run(ctx context.Context) error {
+	for {
+		err := m.runSession(ctx)
+		if errors.Is(err, errCaughtUp) {
+			return nil
+		}
+		if !errors.Is(err, errRecreated) {
+			return err
+		}
+		m.log.Warn("a topic was deleted; its unread records are lost, and events that it cut in two stay split. Reading its successor from the start")
+	}
+}

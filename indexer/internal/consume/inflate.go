@@ -1,0 +1,106 @@
+package consume
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
+	"github.com/tailrace-logs/tailrace/proto/statepb"
+)
+
+// maxBatchBytes is the most that one record batch may decompress to. An agent's are about 1 MiB.
+const maxBatchBytes = 16 << 20
+
+var errBudgetSpent = errors.New("this poll's share of memory is spent")
+
+// inflater bounds what one poll decompresses. Fetch limits count compressed
+// bytes, and a log that repeats itself shrinks a thousandfold. The client keeps
+// the batches before a refused one, and fetches that one again.
+type inflater struct {
+	kgo.Decompressor
+	limit int64
+	used  atomic.Int64
+}
+
+func newInflater(limit int64) (*inflater, error) {
+	// Only a client makes a decompressor that has a size limit. This one never connects.
+	client, err := kgo.NewClient(kgo.MaxDecompressBatchBytes(maxBatchBytes))
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+	return &inflater{Decompressor: client.OptValue(kgo.WithDecompressor).(kgo.Decompressor), limit: limit}, nil
+}
+
+func (i *inflater) renew() { i.used.Store(0) }
+
+func (i *inflater) Decompress(compressed []byte, codec kgo.CompressionCodecType) ([]byte, error) {
+	if i.used.Load() >= i.limit {
+		return nil, errBudgetSpent
+	}
+	plain, err := i.Decompressor.Decompress(compressed, codec)
+	i.used.Add(int64(len(plain)))
+	return plain, err
+}
+
+// skipBatch moves past a batch that is too large, and gives the record that sets it aside.
+// If its bytes cannot be had just now, the next poll meets it again.
+func (s *session) skipBatch(ctx context.Context, batch *kgo.ErrDecompressTooLarge) []partition.Record {
+	place := topicPartition{batch.Topic, batch.Partition}
+	if batch.Offset >= s.endOf(place) {
+		return nil
+	}
+	raw, err := s.fetchBatch(ctx, place, batch.Offset)
+	s.report(place, err)
+	resume := kgo.EpochOffset{Epoch: -1, Offset: batch.NextOffset}
+	if err != nil {
+		resume.Offset = batch.Offset
+	}
+	s.client.SetOffsets(map[string]map[int32]kgo.EpochOffset{batch.Topic: {batch.Partition: resume}})
+	if err != nil {
+		return nil
+	}
+	return []partition.Record{{Offset: batch.NextOffset - 1, Refused: &statepb.DeadLetter{
+		Reason: fmt.Sprintf("the record batch decompresses to more than %d MiB; give other producers a topic of their own", maxBatchBytes>>20),
+		Offset: batch.Offset, Content: &statepb.DeadLetter_Batch{Batch: raw},
+	}}}
+}
+
+// fetchBatch reads one batch as the broker holds it.
+func (s *session) fetchBatch(ctx context.Context, place topicPartition, offset int64) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	leader, _, err := s.client.PartitionLeader(place.topic, place.partition)
+	if err != nil {
+		return nil, err
+	}
+	wanted := kmsg.NewFetchRequestTopicPartition()
+	// A broker gives the first batch whole, whatever the limit.
+	wanted.Partition, wanted.FetchOffset, wanted.PartitionMaxBytes = place.partition, offset, 1
+	request := kmsg.NewPtrFetchRequest()
+	request.Topics = []kmsg.FetchRequestTopic{{
+		Topic: place.topic, TopicID: s.topics[place.topic].ID, Partitions: []kmsg.FetchRequestTopicPartition{wanted},
+	}}
+	response, err := request.RequestWith(ctx, s.plain.Broker(int(leader)))
+	if err != nil {
+		return nil, err
+	}
+	for _, topic := range response.Topics {
+		for _, p := range topic.Partitions {
+			const header = 12 // the first offset, and the length of the rest
+			if raw := p.RecordBatches; len(raw) > header {
+				return raw[:min(len(raw), header+int(binary.BigEndian.Uint32(raw[8:])))], nil
+			}
+			err = kerr.ErrorForCode(p.ErrorCode)
+		}
+	}
+	return nil, errors.Join(fmt.Errorf("no batch came for offset %d", offset), err)
+}

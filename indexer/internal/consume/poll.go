@@ -1,0 +1,108 @@
+package consume
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"go.uber.org/zap"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
+)
+
+const (
+	// A poll with few bytes waits out pollInterval, so that a trickle of chunks
+	// makes a few commits and bulk requests a second, not one of each a chunk.
+	pollInterval = 100 * time.Millisecond
+	fewBytes     = 256 << 10
+	// recordOverhead is what a record takes in memory beside its key and value.
+	recordOverhead = 250
+)
+
+func (s *session) poll(ctx context.Context, inflater *inflater) {
+	for s.backlog.wait(ctx) {
+		inflater.renew()
+		fetches := s.client.PollFetches(ctx)
+		var bytes int64
+		fetches.EachPartition(func(p kgo.FetchTopicPartition) { bytes += s.dispatch(ctx, p) })
+		s.client.AllowRebalance()
+		if bytes < fewBytes {
+			select {
+			case <-ctx.Done():
+			case <-time.After(pollInterval):
+			}
+		}
+	}
+}
+
+func (s *session) dispatch(ctx context.Context, p kgo.FetchTopicPartition) (bytes int64) {
+	place := topicPartition{p.Topic, p.Partition}
+	f := fetched{logStart: p.LogStartOffset, records: make([]partition.Record, 0, len(p.Records))}
+	end := s.endOf(place)
+	for _, r := range p.Records {
+		if r.Offset >= end {
+			s.client.PauseFetchPartitions(map[string][]int32{p.Topic: {p.Partition}})
+			break
+		}
+		f.records = append(f.records, partition.Record{Offset: r.Offset, Key: r.Key, Value: r.Value, Skip: r.Attrs.IsControl()})
+		f.bytes += int64(len(r.Key) + len(r.Value) + recordOverhead)
+	}
+	if tooLarge, ok := errors.AsType[*kgo.ErrDecompressTooLarge](p.Err); ok {
+		f.records = append(f.records, s.skipBatch(ctx, tooLarge)...)
+	} else if ctx.Err() == nil {
+		s.report(place, p.Err)
+	}
+	if w := s.worker(place); w != nil && len(f.records) > 0 {
+		w.give(f)
+	}
+	return f.bytes
+}
+
+func (s *session) report(place topicPartition, err error) {
+	_, lostData := errors.AsType[*kgo.ErrDataLoss](err)
+	_, lostGroup := errors.AsType[*kgo.ErrGroupSession](err)
+	switch {
+	case err == nil:
+		s.outages.Clear("Kafka topic " + place.topic)
+	case errors.Is(err, errBudgetSpent):
+	case errors.Is(err, kerr.UnknownTopicID): // watch confirms it
+	case lostData:
+		s.log.Error("Kafka lost records that it had acknowledged; keep min.insync.replicas at 2 and unclean leader election off", zap.Error(err))
+	case lostGroup || place.topic == "":
+		s.outages.Fail(s.groupSubject(), err)
+	default:
+		s.outages.Fail("Kafka topic "+place.topic, err)
+	}
+}
+
+func (s *session) groupSubject() string { return "Kafka consumer group " + s.Group }
+
+// backlog counts the fetched bytes that wait for their owners.
+type backlog struct {
+	limit  int64
+	bytes  atomic.Int64
+	shrank chan struct{}
+}
+
+func newBacklog(limit int64) *backlog { return &backlog{limit: limit, shrank: make(chan struct{}, 1)} }
+
+func (b *backlog) add(bytes int64) {
+	if b.bytes.Add(bytes) < b.limit {
+		signal(b.shrank)
+	}
+}
+
+// wait blocks while the backlog is full, and says whether ctx is still live.
+// Heartbeats go on meanwhile, so the member keeps its place.
+func (b *backlog) wait(ctx context.Context) bool {
+	for b.bytes.Load() >= b.limit && ctx.Err() == nil {
+		select {
+		case <-b.shrank:
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err() == nil
+}

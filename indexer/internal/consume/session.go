@@ -1,0 +1,202 @@
+package consume
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"go.uber.org/zap"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
+	"github.com/tailrace-logs/tailrace/internal/kafka"
+)
+
+const (
+	clientName = "tailrace-indexer"
+	// handoverTime bounds a last checkpoint, so that a stalled output cannot cost
+	// the replica its membership. Without one, the next owner repeats some work.
+	handoverTime = 10 * time.Second
+)
+
+type topicPartition struct {
+	topic     string
+	partition int32
+}
+
+func (p topicPartition) String() string { return fmt.Sprintf("%s/%d", p.topic, p.partition) }
+
+// session is a membership for as long as the topics stay the same ones.
+type session struct {
+	*Member
+	end       context.CancelCauseFunc
+	plain     *kgo.Client // outside the group
+	admin     *kadm.Client
+	client    *kgo.Client
+	topics    kadm.TopicDetails
+	ends      kadm.ListedOffsets // under Once
+	backlog   *backlog
+	committer *committer
+
+	mu      sync.Mutex
+	workers map[topicPartition]*worker
+}
+
+func (m *Member) runSession(ctx context.Context) error {
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	plain, err := m.Connection.NewClient(clientName, m.outages)
+	if err != nil {
+		return err
+	}
+	defer plain.Close()
+	s := &session{
+		Member: m, end: end, plain: plain, admin: kadm.NewClient(plain),
+		backlog: newBacklog(m.FetchBytes / 4), workers: map[topicPartition]*worker{},
+	}
+	if err := s.findTopics(ctx); err != nil {
+		return err
+	}
+	inflater, err := newInflater(m.FetchBytes * 3 / 4)
+	if err != nil {
+		return err
+	}
+	if err := s.join(inflater); err != nil {
+		return err
+	}
+	var background sync.WaitGroup
+	background.Go(func() { s.watch(ctx) })
+	s.poll(ctx, inflater)
+	background.Wait()
+	s.leave()
+	return context.Cause(ctx)
+}
+
+func (s *session) findTopics(ctx context.Context) error {
+	for _, topic := range s.Topics {
+		if _, err := kafka.ChunkTopic(topic).Ensure(ctx, s.plain, s.outages); err != nil {
+			return err
+		}
+	}
+	return s.retry(ctx, "Kafka's list of partitions", func() (err error) {
+		if s.topics, err = s.admin.ListTopics(ctx, s.Topics...); err == nil {
+			err = s.topics.Error()
+		}
+		if err == nil && s.Once {
+			s.ends, err = listed(s.admin.ListEndOffsets(ctx, s.Topics...))
+		}
+		return err
+	})
+}
+
+func (s *session) join(inflater *inflater) (err error) {
+	s.mu.Lock() // the client's callbacks wait until the session is whole
+	defer s.mu.Unlock()
+	s.client, err = s.Connection.NewClient(clientName, s.outages,
+		kgo.ConsumerGroup(s.Group), kgo.ConsumeTopics(s.Topics...), kgo.Balancers(kgo.CooperativeStickyBalancer()),
+		kgo.SessionTimeout(s.SessionTimeout), kgo.HeartbeatInterval(min(time.Second, s.SessionTimeout/3)),
+		kgo.DisableAutoCommit(), kgo.BlockRebalanceOnPoll(), kgo.KeepControlRecords(),
+		kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()), kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
+		// A newly assigned partition waits for the fetch in flight.
+		kgo.FetchMaxWait(500*time.Millisecond),
+		kgo.FetchMaxBytes(int32(min(s.FetchBytes/16, 16<<20))), kgo.WithDecompressor(inflater),
+		kgo.OnOffsetsFetched(s.assign), kgo.AdjustFetchOffsetsFn(s.adjust),
+		kgo.OnPartitionsRevoked(func(_ context.Context, _ *kgo.Client, revoked map[string][]int32) {
+			s.release(among(revoked), handoverTime)
+		}),
+		kgo.OnPartitionsLost(func(_ context.Context, _ *kgo.Client, lost map[string][]int32) { s.release(among(lost), 0) }),
+	)
+	if err == nil {
+		s.committer = newCommitter(s)
+	}
+	return err
+}
+
+func (s *session) leave() {
+	s.release(func(topicPartition) bool { return true }, handoverTime)
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
+	defer cancel()
+	_ = s.client.LeaveGroupContext(ctx) // the session times out otherwise
+	s.client.Close()
+	s.release(func(topicPartition) bool { return true }, 0) // any that were assigned meanwhile
+	s.committer.close()
+}
+
+// assign starts a worker for each newly assigned partition, from its commit.
+func (s *session) assign(_ context.Context, _ *kgo.Client, response *kmsg.OffsetFetchResponse) error {
+	var names []string
+	for _, topic := range response.Groups[0].Topics {
+		for _, fetched := range topic.Partitions {
+			if fetched.ErrorCode != 0 {
+				continue // the client reports it, and does not consume the partition
+			}
+			place := topicPartition{topic.Topic, fetched.Partition}
+			metadata := ""
+			if fetched.Metadata != nil {
+				metadata = *fetched.Metadata
+			}
+			from, err := partition.ParseCommit(fetched.Offset, metadata, s.topics[place.topic].ID.String())
+			if err != nil {
+				s.end(err)
+				return err
+			}
+			s.release(func(p topicPartition) bool { return p == place }, 0)
+			s.mu.Lock()
+			s.workers[place] = s.startWorker(place, from)
+			s.mu.Unlock()
+			names = append(names, place.String())
+		}
+	}
+	s.outages.Clear(s.groupSubject())
+	s.log.Info("took partitions", zap.Strings("partitions", names))
+	return nil
+}
+
+// adjust ignores an offset that was committed for a deleted topic of the same name.
+func (s *session) adjust(_ context.Context, offsets map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
+	for topic, partitions := range offsets {
+		for number := range partitions {
+			if w := s.worker(topicPartition{topic, number}); w != nil && w.position.Load() < 0 {
+				partitions[number] = kgo.NewOffset().AtStart()
+			}
+		}
+	}
+	return offsets, nil
+}
+
+func (s *session) worker(place topicPartition) *worker {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.workers[place]
+}
+
+// release stops the chosen workers, giving them grace for a last checkpoint.
+func (s *session) release(chosen func(topicPartition) bool, grace time.Duration) {
+	var stopping sync.WaitGroup
+	s.mu.Lock()
+	for place, w := range s.workers {
+		if chosen(place) {
+			// It stays listed until it has stopped, so that a second release waits for it too.
+			stopping.Go(func() { w.stop(grace); s.forget(w) })
+		}
+	}
+	s.mu.Unlock()
+	stopping.Wait()
+}
+
+func (s *session) forget(w *worker) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.workers[w.place] == w {
+		delete(s.workers, w.place)
+		s.lag.DeleteLabelValues(w.place.topic, fmt.Sprint(w.place.partition))
+	}
+}
+
+func among(partitions map[string][]int32) func(topicPartition) bool {
+	return func(p topicPartition) bool { return slices.Contains(partitions[p.topic], p.partition) }
+}

@@ -1,0 +1,137 @@
+package consume
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
+	"github.com/tailrace-logs/tailrace/internal/outage"
+)
+
+const (
+	watchInterval     = 3 * time.Second
+	onceWatchInterval = 100 * time.Millisecond
+)
+
+// watch looks for what fetching does not show: changed topics, lag while
+// fetching is paused, and under Once the progress of the other members.
+// A failed look is simply made again.
+func (s *session) watch(ctx context.Context) {
+	interval, committed := watchInterval, int64(0)
+	if s.Once {
+		interval = onceWatchInterval
+	}
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for looked := time.Now(); ctx.Err() == nil; {
+		if s.Once {
+			s.lookAtGroup(ctx, &committed)
+		}
+		if time.Since(looked) >= watchInterval/2 {
+			s.lookAtTopics(ctx)
+			s.lookAtLag(ctx)
+			looked = time.Now()
+		}
+		select {
+		case <-ctx.Done():
+		case <-ticker.C:
+		}
+	}
+}
+
+func (s *session) lookAtTopics(ctx context.Context) {
+	topics, err := s.admin.ListTopics(ctx, s.Topics...)
+	if err != nil {
+		return
+	}
+	for name, now := range topics {
+		if errors.Is(now.Err, kerr.UnknownTopicOrPartition) || (now.Err == nil && now.ID != s.topics[name].ID) {
+			s.end(errRecreated)
+		} else if leader, _, _ := s.client.PartitionLeader(name, int32(len(now.Partitions))-1); leader < 0 {
+			s.client.ForceMetadataRefresh() // partitions were added
+		}
+	}
+}
+
+func (s *session) lookAtLag(ctx context.Context) {
+	ends, err := listed(s.admin.ListEndOffsets(ctx, s.Topics...))
+	if err != nil {
+		return
+	}
+	starts, err := listed(s.admin.ListStartOffsets(ctx, s.Topics...))
+	if err != nil {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for place, w := range s.workers {
+		start, _ := starts.Lookup(place.topic, place.partition)
+		end, _ := ends.Lookup(place.topic, place.partition)
+		lag := max(0, end.Offset-max(start.Offset, w.position.Load()))
+		s.lag.WithLabelValues(place.topic, fmt.Sprint(place.partition)).Set(float64(lag))
+	}
+}
+
+// lookAtGroup ends the session once every partition is committed to its end.
+func (s *session) lookAtGroup(ctx context.Context, lastSum *int64) {
+	starts, err := listed(s.admin.ListStartOffsets(ctx, s.Topics...))
+	if err != nil {
+		return
+	}
+	commits, err := s.admin.FetchOffsets(ctx, s.Group)
+	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+		return
+	}
+	caughtUp, sum := true, int64(0)
+	s.ends.Each(func(end kadm.ListedOffset) {
+		start, _ := starts.Lookup(end.Topic, end.Partition)
+		position := start.Offset
+		if c, ok := commits.Lookup(end.Topic, end.Partition); ok {
+			from, _ := partition.ParseCommit(c.At, c.Metadata, s.topics[end.Topic].ID.String()) // assign reports the error
+			position, sum = max(position, from.Offset), sum+from.Until
+		}
+		caughtUp = caughtUp && position >= end.Offset
+	})
+	if sum != *lastSum {
+		*lastSum = sum
+		s.progress.Add(1)
+	}
+	if caughtUp {
+		s.end(errCaughtUp)
+	}
+}
+
+// endOf gives the offset at which to stop reading.
+func (s *session) endOf(place topicPartition) int64 {
+	if !s.Once {
+		return math.MaxInt64
+	}
+	end, _ := s.ends.Lookup(place.topic, place.partition) // 0 for one added since the start
+	return end.Offset
+}
+
+func listed(offsets kadm.ListedOffsets, err error) (kadm.ListedOffsets, error) {
+	if err == nil {
+		err = offsets.Error()
+	}
+	return offsets, err
+}
+
+// retry names a fault only if it lasts, since elections and rebalances fail a few tries by design.
+func (s *session) retry(ctx context.Context, subject string, try func() error) error {
+	for attempt := 0; attempt < 6; attempt++ {
+		if try() == nil {
+			return nil
+		}
+		if err := outage.Backoff(ctx, attempt); err != nil {
+			return err
+		}
+	}
+	return s.outages.Retry(ctx, subject, try)
+}

@@ -1,0 +1,154 @@
+package consume
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
+)
+
+const tickInterval = 100 * time.Millisecond
+
+// worker is the goroutine that owns one partition.
+type worker struct {
+	session  *session
+	place    topicPartition
+	log      *zap.Logger
+	position atomic.Int64 // the owner's, for others to read
+
+	finish, abort context.CancelFunc // with and without a last checkpoint
+	stopped       chan struct{}
+
+	mu      sync.Mutex
+	queue   []fetched
+	closed  bool
+	arrived chan struct{}
+}
+
+// fetched is one poll's records of one partition.
+type fetched struct {
+	records  []partition.Record
+	bytes    int64
+	logStart int64
+}
+
+func (s *session) startWorker(place topicPartition, from partition.Commit) *worker {
+	working, abort := context.WithCancel(context.Background())
+	wanted, finish := context.WithCancel(working)
+	w := &worker{
+		session: s, place: place, log: s.log.With(zap.Stringer("partition", place)),
+		finish: finish, abort: abort, stopped: make(chan struct{}), arrived: make(chan struct{}, 1),
+	}
+	w.position.Store(from.Offset)
+	commit := func(ctx context.Context, c partition.Commit) error { return s.committer.commit(ctx, place, c) }
+	owner := s.owners.NewOwner(s.Group+"/"+place.String(), from, s.pool.NewWriter(working, place.topic, place.partition), commit, w.log)
+	go func() {
+		defer close(w.stopped)
+		err := w.run(working, wanted.Done(), owner)
+		if err != nil && working.Err() == nil {
+			s.end(fmt.Errorf("partition %s: %w", place, err))
+		} else if err != nil {
+			w.log.Warn("gave up the partition without a checkpoint; its next owner reads again from the last one, and nothing is lost")
+		}
+		abort()
+		owner.Close()
+		w.close()
+	}()
+	return w
+}
+
+func (w *worker) run(ctx context.Context, finish <-chan struct{}, owner *partition.Owner) (err error) {
+	tick, checkpoint := time.NewTicker(tickInterval), time.NewTicker(w.session.Checkpoint)
+	defer tick.Stop()
+	defer checkpoint.Stop()
+	for err == nil {
+		select {
+		case <-w.arrived:
+			err = w.process(ctx, owner)
+		case <-tick.C:
+			owner.Tick()
+		case <-checkpoint.C:
+			err = owner.Checkpoint(ctx)
+		case <-finish:
+			return owner.Checkpoint(ctx)
+		}
+	}
+	return err
+}
+
+func (w *worker) process(ctx context.Context, owner *partition.Owner) error {
+	next := w.take()
+	defer w.session.backlog.add(-next.bytes)
+	if len(next.records) == 0 {
+		return nil
+	}
+	if position := owner.Position(); position >= 0 && next.logStart > position && next.records[0].Offset > position {
+		missed := min(next.logStart, next.records[0].Offset) - position
+		w.session.missed.Add(float64(missed))
+		w.log.Error("Kafka's retention removed records before they were indexed; resuming at the earliest that is left. Raise the topic's retention, and see `edge-agent rewind`",
+			zap.Int64("missed", missed), zap.Int64("from_offset", position))
+	}
+	if err := owner.Process(ctx, next.records); err != nil {
+		return err
+	}
+	w.position.Store(owner.Position())
+	w.session.progress.Add(1)
+	if owner.Position() >= w.session.endOf(w.place) {
+		return owner.Checkpoint(ctx)
+	}
+	return nil
+}
+
+// give never blocks, because a rebalance waits for the poll that calls it.
+func (w *worker) give(f fetched) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.closed {
+		w.session.backlog.add(f.bytes)
+		w.queue = append(w.queue, f)
+		signal(w.arrived)
+	}
+}
+
+func (w *worker) take() (f fetched) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if len(w.queue) > 0 {
+		f, w.queue[0] = w.queue[0], fetched{}
+		w.queue = w.queue[1:]
+	}
+	if len(w.queue) > 0 {
+		signal(w.arrived)
+	}
+	return f
+}
+
+func (w *worker) close() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, f := range w.queue {
+		w.session.backlog.add(-f.bytes)
+	}
+	w.queue, w.closed = nil, true
+}
+
+func (w *worker) stop(grace time.Duration) {
+	if grace == 0 {
+		w.abort()
+	}
+	w.finish()
+	defer time.AfterFunc(grace, w.abort).Stop()
+	<-w.stopped
+}
+
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,156 @@
+package deliver
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
+	"github.com/tailrace-logs/tailrace/indexer/internal/render"
+	"github.com/tailrace-logs/tailrace/proto/statepb"
+)
+
+// job is a run of one partition's results, carried out by one goroutine.
+type job struct {
+	writes  []write
+	deletes []deletion
+	letters []*statepb.DeadLetter
+	size    int64
+
+	batch   output.Batch
+	batched []*write // one for each operation in batch
+}
+
+type write struct {
+	stream *render.Stream
+	span   regroup.Span
+}
+
+type deletion struct {
+	stream  *render.Stream
+	address output.Address
+}
+
+var jobs = sync.Pool{New: func() any { return new(job) }}
+
+func (j *job) reset() {
+	clear(j.writes)
+	j.batch.Reset()
+	*j = job{writes: j.writes[:0], batch: j.batch, batched: j.batched[:0]}
+}
+
+func (j *job) run(w *Writer, earlier <-chan struct{}) error {
+	if err := j.write(w.ctx, w.pool); err != nil {
+		return err
+	}
+	if len(j.deletes) > 0 {
+		<-earlier
+		if err := j.delete(w.ctx, w.pool); err != nil {
+			return err
+		}
+	}
+	if len(j.letters) == 0 {
+		return nil
+	}
+	for _, letter := range j.letters {
+		letter.Topic, letter.Partition = w.topic, w.partition
+	}
+	return w.pool.deadLetters.Put(w.ctx, j.letters)
+}
+
+func (j *job) write(ctx context.Context, p *Pool) error {
+	if err := j.render(ctx, p); err != nil || len(j.batched) == 0 {
+		return err
+	}
+	first := j.batched[0]
+	refusals, err := p.output.Write(ctx, first.stream.Schema, &j.batch)
+	if err != nil {
+		return err
+	}
+	p.documents.Add(float64(len(j.batched) - len(refusals)))
+	p.delay.Observe(time.Since(time.UnixMilli(first.span.ReadTime)).Seconds())
+	if len(refusals) == 0 {
+		return nil
+	}
+	if err := j.renderMisfits(ctx, p, refusals); err != nil || len(j.batched) == 0 {
+		return err
+	}
+	refusals, err = p.output.Write(ctx, first.stream.Schema, &j.batch)
+	for _, refusal := range refusals {
+		j.refuse(refusal, j.batched[refusal.Op], j.batch.Ops[refusal.Op].Index)
+	}
+	p.misfits.Add(float64(len(j.batched) - len(refusals)))
+	return err
+}
+
+func (j *job) render(ctx context.Context, p *Pool) error {
+	renderer := <-p.renderers
+	defer func() { p.renderers <- renderer }()
+	failed := 0
+	for i := range j.writes {
+		w := &j.writes[i]
+		index, err := renderer.Parse(ctx, w.stream, &w.span)
+		if err != nil {
+			return err
+		}
+		if index == "" {
+			continue
+		}
+		renderer.Write(&j.batch)
+		j.batched = append(j.batched, w)
+		if renderer.Parser().Failure() != "" {
+			failed++
+		}
+	}
+	p.failed.Add(float64(failed))
+	p.dropped.Add(float64(len(j.writes) - len(j.batched)))
+	return nil
+}
+
+// renderMisfits refills the batch with the refused documents that may fit as raw text, and sets aside the others.
+func (j *job) renderMisfits(ctx context.Context, p *Pool, refusals []output.Refusal) error {
+	renderer := <-p.renderers
+	defer func() { p.renderers <- renderer }()
+	refused := j.batched
+	j.batch.Reset()
+	j.batched = nil
+	for _, refusal := range refusals {
+		w := refused[refusal.Op]
+		index, err := renderer.Parse(ctx, w.stream, &w.span)
+		if err != nil {
+			return err
+		}
+		if refusal.Misfit {
+			renderer.WriteMisfit(&j.batch, refusal.Reason)
+			j.batched = append(j.batched, w)
+		} else {
+			j.refuse(refusal, w, index)
+		}
+	}
+	return nil
+}
+
+func (j *job) delete(ctx context.Context, p *Pool) error {
+	if err := ctx.Err(); err != nil { // the earlier writes may not have been made
+		return err
+	}
+	j.batch.Reset()
+	for i := range j.deletes {
+		j.batch.Delete(&j.deletes[i].address)
+	}
+	refusals, err := p.output.Write(ctx, j.deletes[0].stream.Schema, &j.batch)
+	for _, refusal := range refusals {
+		d := j.deletes[refusal.Op]
+		document := j.refuse(refusal, &write{d.stream, regroup.Span{Offset: d.address.Offset}}, d.address.Index)
+		document.Version, document.Delete = d.address.Version, true
+	}
+	p.deletes.Add(float64(len(j.deletes) - len(refusals)))
+	return err
+}
+
+func (j *job) refuse(refusal output.Refusal, w *write, index string) *statepb.Document {
+	document := &statepb.Document{Stream: w.stream.ID[:], Origin: w.stream.Origin, Span: w.span.Proto(), Index: index, Version: w.span.Version()}
+	j.letters = append(j.letters, &statepb.DeadLetter{Reason: refusal.Reason, Content: &statepb.DeadLetter_Document{Document: document}})
+	return document
+}

@@ -1,0 +1,63 @@
+// Package deliver renders and writes documents in parallel, under one byte budget.
+package deliver
+
+import (
+	"context"
+	"runtime"
+	"sync/atomic"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/render"
+	"github.com/tailrace-logs/tailrace/proto/statepb"
+)
+
+// DeadLetters keeps what cannot be indexed. Put returns once they are durable, and fails only when ctx ends.
+type DeadLetters interface {
+	Put(ctx context.Context, letters []*statepb.DeadLetter) error
+}
+
+// Pool is the cores and the memory that all writers share.
+type Pool struct {
+	output      output.Output
+	deadLetters DeadLetters
+	limit       int64
+	budget      *semaphore.Weighted
+	renderers   chan *render.Renderer // one for each core
+	finished    atomic.Uint64
+
+	documents, dropped, failed, misfits, deletes prometheus.Counter
+	delay                                        prometheus.Histogram
+}
+
+// NewPool holds about limit bytes of documents on their way out.
+func NewPool(out output.Output, deadLetters DeadLetters, limit int64, registry prometheus.Registerer) *Pool {
+	metrics := promauto.With(registry)
+	counter := func(name, help string) prometheus.Counter {
+		return metrics.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
+	}
+	p := &Pool{
+		output: out, deadLetters: deadLetters, limit: limit, budget: semaphore.NewWeighted(limit),
+		renderers: make(chan *render.Renderer, runtime.GOMAXPROCS(0)),
+
+		documents: counter("tailrace_indexer_documents_total", "Document writes, with rewrites of events that grew."),
+		dropped:   counter("tailrace_indexer_dropped_events_total", "Closed events that were blank or that a rule dropped."),
+		failed:    counter("tailrace_indexer_failed_events_total", "Document writes with error.message because a step failed."),
+		misfits:   counter("tailrace_indexer_misfits_total", "Documents stored as raw text because their fields did not fit the index."),
+		deletes:   counter("tailrace_indexer_deletes_total", "Deletes of documents that joined another or moved."),
+		delay: metrics.NewHistogram(prometheus.HistogramOpts{
+			Name: "tailrace_indexer_delay_seconds", Help: "From the agent's read to the acknowledged write, for the first document of each batch.",
+			Buckets: prometheus.ExponentialBuckets(0.25, 2, 16),
+		}),
+	}
+	for range cap(p.renderers) {
+		p.renderers <- render.New()
+	}
+	return p
+}
+
+// Progress grows whenever a batch has been written.
+func (p *Pool) Progress() uint64 { return p.finished.Load() }

@@ -1,0 +1,92 @@
+package deliver
+
+import (
+	"context"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
+	"github.com/tailrace-logs/tailrace/indexer/internal/render"
+	"github.com/tailrace-logs/tailrace/proto/statepb"
+)
+
+const (
+	// jobBytes is small enough that one chunk keeps two cores busy.
+	jobBytes = 1 << 20
+	// documentOverhead is about what a document takes beside its text and origin.
+	documentOverhead = 500
+)
+
+// Writer gathers one partition's results into jobs, which run in parallel.
+// Its methods block while the budget is spent, and belong to one goroutine.
+type Writer struct {
+	pool      *Pool
+	ctx       context.Context //nolint:containedctx // ends the writer and its jobs
+	topic     string
+	partition int32
+
+	gathering *job
+	finished  <-chan struct{} // closes when every job sent so far has ended
+}
+
+// NewWriter makes a writer that does nothing more once ctx has ended.
+func (p *Pool) NewWriter(ctx context.Context, topic string, partition int32) *Writer {
+	none := make(chan struct{})
+	close(none)
+	return &Writer{pool: p, ctx: ctx, topic: topic, partition: partition, gathering: jobs.Get().(*job), finished: none}
+}
+
+// Write takes a document. Those between two drains must share their rules.
+func (w *Writer) Write(stream *render.Stream, span *regroup.Span) {
+	w.gathering.writes = append(w.gathering.writes, write{stream, *span})
+	w.grow(2*len(span.Raw) + len(stream.Origin) + documentOverhead)
+}
+
+// Delete takes a delete, which waits for every earlier write.
+func (w *Writer) Delete(stream *render.Stream, address output.Address) {
+	w.gathering.deletes = append(w.gathering.deletes, deletion{stream, address})
+	w.grow(documentOverhead)
+}
+
+// SetAside takes a dead letter.
+func (w *Writer) SetAside(letter *statepb.DeadLetter) {
+	w.gathering.letters = append(w.gathering.letters, letter)
+	w.grow(2*letter.SizeVT() + documentOverhead)
+}
+
+func (w *Writer) grow(bytes int) {
+	if w.gathering.size += int64(bytes); w.gathering.size >= jobBytes {
+		w.Send()
+	}
+}
+
+// Send starts the job that has been gathered.
+func (w *Writer) Send() {
+	j, charge := w.gathering, min(w.gathering.size, w.pool.limit)
+	if charge == 0 {
+		return
+	}
+	if w.pool.budget.Acquire(w.ctx, charge) != nil {
+		j.reset()
+		return
+	}
+	earlier, finished := w.finished, make(chan struct{})
+	w.gathering, w.finished = jobs.Get().(*job), finished
+	go func() {
+		// A job fails only when ctx has ended, which Drain reports.
+		if j.run(w, earlier) == nil {
+			w.pool.finished.Add(1)
+			j.reset()
+			jobs.Put(j)
+		}
+		w.pool.budget.Release(charge)
+		<-earlier
+		close(finished)
+	}()
+}
+
+// Drain returns nil once all that came before is durable.
+func (w *Writer) Drain() error {
+	w.Send()
+	<-w.finished
+	return context.Cause(w.ctx)
+}

@@ -1,0 +1,45 @@
+package partition
+
+import (
+	"encoding/json"
+	"fmt"
+)
+
+const commitVersion = 1
+
+// Commit is a partition's committed offset, with what travels in its metadata.
+type Commit struct {
+	// Offset is where reading resumes, or -1 for the partition's start.
+	Offset  int64 `json:"-"`
+	Version int   `json:"tailrace"`
+	// Topic is the topic's id, which tells it from a recreated one.
+	Topic string `json:"topic"`
+	// Generation names the stream states that go with Offset. Kafka's own tools
+	// drop it when they reset an offset, and so start with fresh states.
+	Generation string `json:"generation"`
+	// Rules is the hash of the rules under which records before Until may have
+	// been written. No owner writes a record's documents before it has committed that.
+	Rules string `json:"rules"`
+	Until int64  `json:"until"`
+}
+
+// ParseCommit reads what Kafka holds for a partition of the topic with that id.
+func ParseCommit(offset int64, metadata, topicID string) (Commit, error) {
+	c := Commit{Offset: offset}
+	ours := json.Unmarshal([]byte(metadata), &c) == nil && c.Version > 0
+	switch {
+	case c.Version > commitVersion:
+		return c, fmt.Errorf("the group's offsets have format version %d and this release reads up to %d; upgrade this indexer", c.Version, commitVersion)
+	case ours && c.Topic != topicID:
+		return Commit{Offset: -1, Version: commitVersion, Topic: topicID}, nil
+	case !ours:
+		return Commit{Offset: offset, Version: commitVersion, Topic: topicID}, nil
+	}
+	return c, nil
+}
+
+// Metadata is the text to commit with Offset.
+func (c Commit) Metadata() string {
+	text, _ := json.Marshal(c) // plain fields cannot fail
+	return string(text)
+}

@@ -1,0 +1,148 @@
+package partition
+
+import (
+	"bytes"
+	"context"
+
+	"go.uber.org/zap"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
+	"github.com/tailrace-logs/tailrace/indexer/internal/render"
+	"github.com/tailrace-logs/tailrace/internal/chunk"
+	"github.com/tailrace-logs/tailrace/proto/chunkpb"
+	"github.com/tailrace-logs/tailrace/proto/statepb"
+)
+
+func (o *Owner) feed(ctx context.Context, records []Record) error {
+	chunks, faults := make([]chunkpb.Chunk, len(records)), make([]error, len(records))
+	var ids []chunk.StreamID
+	for i, r := range records {
+		if faults[i] = chunk.Decode(r.Value, &chunks[i]); faults[i] == nil {
+			ids = append(ids, chunk.StreamID(chunks[i].Stream))
+		}
+	}
+	if err := o.load(ctx, ids); err != nil {
+		return err
+	}
+	for i, r := range records {
+		var s *stream
+		fault := faults[i]
+		if fault == nil {
+			s, fault = o.bind(&chunks[i])
+		}
+		switch {
+		case r.Skip:
+		case r.Refused != nil:
+			o.writer.SetAside(r.Refused)
+		case fault != nil:
+			o.writer.SetAside(&statepb.DeadLetter{Reason: fault.Error(), Offset: r.Offset,
+				Content: &statepb.DeadLetter_Record{Record: &statepb.Record{Key: r.Key, Value: r.Value}}})
+		default:
+			if err := o.feedChunk(ctx, s, &chunks[i]); err != nil {
+				return err
+			}
+		}
+		o.position = r.Offset + 1
+	}
+	return nil
+}
+
+// bind finds a chunk's stream. A document takes the origin of the chunk that last changed it.
+func (o *Owner) bind(c *chunkpb.Chunk) (*stream, error) {
+	id := chunk.StreamID(c.Stream)
+	s := o.streams[id]
+	if s.bound != nil && bytes.Equal(s.bound.Origin, c.Origin) {
+		return s, nil
+	}
+	bound, err := render.Bind(o.rules, id, c.Origin)
+	if err != nil {
+		return nil, err
+	}
+	if s.unwritten {
+		o.sink.stream = s.bound
+		s.state.Flush(&o.sink)
+	}
+	s.bound = bound
+	return s, nil
+}
+
+func (o *Owner) feedChunk(ctx context.Context, s *stream, c *chunkpb.Chunk) error {
+	if s.state == nil {
+		start, err := o.startOf(ctx, s.bound, c)
+		if err != nil {
+			return err
+		}
+		s.state = regroup.NewStream(start)
+	}
+	o.sink.ctx, o.sink.stream = ctx, s.bound
+	before := s.state.Next()
+	missing := o.regrouper.Feed(s.state, s.bound.Format, c, &o.sink)
+	if o.sink.err != nil {
+		return o.sink.err
+	}
+	o.sink.sendDeletes(s.state)
+	o.touch(s)
+
+	fresh := min(uint64(len(c.Data)), s.state.Next()-before)
+	o.Metrics.bytes.Add(float64(fresh))
+	o.Metrics.repeatedBytes.Add(float64(uint64(len(c.Data)) - fresh))
+	if missing > 0 {
+		o.Metrics.gapBytes.Add(float64(missing))
+		o.log.Warn("bytes of a file never reached the indexer; look for losses in the agent's status, and at Kafka's retention",
+			zap.Stringer("file", s.bound), zap.Uint64("offset", before), zap.Uint64("bytes", missing))
+	}
+	return nil
+}
+
+// startOf gives the offset from which to index a stream that has no state.
+func (o *Owner) startOf(ctx context.Context, s *render.Stream, c *chunkpb.Chunk) (uint64, error) {
+	if c.Offset == c.Skipped {
+		return c.Offset, nil
+	}
+	o.Metrics.metMidFile.Inc()
+	o.log.Info("met a file in its middle, as after an offset reset, lost state or missed retention",
+		zap.Stringer("file", s), zap.Uint64("offset", c.Offset))
+	if !s.Format.Adjacent() {
+		return c.Offset, nil
+	}
+	// The chunk may begin inside an event that is indexed already.
+	end, err := o.Output.Covered(ctx, s.Schema, s.ID, c.Offset)
+	return max(end, c.Offset), err
+}
+
+// sink passes the documents of one stream at a time to the writer.
+type sink struct {
+	writer   Writer
+	renderer *render.Renderer
+
+	ctx     context.Context //nolint:containedctx // regrouping knows no contexts
+	stream  *render.Stream
+	deletes []output.Address
+	err     error // from Route; what was regrouped since is void
+}
+
+func (k *sink) Route(span *regroup.Span) (index string) {
+	if k.err == nil {
+		index, k.err = k.renderer.Parse(k.ctx, k.stream, span)
+	}
+	return index
+}
+
+func (k *sink) Write(span *regroup.Span) { k.writer.Write(k.stream, span) }
+
+func (k *sink) Delete(index string, offset, version uint64) {
+	k.deletes = append(k.deletes, output.Address{Index: index, Stream: k.stream.ID, Offset: offset, Version: version})
+}
+
+// sendDeletes first writes the open documents, which may now hold the deleted lines.
+func (k *sink) sendDeletes(state *regroup.Stream) {
+	if len(k.deletes) == 0 {
+		return
+	}
+	state.Flush(k)
+	for _, address := range k.deletes {
+		k.writer.Delete(k.stream, address)
+	}
+	k.deletes = k.deletes[:0]
+}

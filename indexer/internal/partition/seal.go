@@ -1,0 +1,61 @@
+package partition
+
+import (
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/hkdf"
+	"crypto/sha256"
+	"errors"
+)
+
+// A stored state's first byte says how the rest is kept.
+const (
+	keptPlain byte = iota + 1
+	keptAESGCM
+)
+
+// Seal encrypts states, which hold raw bytes that a pipeline may redact. With no keys it does nothing.
+type Seal struct{ ciphers []cipher.AEAD }
+
+// NewSeal encrypts with the first key and decrypts with any, so that keys can be changed.
+func NewSeal(keys []string) (*Seal, error) {
+	s := &Seal{}
+	for _, secret := range keys {
+		key, err := hkdf.Key(sha256.New, []byte(secret), nil, "tailrace state", 32)
+		if err != nil {
+			return nil, err
+		}
+		block, err := aes.NewCipher(key)
+		if err != nil {
+			return nil, err
+		}
+		gcm, err := cipher.NewGCMWithRandomNonce(block)
+		if err != nil {
+			return nil, err
+		}
+		s.ciphers = append(s.ciphers, gcm)
+	}
+	return s, nil
+}
+
+func (s *Seal) close(plain []byte) []byte {
+	if len(s.ciphers) == 0 {
+		return append([]byte{keptPlain}, plain...)
+	}
+	return s.ciphers[0].Seal([]byte{keptAESGCM}, nil, plain, nil)
+}
+
+func (s *Seal) open(stored []byte) ([]byte, error) {
+	if len(stored) > 0 && stored[0] == keptPlain {
+		return stored[1:], nil
+	}
+	if len(stored) == 0 || stored[0] != keptAESGCM {
+		return nil, errors.New("its format is newer than this release; upgrade this indexer")
+	}
+	for _, gcm := range s.ciphers {
+		if plain, err := gcm.Open(nil, nil, stored[1:], nil); err == nil {
+			return plain, nil
+		}
+	}
+	return nil, errors.New("it is encrypted with another key; add that key to state_key, after the present one")
+}

@@ -1,0 +1,90 @@
+// Package render turns regrouped spans into bulk operations. Every command
+// that makes documents makes them here.
+package render
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
+	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
+	"github.com/tailrace-logs/tailrace/internal/charset"
+	"github.com/tailrace-logs/tailrace/internal/chunk"
+	"github.com/tailrace-logs/tailrace/proto/chunkpb"
+)
+
+// MaxOrigin bounds an encoded origin, which every document of its stream repeats.
+const MaxOrigin = 64 << 10
+
+// Stream is one stream under one origin and one set of rules. It does not change.
+type Stream struct {
+	ID      chunk.StreamID
+	Origin  []byte
+	Format  regroup.Format
+	Schema  *output.Schema
+	binding *pipeline.Binding
+}
+
+// Bind picks the pipeline for a stream. origin is encoded, as in its chunks.
+func Bind(rules *pipeline.Set, id chunk.StreamID, origin []byte) (*Stream, error) {
+	if len(origin) > MaxOrigin {
+		return nil, fmt.Errorf("the chunk's host, path and labels take %d bytes and the limit is %d; shorten the agent's labels", len(origin), MaxOrigin)
+	}
+	s := &Stream{ID: id, Origin: bytes.Clone(origin), Schema: rules.Schema()}
+	var decoded chunkpb.Origin
+	if decoded.UnmarshalVTUnsafe(s.Origin) != nil {
+		return nil, chunk.ErrForeign
+	}
+	var err error
+	if s.Format.Charset, err = charset.Lookup(decoded.Encoding); err != nil {
+		return nil, err
+	}
+	if s.binding, err = rules.Bind(id, &decoded); err != nil {
+		return nil, err
+	}
+	s.Format.Rules = s.binding.Rules()
+	return s, nil
+}
+
+// String names the stream's file for an operator.
+func (s *Stream) String() string {
+	var origin chunkpb.Origin
+	_ = origin.UnmarshalVTUnsafe(s.Origin) // Bind has checked it
+	return fmt.Sprintf("%s:%s (%s)", origin.Host, origin.Path, s.ID)
+}
+
+// Renderer holds the scratch space of one goroutine.
+type Renderer struct {
+	decoder regroup.Decoder
+	parser  *pipeline.Parser
+	address output.Address
+}
+
+// New makes a Renderer.
+func New() *Renderer { return &Renderer{parser: pipeline.NewParser()} }
+
+// Parse runs a span through its pipeline and gives its index, or "" if it is
+// blank or a rule drops it. It fails only when ctx ends.
+func (r *Renderer) Parse(ctx context.Context, s *Stream, span *regroup.Span) (index string, err error) {
+	if event := r.decoder.Decode(s.Format, span); event != nil {
+		index, err = r.parser.Parse(ctx, s.binding, event)
+	}
+	r.address = output.Address{Index: index, Stream: s.ID, Offset: span.Offset, Version: span.Version()}
+	return index, err
+}
+
+// Address is where the last parsed span belongs.
+func (r *Renderer) Address() *output.Address { return &r.address }
+
+// Parser has the last parsed span's fields.
+func (r *Renderer) Parser() *pipeline.Parser { return r.parser }
+
+// Write adds the last parsed span, which must have an index, to a batch.
+func (r *Renderer) Write(batch *output.Batch) { batch.Write(&r.address, r.parser.AppendDocument) }
+
+// WriteMisfit is Write as raw text, for an event whose fields the index refused.
+func (r *Renderer) WriteMisfit(batch *output.Batch, reason string) {
+	batch.Write(&r.address, func(dst []byte) []byte { return r.parser.AppendMisfit(dst, reason) })
+}

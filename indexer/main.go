@@ -1,0 +1,13 @@
+// The indexer reads chunks from Kafka and writes one document for each event.
+package main
+
+import "github.com/tailrace-logs/tailrace/internal/cli"
+
+func main() {
+	var commands struct {
+		Run     runCommand     `cmd:"" help:"Index from Kafka, as a member of a consumer group."`
+		Preview previewCommand `cmd:"" help:"Print the documents that a file would become. Needs no servers."`
+		Check   checkCommand   `cmd:"" help:"Check a config file."`
+	}
+	cli.Main("indexer", "Turns the log files that Tailrace's agents ship to Kafka into Elasticsearch documents.", &commands)
+}
