@@ -33,7 +33,7 @@ type Condition struct {
 // Compile gives nil for nil.
 func Compile(c *Config, resolve Resolver) (*Condition, error) {
 	if c == nil {
-		return nil, nil //nolint:nilnil // no condition
+		return nil, nil
 	}
 	if len(c.Contains)+len(c.Regex)+len(c.Expr) == 0 {
 		return nil, errors.New("this condition is empty; give it contains, regex or expr")

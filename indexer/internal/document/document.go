@@ -130,10 +130,13 @@ func (d *Document) stepAside(f Field) {
 
 // Remove empties a field and all that it holds.
 func (d *Document) Remove(f Field) {
-	d.nodes[f].kind = None
-	for child := d.nodes[f].first; child != Root; child = d.nodes[child].next {
+	for child := d.nodes[f].first; child != Root && d.nodes[f].kind != None; child = d.nodes[child].next {
 		d.Remove(child)
 	}
+	if d.nodes[f].kind == Array { // nothing can name an element again
+		d.nodes[f].first = Root
+	}
+	d.nodes[f].kind = None
 }
 
 // Move gives to what from holds, if anything. Either may be inside the other.
@@ -193,8 +196,10 @@ func (d *Document) Rewrite(change func(text []byte) (result []byte, changed bool
 
 func (d *Document) rewriteValue(f Field, change func([]byte) ([]byte, bool)) {
 	if value, ok := d.Value(f); ok {
-		if value, changed := change(value); changed {
-			d.nodes[f].kind, d.values[f] = Text, value
+		if value, changed := change(value); changed && d.nodes[f].kind == Literal {
+			d.Remove(f) // its index would refuse text
+		} else if changed {
+			d.values[f] = value
 		}
 	}
 }

@@ -58,7 +58,7 @@ func (c *Config) Apply(rules *regroup.Rules) error {
 
 func optional(source string) (*pattern.Pattern, error) {
 	if source == "" {
-		return nil, nil //nolint:nilnil // not given
+		return nil, nil
 	}
 	return pattern.Compile(source)
 }

@@ -58,7 +58,7 @@ func newScanner(tree *syntax.Regexp) *scanner {
 	for pc := range c.program {
 		c.lookAhead(pc)
 	}
-	s := &scanner{program: c.program, first: c.first(0)}
+	s := &scanner{program: c.program, first: c.first(0), required: required(tree)}
 	if s.program[0].assert == syntax.EmptyBeginText {
 		s.anchored = true
 	}

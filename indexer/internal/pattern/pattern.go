@@ -11,7 +11,9 @@ import (
 	"fmt"
 	"regexp"
 	"regexp/syntax"
+	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // Pattern is safe for concurrent use.
@@ -80,7 +82,8 @@ func (p *Pattern) Names() []string { return p.names }
 
 // Match says whether text holds a match.
 func (p *Pattern) Match(text []byte) bool {
-	if outcome := p.scanner.search(text, 0, nil); outcome != undecided {
+	budget := newBudget(text)
+	if outcome := p.scanner.search(text, 0, nil, &budget); outcome != undecided {
 		return outcome == matched
 	}
 	return p.reference.Match(text)
@@ -89,12 +92,56 @@ func (p *Pattern) Match(text []byte) bool {
 // Find gives the start and end of each group of the first match, -1 for a group
 // that took no part; those of unnamed groups mean nothing. It reuses the memory of bounds.
 func (p *Pattern) Find(text []byte, bounds []int) ([]int, bool) {
-	bounds = bounds[:0]
-	for range p.names {
-		bounds = append(bounds, -1, -1)
-	}
-	if outcome := p.scanner.search(text, 0, bounds); outcome != undecided {
+	budget := newBudget(text)
+	bounds = p.unset(bounds)
+	if outcome := p.scanner.search(text, 0, bounds, &budget); outcome != undecided {
 		return bounds, outcome == matched
 	}
 	return bounds, copy(bounds, p.reference.FindSubmatchIndex(text)) > 0
+}
+
+// maxSlowMatches keeps All linear, since regexp may read all the rest of the text for each match.
+const maxSlowMatches = 256
+
+// All calls visit as Find would give each match that is not empty, in order. It
+// gives the offset up to which it has searched: the text's end, unless that would take too long.
+func (p *Pattern) All(text []byte, bounds *[]int, visit func(bounds []int)) (searched int) {
+	budget := newBudget(text)
+	for from := 0; from < len(text); {
+		*bounds = p.unset(*bounds)
+		switch p.scanner.search(text, from, *bounds, &budget) {
+		case failed:
+			return len(text)
+		case undecided:
+			return p.allSlowly(text, from, visit)
+		}
+		if from = (*bounds)[1]; from > (*bounds)[0] {
+			visit(*bounds)
+		} else {
+			_, width := utf8.DecodeRune(text[from:])
+			from += width
+		}
+	}
+	return len(text)
+}
+
+func (p *Pattern) allSlowly(text []byte, from int, visit func([]int)) int {
+	matches := p.reference.FindAllSubmatchIndex(text, maxSlowMatches)
+	for _, bounds := range matches {
+		if bounds[0] >= from && bounds[1] > bounds[0] {
+			visit(bounds)
+		}
+	}
+	if len(matches) == maxSlowMatches {
+		return max(from, matches[len(matches)-1][1])
+	}
+	return len(text)
+}
+
+func (p *Pattern) unset(bounds []int) []int {
+	bounds = slices.Grow(bounds[:0], 2*len(p.names))[:2*len(p.names)]
+	for i := range bounds {
+		bounds[i] = -1
+	}
+	return bounds
 }

@@ -1,6 +1,7 @@
 package pattern
 
 import (
+	"bytes"
 	"math"
 	"regexp/syntax"
 	"unicode/utf8"
@@ -24,21 +25,26 @@ type scanner struct {
 	program  []instruction
 	first    *byteSet
 	anchored bool
+	required []byte
 }
 
 // choice is a place to resume after a failure. With a negative pc it is
 // instead the value that bounds[^pc] had.
 type choice struct{ pc, pos, floor int32 }
 
+func newBudget(text []byte) int { return baseBudget + budgetPerByte*len(text) }
+
 // search finds the first match that starts at or after from.
-func (s *scanner) search(text []byte, from int, bounds []int) outcome {
-	if s == nil || len(text) > math.MaxInt32/2 {
+func (s *scanner) search(text []byte, from int, bounds []int, budget *int) outcome {
+	if s == nil || len(text) > math.MaxInt32/2 || *budget < 0 {
 		return undecided
 	}
-	budget := baseBudget + budgetPerByte*len(text)
+	if !s.anchored && !bytes.Contains(text[from:], s.required) {
+		return failed
+	}
 	for pos := from; ; {
 		if s.first.hasAt(text, pos) {
-			if result := s.run(text, pos, bounds, &budget); result != failed {
+			if result := s.run(text, pos, bounds, budget); result != failed {
 				return result
 			}
 		}
@@ -52,8 +58,6 @@ func (s *scanner) search(text []byte, from int, bounds []int) outcome {
 
 // run tries one starting place. It is one loop, since a call for each
 // instruction would cost as much as the matching.
-//
-//nolint:gocognit,gocyclo,cyclop,funlen
 func (s *scanner) run(text []byte, start int, bounds []int, budget *int) outcome {
 	var room [24]choice
 	choices, pc, pos := room[:0], 0, start

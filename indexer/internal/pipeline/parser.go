@@ -39,8 +39,7 @@ func (p *Parser) Parse(ctx context.Context, b *Binding, event *regroup.Event) (i
 		return "", nil
 	}
 	p.begin(text)
-	// The fields of an event that failed say nothing of whether it is wanted.
-	if !b.steps.Run(e) || (e.Failure.Err == nil && !b.late.pass(e)) {
+	if !b.steps.Run(e) || (!e.Unsure && !b.late.pass(e)) {
 		return "", nil
 	}
 	if b.steps.Redact(e); event.Part == 0 {
@@ -55,6 +54,7 @@ func (p *Parser) Parse(ctx context.Context, b *Binding, event *regroup.Event) (i
 func (p *Parser) begin(text []byte) {
 	e, b, event := &p.event, p.binding, p.source
 	b.begin(e, text, event.ReadTime)
+	e.First = event.Offset == 0
 	if event.ContainerStream != "" {
 		e.Set(b.container.stream, document.Text, e.Keep(append(e.Buffer(), event.ContainerStream...)))
 		if timestamp.Plausible(event.ContainerTime.Unix(), event.ReadTime) {

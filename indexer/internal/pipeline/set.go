@@ -7,7 +7,6 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -49,7 +48,7 @@ func Compile(configs []Config, o Options) (*Set, error) {
 	// Going through the stored form ensures that Restore gives these very rules.
 	text, err := json.Marshal(stored{storedVersion, append([]Config{}, configs...)})
 	if err != nil {
-		return nil, fmt.Errorf("a value in the rules is not text, a number or a boolean: %w", err)
+		return nil, err
 	}
 	return Restore(text, o)
 }
@@ -59,7 +58,6 @@ func Restore(text []byte, o Options) (*Set, error) {
 	var rules stored
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
-	decoder.UseNumber()
 	if err := decoder.Decode(&rules); err != nil || rules.Version != storedVersion {
 		return nil, errors.Join(errors.New("the rules are damaged, or of a later release"), err)
 	}

@@ -18,13 +18,19 @@ type Regex struct {
 	Patterns   []string `yaml:"pattern" json:"pattern,omitempty"`
 	Field      string   `yaml:"field" json:"field,omitempty"`
 	TimeFormat []string `yaml:"time_format" json:"time_format,omitempty"`
+
+	start string // a preset's pattern for first lines
 }
 
 // Shorthand implements config.Shorthand.
 func (*Regex) Shorthand() string { return "pattern" }
 
 func (c *Regex) compile(b *builder) (action, error) {
-	if err := b.parses(c.Field); err != nil {
+	var starts []func([]byte) bool
+	if c.start != "" {
+		starts = append(starts, pattern.MustCompile(c.start).Match)
+	}
+	if err := b.parses(c.Field, starts...); err != nil {
 		return nil, err
 	}
 	formats, err := timeFormats(c.TimeFormat)
@@ -135,6 +141,12 @@ func (b *builder) capture(name string, formats []timestamp.Format) (capture, err
 	case kind == "pairs":
 		field, err := b.open(name)
 		return capture{set: func(e *Event, text []byte) error { e.setPairs(field, text); return nil }}, err
+	case kind == "elements":
+		field, err := b.open(name)
+		b.Types[name] = "object"
+		return capture{set: func(e *Event, text []byte) error { e.setElements(field, text); return nil }}, err
+	case kind == "priority":
+		return b.priorityCapture(name)
 	case kind == "address":
 		return b.addressCapture(name)
 	}
@@ -185,18 +197,24 @@ func (e *Event) setPairs(parent document.Field, text []byte) {
 func (x *extractor) fill(e *Event, text []byte) (fault error) {
 	for i := range x.captures {
 		c := &x.captures[i]
-		start, end := e.bounds[2*c.group], e.bounds[2*c.group+1]
-		switch {
-		case start < 0 || (start == end && c.field != document.Message):
-		case c.set == nil:
-			e.Set(c.field, document.Text, text[start:end])
-		default:
-			if err := c.set(e, text[start:end]); fault == nil {
+		if start, end := e.bounds[2*c.group], e.bounds[2*c.group+1]; start >= 0 {
+			if err := c.fill(e, text[start:end]); fault == nil {
 				fault = err
 			}
 		}
 	}
 	return fault
+}
+
+func (c *capture) fill(e *Event, text []byte) error {
+	switch {
+	case len(text) == 0 && c.field != document.Message:
+	case c.set == nil:
+		e.Set(c.field, document.Text, text)
+	default:
+		return c.set(e, text)
+	}
+	return nil
 }
 
 func (x *extractor) prepare(text []byte) []byte {

@@ -16,9 +16,30 @@ import (
 type Config struct {
 	If *condition.Config `yaml:"if" json:"if,omitempty"`
 
-	Layout *Layout `yaml:"layout" json:"layout,omitempty"`
-	Regex  *Regex  `yaml:"regex" json:"regex,omitempty"`
+	Layout    *Layout    `yaml:"layout" json:"layout,omitempty"`
+	Regex     *Regex     `yaml:"regex" json:"regex,omitempty"`
+	Grok      *Grok      `yaml:"grok" json:"grok,omitempty"`
+	JSON      *JSON      `yaml:"json" json:"json,omitempty"`
+	Logfmt    *Logfmt    `yaml:"logfmt" json:"logfmt,omitempty"`
+	Syslog    *Syslog    `yaml:"syslog" json:"syslog,omitempty"`
+	CSV       *CSV       `yaml:"csv" json:"csv,omitempty"`
+	Preset    Preset     `yaml:"preset" json:"preset,omitempty"`
+	Timestamp *Timestamp `yaml:"timestamp" json:"timestamp,omitempty"`
+	Level     *Level     `yaml:"level" json:"level,omitempty"`
+	Set       Set        `yaml:"set" json:"set,omitempty"`
+	Rename    Rename     `yaml:"rename" json:"rename,omitempty"`
+	Remove    Remove     `yaml:"remove" json:"remove,omitempty"`
+	Convert   Convert    `yaml:"convert" json:"convert,omitempty"`
+	Lowercase Lowercase  `yaml:"lowercase" json:"lowercase,omitempty"`
+	Drop      *Drop      `yaml:"drop" json:"drop,omitempty"`
+	GeoIP     *GeoIP     `yaml:"geoip" json:"geoip,omitempty"`
+	UserAgent *UserAgent `yaml:"user_agent" json:"user_agent,omitempty"`
+	Lookup    *Lookup    `yaml:"lookup" json:"lookup,omitempty"`
+	Redact    *Redact    `yaml:"redact" json:"redact,omitempty"`
 }
+
+// Shorthand implements config.Shorthand.
+func (*Config) Shorthand() string { return "preset" }
 
 // Env is what steps need from outside the rules.
 type Env struct {

@@ -3,7 +3,10 @@ package step
 import (
 	"time"
 
+	"github.com/go-faster/jx"
+
 	"github.com/tailrace-logs/tailrace/indexer/internal/document"
+	"github.com/tailrace-logs/tailrace/indexer/internal/redact"
 	"github.com/tailrace-logs/tailrace/indexer/internal/timestamp"
 )
 
@@ -15,10 +18,18 @@ type Event struct {
 	// Time starts as the time to use if no step finds one.
 	Time, ReadTime time.Time
 	// Zone is the source's, or nil if this program does not know it.
-	Zone    *time.Location
+	Zone *time.Location
+	// First says that the event starts its file.
+	First   bool
 	Failure Failure
+	// Unsure says that a step failed, so the fields say nothing of whether the event is wanted.
+	Unsure bool
 
 	dropped bool
+	usual   usualKeys
+	cells   [][]byte
+	json    jx.Decoder
+	secrets redact.Scratch
 	bounds  []int
 	times   timestamp.Reader
 }

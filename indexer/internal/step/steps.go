@@ -15,11 +15,12 @@ import (
 type action func(e *Event, input []byte) error
 
 type step struct {
-	name     string
-	when     *condition.Condition
-	input    document.Field // Root for none
-	required bool           // an event without the input has failed, instead of needing no work
-	run      action
+	name      string
+	when      *condition.Condition
+	input     document.Field // Root for none
+	required  bool           // an event without the input has failed, instead of needing no work
+	dependent bool           // on a table that can change
+	run       action
 }
 
 // Steps is one pipeline's steps. It is safe for concurrent use.
@@ -62,7 +63,8 @@ func (b *builder) add(c *Config, number int) error {
 	if b.current.run, err = spec.compile(b); err != nil {
 		return config.At(err, kind)
 	}
-	if b.readsChanging {
+	// Failing keeps an event that a filter would drop, so no table may decide it.
+	if b.current.dependent = b.readsChanging; b.readsChanging {
 		b.touch("error.message")
 	}
 	if b.current.run != nil {
@@ -92,6 +94,9 @@ func (b *builder) parses(name string, starts ...func([]byte) bool) error {
 	return nil
 }
 
+// usesTable says that what the step writes may differ on a replay.
+func (b *builder) usesTable() { b.readsChanging = true }
+
 func (b *builder) setsTime() error {
 	if b.steps.timed = len(b.steps.list) + 1; b.readsChanging {
 		return errors.New("the time names the index, so it cannot depend on a table that can change")
@@ -114,40 +119,51 @@ func (s *Steps) Redacts() bool { return len(s.last) > 0 }
 
 // Run says whether the event is kept. One on which a step failed has its whole text as its message.
 func (s *Steps) Run(e *Event) bool {
-	e.Failure.Err, e.dropped = nil, false
-	if run(s.list, e); e.Failure.Err != nil {
+	e.Failure.Err, e.Unsure, e.dropped = nil, false, false
+	for i := 0; i < len(s.list) && !e.dropped; i++ {
+		s.list[i].apply(e)
+	}
+	if e.Unsure {
 		e.Set(document.Message, document.Text, e.Text)
-		e.Set(document.ErrorMessage, document.Text, e.Keep(append(e.Buffer(), e.Failure.String()...)))
+	}
+	if e.Failure.Err != nil { // again, since a later step may have changed it
+		e.Set(document.ErrorMessage, document.Text, []byte(e.Failure.String()))
 	}
 	return !e.dropped
 }
 
 // FindTime runs only as many steps as it takes to know the event's time.
 func (s *Steps) FindTime(e *Event) {
-	e.Failure.Err, e.dropped = nil, false
-	run(s.list[:s.timed], e)
+	for i := range s.timed {
+		s.list[i].apply(e)
+	}
 }
 
 // Redact must come after every other change to the event.
-func (s *Steps) Redact(e *Event) { run(s.last, e) }
+func (s *Steps) Redact(e *Event) {
+	for i := range s.last {
+		s.last[i].apply(e)
+	}
+}
 
 var errNoInput = errors.New("the event has no value in the step's field")
 
-func run(steps []step, e *Event) {
-	for i := range steps {
-		s := &steps[i]
-		if s.when != nil && !s.when.Holds(e.Text, &e.Document) {
-			continue
-		}
-		var err error
-		input, present := e.Value(s.input)
-		if present || s.input == document.Root {
-			err = s.run(e, input)
-		} else if s.required {
-			err = errNoInput
-		}
-		if err != nil && e.Failure.Err == nil {
-			e.Failure = Failure{Step: s.name, Err: err, Input: input}
-		}
+func (s *step) apply(e *Event) {
+	if s.when != nil && !s.when.Holds(e.Text, &e.Document) {
+		return
+	}
+	var err error
+	input, present := e.Value(s.input)
+	if present || s.input == document.Root {
+		err = s.run(e, input)
+	} else if s.required {
+		err = errNoInput
+	}
+	if err == nil {
+		return
+	}
+	if e.Unsure = e.Unsure || !s.dependent; e.Failure.Err == nil {
+		e.Failure = Failure{Step: s.name, Err: err, Input: input}
+		e.Set(document.ErrorMessage, document.Text, []byte(e.Failure.String()))
 	}
 }

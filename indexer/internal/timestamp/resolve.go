@@ -200,7 +200,7 @@ func Zone(name string) *time.Location {
 		}
 		location, _ = zones.LoadOrStore(name, loaded)
 	}
-	return location.(*time.Location) //nolint:forcetypeassert,errcheck // nothing else is stored
+	return location.(*time.Location)
 }
 
 func loadZone(name []byte) *time.Location {

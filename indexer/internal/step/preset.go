@@ -1,0 +1,53 @@
+package step
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/layout"
+	"github.com/tailrace-logs/tailrace/internal/config"
+)
+
+// Preset is a step that needs no more than its name.
+type Preset string
+
+const (
+	quotedText = `[^"\\]*(?:\\.[^"\\]*)*`
+	// access is the common and combined formats, with Apache's virtual host or nginx's forwarded-for list.
+	access = `^(?:(?P<url.domain>[\w.-]+):(?P<server.port:long>\d+) )??(?P<source.address:address>\S+) \S+ (?:-|""|(?P<user.name>[^\[]+?)) ` +
+		`\[(?P<@timestamp>[^\]]+)\] "` + layout.Request + `" (?:-|(?P<http.response.status_code:long>\d+)) (?:-|(?P<http.response.body.bytes:long>\d+))` +
+		`(?: "(?:-|(?P<http.request.referrer>` + quotedText + `))" "(?:-|(?P<user_agent.original>` + quotedText + `))"` +
+		`(?: "(?:-|(?P<http.request.forwarded_for>[^"]*))")?)?(?: |$)`
+
+	nginxError = `^(?P<@timestamp>\d{4}/\d\d/\d\d \d\d:\d\d:\d\d) \[(?P<log.level>\w+)\] (?P<process.pid:long>\d+)#(?P<process.thread.id:long>\d+): ` +
+		`(?:\*(?P<nginx.connection:long>\d+) )?(?P<message>(?s:.*?)(?:, client: (?P<source.address:address>[^,]+), server: (?P<server.domain>[^,]*)` +
+		`(?:, request: "` + layout.Request + `"(?:,|$))?(?s:.*))?)$`
+
+	apacheError = `^\[(?P<@timestamp>\w{3} \w{3} [ \d]\d [\d:.]+ \d{4})\] \[(?:(?P<apache.module>[\w-]*):)?(?P<log.level>\w+)\] ` +
+		`(?:\[pid (?P<process.pid:long>\d+)(?::tid (?P<process.thread.id:long>\d+))?\] )?` +
+		`(?:\[(?:client|remote) (?P<source.address:address>[^\]]+?)(?::(?P<source.port:long>\d+))?\] )?(?P<message>(?:(?P<error.code>AH\d+): )?(?s:.*))`
+)
+
+var (
+	accessLog = &Regex{Patterns: []string{access}, TimeFormat: []string{"dd/MMM/yyyy:HH:mm:ss Z"}}
+	presets   = map[Preset]spec{
+		"nginx_access": accessLog, "apache_access": accessLog,
+		"nginx_error":  &Regex{Patterns: []string{nginxError}, TimeFormat: []string{"yyyy/MM/dd HH:mm:ss"}, start: `^\d{4}/\d\d/\d\d `},
+		"apache_error": &Regex{Patterns: []string{apacheError}, start: `^\[\w{3} \w{3} |^AH\d+: `},
+		"spring_boot": &Layout{Patterns: []string{
+			`%clr(%d) %5p %pid --- %notEmpty{[%applicationName] }[%15t] %notEmpty{[%correlationId] }%-40c : %m%n`,
+		}},
+		"json": &JSON{}, "logfmt": &Logfmt{}, "syslog": &Syslog{}, "level": &Level{}, "user_agent": &UserAgent{},
+	}
+)
+
+func (p Preset) compile(b *builder) (action, error) {
+	if known := presets[p]; known != nil {
+		return known.compile(b)
+	}
+	var names []string
+	for _, name := range slices.Sorted(maps.Keys(presets)) {
+		names = append(names, string(name))
+	}
+	return nil, config.Unknown("preset", string(p), names)
+}

@@ -1,0 +1,22 @@
+package step
+
+import "github.com/tailrace-logs/tailrace/indexer/internal/redact"
+
+// Redact runs after every other step, wherever it is written, so that none can bring a secret back.
+type Redact struct {
+	redact.Config `yaml:",inline"`
+}
+
+func (c *Redact) compile(b *builder) (action, error) {
+	redactor, err := redact.Compile(&c.Config)
+	if b.readsChanging {
+		b.touch("")
+	}
+	b.current.run = func(e *Event, _ []byte) error {
+		redactor.Learn(&e.secrets, e.Text)
+		e.Rewrite(func(text []byte) ([]byte, bool) { return redactor.Replace(&e.secrets, text) })
+		return nil
+	}
+	b.steps.last = append(b.steps.last, b.current)
+	return nil, err
+}
