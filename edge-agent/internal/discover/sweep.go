@@ -1,0 +1,40 @@
+package discover
+
+const (
+	// sweepPolls makes a round of all files take at most 40 s.
+	sweepPolls = 160
+	// hurriedPolls makes it take 4 s after notifications were lost.
+	hurriedPolls = 16
+)
+
+// sweep goes round its items, a few in each step, and drops those that are gone.
+type sweep[T interface{ isGone() bool }] struct {
+	items []T
+	next  int
+	owed  int // visits to make in a hurry
+}
+
+func (s *sweep[T]) add(item T) { s.items = append(s.items, item) }
+
+func (s *sweep[T]) hurry() { s.owed = len(s.items) }
+
+func (s *sweep[T]) step(least int, visit func(T)) {
+	share := max(least, len(s.items)/sweepPolls+1)
+	if s.owed > 0 {
+		share = max(share, len(s.items)/hurriedPolls)
+		s.owed -= share
+	}
+	for share = min(share, len(s.items)); share > 0 && len(s.items) > 0; {
+		s.next %= len(s.items)
+		if item := s.items[s.next]; !item.isGone() {
+			visit(item)
+			s.next++
+			share--
+			continue
+		}
+		last := len(s.items) - 1
+		s.items[s.next] = s.items[last]
+		clear(s.items[last:])
+		s.items = s.items[:last]
+	}
+}

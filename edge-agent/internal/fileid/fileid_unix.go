@@ -1,0 +1,44 @@
+//go:build unix
+
+package fileid
+
+import (
+	"errors"
+	"io/fs"
+	"math"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+func identify(info fs.FileInfo, _ string, _ *os.File) (Info, error) {
+	result := portable(info)
+	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
+		result.ID = ID{Device: uint64(stat.Dev), Inode: stat.Ino} //nolint:unconvert // its type differs between systems
+		result.Deleted = stat.Nlink == 0
+	}
+	return result, nil
+}
+
+// Open opens for reading, and does not hang if path has just become a FIFO.
+func Open(path string) (*os.File, error) { return os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0) }
+
+// SkipHole gives the first offset from offset on that may hold data.
+func SkipHole(file *os.File, offset int64) int64 {
+	next, err := file.Seek(offset, unix.SEEK_DATA)
+	if errors.Is(err, unix.ENXIO) { // only a hole is left
+		info, _ := Of(file)
+		next = info.Size
+	}
+	return max(offset, next)
+}
+
+// MaxOpenFiles is the process's limit on descriptors.
+func MaxOpenFiles() int {
+	var limit unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) != nil {
+		return math.MaxInt32
+	}
+	return int(min(limit.Cur, math.MaxInt32))
+}
