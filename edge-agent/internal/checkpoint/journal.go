@@ -15,7 +15,7 @@ import (
 const (
 	// A journal is rewritten at twice the size that its streams need, and no sooner than at minRewrite.
 	typicalRecord = 256
-	minRewrite    = 256 << 10
+	minRewrite    = 1 << 20
 	writeSize     = 64 << 10
 )
 

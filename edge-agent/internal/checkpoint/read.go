@@ -26,15 +26,17 @@ var ErrCutShort = errors.New("it ends in the middle of a record")
 // header carries the version twice, so that a flipped bit does not pass for a later release.
 func header() []byte { return append([]byte(magic), version, ^byte(version)) }
 
-// Read gives as much of the state in dir as is intact. It takes no lock.
+// Read gives as much of the state in dir as is intact. It takes no lock. No folder is an empty state.
 func Read(dir string) (*State, error) {
 	file, err := os.Open(filepath.Join(dir, fileName))
-	if errors.Is(err, fs.ErrNotExist) {
+	if err == nil {
+		defer func() { _ = file.Close() }()
+	}
+	if dir == "" || errors.Is(err, fs.ErrNotExist) {
 		return &State{Streams: map[uint64]*Stream{}}, nil
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot read the state: %w", err)
 	}
-	defer func() { _ = file.Close() }()
 	return decode(bufio.NewReaderSize(file, 64<<10))
 }
 

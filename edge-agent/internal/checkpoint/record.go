@@ -46,13 +46,14 @@ func (c *coder) stream(s *Stream) {
 	c.text(&s.Location, s.Home)
 	number(c, &s.File.Device, &s.File.Inode, &s.Folder)
 	number(c, &s.Birth, &s.FirstModTime)
+	number(c, &s.Guest)
 	c.marks(&s.Head, &s.Spooled)
 	c.flags(&s.Archive, &s.Copy, &s.Old, &s.Own)
 	c.progress(&s.Progress)
 }
 
 func (c *coder) progress(p *Progress) {
-	number(c, &p.Size, &p.ModTime, &p.Length, &p.Skipped, &p.PartialEnd)
+	number(c, &p.Size, &p.ModTime, &p.Length, &p.Skipped, &p.PartialEnd, &p.Missing)
 	c.marks(&p.Acked, &p.Sent)
 	c.flags(&p.Ended, &p.Drained)
 }

@@ -3,6 +3,7 @@
 package checkpoint
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/content"
@@ -19,7 +20,7 @@ type Stream struct {
 	ID        chunk.StreamID
 	Partition int32
 	Topic     string
-	Encoding  string
+	Encoding  string // what its byte order mark names, if it has one
 
 	Path     string // as first seen; documents carry it
 	Home     string // the real path that its rotated copies are named after
@@ -29,12 +30,13 @@ type Stream struct {
 	Birth        int64
 	Folder       uint64 // the inode of Location's folder
 	FirstModTime int64
+	Guest        uint32 // the user whose link leads to it, who must be able to read its copies; 0 for none
 	Head         content.Mark
 	Spooled      content.Mark // the end of what the spool holds
 
 	Archive bool // the file is gzip
 	Copy    bool // the file is not the one that was written to
-	Old     bool // a rotated copy from before the agent's time
+	Old     bool // known only so that it is not shipped
 	Own     bool // the agent's own log
 
 	Progress
@@ -48,6 +50,7 @@ type Progress struct {
 	Sent         content.Mark // the furthest that Kafka may have
 	Skipped      int64        // bytes before the checkpoint that the next chunk must declare
 	PartialEnd   int64        // the end of the partial line that Kafka has
+	Missing      int64        // since when the file has no known name, in Unix nanoseconds
 	Ended        bool         // Kafka has the final chunk
 	Drained      bool         // there is nothing to do until Stamp changes
 }
@@ -57,6 +60,8 @@ type Meta struct {
 	Host    string `json:"host"`
 	Boot    string `json:"boot"`
 	Stopped bool   `json:"stopped"` // it was not killed
+	// Config is the host and sources that it last ran with, for commands that are given no config.
+	Config json.RawMessage `json:"config,omitempty"`
 	// Globs holds when each was first scanned.
 	Globs         map[string]time.Time `json:"globs"`
 	Paused        bool                 `json:"paused"`

@@ -5,7 +5,6 @@ package content
 import (
 	"encoding/binary"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -115,13 +114,8 @@ func (f *File) DeclaresLength(length int64) bool {
 	return err == nil && f.archive != nil && binary.LittleEndian.Uint32(trailer[:]) == uint32(length)
 }
 
-// Length counts the bytes, which for an archive means reading it.
-func (f *File) Length() (int64, error) {
-	if f.archive == nil {
-		return f.Size, nil
-	}
-	return io.Copy(io.Discard, io.NewSectionReader(f, 0, 1<<62))
-}
+// Vet is fileid.Vet for this file.
+func (f *File) Vet(path string, guest uint32) (uint32, error) { return fileid.Vet(f.raw, path, guest) }
 
 // Close releases the descriptor.
 func (f *File) Close() { _ = f.raw.Close() }

@@ -64,6 +64,12 @@ func (f *File) Holds(marks ...Mark) error {
 	return nil
 }
 
+// Contradicts says whether data, which stands at offset, covers the mark and does not match it.
+func (m Mark) Contradicts(data []byte, offset int64) bool {
+	start, end := m.Start()-offset, m.End-offset
+	return m.Len > 0 && start >= 0 && end <= int64(len(data)) && MarkOf(data[start:end], m.End) != m
+}
+
 // MarkAt marks the bytes before end.
 func (f *File) MarkAt(end int64) (Mark, error) { return f.mark(end, min(end, Window)) }
 

@@ -115,6 +115,23 @@ func (s *Scanner) Relist(path string) {
 	}
 }
 
+// RelistAll is Relist for every folder.
+func (s *Scanner) RelistAll() {
+	for _, f := range s.folders {
+		s.markStale(f)
+	}
+}
+
+// Recheck reports on a known name again, though it may not have changed.
+func (s *Scanner) Recheck(path string) {
+	if f := s.folders[filepath.Dir(path)]; f != nil {
+		if e := f.entries[filepath.Base(path)]; e != nil {
+			e.stamp = fileid.Stamp{}
+			s.look(e)
+		}
+	}
+}
+
 // Search asks Misses about the files in a folder that Wants turns down.
 func (s *Scanner) Search(path string) {
 	f := s.folder(path)
@@ -123,14 +140,13 @@ func (s *Scanner) Search(path string) {
 }
 
 // Missed reports again the known names of the files that Misses accepts.
-func (s *Scanner) Missed() []Change {
+func (s *Scanner) Missed() {
 	for _, e := range s.fileSweep.items {
 		if !e.gone && s.interest.Misses(e.path, e.id) {
 			e.stamp = fileid.Stamp{}
 			s.look(e)
 		}
 	}
-	return s.take()
 }
 
 // CurrentAsOf is the time before which every new name has been reported.
@@ -167,4 +183,11 @@ func (s *Scanner) visitEager() {
 func (s *Scanner) leadsToMatches(path string) bool {
 	path = filepath.ToSlash(path)
 	return slices.ContainsFunc(s.descend, func(glob string) bool { return doublestar.MatchUnvalidated(glob, path) })
+}
+
+// Close ends its watches.
+func (s *Scanner) Close() {
+	for real := range s.watches {
+		s.watcher.Remove(real)
+	}
 }

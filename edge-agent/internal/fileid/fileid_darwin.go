@@ -17,3 +17,5 @@ func Boot() string {
 
 // Machine is empty: the host is known by its name alone.
 func Machine() string { return "" }
+
+func truePath(*os.File) string { return "" }

@@ -2,6 +2,7 @@ package fileid
 
 import (
 	"os"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -21,6 +22,12 @@ func Boot() string { return readID("/proc/sys/kernel/random/boot_id") }
 
 // Machine differs between clones of one disk image.
 func Machine() string { return readID("/etc/machine-id") }
+
+// truePath is where an open file is, whatever links led to it; "" if the system does not say.
+func truePath(file *os.File) string {
+	path, _ := os.Readlink("/proc/self/fd/" + strconv.Itoa(int(file.Fd())))
+	return path
+}
 
 func readID(path string) string {
 	id, _ := os.ReadFile(path) // a host without one is still known by its name

@@ -60,3 +60,6 @@ func Boot() string {
 
 // Machine is empty: the host is known by its name alone.
 func Machine() string { return "" }
+
+// Vet accepts every link, since making one takes a privilege.
+func Vet(*os.File, string, uint32) (uint32, error) { return 0, nil }

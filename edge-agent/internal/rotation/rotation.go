@@ -14,12 +14,17 @@ func Stem(name string) string { return strings.TrimSuffix(name, filepath.Ext(nam
 
 // IsCopy says whether name is original's name or stem, then a separator and a
 // number or date, then perhaps its extension and .gz; or original and .gz.
+// Of two numbered siblings, such as out.1 and out.2, only an archive may be a copy.
 func IsCopy(name, original string) bool {
 	name, compressed := strings.CutSuffix(name, ".gz")
 	if name == original {
 		return compressed
 	}
-	for _, prefix := range []string{original, Stem(original)} {
+	stem := Stem(original)
+	if !compressed && startsSerial(filepath.Ext(original)) {
+		stem = original
+	}
+	for _, prefix := range []string{original, stem} {
 		rest, found := strings.CutPrefix(name, prefix)
 		if found && (isSerial(rest) || isSerial(strings.TrimSuffix(rest, filepath.Ext(original)))) {
 			return true
@@ -55,4 +60,14 @@ func Stems(name string) []string {
 		}
 	}
 	return stems
+}
+
+// Serials counts the numbers in a name that follow a separator. A copy has more than its original.
+func Serials(name string) (count int) {
+	for i := range len(name) {
+		if startsSerial(name[i:]) {
+			count++
+		}
+	}
+	return count
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/tailrace-logs/tailrace/internal/kafka"
 )
 
-// DefaultHTTP is where metrics are served if the config is silent and the port is free.
-const DefaultHTTP = "127.0.0.1:9701"
+// defaultHTTP is where metrics are served if the config is silent and the port is free.
+const defaultHTTP = "127.0.0.1:9701"
 
 const (
 	minMemory    = 1 << 20
@@ -71,6 +71,20 @@ func Default() *Config {
 		Kafka:  Kafka{Topic: kafka.DefaultTopic, Compression: "zstd"},
 		Limits: Limits{Memory: 16 << 20, OpenFiles: 512, Spool: 1 << 30},
 	}
+}
+
+// Load reads and checks a config file.
+func Load(path string) (*Config, error) {
+	c := Default()
+	return c, config.Load(path, c)
+}
+
+// Address is where metrics are served.
+func (c *Config) Address() string {
+	if c.HTTP == nil {
+		return defaultHTTP
+	}
+	return *c.HTTP
 }
 
 // DefaultStateDir is the same for every run by one user, and writable by that user.

@@ -1,0 +1,127 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/control"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/tail"
+	"github.com/tailrace-logs/tailrace/internal/config"
+)
+
+// target names an agent, running or stopped.
+type target struct {
+	Config   string `short:"c" xor:"target" placeholder:"FILE" help:"The agent's config file."`
+	StateDir string `xor:"target" placeholder:"DIR" help:"The agent's state folder, if it is not the default."`
+}
+
+// ask has the running agent carry out a request, or else does so on its state.
+func (t target) ask(request control.Request) (reply control.Reply, err error) {
+	var config *settings.Config
+	if t.Config != "" {
+		if config, err = settings.Load(t.Config); err != nil {
+			return reply, err
+		}
+		t.StateDir = config.StateDir
+	} else if t.StateDir == "" {
+		t.StateDir = settings.DefaultStateDir()
+	}
+	if reply, err = control.Call(t.StateDir, request); errors.Is(err, control.ErrNotRunning) {
+		if config == nil {
+			if config, err = tail.LastConfig(t.StateDir); err != nil {
+				return reply, err
+			}
+		}
+		lookOnly := request.Command == "status" || (request.Command == "rewind" && !request.Apply)
+		err = withState(config, lookOnly, func(tailer *tail.Tailer) error {
+			reply = request.Execute(tailer)
+			return nil
+		})
+	}
+	if err == nil && reply.Error != "" {
+		err = errors.New(reply.Error)
+	}
+	return reply, err
+}
+
+func withState(config *settings.Config, lookOnly bool, use func(*tail.Tailer) error) error {
+	tailer, err := tail.Open(config, tail.Options{Log: zap.NewNop(), LookOnly: lookOnly}, time.Now())
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(tailer), tailer.Close())
+}
+
+type pauseCommand struct {
+	target
+	Source string `arg:"" optional:"" help:"Only this source."`
+}
+
+func (c *pauseCommand) Run() error { return c.switchTo("pause", "Paused") }
+
+func (c *pauseCommand) switchTo(command, done string) error {
+	if _, err := c.ask(control.Request{Command: command, Source: c.Source}); err != nil {
+		return err
+	}
+	if c.Source == "" {
+		fmt.Println(done, "all sources.")
+	} else {
+		fmt.Printf("%s source %s.\n", done, c.Source)
+	}
+	return nil
+}
+
+type resumeCommand struct{ pauseCommand }
+
+func (c *resumeCommand) Run() error { return c.switchTo("resume", "Resumed") }
+
+type rewindCommand struct {
+	target
+	Yes   bool     `short:"y" help:"Do not ask."`
+	Globs []string `arg:"" name:"glob" help:"The files. Quote each glob."`
+}
+
+func (c *rewindCommand) Run() error {
+	request := control.Request{Command: "rewind", Globs: c.Globs}
+	if err := request.Globs.Resolve(); err != nil {
+		return err
+	}
+	reply, err := c.ask(request)
+	if err != nil {
+		return err
+	}
+	if reply.Extent.Files == 0 {
+		return errors.New("no file of the agent's matches; edge-agent status lists them")
+	}
+	fmt.Printf("This ships %s again, %s in all. Lines that are still indexed will be there twice.\n",
+		count(reply.Extent.Files, "file"), config.Size(reply.Extent.Bytes))
+	if !c.Yes && !confirm() {
+		return errors.New("nothing was rewound; answer y, or pass --yes")
+	}
+	request.Apply = true
+	if reply, err = c.ask(request); err == nil {
+		fmt.Printf("Rewound %s.\n", count(reply.Extent.Files, "file"))
+	}
+	return err
+}
+
+func confirm() bool {
+	fmt.Print("Go on? [y/N] ")
+	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no answer is no
+	answer = strings.ToLower(strings.TrimSpace(answer))
+	return answer == "y" || answer == "yes"
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}

@@ -1,0 +1,102 @@
+package tail
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/checkpoint"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
+	"github.com/tailrace-logs/tailrace/internal/config"
+)
+
+// SetPaused switches shipping off or on, for one source or with "" for all.
+func (t *Tailer) SetPaused(name string, paused bool) error {
+	var names []string
+	for _, s := range t.sources {
+		names = append(names, s.Name)
+	}
+	switch {
+	case name == "":
+		t.meta.Paused, t.meta.PausedSources = paused, nil
+	case !slices.Contains(names, name):
+		return config.Unknown("source", name, names)
+	default:
+		if t.meta.Paused {
+			t.meta.Paused, t.meta.PausedSources = false, names
+		}
+		t.meta.PausedSources = slices.DeleteFunc(t.meta.PausedSources, func(other string) bool { return other == name })
+		if paused {
+			t.meta.PausedSources = append(t.meta.PausedSources, name)
+		}
+	}
+	t.metaChanged = true
+	return t.commit()
+}
+
+func (t *Tailer) commit() error {
+	t.save()
+	return cmp.Or(t.stateErr, t.journal.Sync())
+}
+
+// Extent is a number of files and their bytes. An archive that was never read counts as compressed.
+type Extent struct {
+	Files int   `json:"files"`
+	Bytes int64 `json:"bytes"`
+}
+
+// Rewind ships the matching files again from their start, as new streams. Without apply, it only measures them.
+func (t *Tailer) Rewind(globs settings.Globs, apply bool) (extent Extent, err error) {
+	for _, s := range t.streams {
+		// History that was never shipped must be asked for by its own name.
+		if s.source == nil || s.Own || s.Missing != 0 || !(globs.Match(s.Location) || (!s.Old && globs.Match(s.Path))) {
+			continue
+		}
+		extent.Files++
+		if extent.Bytes += max(s.Length, s.Size); apply {
+			s.Progress = checkpoint.Progress{Stamp: s.Stamp, Length: s.Length}
+			s.Partition, s.Old = checkpoint.NoPartition, false
+			s.renew()
+			t.changed(s, saveAll)
+			t.enqueue(s)
+		}
+	}
+	return extent, t.commit()
+}
+
+// Position is how far another shipper has come in a file.
+type Position struct {
+	Path   string
+	Inode  uint64 // 0 if only the path is known
+	Offset int64
+}
+
+// Import moves streams that have sent nothing to another shipper's positions, and measures what they skip.
+func (t *Tailer) Import(positions []Position) (extent Extent, err error) {
+	byInode, byPath := map[uint64][]*stream{}, map[string][]*stream{}
+	for _, s := range t.streams {
+		if s.source != nil && s.Missing == 0 && s.Partition == checkpoint.NoPartition && !s.Archive {
+			byInode[s.File.Inode] = append(byInode[s.File.Inode], s)
+			if byPath[s.Location] = []*stream{s}; s.Location == s.Home {
+				byPath[s.Path] = []*stream{s}
+			}
+		}
+	}
+	for _, position := range positions {
+		streams := byPath[position.Path]
+		if position.Inode != 0 {
+			streams = byInode[position.Inode]
+		}
+		for _, s := range streams {
+			// An inode alone may be another device's, or have been used again.
+			related := s.Path == position.Path || s.Location == position.Path || s.Home == position.Path ||
+				slices.Contains(t.families.originals(position.Path, position.Path), s)
+			if related && t.check(s) == nil && position.Offset <= s.Size && t.skipTo(s, position.Offset) == nil {
+				s.Old = false
+				t.changed(s, saveAll)
+				extent.Files++
+				extent.Bytes += s.Acked.End
+			}
+		}
+	}
+	return extent, t.commit()
+}

@@ -1,0 +1,56 @@
+package main
+
+import (
+	"context"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"go.uber.org/zap"
+
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/tail"
+	"github.com/tailrace-logs/tailrace/internal/endpoint"
+	"github.com/tailrace-logs/tailrace/internal/outage"
+)
+
+func (a *agent) serveMetrics(outages *outage.Tracker) (stop func(), err error) {
+	registry := endpoint.NewRegistry()
+	registry.MustRegister(collector{a.tailer, outages})
+	stop, err = endpoint.Serve(a.config.Address(), registry, outages.Err)
+	if err != nil && a.config.HTTP == nil {
+		a.log.Warn("the default metrics port is taken, so there are no metrics", zap.Error(err))
+		return func() {}, nil
+	}
+	return stop, err
+}
+
+// collector asks the tailer at each scrape, so shipping pays nothing for metrics.
+type collector struct {
+	tailer  *tail.Tailer
+	outages *outage.Tracker
+}
+
+func (collector) Describe(chan<- *prometheus.Desc) {}
+
+func (c collector) Collect(metrics chan<- prometheus.Metric) {
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	var totals tail.Totals
+	if c.tailer.Do(ctx, func() { totals = c.tailer.Totals() }) != nil {
+		return
+	}
+	emit := func(kind prometheus.ValueType, name string, value int64, help string) {
+		metrics <- prometheus.MustNewConstMetric(prometheus.NewDesc("tailrace_agent_"+name, help, nil, nil), kind, float64(value))
+	}
+	const counter, gauge = prometheus.CounterValue, prometheus.GaugeValue
+	one := map[bool]int64{true: 1}
+	emit(counter, "sent_bytes_total", int64(totals.SentBytes), "File bytes that Kafka has acknowledged.")
+	emit(counter, "lost_bytes_total", totals.LostBytes, "File bytes that left the disk unsent.")
+	emit(gauge, "behind_bytes", totals.BehindBytes, "File bytes that are not in Kafka yet.")
+	emit(gauge, "spool_bytes", totals.SpoolBytes, "Size of the spool on disk.")
+	emit(gauge, "files", int64(totals.Files), "Files that are followed.")
+	emit(gauge, "open_files", int64(totals.OpenFiles), "Files that are held open.")
+	emit(gauge, "failing_files", int64(totals.FailingFiles), "Files that match and cannot be read.")
+	emit(gauge, "paused", one[totals.Paused || len(totals.PausedSources) > 0], "1 while any source is paused.")
+	emit(gauge, "state_ok", one[totals.StateError == ""], "0 if the state was damaged at start or cannot be written.")
+	emit(gauge, "kafka_up", one[c.outages.Err() == nil], "0 while a broker or topic is not available.")
+}

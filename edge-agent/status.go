@@ -1,0 +1,105 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/control"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/tail"
+	"github.com/tailrace-logs/tailrace/internal/config"
+)
+
+type statusCommand struct {
+	target
+	JSON bool `name:"json" help:"Print one JSON object."`
+}
+
+func (c *statusCommand) Run() error {
+	reply, err := c.ask(control.Request{Command: "status"})
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		return json.NewEncoder(os.Stdout).Encode(reply.Status)
+	}
+	out := bufio.NewWriter(os.Stdout)
+	printSummary(out, reply.Status)
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "\nSOURCE\tSTATE\tOFFSET\tBEHIND\tFILE")
+	for _, entry := range reply.Status.Entries {
+		fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%s\n", cmp.Or(entry.Source, "-"), entry.State, entry.Offset, entry.Behind, describe(entry))
+	}
+	return cmp.Or(table.Flush(), out.Flush())
+}
+
+func printSummary(out io.Writer, status *control.Status) {
+	fmt.Fprintf(out, "The agent is %s. %s, %s behind, %s in the spool, %s lost.\n", map[bool]string{true: "running", false: "stopped"}[status.Running],
+		count(status.Files, "file"), config.Size(status.BehindBytes), config.Size(status.SpoolBytes), config.Size(status.LostBytes))
+	if status.Paused || len(status.PausedSources) > 0 {
+		fmt.Fprintf(out, "Paused: %s.\n", cmp.Or(strings.Join(status.PausedSources, ", "), "all sources"))
+	}
+	for _, fault := range []string{status.KafkaError, status.StateError} {
+		if fault != "" {
+			fmt.Fprintln(out, "Fault:", fault)
+		}
+	}
+	for _, loss := range status.Losses {
+		fmt.Fprintf(out, "Lost at %s: %d bytes of %s\n", loss.Time.Format(time.RFC3339), loss.Bytes, printable(loss.Path))
+	}
+}
+
+func describe(entry tail.Entry) string {
+	text := printable(entry.Path)
+	if entry.Location != "" {
+		text += " -> " + printable(entry.Location)
+	}
+	if entry.Reason != "" {
+		text += " (" + printable(entry.Reason) + ")"
+	}
+	return text
+}
+
+// printable keeps a file's name from steering the terminal.
+func printable(text string) string {
+	if strings.ContainsFunc(text, unicode.IsControl) {
+		return strconv.Quote(text)
+	}
+	return text
+}
+
+type checkCommand struct {
+	Config string `short:"c" required:"" placeholder:"FILE" help:"The config file."`
+}
+
+func (c *checkCommand) Run() error {
+	config, err := settings.Load(c.Config)
+	if err != nil {
+		return err
+	}
+	fmt.Println(c.Config, "is valid.")
+	config.StateDir = "" // what matches does not depend on the state, which may be another user's
+	return withState(config, true, func(tailer *tail.Tailer) error {
+		files := map[string]int{}
+		for _, entry := range tailer.Status().Entries {
+			if entry.Stream == "" {
+				fmt.Println("Not read:", describe(entry))
+			} else if entry.State != "skipped" {
+				files[entry.Source]++
+			}
+		}
+		for _, source := range config.Sources {
+			fmt.Printf("Source %s matches %s.\n", source.Name, count(files[source.Name], "file"))
+		}
+		return nil
+	})
+}
