@@ -32,9 +32,10 @@ type index struct {
 	Mappings mapped `json:"mappings"`
 	Settings struct {
 		Index struct {
-			UUID      string `json:"uuid"`
-			GCDeletes string `json:"gc_deletes"`
-			Shards    int64  `json:"number_of_shards,string"`
+			UUID      string                      `json:"uuid"`
+			GCDeletes string                      `json:"gc_deletes"`
+			Shards    int64                       `json:"number_of_shards,string"`
+			Translog  struct{ Durability string } `json:"translog"`
 			Mapping   struct {
 				TotalFields struct {
 					Limit int `json:"limit,string"`
@@ -105,7 +106,7 @@ func (o *Output) adopt(ctx context.Context, schema *output.Schema, in *index) *f
 		f = o.addFields(ctx, engine, schema, in)
 	}
 	if f == nil {
-		f = o.keepTombstones(ctx, in)
+		f = o.secureDelivery(ctx, in)
 	}
 	if f == nil && engine.openSearch && o.config.LifecyclePolicy != "" {
 		o.addPolicy(ctx, in)
@@ -161,12 +162,14 @@ func (o *Output) putMapping(ctx context.Context, in *index, body object) *fault 
 	return o.cluster.ask(ctx, esapi.IndicesPutMappingRequest{Index: []string{escape(in.name)}, Body: encode(body)}, nil)
 }
 
-func (o *Output) keepTombstones(ctx context.Context, in *index) *fault {
-	set := in.Settings.Index.GCDeletes
-	if lasts, err := time.ParseDuration(set); err == nil && lasts >= 10*deadline || strings.HasSuffix(set, "d") {
+// secureDelivery makes sure that tombstones last, and that an acknowledged write is on disk.
+func (o *Output) secureDelivery(ctx context.Context, in *index) *fault {
+	set := &in.Settings.Index
+	lasts, _ := time.ParseDuration(set.GCDeletes)
+	if (lasts >= 10*deadline || strings.HasSuffix(set.GCDeletes, "d")) && !strings.EqualFold(set.Translog.Durability, "async") {
 		return nil
 	}
-	return o.putSettings(ctx, in, object{"index.gc_deletes": tombstonesLast})
+	return o.putSettings(ctx, in, deliverySettings(tombstonesLast))
 }
 
 func (o *Output) putSettings(ctx context.Context, in *index, settings object) *fault {

@@ -113,7 +113,7 @@ func (b *bulkFile) mend() error {
 // wholeLength leaves a file that does not begin as ours do as it is.
 func wholeLength(f *os.File, size int64) (int64, error) {
 	head, err := readRange(f, 0, min(size, longestAction))
-	if err != nil || !output.BeginsAsBatch(bytes.TrimRight(head, "\x00")) {
+	if head, _, _ = bytes.Cut(head, []byte{0}); err != nil || !output.BeginsAsBatch(head) {
 		return size, err
 	}
 	start := max(size-unsynced, 0)
