@@ -104,7 +104,7 @@ func (e *Engine) OnItem(hook func(Item) *Failure) {
 	e.onItem = hook
 }
 
-// LimitShards refuses new indices while the engine has n; 0 lifts the limit.
+// LimitShards refuses new indices while the engine has n; 0 restores the usual 1,000.
 func (e *Engine) LimitShards(n int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()

@@ -1,6 +1,7 @@
 package fakeengine
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -96,9 +97,6 @@ func (e *Engine) create(name string, request object) (*index, *Failure) {
 		return nil, failf(400, "invalid_index_name_exception", "Invalid index name [%s]", name)
 	case template["data_stream"] != nil:
 		return nil, illegal("cannot create index with name [%s], because it matches with template [%s] that creates data streams only, use create data stream api instead", name, templateName)
-	case e.shardLimit > 0 && len(e.indices) >= e.shardLimit:
-		return nil, failf(400, "validation_exception",
-			"Validation Failed: 1: this action would add [1] shards, but this cluster currently has [%d]/[%d] maximum normal shards open;", len(e.indices), e.shardLimit)
 	}
 	e.created++
 	in := &index{name: name, settings: object{}, mappings: object{}, aliases: object{}, documents: map[string]*document{}}
@@ -107,6 +105,10 @@ func (e *Engine) create(name string, request object) (*index, *Failure) {
 		mergeSettings(in.settings, "", at[object](layer, "settings"))
 		merge(in.mappings, at[object](layer, "mappings"))
 		merge(in.aliases, at[object](layer, "aliases"))
+	}
+	if added, limit := in.limit("number_of_shards", 1), cmp.Or(e.shardLimit, 1000); len(e.indices)+added > limit {
+		return nil, failf(400, "validation_exception",
+			"Validation Failed: 1: this action would add [%d] shards, but this cluster currently has [%d]/[%d] maximum normal shards open;", added, len(e.indices), limit)
 	}
 	e.indices[name] = in
 	return in, nil

@@ -29,7 +29,7 @@ type cluster struct {
 	lone    *outage.Tracker
 	onBreak func()
 	nodes   []*node
-	// openSearch goes by a header that every answer of Elasticsearch has, and so needs no privilege.
+	// openSearch goes by a header that every success of Elasticsearch has, and so needs no privilege.
 	openSearch atomic.Bool
 
 	mu   sync.Mutex // guards turn, and each node's rest

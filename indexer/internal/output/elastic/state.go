@@ -24,6 +24,8 @@ const (
 // stateDocument is a stored format.
 type stateDocument struct {
 	Format int `json:"format"`
+	// Key repeats the id, which cannot be searched by prefix.
+	Key string `json:"key"`
 	// Saved is in milliseconds since 1970. A claim has none, and so never expires.
 	Saved int64  `json:"saved,omitempty"`
 	Value []byte `json:"value"`
@@ -77,7 +79,7 @@ func (o *Output) Save(ctx context.Context, entries []output.Entry) error {
 		for ; len(entries) > 0 && len(s.batch.Body) < int(o.config.Bulk.MaxBytes); entries = entries[1:] {
 			e := &entries[0]
 			s.add("index", action{Index: o.config.StateIndex, ID: stateID(e.Key), Version: &e.Version, VersionType: "external_gte"},
-				&stateDocument{stateFormat, now, e.Value})
+				&stateDocument{stateFormat, stateID(e.Key), now, e.Value})
 		}
 		if err := o.writeState(ctx, &s); err != nil {
 			return err
@@ -89,7 +91,7 @@ func (o *Output) Save(ctx context.Context, entries []output.Entry) error {
 // Claim implements output.Store.
 func (o *Output) Claim(ctx context.Context, key string, value []byte) ([]byte, error) {
 	var s stateBatch
-	s.add("create", action{Index: o.config.StateIndex, ID: stateID(key)}, &stateDocument{Format: stateFormat, Value: value})
+	s.add("create", action{Index: o.config.StateIndex, ID: stateID(key)}, &stateDocument{Format: stateFormat, Key: stateID(key), Value: value})
 	for {
 		if err := o.writeState(ctx, &s); err != nil {
 			return nil, err
@@ -194,7 +196,7 @@ func (o *Output) stateTemplate() object {
 		"priority":       1_000_001,
 		"template": object{"settings": settings, "mappings": object{
 			"dynamic":    false,
-			"properties": object{"saved": object{"type": "date"}},
+			"properties": object{"key": object{"type": "keyword"}, "saved": object{"type": "date"}},
 		}},
 	}
 }
