@@ -45,14 +45,6 @@ func contractWrites(index string, sources ...string) (body string) {
 	return body
 }
 
-func wideObject(keys int) string {
-	members := make([]string, keys)
-	for i := range members {
-		members[i] = fmt.Sprintf(`"k%d":1`, i)
-	}
-	return "{" + strings.Join(members, ",") + "}"
-}
-
 var contractTemplates = []engineStep{
 	{request: "PUT /_component_template/$PREFIX-c?create=true", body: `{"_meta":{"tailrace":{"digest":"d"}},"template":{
 		"settings":{"index.gc_deletes":"1s","index.mapping.total_fields.limit":30},
