@@ -70,9 +70,10 @@ func (c *runCommand) Run(signalled context.Context, log *zap.Logger) error {
 
 	// Half of the memory is for stream states, and a quarter each for fetched records and for documents.
 	memory := int64(s.Limits.Memory)
+	metrics := partition.NewMetrics(registry)
 	owners := &partition.Shared{
-		Output: out, Rules: rules.NewBook(out, s.Options), Seal: seal, NewGeneration: rand.Text,
-		Cache: &partition.CacheBudget{Limit: memory / 2}, Metrics: partition.NewMetrics(registry),
+		Store: out, Scope: partition.Everything{Indexed: out, Metrics: metrics, Log: log}, Rules: rules.NewBook(out, s.Options), Seal: seal, NewGeneration: rand.Text,
+		Cache: &partition.CacheBudget{Limit: memory / 2}, Metrics: metrics,
 	}
 	member := consume.NewMember(consume.Options{
 		Connection: &s.Kafka.Connection, Topics: s.Kafka.Topics, Group: s.Kafka.Group,
@@ -84,9 +85,9 @@ func (c *runCommand) Run(signalled context.Context, log *zap.Logger) error {
 	if c.Once {
 		go func() { fail(outages.GiveUp(ctx, c.Timeout, member.Progress)) }()
 	}
-	if err = adopt(ctx, owners, s.Rules); err == nil {
+	if err = adopt(ctx, out, owners.Rules, s.Rules); err == nil {
 		log.Info("indexing", zap.Strings("topics", s.Kafka.Topics), zap.String("group", s.Kafka.Group), zap.String("rules", s.Rules.Schema().Rules))
-		go c.reloadOn(ctx, reloads, s, owners, log)
+		go c.reloadOn(ctx, reloads, s, out, owners, log)
 		err = member.Run(ctx)
 	}
 	switch {
@@ -107,22 +108,22 @@ func openOutput(s *settings.Settings, log *zap.Logger, outages *outage.Tracker, 
 	return elastic.New(s.Elasticsearch, log, outages, registry)
 }
 
-func adopt(ctx context.Context, owners *partition.Shared, set *pipeline.Set) error {
-	if err := owners.Output.Prepare(ctx, set.Schema()); err != nil {
+func adopt(ctx context.Context, out output.Output, book *rules.Book, set *pipeline.Set) error {
+	if err := out.Prepare(ctx, set.Schema()); err != nil {
 		return err
 	}
-	return owners.Rules.Publish(ctx, set)
+	return book.Publish(ctx, set)
 }
 
 // reloadOn loads new rules on each signal. Each partition takes them at a checkpoint before its next record.
-func (c *runCommand) reloadOn(ctx context.Context, reloads <-chan os.Signal, running *settings.Settings, owners *partition.Shared, log *zap.Logger) {
+func (c *runCommand) reloadOn(ctx context.Context, reloads <-chan os.Signal, running *settings.Settings, out output.Output, owners *partition.Shared, log *zap.Logger) {
 	for range reloads {
 		loaded, err := settings.Load(c.Config, settings.ToRun, running.Options)
 		if err == nil && loaded.Rules.Redacts() && len(running.StateKeys) == 0 {
 			err = errors.New("they redact, and this indexer was started without a state_key; restart it")
 		}
 		if err == nil {
-			err = adopt(ctx, owners, loaded.Rules)
+			err = adopt(ctx, out, owners.Rules, loaded.Rules)
 		}
 		if err != nil {
 			log.Error("refused the new rules and kept the old: " + err.Error())

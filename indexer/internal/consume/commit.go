@@ -19,7 +19,7 @@ type committer struct {
 }
 
 type commitRequest struct {
-	place  topicPartition
+	place  partition.ID
 	commit partition.Commit
 	// member and generation are read while the worker still owns the partition,
 	// so the broker refuses the commit if another member has taken it since.
@@ -38,7 +38,7 @@ func newCommitter(s *session) *committer {
 }
 
 // commit retries until it succeeds or ctx ends, as it does when the partition is lost.
-func (c *committer) commit(ctx context.Context, place topicPartition, commit partition.Commit) error {
+func (c *committer) commit(ctx context.Context, place partition.ID, commit partition.Commit) error {
 	return c.session.retry(ctx, c.session.groupSubject(), func() error {
 		member, generation := c.session.client.GroupMetadata()
 		if generation < 0 || ctx.Err() != nil {
@@ -93,8 +93,8 @@ func (c *committer) request(waiting []commitRequest) *kmsg.OffsetCommitRequest {
 	byTopic := map[string][]kmsg.OffsetCommitRequestTopicPartition{}
 	for _, r := range waiting {
 		p := kmsg.NewOffsetCommitRequestTopicPartition()
-		p.Partition, p.Offset, p.Metadata = r.place.partition, r.commit.Offset, new(r.commit.Metadata())
-		byTopic[r.place.topic] = append(byTopic[r.place.topic], p)
+		p.Partition, p.Offset, p.Metadata = r.place.Number, r.commit.Offset, new(r.commit.Metadata())
+		byTopic[r.place.Topic] = append(byTopic[r.place.Topic], p)
 	}
 	for topic, partitions := range byTopic {
 		request.Topics = append(request.Topics, kmsg.OffsetCommitRequestTopic{Topic: topic, TopicID: c.session.topics[topic].ID, Partitions: partitions})
@@ -103,14 +103,14 @@ func (c *committer) request(waiting []commitRequest) *kmsg.OffsetCommitRequest {
 }
 
 // resultOf is needed because a partition can fail when the request does not.
-func (c *committer) resultOf(response *kmsg.OffsetCommitResponse, place topicPartition) error {
+func (c *committer) resultOf(response *kmsg.OffsetCommitResponse, place partition.ID) error {
 	for _, topic := range response.Topics {
 		// Older brokers answer with the topic's name, newer ones with its id.
-		if topic.Topic != place.topic && (topic.Topic != "" || topic.TopicID != c.session.topics[place.topic].ID) {
+		if topic.Topic != place.Topic && (topic.Topic != "" || topic.TopicID != c.session.topics[place.Topic].ID) {
 			continue
 		}
 		for _, p := range topic.Partitions {
-			if p.Partition == place.partition {
+			if p.Partition == place.Number {
 				return kerr.ErrorForCode(p.ErrorCode)
 			}
 		}

@@ -11,8 +11,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"go.uber.org/zap"
+	"golang.org/x/time/rate"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver"
+	"github.com/tailrace-logs/tailrace/indexer/internal/hold"
 	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
 	"github.com/tailrace-logs/tailrace/internal/kafka"
 	"github.com/tailrace-logs/tailrace/internal/outage"
@@ -27,8 +29,15 @@ type Options struct {
 	Checkpoint     time.Duration
 	// FetchBytes bounds the decompressed records that wait for their owners.
 	FetchBytes int64
-	// Once stops at the end offsets seen at the start.
+	// From, where it names a partition that has no commit, is where to begin.
+	From partition.Offsets
+	// Once stops at Ends, or without them at the end offsets seen at the start.
 	Once bool
+	Ends partition.Offsets
+	// Rate, if set, bounds the bytes of records read in a second.
+	Rate *rate.Limiter
+	// Holds, if set, lets another program stop the group for a moment.
+	Holds *hold.Watcher
 }
 
 // Member is one replica's place in the group.
@@ -40,6 +49,7 @@ type Member struct {
 	outages *outage.Tracker
 
 	progress atomic.Uint64
+	left     atomic.Int64
 	lag      *prometheus.GaugeVec
 	missed   prometheus.Counter
 }
@@ -47,7 +57,7 @@ type Member struct {
 // NewMember does not connect yet.
 func NewMember(options Options, owners *partition.Shared, pool *deliver.Pool, log *zap.Logger, outages *outage.Tracker, registry prometheus.Registerer) *Member {
 	metrics := promauto.With(registry)
-	return &Member{
+	m := &Member{
 		Options: options, owners: owners, pool: pool, log: log, outages: outages,
 		lag: metrics.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "tailrace_indexer_lag_chunks", Help: "Records not yet read, in each partition that this replica owns.",
@@ -56,7 +66,12 @@ func NewMember(options Options, owners *partition.Shared, pool *deliver.Pool, lo
 			Name: "tailrace_indexer_missed_chunks_total", Help: "Records that Kafka's retention removed before they were read.",
 		}),
 	}
+	m.left.Store(-1)
+	return m
 }
+
+// Left counts, under Once, the records that the whole group has still to read, or is -1 until that is known.
+func (m *Member) Left() int64 { return m.left.Load() }
 
 // Progress grows whenever this member, or under Once its group, gets work done.
 func (m *Member) Progress() uint64 { return m.progress.Load() + m.pool.Progress() }

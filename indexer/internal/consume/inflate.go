@@ -54,7 +54,7 @@ func (i *inflater) Decompress(compressed []byte, codec kgo.CompressionCodecType)
 // skipBatch moves past a batch that is too large, and gives the record that sets it aside.
 // If its bytes cannot be had just now, the next poll meets it again.
 func (s *session) skipBatch(ctx context.Context, batch *kgo.ErrDecompressTooLarge) []partition.Record {
-	place := topicPartition{batch.Topic, batch.Partition}
+	place := partition.ID{Topic: batch.Topic, Number: batch.Partition}
 	if batch.Offset >= s.endOf(place) {
 		return nil
 	}
@@ -75,19 +75,19 @@ func (s *session) skipBatch(ctx context.Context, batch *kgo.ErrDecompressTooLarg
 }
 
 // fetchBatch reads one batch as the broker holds it.
-func (s *session) fetchBatch(ctx context.Context, place topicPartition, offset int64) ([]byte, error) {
+func (s *session) fetchBatch(ctx context.Context, place partition.ID, offset int64) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	leader, _, err := s.client.PartitionLeader(place.topic, place.partition)
+	leader, _, err := s.client.PartitionLeader(place.Topic, place.Number)
 	if err != nil {
 		return nil, err
 	}
 	wanted := kmsg.NewFetchRequestTopicPartition()
 	// A broker gives the first batch whole, whatever the limit.
-	wanted.Partition, wanted.FetchOffset, wanted.PartitionMaxBytes = place.partition, offset, 1
+	wanted.Partition, wanted.FetchOffset, wanted.PartitionMaxBytes = place.Number, offset, 1
 	request := kmsg.NewPtrFetchRequest()
 	request.Topics = []kmsg.FetchRequestTopic{{
-		Topic: place.topic, TopicID: s.topics[place.topic].ID, Partitions: []kmsg.FetchRequestTopicPartition{wanted},
+		Topic: place.Topic, TopicID: s.topics[place.Topic].ID, Partitions: []kmsg.FetchRequestTopicPartition{wanted},
 	}}
 	response, err := request.RequestWith(ctx, s.plain.Broker(int(leader)))
 	if err != nil {

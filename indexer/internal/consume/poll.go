@@ -35,11 +35,14 @@ func (s *session) poll(ctx context.Context, inflater *inflater) {
 			case <-time.After(pollInterval):
 			}
 		}
+		for ; s.Rate != nil && bytes > 0; bytes -= int64(s.Rate.Burst()) {
+			_ = s.Rate.WaitN(ctx, min(int(bytes), s.Rate.Burst())) // fails only when ctx ends
+		}
 	}
 }
 
 func (s *session) dispatch(ctx context.Context, p kgo.FetchTopicPartition) (bytes int64) {
-	place := topicPartition{p.Topic, p.Partition}
+	place := partition.ID{Topic: p.Topic, Number: p.Partition}
 	f := fetched{logStart: p.LogStartOffset, records: make([]partition.Record, 0, len(p.Records))}
 	end := s.endOf(place)
 	for _, r := range p.Records {
@@ -61,20 +64,20 @@ func (s *session) dispatch(ctx context.Context, p kgo.FetchTopicPartition) (byte
 	return f.bytes
 }
 
-func (s *session) report(place topicPartition, err error) {
+func (s *session) report(place partition.ID, err error) {
 	_, lostData := errors.AsType[*kgo.ErrDataLoss](err)
 	_, lostGroup := errors.AsType[*kgo.ErrGroupSession](err)
 	switch {
 	case err == nil:
-		s.outages.Clear("Kafka topic " + place.topic)
+		s.outages.Clear("Kafka topic " + place.Topic)
 	case errors.Is(err, errBudgetSpent):
 	case errors.Is(err, kerr.UnknownTopicID): // watch confirms it
 	case lostData:
 		s.log.Error("Kafka lost records that it had acknowledged; keep min.insync.replicas at 2 and unclean leader election off", zap.Error(err))
-	case lostGroup || place.topic == "":
+	case lostGroup || place.Topic == "":
 		s.outages.Fail(s.groupSubject(), err)
 	default:
-		s.outages.Fail("Kafka topic "+place.topic, err)
+		s.outages.Fail("Kafka topic "+place.Topic, err)
 	}
 }
 

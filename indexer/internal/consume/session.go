@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"go.uber.org/zap"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/offsets"
 	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
 	"github.com/tailrace-logs/tailrace/internal/kafka"
 )
@@ -23,13 +24,6 @@ const (
 	handoverTime = 10 * time.Second
 )
 
-type topicPartition struct {
-	topic     string
-	partition int32
-}
-
-func (p topicPartition) String() string { return fmt.Sprintf("%s/%d", p.topic, p.partition) }
-
 // session is a membership for as long as the topics stay the same ones.
 type session struct {
 	*Member
@@ -38,12 +32,12 @@ type session struct {
 	admin     *kadm.Client
 	client    *kgo.Client
 	topics    kadm.TopicDetails
-	ends      kadm.ListedOffsets // under Once
+	ends      partition.Offsets // under Once
 	backlog   *backlog
 	committer *committer
 
 	mu      sync.Mutex
-	workers map[topicPartition]*worker
+	workers map[partition.ID]*worker
 }
 
 func (m *Member) runSession(ctx context.Context) error {
@@ -56,7 +50,7 @@ func (m *Member) runSession(ctx context.Context) error {
 	defer plain.Close()
 	s := &session{
 		Member: m, end: end, plain: plain, admin: kadm.NewClient(plain),
-		backlog: newBacklog(m.FetchBytes / 4), workers: map[topicPartition]*worker{},
+		backlog: newBacklog(m.FetchBytes / 4), workers: map[partition.ID]*worker{},
 	}
 	if err := s.findTopics(ctx); err != nil {
 		return err
@@ -70,6 +64,9 @@ func (m *Member) runSession(ctx context.Context) error {
 	}
 	var background sync.WaitGroup
 	background.Go(func() { s.watch(ctx) })
+	if s.Holds != nil {
+		background.Go(func() { s.Holds.Watch(ctx) })
+	}
 	s.poll(ctx, inflater)
 	background.Wait()
 	s.leave()
@@ -86,8 +83,8 @@ func (s *session) findTopics(ctx context.Context) error {
 		if s.topics, err = s.admin.ListTopics(ctx, s.Topics...); err == nil {
 			err = s.topics.Error()
 		}
-		if err == nil && s.Once {
-			s.ends, err = listed(s.admin.ListEndOffsets(ctx, s.Topics...))
+		if s.ends = s.Ends; err == nil && s.Once && s.Ends == nil {
+			s.ends, err = offsets.Listed(s.admin.ListEndOffsets(ctx, s.Topics...))
 		}
 		return err
 	})
@@ -117,12 +114,12 @@ func (s *session) join(inflater *inflater) (err error) {
 }
 
 func (s *session) leave() {
-	s.release(func(topicPartition) bool { return true }, handoverTime)
+	s.release(func(partition.ID) bool { return true }, handoverTime)
 	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
 	defer cancel()
 	_ = s.client.LeaveGroupContext(ctx) // the session times out otherwise
 	s.client.Close()
-	s.release(func(topicPartition) bool { return true }, 0) // any that were assigned meanwhile
+	s.release(func(partition.ID) bool { return true }, 0) // any that were assigned meanwhile
 	s.committer.close()
 }
 
@@ -134,17 +131,20 @@ func (s *session) assign(_ context.Context, _ *kgo.Client, response *kmsg.Offset
 			if fetched.ErrorCode != 0 {
 				continue // the client reports it, and does not consume the partition
 			}
-			place := topicPartition{topic.Topic, fetched.Partition}
+			place := partition.ID{Topic: topic.Topic, Number: fetched.Partition}
 			metadata := ""
 			if fetched.Metadata != nil {
 				metadata = *fetched.Metadata
 			}
-			from, err := partition.ParseCommit(fetched.Offset, metadata, s.topics[place.topic].ID.String())
+			from, err := partition.ParseCommit(fetched.Offset, metadata, s.topics[place.Topic].ID.String())
 			if err != nil {
 				s.end(err)
 				return err
 			}
-			s.release(func(p topicPartition) bool { return p == place }, 0)
+			if start, given := s.From[place]; given && from.Generation == "" {
+				from.Offset = start
+			}
+			s.release(func(p partition.ID) bool { return p == place }, 0)
 			s.mu.Lock()
 			s.workers[place] = s.startWorker(place, from)
 			s.mu.Unlock()
@@ -156,26 +156,29 @@ func (s *session) assign(_ context.Context, _ *kgo.Client, response *kmsg.Offset
 	return nil
 }
 
-// adjust ignores an offset that was committed for a deleted topic of the same name.
-func (s *session) adjust(_ context.Context, offsets map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
-	for topic, partitions := range offsets {
+// adjust fetches from where the owners stand: at From, or at the start of a topic that was made anew.
+func (s *session) adjust(_ context.Context, fetched map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
+	for topic, partitions := range fetched {
 		for number := range partitions {
-			if w := s.worker(topicPartition{topic, number}); w != nil && w.position.Load() < 0 {
+			if w := s.worker(partition.ID{Topic: topic, Number: number}); w != nil {
 				partitions[number] = kgo.NewOffset().AtStart()
+				if position := w.position.Load(); position >= 0 {
+					partitions[number] = kgo.NewOffset().At(position)
+				}
 			}
 		}
 	}
-	return offsets, nil
+	return fetched, nil
 }
 
-func (s *session) worker(place topicPartition) *worker {
+func (s *session) worker(place partition.ID) *worker {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.workers[place]
 }
 
 // release stops the chosen workers, giving them grace for a last checkpoint.
-func (s *session) release(chosen func(topicPartition) bool, grace time.Duration) {
+func (s *session) release(chosen func(partition.ID) bool, grace time.Duration) {
 	var stopping sync.WaitGroup
 	s.mu.Lock()
 	for place, w := range s.workers {
@@ -193,10 +196,10 @@ func (s *session) forget(w *worker) {
 	defer s.mu.Unlock()
 	if s.workers[w.place] == w {
 		delete(s.workers, w.place)
-		s.lag.DeleteLabelValues(w.place.topic, fmt.Sprint(w.place.partition))
+		s.lag.DeleteLabelValues(w.place.Topic, fmt.Sprint(w.place.Number))
 	}
 }
 
-func among(partitions map[string][]int32) func(topicPartition) bool {
-	return func(p topicPartition) bool { return slices.Contains(partitions[p.topic], p.partition) }
+func among(partitions map[string][]int32) func(partition.ID) bool {
+	return func(p partition.ID) bool { return slices.Contains(partitions[p.Topic], p.Number) }
 }

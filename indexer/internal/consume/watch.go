@@ -7,9 +7,9 @@ import (
 	"math"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/offsets"
 	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
 	"github.com/tailrace-logs/tailrace/internal/outage"
 )
@@ -23,7 +23,7 @@ const (
 // fetching is paused, and under Once the progress of the other members.
 // A failed look is simply made again.
 func (s *session) watch(ctx context.Context) {
-	interval, committed := watchInterval, int64(0)
+	interval := watchInterval
 	if s.Once {
 		interval = onceWatchInterval
 	}
@@ -31,7 +31,7 @@ func (s *session) watch(ctx context.Context) {
 	defer ticker.Stop()
 	for looked := time.Now(); ctx.Err() == nil; {
 		if s.Once {
-			s.lookAtGroup(ctx, &committed)
+			s.lookAtGroup(ctx)
 		}
 		if time.Since(looked) >= watchInterval/2 {
 			s.lookAtTopics(ctx)
@@ -60,46 +60,39 @@ func (s *session) lookAtTopics(ctx context.Context) {
 }
 
 func (s *session) lookAtLag(ctx context.Context) {
-	ends, err := listed(s.admin.ListEndOffsets(ctx, s.Topics...))
+	ends, err := offsets.Listed(s.admin.ListEndOffsets(ctx, s.Topics...))
 	if err != nil {
 		return
 	}
-	starts, err := listed(s.admin.ListStartOffsets(ctx, s.Topics...))
+	starts, err := offsets.Listed(s.admin.ListStartOffsets(ctx, s.Topics...))
 	if err != nil {
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for place, w := range s.workers {
-		start, _ := starts.Lookup(place.topic, place.partition)
-		end, _ := ends.Lookup(place.topic, place.partition)
-		lag := max(0, end.Offset-max(start.Offset, w.position.Load()))
-		s.lag.WithLabelValues(place.topic, fmt.Sprint(place.partition)).Set(float64(lag))
+		lag := max(0, ends[place]-max(starts[place], w.position.Load()))
+		s.lag.WithLabelValues(place.Topic, fmt.Sprint(place.Number)).Set(float64(lag))
 	}
 }
 
 // lookAtGroup ends the session once every partition is committed to its end.
-func (s *session) lookAtGroup(ctx context.Context, lastSum *int64) {
-	starts, err := listed(s.admin.ListStartOffsets(ctx, s.Topics...))
+func (s *session) lookAtGroup(ctx context.Context) {
+	starts, err := offsets.Listed(s.admin.ListStartOffsets(ctx, s.Topics...))
 	if err != nil {
 		return
 	}
-	commits, err := s.admin.FetchOffsets(ctx, s.Group)
-	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+	commits, err := offsets.Commits(ctx, s.admin, s.Group, s.topics)
+	if err != nil {
 		return
 	}
-	caughtUp, sum := true, int64(0)
-	s.ends.Each(func(end kadm.ListedOffset) {
-		start, _ := starts.Lookup(end.Topic, end.Partition)
-		position := start.Offset
-		if c, ok := commits.Lookup(end.Topic, end.Partition); ok {
-			from, _ := partition.ParseCommit(c.At, c.Metadata, s.topics[end.Topic].ID.String()) // assign reports the error
-			position, sum = max(position, from.Offset), sum+from.Until
-		}
-		caughtUp = caughtUp && position >= end.Offset
-	})
-	if sum != *lastSum {
-		*lastSum = sum
+	caughtUp, left := true, int64(0)
+	for place, end := range s.ends {
+		position := max(starts[place], s.From[place], commits[place].Offset)
+		caughtUp = caughtUp && position >= end
+		left += max(0, end-max(position, commits[place].Until))
+	}
+	if s.left.Swap(left) != left {
 		s.progress.Add(1)
 	}
 	if caughtUp {
@@ -108,19 +101,11 @@ func (s *session) lookAtGroup(ctx context.Context, lastSum *int64) {
 }
 
 // endOf gives the offset at which to stop reading.
-func (s *session) endOf(place topicPartition) int64 {
+func (s *session) endOf(place partition.ID) int64 {
 	if !s.Once {
 		return math.MaxInt64
 	}
-	end, _ := s.ends.Lookup(place.topic, place.partition) // 0 for one added since the start
-	return end.Offset
-}
-
-func listed(offsets kadm.ListedOffsets, err error) (kadm.ListedOffsets, error) {
-	if err == nil {
-		err = offsets.Error()
-	}
-	return offsets, err
+	return s.ends[place] // 0 for one added since the start
 }
 
 // retry names a fault only if it lasts, since elections and rebalances fail a few tries by design.

@@ -17,7 +17,7 @@ const tickInterval = 100 * time.Millisecond
 // worker is the goroutine that owns one partition.
 type worker struct {
 	session  *session
-	place    topicPartition
+	place    partition.ID
 	log      *zap.Logger
 	position atomic.Int64 // the owner's, for others to read
 
@@ -37,7 +37,7 @@ type fetched struct {
 	logStart int64
 }
 
-func (s *session) startWorker(place topicPartition, from partition.Commit) *worker {
+func (s *session) startWorker(place partition.ID, from partition.Commit) *worker {
 	working, abort := context.WithCancel(context.Background())
 	wanted, finish := context.WithCancel(working)
 	w := &worker{
@@ -46,7 +46,7 @@ func (s *session) startWorker(place topicPartition, from partition.Commit) *work
 	}
 	w.position.Store(from.Offset)
 	commit := func(ctx context.Context, c partition.Commit) error { return s.committer.commit(ctx, place, c) }
-	owner := s.owners.NewOwner(s.Group+"/"+place.String(), from, s.pool.NewWriter(working, place.topic, place.partition), commit, w.log)
+	owner := s.owners.NewOwner(s.Group, place, from, s.pool.NewWriter(working, place.Topic, place.Number), commit, w.log)
 	go func() {
 		defer close(w.stopped)
 		err := w.run(working, wanted.Done(), owner)
@@ -66,9 +66,16 @@ func (w *worker) run(ctx context.Context, finish <-chan struct{}, owner *partiti
 	tick, checkpoint := time.NewTicker(tickInterval), time.NewTicker(w.session.Checkpoint)
 	defer tick.Stop()
 	defer checkpoint.Stop()
-	for err == nil {
+	// A hold that was asked for while the group was empty must be seen before the first record.
+	for err = w.session.Holds.Look(ctx); err == nil; {
+		arrived := w.arrived
+		if held, err := owner.Settle(ctx, w.session.Holds.Current()); err != nil {
+			return err
+		} else if held {
+			arrived = nil
+		}
 		select {
-		case <-w.arrived:
+		case <-arrived:
 			err = w.process(ctx, owner)
 		case <-tick.C:
 			owner.Tick()

@@ -3,9 +3,32 @@ package partition
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 )
 
 const commitVersion = 1
+
+// ID names a partition.
+type ID struct {
+	Topic  string
+	Number int32
+}
+
+func (p ID) String() string { return fmt.Sprintf("%s/%d", p.Topic, p.Number) }
+
+// MarshalText lets an ID be a key in JSON.
+func (p ID) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
+
+// UnmarshalText reverses MarshalText.
+func (p *ID) UnmarshalText(text []byte) error {
+	topic, number, _ := strings.Cut(string(text), "/")
+	p.Topic = topic
+	_, err := fmt.Sscan(number, &p.Number)
+	return err
+}
+
+// Offsets gives a place in each partition.
+type Offsets map[ID]int64
 
 // Commit is a partition's committed offset, with what travels in its metadata.
 type Commit struct {
@@ -21,6 +44,10 @@ type Commit struct {
 	// been written. No owner writes a record's documents before it has committed that.
 	Rules string `json:"rules"`
 	Until int64  `json:"until"`
+	// Since is the first record that no other rules have written.
+	Since int64 `json:"since"`
+	// Held names the hold for which the owner has stopped at Offset.
+	Held string `json:"held,omitempty"`
 }
 
 // ParseCommit reads what Kafka holds for a partition of the topic with that id.

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"context"
 
-	"go.uber.org/zap"
-
 	"github.com/tailrace-logs/tailrace/indexer/internal/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
 	"github.com/tailrace-logs/tailrace/indexer/internal/render"
@@ -18,8 +16,12 @@ func (o *Owner) feed(ctx context.Context, records []Record) error {
 	chunks, faults := make([]chunkpb.Chunk, len(records)), make([]error, len(records))
 	var ids []chunk.StreamID
 	for i, r := range records {
-		if faults[i] = chunk.Decode(r.Value, &chunks[i]); faults[i] == nil {
-			ids = append(ids, chunk.StreamID(chunks[i].Stream))
+		c := &chunks[i]
+		if faults[i] = chunk.Decode(r.Value, c); faults[i] != nil {
+			continue
+		}
+		if c.Origin = o.Scope.Origin(c); c.Origin != nil {
+			ids = append(ids, chunk.StreamID(c.Stream))
 		}
 	}
 	if err := o.load(ctx, ids); err != nil {
@@ -28,7 +30,7 @@ func (o *Owner) feed(ctx context.Context, records []Record) error {
 	for i, r := range records {
 		var s *stream
 		fault := faults[i]
-		if fault == nil {
+		if fault == nil && chunks[i].Origin != nil {
 			s, fault = o.bind(&chunks[i])
 		}
 		switch {
@@ -38,7 +40,7 @@ func (o *Owner) feed(ctx context.Context, records []Record) error {
 		case fault != nil:
 			o.writer.SetAside(&statepb.DeadLetter{Reason: fault.Error(), Offset: r.Offset,
 				Content: &statepb.DeadLetter_Record{Record: &statepb.Record{Key: r.Key, Value: r.Value}}})
-		default:
+		case s != nil:
 			if err := o.feedChunk(ctx, s, &chunks[i]); err != nil {
 				return err
 			}
@@ -69,8 +71,8 @@ func (o *Owner) bind(c *chunkpb.Chunk) (*stream, error) {
 
 func (o *Owner) feedChunk(ctx context.Context, s *stream, c *chunkpb.Chunk) error {
 	if s.state == nil {
-		start, err := o.startOf(ctx, s.bound, c)
-		if err != nil {
+		start, known, err := o.Scope.Start(ctx, s.bound, c)
+		if err != nil || !known {
 			return err
 		}
 		s.state = regroup.NewStream(start)
@@ -88,32 +90,15 @@ func (o *Owner) feedChunk(ctx context.Context, s *stream, c *chunkpb.Chunk) erro
 	o.Metrics.bytes.Add(float64(fresh))
 	o.Metrics.repeatedBytes.Add(float64(uint64(len(c.Data)) - fresh))
 	if missing > 0 {
-		o.Metrics.gapBytes.Add(float64(missing))
-		o.log.Warn("bytes of a file never reached the indexer; look for losses in the agent's status, and at Kafka's retention",
-			zap.Stringer("file", s.bound), zap.Uint64("offset", before), zap.Uint64("bytes", missing))
+		return o.Scope.Gap(ctx, s.bound, before, before+missing)
 	}
 	return nil
-}
-
-// startOf gives the offset from which to index a stream that has no state.
-func (o *Owner) startOf(ctx context.Context, s *render.Stream, c *chunkpb.Chunk) (uint64, error) {
-	if c.Offset == c.Skipped {
-		return c.Offset, nil
-	}
-	o.Metrics.metMidFile.Inc()
-	o.log.Info("met a file in its middle, as after an offset reset, lost state or missed retention",
-		zap.Stringer("file", s), zap.Uint64("offset", c.Offset))
-	if !s.Format.Adjacent() {
-		return c.Offset, nil
-	}
-	// The chunk may begin inside an event that is indexed already.
-	end, err := o.Output.Covered(ctx, s.Schema, s.ID, c.Offset)
-	return max(end, c.Offset), err
 }
 
 // sink passes the documents of one stream at a time to the writer.
 type sink struct {
 	writer   Writer
+	scope    Scope
 	renderer *render.Renderer
 
 	ctx     context.Context //nolint:containedctx // regrouping knows no contexts
@@ -123,13 +108,17 @@ type sink struct {
 }
 
 func (k *sink) Route(span *regroup.Span) (index string) {
-	if k.err == nil {
+	if k.err == nil && k.scope.Keeps(span) {
 		index, k.err = k.renderer.Parse(k.ctx, k.stream, span)
 	}
 	return index
 }
 
-func (k *sink) Write(span *regroup.Span) { k.writer.Write(k.stream, span) }
+func (k *sink) Write(span *regroup.Span) {
+	if k.scope.Keeps(span) {
+		k.writer.Write(k.stream, span)
+	}
+}
 
 func (k *sink) Delete(index string, offset, version uint64) {
 	k.deletes = append(k.deletes, output.Address{Index: index, Stream: k.stream.ID, Offset: offset, Version: version})

@@ -21,7 +21,8 @@ import (
 
 // Shared is what the owners in one process have in common.
 type Shared struct {
-	Output        output.Output
+	Store         output.Store
+	Scope         Scope
 	Rules         *rules.Book
 	Seal          *Seal
 	Cache         *CacheBudget
@@ -54,7 +55,8 @@ type Record struct {
 // Owner is one member's hold on a partition. After any error it must be dropped.
 type Owner struct {
 	*Shared
-	name   string
+	group  string
+	id     ID
 	log    *zap.Logger
 	writer Writer
 	commit func(context.Context, Commit) error
@@ -72,14 +74,13 @@ type Owner struct {
 	sink      sink
 }
 
-// NewOwner resumes from a commit. name tells the group, topic and partition from
-// all others. commit must fail once another member may own the partition.
-func (s *Shared) NewOwner(name string, from Commit, writer Writer, commit func(context.Context, Commit) error, log *zap.Logger) *Owner {
+// NewOwner resumes from a commit. commit must fail once another member may own the partition.
+func (s *Shared) NewOwner(group string, id ID, from Commit, writer Writer, commit func(context.Context, Commit) error, log *zap.Logger) *Owner {
 	s.Cache.owners.Add(1)
 	return &Owner{
-		Shared: s, name: name, log: log, writer: writer, commit: commit,
+		Shared: s, group: group, id: id, log: log, writer: writer, commit: commit,
 		committed: from, position: from.Offset, streams: map[chunk.StreamID]*stream{},
-		sink: sink{writer: writer, renderer: render.New()},
+		sink: sink{writer: writer, scope: s.Scope, renderer: render.New()},
 	}
 }
 
@@ -137,8 +138,8 @@ func (o *Owner) lease(ctx context.Context, records []Record) (n int, err error) 
 		}
 	}
 	o.rules = current
-	next := o.committed
-	next.Rules, next.Until = current.Schema().Rules, max(next.Until, end)
+	next := o.committed.under(current, first)
+	next.Until, next.Held = max(next.Until, end), ""
 	if next.Generation == "" {
 		next.Generation = o.NewGeneration()
 	}
@@ -146,6 +147,36 @@ func (o *Owner) lease(ctx context.Context, records []Record) (n int, err error) 
 		next.Offset = first
 	}
 	return len(records), o.advance(ctx, next)
+}
+
+// under gives the commit that makes the rules apply from an offset on.
+func (c Commit) under(rules *pipeline.Set, from int64) Commit {
+	if hash := rules.Schema().Rules; hash != c.Rules {
+		c.Rules, c.Since = hash, max(from, c.Until)
+	}
+	return c
+}
+
+// Settle takes up new rules though no record comes, and answers a hold ("" for
+// none). While it gives true, Process must not be called. A held owner has saved
+// and forgotten its states, so that another program may replace them.
+func (o *Owner) Settle(ctx context.Context, hold string) (held bool, err error) {
+	current := o.Rules.Current()
+	newRules := o.committed.Rules != "" && o.committed.Rules != current.Schema().Rules
+	if o.position < o.committed.Until && o.committed.Generation != "" {
+		return false, nil // a former owner's records come first
+	}
+	if hold == o.committed.Held && !newRules {
+		return hold != "", nil
+	}
+	if err := o.checkpointAndForget(ctx); err != nil {
+		return false, err
+	}
+	next := o.committed
+	if next.Held = hold; newRules {
+		next, o.rules = next.under(current, o.position), current
+	}
+	return hold != "", o.advance(ctx, next)
 }
 
 // formerRules are those under which a former owner may have written what follows the commit.

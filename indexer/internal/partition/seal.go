@@ -38,14 +38,14 @@ func NewSeal(keys []string) (*Seal, error) {
 	return s, nil
 }
 
-func (s *Seal) close(plain []byte) []byte {
+func (s *Seal) encrypt(plain []byte) []byte {
 	if len(s.ciphers) == 0 {
 		return append([]byte{keptPlain}, plain...)
 	}
 	return s.ciphers[0].Seal([]byte{keptAESGCM}, nil, plain, nil)
 }
 
-func (s *Seal) open(stored []byte) ([]byte, error) {
+func (s *Seal) decrypt(stored []byte) ([]byte, error) {
 	if len(stored) > 0 && stored[0] == keptPlain {
 		return stored[1:], nil
 	}

@@ -37,11 +37,14 @@ type stream struct {
 	unsaved, unwritten bool
 }
 
-// keyPrefix is a hash because group and topic names may be longer than a key.
-func (o *Owner) keyPrefix() string {
-	digest := sha256.Sum256([]byte(o.name + "\x00" + o.committed.Generation))
+// StatePrefix, then a stream's id, is the key of its state. It is a hash because
+// group and topic names may be longer than a key.
+func StatePrefix(group string, id ID, generation string) string {
+	digest := sha256.Sum256([]byte(group + "/" + id.String() + "\x00" + generation))
 	return "stream/" + chunk.IDEncoding.EncodeToString(digest[:12]) + "/"
 }
+
+func (o *Owner) keyPrefix() string { return StatePrefix(o.group, o.id, o.committed.Generation) }
 
 // load brings the streams into the cache.
 func (o *Owner) load(ctx context.Context, ids []chunk.StreamID) error {
@@ -59,7 +62,7 @@ func (o *Owner) load(ctx context.Context, ids []chunk.StreamID) error {
 	if len(keys) == 0 {
 		return nil
 	}
-	values, err := o.Output.Load(ctx, keys)
+	values, err := o.Store.Load(ctx, keys)
 	if err != nil {
 		return err
 	}
@@ -67,15 +70,16 @@ func (o *Owner) load(ctx context.Context, ids []chunk.StreamID) error {
 		if value == nil {
 			continue
 		}
-		if wanted[i].state, err = o.decode(value); err != nil {
+		if wanted[i].state, err = o.Seal.Open(value); err != nil {
 			return fmt.Errorf("cannot open the state %s: %w", keys[i], err)
 		}
 	}
 	return nil
 }
 
-func (o *Owner) decode(value []byte) (*regroup.Stream, error) {
-	plain, err := o.Seal.open(value)
+// Open reads a stored state.
+func (s *Seal) Open(value []byte) (*regroup.Stream, error) {
+	plain, err := s.decrypt(value)
 	if err != nil {
 		return nil, err
 	}
@@ -94,10 +98,10 @@ func (o *Owner) save(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		entries = append(entries, output.Entry{Key: prefix + s.bound.ID.String(), Version: s.state.Version(), Value: o.Seal.close(plain)})
+		entries = append(entries, output.Entry{Key: prefix + s.bound.ID.String(), Version: s.state.Version(), Value: o.Seal.encrypt(plain)})
 		s.unsaved = false
 		if size += len(plain); size >= saveBytes || i == len(o.unsaved)-1 {
-			if err := o.Output.Save(ctx, entries); err != nil {
+			if err := o.Store.Save(ctx, entries); err != nil {
 				return err
 			}
 			entries, size = nil, 0

@@ -128,7 +128,7 @@ func (r *Regrouper) line(lane *lane, d *document, cut bool) {
 		text = r.decoder.text(r.format, d.Raw)
 	}
 	last := !cut && (!multiline || (rules.Ends != nil && rules.Ends(text)))
-	d.changed, d.Part, d.Head = true, 0, nil
+	d.changed, d.Span = true, Span{Offset: d.Offset, Raw: d.Raw, ReadTime: d.ReadTime}
 	switch {
 	case lane.current != nil && (lane.midLine || (multiline && !r.starts(lane.current, text))):
 		lane.current = r.extend(lane.current, d)
@@ -158,7 +158,7 @@ func (r *Regrouper) extend(event, d *document) *document {
 		return r.join(event, d)
 	}
 	r.markAsPartAfter(event, d)
-	d.Key, d.Members, d.lastTime, d.ended = event.Key, event.Members, event.lastTime, event.ended
+	d.lastTime, d.ended = event.lastTime, event.ended
 	r.close(event)
 	return d
 }
@@ -167,7 +167,7 @@ func (r *Regrouper) extend(event, d *document) *document {
 const headSize = 8 << 10
 
 func (r *Regrouper) markAsPartAfter(event, d *document) {
-	d.Part, d.Head = max(event.Part, 1)+1, event.Head
+	d.Part, d.Head, d.Key, d.Members = max(event.Part, 1)+1, event.Head, event.Key, event.Members
 	if event.Part == 0 {
 		text := r.aside.text(r.format, event.Raw)
 		d.Head = bytes.Clone(text[:min(len(text), headSize)])

@@ -23,8 +23,14 @@ type Span struct {
 	Key      string
 }
 
-// Version orders the writes of a document, which only ever grows. Odd versions are left for deletes.
-func (s *Span) Version() uint64 { return 2 * uint64(len(s.Raw)) }
+// Version orders the writes of a document, which only ever grows. An unfinished
+// line may prove a part or a group without growing, so that counts for one more.
+func (s *Span) Version() uint64 {
+	if s.Part > 0 || s.Key != "" {
+		return 2*uint64(len(s.Raw)) + 1
+	}
+	return 2 * uint64(len(s.Raw))
+}
 
 // Sink takes one stream's documents. It must copy a Span that it keeps.
 type Sink interface {
@@ -88,6 +94,28 @@ func NewStream(next uint64) *Stream { return &Stream{next: next} }
 
 // Next is the offset after the last byte fed.
 func (s *Stream) Next() uint64 { return s.next }
+
+// Settled is the offset before which no document will change again.
+func (s *Stream) Settled() uint64 {
+	settled := s.next
+	open := func(d *document) {
+		if d != nil {
+			settled = min(settled, d.Offset)
+		}
+	}
+	open(s.tail)
+	for i := range s.lanes {
+		lane := &s.lanes[i]
+		open(lane.current)
+		open(lane.pieces)
+		if lane.groups != nil {
+			for _, group := range lane.groups.byKey {
+				open(group.Value.(*document))
+			}
+		}
+	}
+	return settled
+}
 
 // Version orders the saved states of a stream.
 func (s *Stream) Version() uint64 {

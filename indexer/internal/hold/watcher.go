@@ -1,0 +1,91 @@
+package hold
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/tailrace-logs/tailrace/internal/outage"
+)
+
+const lookInterval = time.Second
+
+// Watcher is an indexer's view of the board. A nil one never sees a hold.
+type Watcher struct {
+	Board
+	Log     *zap.Logger
+	Outages *outage.Tracker
+
+	mu      sync.Mutex // one look at a time, so that an older one cannot end last
+	since   time.Time
+	current atomic.Pointer[string]
+}
+
+// Current is the id of the hold in force at the last look, or "".
+func (w *Watcher) Current() string {
+	if w == nil || w.current.Load() == nil {
+		return ""
+	}
+	return *w.current.Load()
+}
+
+// Watch looks every second until ctx ends.
+func (w *Watcher) Watch(ctx context.Context) {
+	ticker := time.NewTicker(lookInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		if err := w.Look(ctx); err != nil && ctx.Err() == nil {
+			w.Outages.Fail(subject, err)
+		}
+	}
+}
+
+const subject = "Indexing"
+
+// Look reads the board now.
+func (w *Watcher) Look(ctx context.Context) error {
+	if w == nil {
+		return nil
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	h, err := w.Read(ctx)
+	switch {
+	case err != nil:
+		return err
+	case !h.Active():
+		if w.current.Swap(nil) != nil {
+			w.Log.Info("going on after the pause")
+		}
+		w.Outages.Clear(subject)
+	case h.ID != w.Current():
+		w.since = time.Now()
+		w.current.Store(&h.ID)
+		w.Log.Info("pausing for a promote", zap.Duration("at_most", h.Patience))
+	case time.Since(w.since) > h.Patience:
+		return w.giveUp(ctx, h)
+	}
+	return nil
+}
+
+func (w *Watcher) giveUp(ctx context.Context, h Hold) error {
+	outcome, err := w.Decide(ctx, h, []byte(Lapsed))
+	if err != nil {
+		return err
+	}
+	if string(outcome) == Lapsed {
+		w.Log.Warn("the promote took too long and changed nothing")
+		return w.Release(ctx, h)
+	}
+	w.Outages.Fail(subject, errors.New("a promote is in the middle of its switch; if it has died, run the same command again. Kafka keeps what arrives meanwhile"))
+	return nil
+}

@@ -1,0 +1,73 @@
+package partition
+
+import (
+	"context"
+
+	"go.uber.org/zap"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
+	"github.com/tailrace-logs/tailrace/indexer/internal/render"
+	"github.com/tailrace-logs/tailrace/internal/chunk"
+	"github.com/tailrace-logs/tailrace/proto/chunkpb"
+)
+
+// Scope says which bytes an owner indexes. It is all that sets a replay apart from a live indexer.
+type Scope interface {
+	// Origin gives the origin under which to index the chunk, or nil to pass over it.
+	Origin(*chunkpb.Chunk) []byte
+	// Start gives the offset from which to index a stream that has no state, or
+	// false to ask again at its next chunk.
+	Start(context.Context, *render.Stream, *chunkpb.Chunk) (uint64, bool, error)
+	// Gap hears that the stream's bytes between two offsets never arrived.
+	Gap(ctx context.Context, s *render.Stream, from, to uint64) error
+	// Keeps must give one answer for a span however it grows.
+	Keeps(*regroup.Span) bool
+}
+
+// Coverage is the part of output.Output that tells how far a stream is indexed.
+type Coverage interface {
+	Covered(ctx context.Context, schema *output.Schema, stream chunk.StreamID, offset uint64) (uint64, error)
+}
+
+// Everything is the scope of a live indexer.
+type Everything struct {
+	Indexed Coverage
+	Metrics *Metrics
+	Log     *zap.Logger
+}
+
+// Origin implements Scope.
+func (Everything) Origin(c *chunkpb.Chunk) []byte {
+	if c.Origin == nil {
+		return []byte{}
+	}
+	return c.Origin
+}
+
+// Keeps implements Scope.
+func (Everything) Keeps(*regroup.Span) bool { return true }
+
+// Start implements Scope.
+func (e Everything) Start(ctx context.Context, s *render.Stream, c *chunkpb.Chunk) (uint64, bool, error) {
+	if c.Offset == c.Skipped {
+		return c.Offset, true, nil
+	}
+	e.Metrics.metMidFile.Inc()
+	e.Log.Info("met a file in its middle, as after an offset reset, lost state or missed retention",
+		zap.Stringer("file", s), zap.Uint64("offset", c.Offset))
+	if !s.Format.Adjacent() {
+		return c.Offset, true, nil
+	}
+	// The chunk may begin inside an event that is indexed already.
+	end, err := e.Indexed.Covered(ctx, s.Schema, s.ID, c.Offset)
+	return max(end, c.Offset), true, err
+}
+
+// Gap implements Scope.
+func (e Everything) Gap(_ context.Context, s *render.Stream, from, to uint64) error {
+	e.Metrics.gapBytes.Add(float64(to - from))
+	e.Log.Warn("bytes of a file never reached the indexer; look for losses in the agent's status, and at Kafka's retention",
+		zap.Stringer("file", s), zap.Uint64("offset", from), zap.Uint64("bytes", to-from))
+	return nil
+}

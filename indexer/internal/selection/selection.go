@@ -1,0 +1,82 @@
+// Package selection is the part of Kafka that a command works on: a time range,
+// some sources and hosts, and corrections to what their agents said.
+package selection
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/tailrace-logs/tailrace/internal/charset"
+	"github.com/tailrace-logs/tailrace/internal/zone"
+	"github.com/tailrace-logs/tailrace/proto/chunkpb"
+)
+
+// Flags are a selection as the user typed it. They are stored as JSON.
+type Flags struct {
+	From     string   `json:"from,omitempty"     placeholder:"TIME" help:"Begin with what was shipped then: 2027-01-31, '2027-01-31 08:00' (UTC unless it ends in an offset), or 36h ago. Default: all that Kafka holds."`
+	To       string   `json:"to,omitempty"       placeholder:"TIME" help:"End before what was shipped then."`
+	Source   []string `json:"source,omitempty"   placeholder:"NAME" help:"Only these sources; * is a wildcard."`
+	Host     []string `json:"host,omitempty"     placeholder:"NAME" help:"Only these hosts; * is a wildcard."`
+	Encoding string   `json:"encoding,omitempty" placeholder:"NAME" help:"Read the bytes in this encoding, whatever the agent said."`
+	Timezone string   `json:"timezone,omitempty" placeholder:"ZONE" help:"Read times that name no zone in this one, whatever the agent said."`
+}
+
+// Selection is Flags with its times worked out. A zero time is no bound.
+type Selection struct {
+	Flags Flags     `json:"flags"`
+	From  time.Time `json:"from,omitzero"`
+	To    time.Time `json:"to,omitzero"`
+}
+
+// Resolve checks the flags.
+func (f Flags) Resolve(now time.Time) (Selection, error) {
+	from, fromErr := parseTime("--from", f.From, now)
+	to, toErr := parseTime("--to", f.To, now)
+	errs := []error{fromErr, toErr}
+	if !to.IsZero() && !from.Before(to) {
+		errs = append(errs, errors.New("--from must be earlier than --to"))
+	}
+	for _, pattern := range slices.Concat(f.Source, f.Host) {
+		if _, err := path.Match(pattern, ""); err != nil {
+			errs = append(errs, fmt.Errorf("%q is neither a name nor a pattern such as web-*", pattern))
+		}
+	}
+	_, err := charset.Lookup(f.Encoding)
+	if errs = append(errs, err); f.Timezone != "" {
+		_, err = zone.Load(f.Timezone)
+		errs = append(errs, err)
+	}
+	return Selection{f, from, to}, errors.Join(errs...)
+}
+
+// Corrects says whether chunks are read otherwise than their agents said.
+func (s *Selection) Corrects() bool { return s.Flags.Encoding+s.Flags.Timezone != "" }
+
+// Before says whether a read time, in milliseconds since 1970, lies before To.
+func (s *Selection) Before(readTime int64) bool { return s.To.IsZero() || readTime < s.To.UnixMilli() }
+
+// Origin gives the chunk's encoded origin with the corrections, or nil if its
+// host or source is not selected. Corrections end at To.
+func (s *Selection) Origin(c *chunkpb.Chunk) []byte {
+	var origin chunkpb.Origin
+	if origin.UnmarshalVTUnsafe(c.Origin) != nil || !matches(s.Flags.Source, origin.Source) || !matches(s.Flags.Host, origin.Host) {
+		return nil
+	}
+	if !s.Corrects() || !s.Before(c.ReadTime) {
+		return c.Origin
+	}
+	origin.Encoding, origin.Timezone = cmp.Or(s.Flags.Encoding, origin.Encoding), cmp.Or(s.Flags.Timezone, origin.Timezone)
+	corrected, _ := origin.MarshalVT() // plain fields cannot fail
+	return corrected
+}
+
+func matches(patterns []string, name string) bool {
+	return len(patterns) == 0 || slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := path.Match(pattern, name)
+		return matched
+	})
+}

@@ -1,0 +1,215 @@
+package simulation
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"go.uber.org/zap"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
+	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
+	"github.com/tailrace-logs/tailrace/indexer/internal/render"
+	"github.com/tailrace-logs/tailrace/indexer/internal/rules"
+	"github.com/tailrace-logs/tailrace/internal/chunk"
+	"github.com/tailrace-logs/tailrace/proto/statepb"
+)
+
+var (
+	errCrashed    = errors.New("crashed")
+	errFenced     = errors.New("another member owns the partition")
+	onlyPartition = partition.ID{Topic: "tailrace"}
+	metrics       = partition.NewMetrics(nil)
+	seal, _       = partition.NewSeal(nil)
+)
+
+// replica is one owner with all its I/O, which may crash at any operation.
+type replica struct {
+	world   *world
+	group   *group
+	owner   *partition.Owner
+	book    *rules.Book
+	pending []operation
+	crashed bool
+}
+
+// operation is a write on its way to the engine.
+type operation struct {
+	apply  func()
+	delete bool
+}
+
+func (w *world) newReplica(g *group, set *pipeline.Set) *replica {
+	r := &replica{world: w, group: g}
+	r.book = rules.NewBook(r, pipelineOptions)
+	r.load(set)
+	shared := &partition.Shared{
+		Store: r, Scope: partition.Everything{Indexed: r, Metrics: metrics, Log: zap.NewNop()}, Rules: r.book, Seal: seal, Metrics: metrics,
+		Cache:         &partition.CacheBudget{Limit: pick(w.random, int64(1), 1<<20, 1<<20, 1<<20)},
+		NewGeneration: func() string { w.generations++; return fmt.Sprint(w.generations) },
+	}
+	from, err := partition.ParseCommit(g.offset, g.metadata, "topic")
+	must(err)
+	if w.flaw == forgetRules {
+		from.Until = 0
+	}
+	r.owner = shared.NewOwner(g.name, onlyPartition, from, r, r.commit, zap.NewNop())
+	return r
+}
+
+func (r *replica) load(set *pipeline.Set) {
+	must(r.book.Publish(context.Background(), set))
+}
+
+// step does one thing that a worker might do next.
+func (r *replica) step() (err error) {
+	random := r.world.random
+	switch n := random.IntN(10); {
+	case n < 5:
+		err = r.process(1 + random.IntN(4))
+	case n < 7:
+		r.owner.Tick()
+	case n < 8:
+		err = r.owner.Checkpoint(context.Background())
+	}
+	for n := random.IntN(4); n > 0 && len(r.pending) > 0 && err == nil; n-- {
+		err = r.applyOne()
+	}
+	return err
+}
+
+func (r *replica) process(n int) error {
+	records := r.group.readable(r.world.topic)
+	next := min(len(records), int(max(0, r.owner.Position())))
+	return r.owner.Process(context.Background(), records[next:min(len(records), next+n)])
+}
+
+// mayCrash stands before every write. What was sent may still arrive, at any later time.
+func (r *replica) mayCrash() error {
+	if !r.crashed && r.world.crashes > 0 && r.world.random.IntN(r.world.crashes) == 0 {
+		r.crash()
+	}
+	if r.crashed {
+		return errCrashed
+	}
+	return nil
+}
+
+func (r *replica) crash() {
+	for _, i := range r.sendable() {
+		if r.world.random.IntN(2) == 0 {
+			r.world.late = append(r.world.late, r.pending[i].apply)
+		}
+	}
+	r.pending, r.crashed = nil, true
+}
+
+// sendable lists every write, and the deletes that no write stands before.
+func (r *replica) sendable() (positions []int) {
+	behindWrite := false
+	for i, op := range r.pending {
+		if behindWrite = behindWrite || !op.delete; !op.delete || !behindWrite {
+			positions = append(positions, i)
+		}
+	}
+	return positions
+}
+
+func (r *replica) applyOne() error {
+	if err := r.mayCrash(); err != nil {
+		return err
+	}
+	i := pick(r.world.random, r.sendable()...)
+	r.pending[i].apply()
+	r.pending = slices.Delete(r.pending, i, i+1)
+	return nil
+}
+
+func (r *replica) Write(stream *render.Stream, span *regroup.Span) {
+	renderer, e := r.world.renderer, r.world.engine
+	index, err := renderer.Parse(context.Background(), stream, span)
+	if must(err); index != "" {
+		at, document := placeOf(renderer.Address()), stored{span.Version(), string(renderer.Parser().AppendDocument(nil))}
+		r.pending = append(r.pending, operation{apply: func() { e.write(at, document) }})
+	}
+}
+
+func (r *replica) Delete(_ *render.Stream, at output.Address) {
+	r.pending = append(r.pending, operation{func() { r.world.engine.write(placeOf(&at), stored{version: at.Version}) }, true})
+}
+
+func (r *replica) SetAside(letter *statepb.DeadLetter) { panic(letter.Reason) }
+
+func (r *replica) Send() {}
+
+func (r *replica) Drain() error {
+	if r.world.flaw == statesFirst {
+		return nil
+	}
+	return r.drain()
+}
+
+func (r *replica) drain() error {
+	for len(r.pending) > 0 {
+		if err := r.applyOne(); err != nil {
+			return err
+		}
+	}
+	return r.mayCrash()
+}
+
+func (r *replica) Save(_ context.Context, entries []output.Entry) error {
+	var saves []operation
+	for _, e := range entries {
+		saves = append(saves, operation{apply: func() { r.world.engine.save(e.Key, stored{e.Version, string(e.Value)}) }})
+	}
+	documents := r.pending // none, unless the order is swapped
+	r.pending = saves
+	if err := r.drain(); err != nil {
+		return err
+	}
+	r.pending = documents
+	return nil
+}
+
+func (r *replica) Load(_ context.Context, keys []string) ([][]byte, error) {
+	values := make([][]byte, len(keys))
+	for i, key := range keys {
+		if s, ok := r.world.engine.states[key]; ok {
+			values[i] = []byte(s.source)
+		}
+	}
+	return values, nil
+}
+
+func (r *replica) Claim(_ context.Context, key string, value []byte) ([]byte, error) {
+	r.world.engine.states[key] = stored{source: string(value)}
+	return value, nil
+}
+
+func (r *replica) Covered(_ context.Context, _ *output.Schema, stream chunk.StreamID, offset uint64) (uint64, error) {
+	return r.world.engine.covered(stream, offset), nil
+}
+
+func (r *replica) commit(_ context.Context, c partition.Commit) error {
+	if c.Offset != r.group.offset && r.world.flaw == statesFirst {
+		_ = r.drain() // mayCrash repeats its error
+	}
+	if err := r.mayCrash(); err != nil {
+		return err
+	}
+	if r != r.group.member {
+		return errFenced
+	}
+	r.group.offset, r.group.metadata = c.Offset, c.Metadata()
+	return r.mayCrash()
+}
+
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
