@@ -6,29 +6,23 @@ import (
 	"errors"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/consume"
 	"github.com/tailrace-logs/tailrace/indexer/internal/deadletter"
-	"github.com/tailrace-logs/tailrace/indexer/internal/deliver"
-	"github.com/tailrace-logs/tailrace/indexer/internal/output"
-	"github.com/tailrace-logs/tailrace/indexer/internal/output/elastic"
-	"github.com/tailrace-logs/tailrace/indexer/internal/output/file"
+	"github.com/tailrace-logs/tailrace/indexer/internal/hold"
 	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/rules"
 	"github.com/tailrace-logs/tailrace/indexer/internal/settings"
 	"github.com/tailrace-logs/tailrace/internal/endpoint"
-	"github.com/tailrace-logs/tailrace/internal/outage"
 )
 
 type runCommand struct {
-	Config  string        `short:"c" required:"" placeholder:"FILE" help:"The config file."`
+	configFlag
 	Once    bool          `help:"Stop at the end offsets seen at the start."`
 	Timeout time.Duration `default:"30s" help:"With --once, fail after this long without progress."`
 }
@@ -36,14 +30,12 @@ type runCommand struct {
 func (c *runCommand) Run(signalled context.Context, log *zap.Logger) error {
 	reloads := make(chan os.Signal, 1)
 	signal.Notify(reloads, syscall.SIGHUP)
-	admission := &rules.Admission{}
-	s, err := settings.Load(c.Config, settings.ToRun, pipeline.Options{Log: log, Admit: admission.Admit})
+	s, err := c.open(log)
 	if err != nil {
 		return err
 	}
-	tuneCollector(int64(s.Limits.Memory))
-	outages, registry := outage.NewTracker(log), endpoint.NewRegistry()
-	stopHTTP, err := endpoint.Serve(s.HTTP, registry, outages.Err)
+	defer s.close()
+	stopHTTP, err := endpoint.Serve(s.HTTP, s.registry, s.outages.Err)
 	switch {
 	case err == nil:
 		defer stopHTTP()
@@ -52,42 +44,28 @@ func (c *runCommand) Run(signalled context.Context, log *zap.Logger) error {
 	default:
 		return err
 	}
-	out, err := openOutput(s, log, outages, registry)
-	if err != nil {
-		return err
-	}
-	defer out.Close()
-	admission.Store = out
-	deadLetters, err := deadletter.Open(&s.Kafka.Connection, s.Kafka.DeadLetterTopic, log, outages, registry)
+	deadLetters, err := deadletter.Open(&s.Kafka.Connection, s.Kafka.DeadLetterTopic, log, s.outages, s.registry)
 	if err != nil {
 		return err
 	}
 	defer deadLetters.Close()
-	seal, err := partition.NewSeal(s.StateKeys)
-	if err != nil {
-		return err
-	}
 
-	// Half of the memory is for stream states, and a quarter each for fetched records and for documents.
-	memory := int64(s.Limits.Memory)
-	metrics := partition.NewMetrics(registry)
-	owners := &partition.Shared{
-		Store: out, Scope: partition.Everything{Indexed: out, Metrics: metrics, Log: log}, Rules: rules.NewBook(out, s.Options), Seal: seal, NewGeneration: rand.Text,
-		Cache: &partition.CacheBudget{Limit: memory / 2}, Metrics: metrics,
-	}
-	member := consume.NewMember(consume.Options{
-		Connection: &s.Kafka.Connection, Topics: s.Kafka.Topics, Group: s.Kafka.Group,
-		SessionTimeout: s.Kafka.SessionTimeout, Checkpoint: s.Checkpoint, FetchBytes: memory / 4, Once: c.Once,
-	}, owners, deliver.NewPool(out, deadLetters, memory/4, registry), log, outages, registry)
-
+	book, metrics := rules.NewBook(s.output, s.Options), partition.NewMetrics(s.registry)
+	member := s.newMember(&work{
+		Options: consume.Options{Group: s.Kafka.Group, Once: c.Once, Holds: hold.NewWatcher(s.board(), log, s.outages)},
+		Shared: partition.Shared{
+			Scope: partition.Everything{Indexed: s.output, Metrics: metrics, Log: log}, Rules: book, Metrics: metrics, NewGeneration: rand.Text,
+		},
+		output: s.output, deadLetters: deadLetters, registry: s.registry,
+	})
 	ctx, fail := context.WithCancelCause(signalled)
 	defer fail(nil)
 	if c.Once {
-		go func() { fail(outages.GiveUp(ctx, c.Timeout, member.Progress)) }()
+		go func() { fail(s.outages.GiveUp(ctx, c.Timeout, member.Progress)) }()
 	}
-	if err = adopt(ctx, out, owners.Rules, s.Rules); err == nil {
+	if err = s.adopt(ctx, book, s.Rules); err == nil {
 		log.Info("indexing", zap.Strings("topics", s.Kafka.Topics), zap.String("group", s.Kafka.Group), zap.String("rules", s.Rules.Schema().Rules))
-		go c.reloadOn(ctx, reloads, s, out, owners, log)
+		go c.reloadOn(ctx, reloads, s, book)
 		err = member.Run(ctx)
 	}
 	switch {
@@ -101,42 +79,32 @@ func (c *runCommand) Run(signalled context.Context, log *zap.Logger) error {
 	return nil
 }
 
-func openOutput(s *settings.Settings, log *zap.Logger, outages *outage.Tracker, registry prometheus.Registerer) (output.Output, error) {
-	if s.File != nil {
-		return file.Open(*s.File, log, outages)
-	}
-	return elastic.New(s.Elasticsearch, log, outages, registry)
-}
+func (s *servers) board() hold.Board { return hold.Board{Store: s.output, Group: s.Kafka.Group} }
 
-func adopt(ctx context.Context, out output.Output, book *rules.Book, set *pipeline.Set) error {
-	if err := out.Prepare(ctx, set.Schema()); err != nil {
+func (s *servers) adopt(ctx context.Context, book *rules.Book, set *pipeline.Set) error {
+	if err := s.output.Prepare(ctx, set.Schema()); err != nil {
+		return err
+	}
+	if err := rules.NotePrefixes(ctx, s.output, s.Kafka.Group, set); err != nil {
 		return err
 	}
 	return book.Publish(ctx, set)
 }
 
 // reloadOn loads new rules on each signal. Each partition takes them at a checkpoint before its next record.
-func (c *runCommand) reloadOn(ctx context.Context, reloads <-chan os.Signal, running *settings.Settings, out output.Output, owners *partition.Shared, log *zap.Logger) {
+func (c *runCommand) reloadOn(ctx context.Context, reloads <-chan os.Signal, s *servers, book *rules.Book) {
 	for range reloads {
-		loaded, err := settings.Load(c.Config, settings.ToRun, running.Options)
-		if err == nil && loaded.Rules.Redacts() && len(running.StateKeys) == 0 {
+		loaded, err := settings.Load(c.Config, settings.ToRun, s.Options)
+		if err == nil && loaded.Rules.Redacts() && len(s.StateKeys) == 0 {
 			err = errors.New("they redact, and this indexer was started without a state_key; restart it")
 		}
 		if err == nil {
-			err = adopt(ctx, out, owners.Rules, loaded.Rules)
+			err = s.adopt(ctx, book, loaded.Rules)
 		}
 		if err != nil {
-			log.Error("refused the new rules and kept the old: " + err.Error())
+			s.log.Error("refused the new rules and kept the old: " + err.Error())
 			continue
 		}
-		log.Info("loaded the pipelines; other settings need a restart", zap.String("rules", loaded.Rules.Schema().Rules))
-	}
-}
-
-// tuneCollector trades spare memory for fewer collections, within a ceiling, unless the environment has its own wishes.
-func tuneCollector(memory int64) {
-	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetGCPercent(200)
-		debug.SetMemoryLimit(memory*5/4 + 48<<20)
+		s.log.Info("loaded the pipelines; other settings need a restart", zap.String("rules", loaded.Rules.Schema().Rules))
 	}
 }

@@ -18,7 +18,8 @@ import (
 )
 
 const (
-	clientName = "tailrace-indexer"
+	// ClientName is how the brokers know the indexer.
+	ClientName = "tailrace-indexer"
 	// handoverTime bounds a last checkpoint, so that a stalled output cannot cost
 	// the replica its membership. Without one, the next owner repeats some work.
 	handoverTime = 10 * time.Second
@@ -43,7 +44,7 @@ type session struct {
 func (m *Member) runSession(ctx context.Context) error {
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	plain, err := m.Connection.NewClient(clientName, m.outages)
+	plain, err := m.Connection.NewClient(ClientName, m.outages)
 	if err != nil {
 		return err
 	}
@@ -93,7 +94,7 @@ func (s *session) findTopics(ctx context.Context) error {
 func (s *session) join(inflater *inflater) (err error) {
 	s.mu.Lock() // the client's callbacks wait until the session is whole
 	defer s.mu.Unlock()
-	s.client, err = s.Connection.NewClient(clientName, s.outages,
+	s.client, err = s.Connection.NewClient(ClientName, s.outages,
 		kgo.ConsumerGroup(s.Group), kgo.ConsumeTopics(s.Topics...), kgo.Balancers(kgo.CooperativeStickyBalancer()),
 		kgo.SessionTimeout(s.SessionTimeout), kgo.HeartbeatInterval(min(time.Second, s.SessionTimeout/3)),
 		kgo.DisableAutoCommit(), kgo.BlockRebalanceOnPoll(), kgo.KeepControlRecords(),

@@ -41,6 +41,7 @@ func (j *job) reset() {
 }
 
 func (j *job) run(w *Writer, earlier <-chan struct{}) error {
+	j.batch.Prefix = w.pool.Prefix
 	if err := j.write(w.ctx, w.pool); err != nil {
 		return err
 	}

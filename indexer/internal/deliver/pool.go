@@ -22,6 +22,9 @@ type DeadLetters interface {
 
 // Pool is the cores and the memory that all writers share.
 type Pool struct {
+	// Prefix goes before every index name.
+	Prefix string
+
 	output      output.Output
 	deadLetters DeadLetters
 	limit       int64

@@ -3,11 +3,11 @@ package hold
 import (
 	"context"
 	"errors"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/tailrace-logs/tailrace/internal/outage"
 )
@@ -17,20 +17,27 @@ const lookInterval = time.Second
 // Watcher is an indexer's view of the board. A nil one never sees a hold.
 type Watcher struct {
 	Board
-	Log     *zap.Logger
-	Outages *outage.Tracker
+	log     *zap.Logger
+	outages *outage.Tracker
 
-	mu      sync.Mutex // one look at a time, so that an older one cannot end last
+	turn    *semaphore.Weighted // one look at a time, so that an older one cannot end last
 	since   time.Time
 	current atomic.Pointer[string]
 }
 
+// NewWatcher has not looked yet.
+func NewWatcher(board Board, log *zap.Logger, outages *outage.Tracker) *Watcher {
+	return &Watcher{Board: board, log: log, outages: outages, turn: semaphore.NewWeighted(1)}
+}
+
 // Current is the id of the hold in force at the last look, or "".
 func (w *Watcher) Current() string {
-	if w == nil || w.current.Load() == nil {
-		return ""
+	if w != nil {
+		if id := w.current.Load(); id != nil {
+			return *id
+		}
 	}
-	return *w.current.Load()
+	return ""
 }
 
 // Watch looks every second until ctx ends.
@@ -44,7 +51,7 @@ func (w *Watcher) Watch(ctx context.Context) {
 		case <-ticker.C:
 		}
 		if err := w.Look(ctx); err != nil && ctx.Err() == nil {
-			w.Outages.Fail(subject, err)
+			w.outages.Fail(subject, err)
 		}
 	}
 }
@@ -56,21 +63,23 @@ func (w *Watcher) Look(ctx context.Context) error {
 	if w == nil {
 		return nil
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	if err := w.turn.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer w.turn.Release(1)
 	h, err := w.Read(ctx)
 	switch {
 	case err != nil:
 		return err
 	case !h.Active():
 		if w.current.Swap(nil) != nil {
-			w.Log.Info("going on after the pause")
+			w.log.Info("going on after the pause")
 		}
-		w.Outages.Clear(subject)
+		w.outages.Clear(subject)
 	case h.ID != w.Current():
 		w.since = time.Now()
 		w.current.Store(&h.ID)
-		w.Log.Info("pausing for a promote", zap.Duration("at_most", h.Patience))
+		w.log.Info("pausing for a promote", zap.Duration("at_most", h.Patience))
 	case time.Since(w.since) > h.Patience:
 		return w.giveUp(ctx, h)
 	}
@@ -83,9 +92,9 @@ func (w *Watcher) giveUp(ctx context.Context, h Hold) error {
 		return err
 	}
 	if string(outcome) == Lapsed {
-		w.Log.Warn("the promote took too long and changed nothing")
+		w.log.Warn("the promote took too long and changed nothing")
 		return w.Release(ctx, h)
 	}
-	w.Outages.Fail(subject, errors.New("a promote is in the middle of its switch; if it has died, run the same command again. Kafka keeps what arrives meanwhile"))
+	w.outages.Fail(subject, errors.New("a promote is in the middle of its switch; if it has died, run the same command again. Kafka keeps what arrives meanwhile"))
 	return nil
 }

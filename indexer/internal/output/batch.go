@@ -12,6 +12,8 @@ import (
 type Batch struct {
 	Body []byte
 	Ops  []Op
+	// Prefix goes before the index of each Address.
+	Prefix string
 }
 
 // Op is one write or delete.
@@ -55,20 +57,37 @@ const (
 func (b *Batch) Write(to *Address, appendSource func([]byte) []byte) {
 	b.appendAction(writeOpening, to)
 	b.Body = append(appendSource(b.Body), '\n')
-	b.Ops = append(b.Ops, Op{Index: to.Index, End: len(b.Body)})
+	b.Ops = append(b.Ops, Op{Index: b.indexOf(to), End: len(b.Body)})
 }
 
 // Delete adds a delete.
 func (b *Batch) Delete(at *Address) {
 	b.appendAction(deleteOpening, at)
-	b.Ops = append(b.Ops, Op{Index: at.Index, End: len(b.Body), Delete: true})
+	b.Ops = append(b.Ops, Op{Index: b.indexOf(at), End: len(b.Body), Delete: true})
 }
 
 func (b *Batch) appendAction(opening string, a *Address) {
-	body := append(append(b.Body, opening...), a.Index...)
+	body := append(append(append(b.Body, opening...), b.Prefix...), a.Index...)
 	body = a.AppendID(append(body, beforeID...))
 	body = strconv.AppendUint(append(body, beforeVersion...), a.Version, 10)
 	b.Body = append(body, closing...)
+}
+
+// indexOf spares most operations a new string.
+func (b *Batch) indexOf(a *Address) string {
+	if last := len(b.Ops) - 1; last >= 0 && b.Ops[last].Index[len(b.Prefix):] == a.Index {
+		return b.Ops[last].Index
+	}
+	return b.Prefix + a.Index
+}
+
+// ParseID reverses AppendID. It gives false for the id of a document that no indexer wrote.
+func ParseID(text string) (stream chunk.StreamID, offset uint64, ok bool) {
+	id, err := chunk.IDEncoding.AppendDecode(make([]byte, 0, len(stream)+8), []byte(text))
+	if err != nil || len(id) != len(stream)+6 {
+		return stream, 0, false
+	}
+	return chunk.StreamID(id), binary.BigEndian.Uint64(append(id[len(stream):], 0, 0)) >> 16, true
 }
 
 // ParseAction reads back the first line of an operation, with its newline. It is not ok for any other line.
@@ -83,13 +102,12 @@ func ParseAction(line []byte) (a Address, isDelete, ok bool) {
 	}
 	index, rest, _ := bytes.Cut(rest, []byte(beforeID))
 	encodedID, digits, _ := bytes.Cut(rest, []byte(beforeVersion))
-	id, badID := chunk.IDEncoding.AppendDecode(make([]byte, 0, len(a.Stream)+8), encodedID)
+	stream, offset, ours := ParseID(string(encodedID))
 	version, badVersion := strconv.ParseUint(string(digits), 10, 64)
-	if badID != nil || badVersion != nil || len(id) != len(a.Stream)+6 {
+	if !ours || badVersion != nil {
 		return Address{}, false, false
 	}
-	offset := binary.BigEndian.Uint64(append(id[len(a.Stream):], 0, 0)) >> 16
-	return Address{string(index), chunk.StreamID(id), offset, version}, isDelete, true
+	return Address{string(index), stream, offset, version}, isDelete, true
 }
 
 // BeginsAsBatch tells whether text, however short, can be the start of a batch's body.

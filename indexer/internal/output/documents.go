@@ -2,7 +2,6 @@ package output
 
 import (
 	"crypto/sha256"
-	"encoding/binary"
 	"encoding/json"
 	"fmt"
 
@@ -18,16 +17,6 @@ type Document struct {
 	ID      string          `json:"_id"`
 	Version uint64          `json:"_version"`
 	Source  json.RawMessage `json:"_source"`
-}
-
-// Place reverses Address.AppendID. It gives false for a document that no indexer wrote.
-func (d *Document) Place() (stream chunk.StreamID, offset uint64, ok bool) {
-	var id [len(stream) + 8]byte
-	if len(d.ID) != chunk.IDEncoding.EncodedLen(len(id)-2) {
-		return stream, 0, false
-	}
-	_, err := chunk.IDEncoding.Decode(id[:], []byte(d.ID))
-	return chunk.StreamID(id[:len(stream)]), binary.BigEndian.Uint64(id[len(stream):]) >> 16, err == nil
 }
 
 // Range is the documents of a stream that begin from From up to, but without, To.
@@ -47,3 +36,17 @@ type Query struct {
 	// Sources asks for the documents' content too.
 	Sources bool
 }
+
+// Exchange puts one index in the place of another.
+type Exchange struct {
+	// Name is what users search and indexers write to. It need not exist yet.
+	Name string `json:"name"`
+	// New is the index that Name is to stand for, and Kept the hidden copy of the one that it stands for now.
+	New  string `json:"new"`
+	Kept string `json:"kept"`
+}
+
+// UnchangedError says that an exchange failed and was taken back.
+type UnchangedError struct{ Cause error }
+
+func (e *UnchangedError) Error() string { return e.Cause.Error() + "; nothing was changed" }

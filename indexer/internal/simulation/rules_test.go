@@ -38,7 +38,7 @@ var allRules = sync.OnceValue(func() (sets []ruleSet) {
 		`multiline: {continue: '^\t'}`,
 		`multiline: {end: 'done|Caused'}`,
 		`multiline: {start: never}, max_event_size: 1KiB`,
-		//`multiline: {start: '^\['}, steps: [{redact: {pattern: 'pin=\d+'}}]`,
+		`multiline: {start: '^\['}, steps: [{redact: {pattern: 'pin=\d+'}}]`,
 		correlate,
 		layout + `, ` + correlate,
 		`container: true`,

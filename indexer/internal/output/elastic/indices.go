@@ -25,17 +25,16 @@ const (
 
 // index is what we read of one.
 type index struct {
-	name    string
-	Aliases map[string]struct {
-		IsWriteIndex bool `json:"is_write_index"`
-	} `json:"aliases"`
-	Mappings mapped `json:"mappings"`
+	name     string
+	Aliases  map[string]alias `json:"aliases"`
+	Mappings mapped           `json:"mappings"`
 	Settings struct {
 		Index struct {
 			UUID      string                      `json:"uuid"`
 			GCDeletes string                      `json:"gc_deletes"`
 			Shards    int64                       `json:"number_of_shards,string"`
 			Translog  struct{ Durability string } `json:"translog"`
+			Blocks    struct{ Write string }      `json:"blocks"`
 			Mapping   struct {
 				TotalFields struct {
 					Limit int `json:"limit,string"`
@@ -80,7 +79,7 @@ func (o *Output) readIndex(ctx context.Context, name string) (*index, *fault) {
 			continue
 		}
 		alias, aliased := in.Aliases[name]
-		if in.name = concrete; concrete == name || aliased && (len(found) == 1 || alias.IsWriteIndex) {
+		if in.name = concrete; concrete == name || aliased && (len(found) == 1 || string(alias["is_write_index"]) == "true") {
 			return in, nil
 		}
 	}

@@ -1,0 +1,117 @@
+package main
+
+import (
+	"context"
+	"os"
+	"runtime/debug"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"go.uber.org/zap"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/consume"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver"
+	"github.com/tailrace-logs/tailrace/indexer/internal/offsets"
+	"github.com/tailrace-logs/tailrace/indexer/internal/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/output/elastic"
+	"github.com/tailrace-logs/tailrace/indexer/internal/output/file"
+	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
+	"github.com/tailrace-logs/tailrace/indexer/internal/rules"
+	"github.com/tailrace-logs/tailrace/indexer/internal/settings"
+	"github.com/tailrace-logs/tailrace/internal/endpoint"
+	"github.com/tailrace-logs/tailrace/internal/outage"
+)
+
+// configFlag is embedded by every command that works on the servers.
+type configFlag struct {
+	Config string `short:"c" required:"" placeholder:"FILE" help:"The config file."`
+}
+
+// servers is a config with its Kafka and its output. Opening them does not connect yet.
+type servers struct {
+	*settings.Settings
+	log      *zap.Logger
+	outages  *outage.Tracker
+	registry *prometheus.Registry
+	kafka    offsets.Cluster
+	output   output.Output
+	seal     *partition.Seal
+}
+
+func (c configFlag) open(log *zap.Logger) (*servers, error) {
+	admission := &rules.Admission{}
+	loaded, err := settings.Load(c.Config, settings.ToRun, pipeline.Options{Log: log, Admit: admission.Admit})
+	if err != nil {
+		return nil, err
+	}
+	tuneCollector(int64(loaded.Limits.Memory))
+	s := &servers{Settings: loaded, log: log, outages: outage.NewTracker(log), registry: endpoint.NewRegistry()}
+	if s.seal, err = partition.NewSeal(s.StateKeys); err != nil {
+		return nil, err
+	}
+	client, err := s.Kafka.NewClient(consume.ClientName, s.outages)
+	if err != nil {
+		return nil, err
+	}
+	s.kafka = offsets.Cluster{Admin: kadm.NewClient(client), Topics: s.Kafka.Topics}
+	if s.File != nil {
+		s.output, err = file.Open(*s.File, log, s.outages)
+	} else {
+		s.output, err = elastic.New(s.Elasticsearch, log, s.outages, s.registry)
+	}
+	admission.Store = s.output
+	return s, err
+}
+
+func (s *servers) close() {
+	s.kafka.Admin.Close()
+	if err := s.output.Close(); err != nil {
+		s.log.Warn("closing the output: " + err.Error())
+	}
+}
+
+// unlessAway ends the context when a server has been away for so long, as a command must not wait for ever.
+func (s *servers) unlessAway(ctx context.Context, timeout time.Duration) (context.Context, context.CancelCauseFunc) {
+	ctx, end := context.WithCancelCause(ctx)
+	var healthy uint64
+	go func() {
+		end(s.outages.GiveUp(ctx, timeout, func() uint64 {
+			if s.outages.Err() == nil {
+				healthy++
+			}
+			return healthy
+		}))
+	}()
+	return ctx, end
+}
+
+// work is what sets one kind of group member apart from another.
+type work struct {
+	consume.Options
+	partition.Shared
+	output      output.Output
+	prefix      string
+	deadLetters deliver.DeadLetters
+	registry    prometheus.Registerer
+}
+
+// newMember gives half of the memory to stream states, and a quarter each to fetched records and to documents.
+func (s *servers) newMember(w *work) *consume.Member {
+	memory := int64(s.Limits.Memory)
+	w.Store, w.Seal, w.Cache = s.output, s.seal, &partition.CacheBudget{Limit: memory / 2}
+	w.Connection, w.Topics, w.FetchBytes = &s.Kafka.Connection, s.Kafka.Topics, memory/4
+	w.SessionTimeout, w.Checkpoint = s.Kafka.SessionTimeout, s.Checkpoint
+	pool := deliver.NewPool(w.output, w.deadLetters, memory/4, w.registry)
+	pool.Prefix = w.prefix
+	return consume.NewMember(w.Options, &w.Shared, pool, s.log, s.outages, w.registry)
+}
+
+// tuneCollector trades spare memory for fewer collections, within a ceiling, unless the environment has its own wishes.
+func tuneCollector(memory int64) {
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetGCPercent(200)
+		debug.SetMemoryLimit(memory*5/4 + 48<<20)
+	}
+}
