@@ -5,7 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"time"
@@ -18,53 +18,69 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/rules"
 	"github.com/tailrace-logs/tailrace/indexer/internal/settings"
 	"github.com/tailrace-logs/tailrace/internal/zone"
-	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 )
 
 type previewCommand struct {
-	Config   string `short:"c" placeholder:"FILE" help:"The config file. Without one, each line is a document."`
-	Source   string `default:"default" help:"The source that the file would belong to."`
-	Encoding string `default:"utf-8" help:"The file's encoding."`
-	Timezone string `help:"The zone of times that name none. Default: this host's."`
-	File     string `arg:"" help:"The log file."`
+	Config string `short:"c" placeholder:"FILE" help:"The config file. Without one, each line is a document."`
+	preview.Origin
+	Format  string `enum:"auto,table,json" default:"auto" help:"table, json, or auto: a table on a terminal or with --explain."`
+	Rows    int    `default:"40" help:"The most rows of the table, and the most explanations."`
+	Explain bool   `help:"Show where each failed event stopped matching."`
+	File    string `arg:"" help:"The log file, or - for standard input."`
 }
 
 func (c *previewCommand) Run(ctx context.Context, log *zap.Logger) error {
 	s, err := settings.Load(c.Config, settings.ForRules, pipeline.Options{Log: log, Admit: new(rules.Admission).Admit})
-	if err != nil {
+	if err = errors.Join(err, c.completeOrigin()); err != nil {
 		return err
 	}
-	origin, err := c.origin()
-	if err != nil {
-		return err
-	}
-	in, err := os.Open(c.File)
-	if err != nil {
-		return err
-	}
-	defer in.Close()
-	out := bufio.NewWriterSize(os.Stdout, 64<<10)
-	err = preview.File{Rules: s.Rules, Origin: origin, ReadTime: time.Now()}.Read(ctx, in, func(r *render.Renderer) error {
-		address := r.Address()
-		if address.Index == "" {
-			return nil
+	in := os.Stdin
+	if c.File != "-" {
+		if in, err = os.Open(c.File); err != nil {
+			return err
 		}
-		line := fmt.Appendf(out.AvailableBuffer(), `{"_index":"%s","_id":"`, address.Index)
-		line = r.Parser().AppendDocument(append(address.AppendID(line), `","_source":`...))
-		_, err := out.Write(append(line, "}\n"...))
+		defer in.Close()
+	}
+	file := preview.File{Rules: s.Rules, Origin: c.Proto(), ReadTime: time.Now()}
+	report := new(preview.Report)
+	if c.Explain {
+		report.Explanations = c.Rows
+	}
+	if c.Format == "json" || (c.Format == "auto" && !c.Explain && !isTerminal(os.Stdout)) {
+		return c.printLines(ctx, file, in, report)
+	}
+	report.Rows = c.Rows
+	if err := file.Read(ctx, in, func(r *render.Renderer) error { report.Add(r); return nil }); err != nil {
 		return err
-	})
-	return errors.Join(err, out.Flush())
+	}
+	return report.Print(os.Stdout)
 }
 
-func (c *previewCommand) origin() (origin *chunkpb.Origin, err error) {
-	origin = &chunkpb.Origin{Source: c.Source, Encoding: c.Encoding, Timezone: cmp.Or(c.Timezone, zone.Host())}
-	if _, err := zone.Load(origin.Timezone); err != nil {
-		return nil, err
+func (c *previewCommand) printLines(ctx context.Context, file preview.File, in io.Reader, report *preview.Report) error {
+	out := bufio.NewWriterSize(os.Stdout, 256<<10)
+	var line []byte
+	err := file.Read(ctx, in, func(r *render.Renderer) error {
+		if line = preview.AppendLine(line[:0], r); c.Explain {
+			report.Add(r)
+		}
+		_, err := out.Write(line)
+		return err
+	})
+	if err = errors.Join(err, out.Flush()); err != nil || !c.Explain {
+		return err
 	}
-	if origin.Host, err = os.Hostname(); err != nil {
-		return nil, err
-	}
-	origin.Path, err = filepath.Abs(c.File)
-	return origin, err
+	return report.Print(os.Stderr)
+}
+
+func (c *previewCommand) completeOrigin() error {
+	host, hostErr := os.Hostname()
+	path, pathErr := filepath.Abs(c.File)
+	c.Host, c.Path, c.Timezone = cmp.Or(c.Host, host), cmp.Or(c.Path, path), cmp.Or(c.Timezone, zone.Host())
+	return errors.Join(hostErr, pathErr, c.Check())
+}
+
+func isTerminal(f *os.File) bool {
+	info, err := f.Stat()
+	null, _ := os.Stat(os.DevNull)
+	return err == nil && info.Mode()&os.ModeCharDevice != 0 && !os.SameFile(info, null)
 }

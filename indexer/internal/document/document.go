@@ -175,22 +175,14 @@ func (d *Document) copy(from, to Field) {
 	}
 }
 
-// Rewrite passes every value and every key of log content to change, and keeps
+// Rewrite passes every value to change, and keeps
 // what it returns. It leaves alone the fields that say where a document comes from.
 func (d *Document) Rewrite(change func(text []byte) (result []byte, changed bool)) {
-	count := Field(len(d.nodes))
-	for f := baseFields; f < count; f++ {
+	for f := baseFields; int(f) < len(d.nodes); f++ {
 		d.rewriteValue(f, change)
 	}
 	for _, f := range [...]Field{Message, LogLevel, LogLogger, ErrorMessage} {
 		d.rewriteValue(f, change)
-	}
-	for f := count - 1; int(f) >= len(d.catalog.entries); f-- {
-		if key, parent := d.place(f); d.nodes[f].kind != None && len(key) > 0 {
-			if key, changed := change(key); changed {
-				d.Move(f, d.Member(parent, key, d.nodes[f].kind))
-			}
-		}
 	}
 }
 

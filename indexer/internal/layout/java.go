@@ -23,7 +23,7 @@ var conversions = byEachName(map[string]piece{
 	"tp threadPriority":              {field: "process.thread.priority:long", pattern: `\d+`},
 	"pid processId":                  {field: "process.pid:long", pattern: `\d+`},
 	"C class":                        {field: "log.origin.class", pattern: word},
-	"M method":                       {field: "log.origin.function", pattern: word},
+	"M method":                       {field: "log.origin.function", pattern: `[^\s.]*?`},
 	"F file":                         {field: "log.origin.file.name", pattern: word},
 	"L line":                         {pattern: `(?:(?P<log.origin.file.line:long>\d+)|\?|-\d)?`},
 	"l location":                     {field: "log.origin.location", pattern: `\S*?(?:\([^)\n]*\))?`},

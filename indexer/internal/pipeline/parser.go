@@ -70,6 +70,9 @@ func (p *Parser) begin(text []byte) {
 // Failure says which step failed on the last event and why, or is "". It never quotes the event.
 func (p *Parser) Failure() string { return p.event.Failure.String() }
 
+// Binding is the last event's.
+func (p *Parser) Binding() *Binding { return p.binding }
+
 // Event is the last event as its steps left it.
 func (p *Parser) Event() *step.Event { return &p.event }
 

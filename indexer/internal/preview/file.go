@@ -62,7 +62,7 @@ func (f File) bind(head []byte) (*render.Stream, error) {
 
 // sink sees only closed documents, since nothing flushes open ones. So they have no place to leave.
 type sink struct {
-	ctx      context.Context //nolint:containedctx // regrouping knows no contexts
+	ctx      context.Context
 	stream   *render.Stream
 	renderer *render.Renderer
 	visit    func(*render.Renderer) error
@@ -77,7 +77,7 @@ func (k *sink) Write(span *regroup.Span) {
 	if k.err == nil {
 		_, k.err = k.renderer.Parse(k.ctx, k.stream, span)
 	}
-	if k.err == nil {
+	if k.err == nil && !k.renderer.Blank() {
 		k.err = k.visit(k.renderer)
 	}
 }

@@ -64,7 +64,7 @@ func findEmails(_ *Scratch, text []byte, found func(int, int, bool)) {
 				break
 			}
 			start := from + at
-			for start > from && (isLetter(text[start-1]) || isDigit(text[start-1]) || bytes.IndexByte([]byte("._%+-"), text[start-1]) >= 0) {
+			for start > from && (inName(text, start-1) || bytes.IndexByte([]byte("._%+"), text[start-1]) >= 0) {
 				start--
 			}
 			named := start < from+at
@@ -76,6 +76,15 @@ func findEmails(_ *Scratch, text []byte, found func(int, int, bool)) {
 	}
 }
 
+// inName takes alphabets, whose letters have two bytes, but not the scripts that write no spaces around an address.
+func inName(text []byte, i int) bool {
+	b := text[i]
+	if b&0xC0 == 0x80 && i > 0 {
+		return text[i-1]-0xC3 <= 0xDF-0xC3
+	}
+	return isLetter(b) || isDigit(b) || b == '-' || b-0xC3 <= 0xDF-0xC3
+}
+
 var atSigns = bytes.Fields([]byte(`@ %40 \u0040`))
 
 // domainWidth takes names with a dot between them, up to the last that starts with two letters.
@@ -84,7 +93,7 @@ func domainWidth(text []byte) (width int) {
 		switch b := text[i]; {
 		case b == '.' && i > label:
 			label = i + 1
-		case !isLetter(b) && !isDigit(b) && b != '-':
+		case !inName(text, i):
 			return width
 		case label > 0 && i > label && isLetter(text[label]) && isLetter(text[label+1]):
 			width = i + 1
@@ -101,8 +110,8 @@ type token struct {
 
 var tokens = []token{
 	{"passw pwd secret token apikey api_key api-key accesskey access_key access-key",
-		`(?i:passw(?:or)?d|pwd|secret(?:[_-]?key)?|token|(?:api|access)[_-]?key)(?:\\?["'])? *(?:=>|[=:]) *` +
-			`(?:"(?P<s>[^"\\]*(?:\\.[^"\\]*)*)|\\"(?P<s>.*?)(?:\\"|(?m:$))|'(?P<s>[^'\n]*)|(?P<s>[^\s,;&"'{}]+))`},
+		`(?i:passw(?:or)?d|pwd|secret(?:[_-]?key)?|token|(?:api|access)[_-]?key)(?:\\?["'])?[ \t]*(?:=>|[=:])[ \t]*` +
+			`(?:\s*(?:\[\s*)?"(?P<s>[^"\\]*(?:\\.[^"\\]*)*)|\\"(?P<s>.*?)(?:\\"|(?m:$))|'(?P<s>[^'\n]*)|(?P<s>[^\s,;&"'{}]+))`},
 	{"bearer", `(?i:bearer) +(?P<s>[\w.~+/=-]{8,})`},
 	{"authorization", `(?i:authorization\W{1,6}(?:basic|token|apikey)) +(?P<s>[\w.~+/=-]+)`},
 	{"://", `://[^\s:/@]*:(?P<s>[^\s/]+)@`},

@@ -86,9 +86,6 @@ type Scratch struct {
 
 // Learn forgets the last event, and notes the secrets that only this one's whole text gives away.
 func (r *Redactor) Learn(s *Scratch, text []byte) {
-	if s.found == nil {
-		s.known, s.found = map[string]bool{}, s.add
-	}
 	clear(s.known)
 	s.long, s.learn = s.long[:0], text
 	r.find(s, text)
@@ -100,7 +97,9 @@ func (r *Redactor) Learn(s *Scratch, text []byte) {
 }
 
 func (r *Redactor) find(s *Scratch, text []byte) {
-	s.spans = s.spans[:0]
+	if s.spans = s.spans[:0]; s.found == nil {
+		s.known, s.found = map[string]bool{}, s.add
+	}
 	for _, find := range r.finders {
 		find(s, text, s.found)
 	}

@@ -60,6 +60,7 @@ type Renderer struct {
 	decoder regroup.Decoder
 	parser  *pipeline.Parser
 	address output.Address
+	blank   bool
 }
 
 // New makes a Renderer.
@@ -68,7 +69,8 @@ func New() *Renderer { return &Renderer{parser: pipeline.NewParser()} }
 // Parse runs a span through its pipeline and gives its index, or "" if it is
 // blank or a rule drops it. It fails only when ctx ends.
 func (r *Renderer) Parse(ctx context.Context, s *Stream, span *regroup.Span) (index string, err error) {
-	if event := r.decoder.Decode(s.Format, span); event != nil {
+	event := r.decoder.Decode(s.Format, span)
+	if r.blank = event == nil; !r.blank {
 		index, err = r.parser.Parse(ctx, s.binding, event)
 	}
 	r.address = output.Address{Index: index, Stream: s.ID, Offset: span.Offset, Version: span.Version()}
@@ -77,6 +79,9 @@ func (r *Renderer) Parse(ctx context.Context, s *Stream, span *regroup.Span) (in
 
 // Address is where the last parsed span belongs.
 func (r *Renderer) Address() *output.Address { return &r.address }
+
+// Blank says that the last parsed span held no event.
+func (r *Renderer) Blank() bool { return r.blank }
 
 // Parser has the last parsed span's fields.
 func (r *Renderer) Parser() *pipeline.Parser { return r.parser }

@@ -190,7 +190,7 @@ func (e *Event) setPairs(parent document.Field, text []byte) {
 			at += next
 		}
 		e.Open(parent)
-		e.Set(e.Member(parent, key, document.Text), document.Text, value)
+		e.Set(e.member(parent, key, document.Text), document.Text, value)
 	}
 }
 

@@ -56,9 +56,17 @@ func (c *Content) compile(b *builder, read func(e *Event, into document.Field, t
 	}, err
 }
 
+// member is Member with secrets taken out of the key first, since its dots would part them.
+func (e *Event) member(parent document.Field, key []byte, kind document.Kind) document.Field {
+	for _, r := range e.steps.redactors {
+		key, _ = r.Replace(&e.secretKeys, key)
+	}
+	return e.Member(parent, key, kind)
+}
+
 // setMember stores one value of log content.
 func (e *Event) setMember(parent document.Field, key []byte, kind document.Kind, value []byte) {
-	f := e.Member(parent, key, kind)
+	f := e.member(parent, key, kind)
 	if e.Set(f, kind, value); parent != document.Root {
 		return
 	}
@@ -94,7 +102,7 @@ func (e *Event) promote() error {
 		e.take(e.usual.logger, document.LogLogger)
 	}
 	text, found := e.Value(e.usual.time)
-	if !found {
+	if !found || e.steps.ownTime {
 		return nil
 	}
 	switch err := e.parseTime(timestamp.Usual, text, e.Zone); {

@@ -91,8 +91,24 @@ func parseBoolean(e *Event, text []byte) ([]byte, bool) {
 
 func parseIP(_ *Event, text []byte) ([]byte, bool) {
 	text, _, _ = bytes.Cut(text, []byte("%")) // the engines take no zone
+	if isIPv4(text) {
+		return text, true
+	}
 	_, ok := address(text)
 	return text, ok
+}
+
+// isIPv4 spares the usual address the copy that netip makes.
+func isIPv4(text []byte) bool {
+	dots, value, digits := 0, 0, 0
+	for _, b := range text {
+		if b == '.' && digits > 0 {
+			dots, value, digits = dots+1, 0, 0
+		} else if value, digits = value*10+int(b-'0'), digits+1; b-'0' > 9 || value > 255 || (digits == 2 && value < 10) {
+			return false
+		}
+	}
+	return dots == 3 && digits > 0
 }
 
 func address(text []byte) (netip.Addr, bool) {

@@ -25,13 +25,14 @@ type Event struct {
 	// Unsure says that a step failed, so the fields say nothing of whether the event is wanted.
 	Unsure bool
 
-	dropped bool
-	usual   usualKeys
-	cells   [][]byte
-	json    jx.Decoder
-	secrets redact.Scratch
-	bounds  []int
-	times   timestamp.Reader
+	steps               *Steps
+	dropped             bool
+	usual               usualKeys
+	cells               [][]byte
+	json                jx.Decoder
+	secrets, secretKeys redact.Scratch
+	bounds              []int
+	times               timestamp.Reader
 }
 
 // Failure is the first step that failed on an event. Err is nil if none did.

@@ -36,7 +36,7 @@ var standardNames = map[string]string{"timestamp": "@timestamp", "host.name": "h
 
 var (
 	grokPart    = regexp.MustCompile(`%\{(\w+)(?::([^:}]+)(?::(\w+))?)?\}`)
-	bracketed   = strings.NewReplacer("][", ".", "[", "", "]", "")
+	bracketed   = strings.NewReplacer("][", ".", "[", "", "]", "", "?", "")
 	grokLibrary = []map[string]string{
 		amendments, patterns.Default, patterns.AWS, patterns.Bind9, patterns.Bro, patterns.Exim, patterns.Firewalls, patterns.HAProxy,
 		patterns.Httpd, patterns.Java, patterns.Junos, patterns.Maven, patterns.MCollective, patterns.MongoDB, patterns.PostgreSQL,

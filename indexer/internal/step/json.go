@@ -46,7 +46,7 @@ func (e *Event) jsonObject(f document.Field) error {
 		case err != nil || kind == document.None:
 			return err
 		case kind >= document.Array:
-			return e.jsonNested(e.Member(f, key, kind), kind)
+			return e.jsonNested(e.member(f, key, kind), kind)
 		}
 		e.setMember(f, key, kind, value)
 		return nil

@@ -14,7 +14,7 @@ type Preset string
 const (
 	quotedText = `[^"\\]*(?:\\.[^"\\]*)*`
 	// access is the common and combined formats, with Apache's virtual host or nginx's forwarded-for list.
-	access = `^(?:(?P<url.domain>[\w.-]+):(?P<server.port:long>\d+) )??(?P<source.address:address>\S+) \S+ (?:-|""|(?P<user.name>[^\[]+?)) ` +
+	access = `^(?:(?P<url.domain>[\w.-]+):(?P<server.port:long>\d+) )?(?P<source.address:address>[^\s-]\S*) \S+ (?:-|""|(?P<user.name>[^\[]+?)) ` +
 		`\[(?P<@timestamp>[^\]]+)\] "` + layout.Request + `" (?:-|(?P<http.response.status_code:long>\d+)) (?:-|(?P<http.response.body.bytes:long>\d+))` +
 		`(?: "(?:-|(?P<http.request.referrer>` + quotedText + `))" "(?:-|(?P<user_agent.original>` + quotedText + `))"` +
 		`(?: "(?:-|(?P<http.request.forwarded_for>[^"]*))")?)?(?: |$)`

@@ -17,6 +17,6 @@ func (c *Redact) compile(b *builder) (action, error) {
 		e.Rewrite(func(text []byte) ([]byte, bool) { return redactor.Replace(&e.secrets, text) })
 		return nil
 	}
-	b.steps.last = append(b.steps.last, b.current)
+	b.steps.last, b.steps.redactors = append(b.steps.last, b.current), append(b.steps.redactors, redactor)
 	return nil, err
 }

@@ -2,12 +2,14 @@
 package step
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/condition"
 	"github.com/tailrace-logs/tailrace/indexer/internal/document"
+	"github.com/tailrace-logs/tailrace/indexer/internal/redact"
 	"github.com/tailrace-logs/tailrace/internal/config"
 )
 
@@ -27,6 +29,8 @@ type step struct {
 type Steps struct {
 	list, last []step // last run once the message is final
 	timed      int    // no step from here on sets the time
+	redactors  []*redact.Redactor
+	ownTime    bool // a timestamp step runs on every event
 	starts     []func(line []byte) bool
 }
 
@@ -56,7 +60,7 @@ func (b *builder) add(c *Config, number int) error {
 	if err != nil {
 		return err
 	}
-	b.current, b.readsChanging = step{name: fmt.Sprintf("step %d (%s)", number, kind)}, false
+	b.current, b.readsChanging = step{name: fmt.Sprintf("step %d (%s)", number, cmp.Or(string(c.Preset), kind))}, false
 	if b.current.when, err = condition.Compile(c.If, b.Read); err != nil {
 		return config.At(err, "if")
 	}
@@ -119,7 +123,7 @@ func (s *Steps) Redacts() bool { return len(s.last) > 0 }
 
 // Run says whether the event is kept. One on which a step failed has its whole text as its message.
 func (s *Steps) Run(e *Event) bool {
-	e.Failure.Err, e.Unsure, e.dropped = nil, false, false
+	e.steps, e.Failure.Err, e.Unsure, e.dropped = s, nil, false, false
 	for i := 0; i < len(s.list) && !e.dropped; i++ {
 		s.list[i].apply(e)
 	}
@@ -134,6 +138,7 @@ func (s *Steps) Run(e *Event) bool {
 
 // FindTime runs only as many steps as it takes to know the event's time.
 func (s *Steps) FindTime(e *Event) {
+	e.steps = s
 	for i := range s.timed {
 		s.list[i].apply(e)
 	}

@@ -65,7 +65,7 @@ func (e *Event) setElements(parent document.Field, text []byte) {
 		if end < 1 {
 			return
 		}
-		element := e.Member(parent, text[1:end], document.Object)
+		element := e.member(parent, text[1:end], document.Object)
 		e.Open(element)
 		for text = text[end:]; len(text) > 0 && text[0] == ' '; {
 			name, rest, _ := bytes.Cut(text[1:], []byte(`="`))
@@ -77,7 +77,7 @@ func (e *Event) setElements(parent document.Field, text []byte) {
 				value = append(value, rest[0])
 			}
 			value, text = e.Keep(value), bytes.TrimPrefix(rest, []byte(`"`))
-			e.Set(e.Member(element, name, document.Text), document.Text, value)
+			e.Set(e.member(element, name, document.Text), document.Text, value)
 		}
 		text = bytes.TrimPrefix(text, []byte("]"))
 	}

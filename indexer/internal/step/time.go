@@ -40,7 +40,7 @@ func (c *Timestamp) compile(b *builder) (action, error) {
 	input := b.current.input
 	_, fixed := b.Writable(name)
 	keep := c.Keep || input == document.Message || fixed != nil
-	b.current.required = true
+	b.current.required, b.steps.ownTime = true, b.steps.ownTime || b.current.when == nil
 	return func(e *Event, text []byte) error {
 		err := e.parseTime(formats, bytes.TrimSpace(text), cmp.Or(location, e.Zone))
 		if err == nil && !keep {

@@ -79,15 +79,15 @@ func (r *reading) wall() (int64, bool) {
 	return date.Unix() + int64(n[hour]*3600+n[minute]*60+n[second]), exists
 }
 
-// nearest supplies the year that comes nearest to read or, to a bare time of
-// day, the last day on which it had passed.
+// nearest supplies the year that comes nearest to read without lying far past
+// it or, to a bare time of day, the last day on which it had passed.
 func (r *reading) nearest(location *time.Location, read time.Time) (int64, error) {
-	const clockSkew = 3600
+	const clockSkew, dateSkew = 3600, 31 * secondsADay
 	n, now := &r.numbers, read.Unix()
 	dated := r.has(month) || r.has(yearDay)
 	best, distance := int64(0), int64(math.MaxInt64)
 	for back := -1; back <= 8; back++ {
-		limit := now + maxAhead
+		limit := now + dateSkew
 		if n[year] = read.UTC().Year() - back; !dated {
 			y, m, d := read.UTC().AddDate(0, 0, -back).Date()
 			n[year], n[month], n[day], limit = y, int(m), d, now+clockSkew

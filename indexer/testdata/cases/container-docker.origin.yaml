@@ -1,0 +1,1 @@
+path: /var/lib/docker/containers/abababababababababababababababababababababababababababababababab/abababababababababababababababababababababababababababababababab-json.log

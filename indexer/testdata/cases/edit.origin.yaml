@@ -1,0 +1,1 @@
+{path: /srv/Shop/a.log, labels: {env: test, site: hq}}

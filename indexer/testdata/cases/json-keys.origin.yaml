@@ -1,0 +1,1 @@
+labels: {env: test}
