@@ -54,7 +54,7 @@ func (c *coder) stream(s *Stream) {
 
 func (c *coder) progress(p *Progress) {
 	number(c, &p.Size, &p.ModTime, &p.Length, &p.Skipped, &p.PartialEnd, &p.Missing)
-	c.marks(&p.Acked, &p.Sent)
+	c.marks(&p.Acked, &p.Sent, &p.Seen)
 	c.flags(&p.Ended, &p.Drained)
 }
 

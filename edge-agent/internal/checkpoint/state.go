@@ -48,6 +48,7 @@ type Progress struct {
 	Length       int64        // how many bytes the stream is known to have
 	Acked        content.Mark // the checkpoint
 	Sent         content.Mark // the furthest that Kafka may have
+	Seen         content.Mark // the end of the file at the last look, which tells it from others with its header
 	Skipped      int64        // bytes before the checkpoint that the next chunk must declare
 	PartialEnd   int64        // the end of the partial line that Kafka has
 	Missing      int64        // since when the file has no known name, in Unix nanoseconds

@@ -70,11 +70,24 @@ func (m Mark) Contradicts(data []byte, offset int64) bool {
 	return m.Len > 0 && start >= 0 && end <= int64(len(data)) && MarkOf(data[start:end], m.End) != m
 }
 
+// Tail marks the end of a plain file. The mark is empty if zeros stand there, which may yet become text.
+func (f *File) Tail() Mark {
+	window := windows.Get().(*[Window]byte)
+	defer windows.Put(window)
+	start := max(0, f.Size-Window)
+	n, err := f.raw.ReadAt(window[:f.Size-start], start)
+	text := Written(window[:n], true, 1)
+	if err != nil || f.IsArchive() || len(text) < n-1 { // a newline of UTF-16 may end in one zero
+		return Mark{}
+	}
+	return MarkOf(text, start+int64(len(text)))
+}
+
 // MarkAt marks the bytes before end.
 func (f *File) MarkAt(end int64) (Mark, error) { return f.mark(end, min(end, Window)) }
 
 func (f *File) mark(end, length int64) (Mark, error) {
-	window := windows.Get().(*[Window]byte) //nolint:forcetypeassert // the pool holds nothing else
+	window := windows.Get().(*[Window]byte)
 	defer windows.Put(window)
 	_, err := f.ReadAt(window[:length], end-length)
 	if errors.Is(err, io.EOF) {

@@ -39,12 +39,21 @@ func (t *Tailer) admitAll() {
 		return cmp.Or(a.rank()-b.rank(), cmp.Compare(a.ModTime, b.ModTime), strings.Compare(a.Path, b.Path))
 	})
 	for _, a := range due {
-		before := a.reason
-		if a.reason = t.admit(a); a.reason == nil {
-			delete(t.arrivals, a.Path)
-		} else if _, passing := errors.AsType[wait](a.reason); !passing && before == nil {
-			t.warnUnread(a.Path, a.reason)
+		t.try(a)
+	}
+	for _, a := range due {
+		if errors.Is(a.reason, waitBetter) {
+			t.try(a)
 		}
+	}
+}
+
+func (t *Tailer) try(a *arrival) {
+	before := a.reason
+	if a.reason = t.admit(a); a.reason == nil {
+		delete(t.arrivals, a.Path)
+	} else if _, passing := errors.AsType[wait](a.reason); !passing && before == nil {
+		t.warnUnread(a.Path, a.reason)
 	}
 }
 
@@ -85,7 +94,7 @@ func (t *Tailer) admit(a *arrival) error {
 		return err
 	}
 	t.take(s, a.Real, file)
-	if t.measure(s) == nil && s.Key > t.lastKey {
+	if t.measure(s, file.Tail()) == nil && s.Key > t.lastKey {
 		t.skipHistory(s, a, source != nil)
 	}
 	t.lastKey = max(t.lastKey, s.Key)

@@ -43,10 +43,14 @@ func (t *Tailer) check(s *stream) error {
 	if s.file.Birth != s.Birth && s.file.Birth != 0 && s.Birth != 0 {
 		return t.fail(s, content.ErrDiffers)
 	}
-	if err := s.file.Holds(s.Head, s.Acked, s.Sent); err != nil {
+	tail, seen := s.file.Tail(), s.Seen // the new mark first, so that the old ones vouch for it
+	if s.Archive {
+		seen = content.Mark{}
+	}
+	if err := s.file.Holds(s.Head, s.Acked, s.Sent, seen); err != nil {
 		return t.fail(s, err)
 	}
-	return t.measure(s)
+	return t.measure(s, tail)
 }
 
 func (t *Tailer) reopen(s *stream) error {
@@ -65,7 +69,7 @@ func (t *Tailer) reopen(s *stream) error {
 }
 
 // measure records what a file that holds the stream looks like now.
-func (t *Tailer) measure(s *stream) error {
+func (t *Tailer) measure(s *stream, tail content.Mark) error {
 	if s.Head.Len < content.Window {
 		head, first, err := s.file.Head()
 		if err == nil {
@@ -84,8 +88,10 @@ func (t *Tailer) measure(s *stream) error {
 	}
 	if s.err = nil; s.file.Stamp != s.Stamp {
 		s.Stamp, s.changedAt, s.Drained = s.file.Stamp, t.now.UnixNano(), false
-		if s.Archive = s.file.IsArchive(); !s.Archive && (!s.Copy || s.Size > s.Length) {
-			s.Length = s.Size
+		if s.Archive = s.file.IsArchive(); !s.Archive {
+			if s.Seen = tail; !s.Copy || s.Size > s.Length {
+				s.Length = s.Size
+			}
 		}
 		t.changed(s, saveProgress)
 	}

@@ -53,7 +53,7 @@ func (t *Tailer) Rewind(globs settings.Globs, apply bool) (extent Extent, err er
 		}
 		extent.Files++
 		if extent.Bytes += max(s.Length, s.Size); apply {
-			s.Progress = checkpoint.Progress{Stamp: s.Stamp, Length: s.Length}
+			s.Progress = checkpoint.Progress{Stamp: s.Stamp, Length: s.Length, Seen: s.Seen}
 			s.Partition, s.Old = checkpoint.NoPartition, false
 			s.renew()
 			t.changed(s, saveAll)

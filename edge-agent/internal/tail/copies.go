@@ -7,6 +7,9 @@ import (
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/content"
 )
 
+// longestHeader is how far different files are taken to be able to begin alike.
+const longestHeader = 256 << 10
+
 // wait is a reason for not reading a file that is no fault.
 type wait string
 
@@ -17,6 +20,7 @@ const (
 	waitEmpty      wait = "it is named like a rotated copy, and is still empty"
 	waitIncomplete wait = "it is an archive that is not completely written yet"
 	waitOriginal   wait = "it is a copy of a file that is being read, and is read only once that is truncated or gone"
+	waitBetter     wait = "another file may be a better copy of its original"
 	waitRotating   wait = "its original is being rotated"
 )
 
@@ -28,15 +32,15 @@ func (t *Tailer) matchCopy(a *arrival, file *content.File, originals []*stream) 
 	}
 	known := a.original
 	a.original = nil
-	if head, _, err := file.Head(); errors.Is(err, content.ErrIncomplete) || (err == nil && head.Len == 0) {
+	switch head, _, err := file.Head(); {
+	case errors.Is(err, content.ErrIncomplete):
+		return nil, false, a.await(originals...)
+	case err == nil && head.Len == 0:
 		a.retryAt = time.Time{}
-		return nil, false, map[bool]wait{true: waitEmpty, false: waitIncomplete}[err == nil]
+		return nil, false, waitEmpty
 	}
-	var present []*stream
+	var present, longer []*stream
 	for _, s := range originals {
-		if errors.Is(file.Holds(s.Head), content.ErrDiffers) && s.gone() {
-			continue
-		}
 		if !s.gone() {
 			present = append(present, s)
 			continue
@@ -46,11 +50,9 @@ func (t *Tailer) matchCopy(a *arrival, file *content.File, originals []*stream) 
 			s.Copy = true
 			return s, false, nil
 		case errors.Is(err, content.ErrIncomplete):
-			s.awaited, a.retryAt = true, time.Time{}
-			return nil, false, waitIncomplete
+			return nil, false, a.await(s)
 		case errors.Is(err, content.ErrShort):
-			// The agent read on in the original after the copy was made.
-			spare = spare || s == known || (file.ModTime <= s.ModTime && file.Holds(s.Head) == nil)
+			longer = append(longer, s)
 		case !content.Mismatch(err):
 			return nil, false, err
 		}
@@ -60,10 +62,39 @@ func (t *Tailer) matchCopy(a *arrival, file *content.File, originals []*stream) 
 			return nil, false, err
 		}
 	}
-	return nil, spare, nil
+	if len(longer) > 0 && !errors.Is(a.reason, waitBetter) {
+		a.original = known
+		return nil, false, waitBetter
+	}
+	match, spare = matchEarlyCopy(file, longer, known)
+	return match, spare, nil
 }
 
-// continues gives nil if the file holds all that was sent of a stream.
+// matchEarlyCopy deals with a copy that was made before the last lines that the agent saw.
+// It lacks the bytes that would prove it, so its time must fit, or it was compared while it could be.
+func matchEarlyCopy(file *content.File, longer []*stream, known *stream) (match *stream, spare bool) {
+	for _, s := range longer {
+		fits := s == known || (s.FirstModTime <= file.ModTime && file.ModTime <= s.ModTime && file.Holds(s.Head) == nil)
+		err := file.Holds(s.Head, s.Acked, s.Sent)
+		if err == nil && !s.hasSpool() && (fits || s.Sent.End > longestHeader) {
+			s.Copy, s.Seen = true, content.Mark{}
+			return s, false
+		}
+		spare = spare || (fits && !errors.Is(err, content.ErrDiffers))
+	}
+	return nil, spare
+}
+
+// await keeps streams from ending while an archive that may be their copy is written.
+func (a *arrival) await(streams ...*stream) error {
+	for _, s := range streams {
+		s.awaited = s.gone()
+	}
+	a.retryAt = time.Time{}
+	return waitIncomplete
+}
+
+// continues gives nil if the file holds all that was seen of a stream.
 func continues(file *content.File, s *stream) error {
 	if s.Head.Len == 0 {
 		return content.ErrDiffers
@@ -72,14 +103,14 @@ func continues(file *content.File, s *stream) error {
 		return err
 	}
 	// Decompressing a whole archive only to learn that it was all sent would double the cost of a log.
-	if s.Acked.End == s.Length && file.DeclaresLength(s.Length) || (s.Archive && s.Drained && file.Size == s.Size) {
+	if (s.Acked.End == s.Length && s.Length > longestHeader && file.DeclaresLength(s.Length)) || (s.Archive && s.Old && file.Size == s.Size) {
 		s.Stamp = file.Stamp
 		return nil
 	}
-	if s.Archive && s.Old {
-		return content.ErrDiffers
+	if s.Archive && s.Sent.End+s.Seen.End == 0 {
+		return content.ErrDiffers // too little is known of it
 	}
-	return file.Holds(s.Acked, s.Sent)
+	return file.Holds(s.Acked, s.Sent, s.Seen)
 }
 
 // compare gives a reason to wait if the file may be a copy of one that is still there.
@@ -92,8 +123,8 @@ func (t *Tailer) compare(a *arrival, file *content.File, s *stream) error {
 	if err == nil {
 		verdict := file.IsCopyOf(s.file.Fork())
 		if !older && (verdict == nil || errors.Is(verdict, content.ErrIncomplete)) {
-			if a.original = s; verdict == nil {
-				a.retryAt = time.Time{}
+			if verdict == nil {
+				a.original, a.retryAt = s, time.Time{}
 			}
 			return waitOriginal
 		}

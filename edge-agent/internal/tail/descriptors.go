@@ -56,6 +56,7 @@ func (t *Tailer) close(s *stream) {
 		t.bind(s, noFile)
 	}
 	if t.release(s); s.Missing != 0 {
+		s.Missing = t.now.UnixNano() // the wait for a copy starts now
 		t.wake(s, 0)
 	}
 }
