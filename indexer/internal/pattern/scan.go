@@ -42,9 +42,10 @@ func (s *scanner) search(text []byte, from int, bounds []int, budget *int) outco
 	if !s.anchored && !bytes.Contains(text[from:], s.required) {
 		return failed
 	}
+	var room [48]choice
 	for pos := from; ; {
 		if s.first.hasAt(text, pos) {
-			if result := s.run(text, pos, bounds, budget); result != failed {
+			if result := s.run(text, pos, bounds, room[:0], budget); result != failed {
 				return result
 			}
 		}
@@ -58,9 +59,8 @@ func (s *scanner) search(text []byte, from int, bounds []int, budget *int) outco
 
 // run tries one starting place. It is one loop, since a call for each
 // instruction would cost as much as the matching.
-func (s *scanner) run(text []byte, start int, bounds []int, budget *int) outcome {
-	var room [24]choice
-	choices, pc, pos := room[:0], 0, start
+func (s *scanner) run(text []byte, start int, bounds []int, choices []choice, budget *int) outcome {
+	pc, pos := 0, start
 	for {
 		in := &s.program[pc]
 		pc++
