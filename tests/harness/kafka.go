@@ -61,7 +61,10 @@ func (r *Rig) kafkaClient(options []kgo.Opt) *kgo.Client {
 }
 
 // Admin is Kafka, for topics, groups and offsets.
-func (r *Rig) Admin() *kadm.Client { return kadm.NewClient(r.Kafka()) }
+func (r *Rig) Admin() *kadm.Client {
+	r.adminOnce.Do(func() { r.admin = kadm.NewClient(r.Kafka(kgo.MetadataMinAge(10 * time.Millisecond))) })
+	return r.admin
+}
 
 // deleteTopics deletes each topic whose name begins like the rig's.
 func (r *Rig) deleteTopics() {

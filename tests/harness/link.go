@@ -16,6 +16,7 @@ type Link struct {
 	target   string
 	delay    atomic.Int64
 	deaf     atomic.Bool
+	stalled  atomic.Bool
 
 	mu          sync.Mutex
 	down        bool
@@ -28,6 +29,7 @@ func NewLink(t T, listener net.Listener, target string) *Link {
 	t.Cleanup(func() {
 		_ = listener.Close()
 		l.Down()
+		l.Stall(false)
 	})
 	go func() {
 		for {
@@ -64,6 +66,9 @@ func (l *Link) Up() { l.setDown(false) }
 
 // Slow holds each piece of data back, in both directions. Zero ends that.
 func (l *Link) Slow(delay time.Duration) { l.delay.Store(int64(delay)) }
+
+// Stall keeps connections open and holds their data back.
+func (l *Link) Stall(stall bool) { l.stalled.Store(stall) }
 
 // LoseReplies lets requests reach the server, and breaks each connection on which it answers.
 func (l *Link) LoseReplies(lose bool) { l.deaf.Store(lose) }
@@ -111,6 +116,9 @@ func (l *Link) pass(to, from net.Conn, allow func(n int) bool) {
 			return
 		}
 		time.Sleep(time.Duration(l.delay.Load()))
+		for l.stalled.Load() {
+			time.Sleep(10 * time.Millisecond)
+		}
 		if _, err := to.Write(buffer[:n]); err != nil {
 			return
 		}

@@ -15,7 +15,10 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/tailrace-logs/tailrace/tests/audit"
 	"github.com/tailrace-logs/tailrace/tests/loggen"
@@ -31,6 +34,9 @@ type Rig struct {
 	Topic, Group, Prefix string
 	// Patience bounds each wait. It is long, since only a failing test spends it.
 	Patience time.Duration
+
+	adminOnce sync.Once
+	admin     *kadm.Client
 }
 
 // New makes a rig on the default servers.
@@ -44,6 +50,14 @@ func New(t T) *Rig {
 func NewWithLinks(t T) *Rig {
 	t.Helper()
 	return On(t, defaultServers(t, true))
+}
+
+// NewWithEngineLink makes a rig with an EngineLink alone, which need not take turns.
+func NewWithEngineLink(t T) *Rig {
+	t.Helper()
+	servers := defaultServers(t, false)
+	servers.linkEngine(t)
+	return On(t, servers)
 }
 
 // On makes a rig on the given servers, and deletes its topics and indices from them at the end.

@@ -3,6 +3,7 @@ package harness
 import (
 	"net"
 	"net/http/httptest"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -42,7 +43,7 @@ func FakeServers(t T, linked bool) (s Servers) {
 	s.UseEngine(server.URL)
 	s.FakeEngine = engine
 	if linked {
-		s.linkEngine(t, server.Listener.Addr().String())
+		s.linkEngine(t)
 	}
 	return s
 }
@@ -62,7 +63,7 @@ func RealServers(t T, set servers.Set, linked bool) Servers {
 		address, target := set.KafkaProxy()
 		s.KafkaLink = NewLink(t, listenWhenFree(t, address), target)
 		s.Broker = address
-		s.linkEngine(t, engine.Address)
+		s.linkEngine(t)
 	}
 	return s
 }
@@ -70,8 +71,8 @@ func RealServers(t T, set servers.Set, linked bool) Servers {
 // UseEngine points the servers at an engine that runs already.
 func (s *Servers) UseEngine(url string) { s.EngineURL, s.directEngine, s.FakeEngine = url, url, nil }
 
-func (s *Servers) linkEngine(t T, address string) {
-	s.EngineLink = NewLink(t, Listen(t), address)
+func (s *Servers) linkEngine(t T) {
+	s.EngineLink = NewLink(t, Listen(t), strings.TrimPrefix(s.directEngine, "http://"))
 	s.EngineURL = "http://" + s.EngineLink.Address()
 }
 
@@ -104,3 +105,6 @@ func (r *Rig) deleteData() {
 		r.deleteIndices()
 	}
 }
+
+// DirectEngine is the engine's URL past EngineLink.
+func (s *Servers) DirectEngine() string { return s.directEngine }
