@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"reflect"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -24,7 +25,7 @@ func Main(name, description string, commands any) {
 		logging.Flags
 		Version kong.VersionFlag `help:"Print the version."`
 	}
-	if len(os.Args) == 1 {
+	if _, runsAlone := reflect.TypeOf(commands).MethodByName("Run"); len(os.Args) == 1 && !runsAlone {
 		os.Args = append(os.Args, "--help")
 	}
 	command := kong.Parse(commands, kong.Name(name), kong.Description(description), kong.Embed(&common),

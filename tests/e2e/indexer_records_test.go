@@ -100,8 +100,12 @@ func TestABacklogThatShrankAThousandfoldIsReadInBoundedMemory(t *testing.T) {
 	var want []string
 	for partition := range 4 {
 		stream := rig.Stream("web-1", "/logs/a.log", partition)
-		for range 100 {
-			rig.Produce(stream.Record(noise), stream.Record(noise))
+		for range 10 {
+			records := make([]*kgo.Record, 20)
+			for i := range records {
+				records[i] = stream.Record(noise)
+			}
+			rig.Produce(records...)
 		}
 		stream.Send("kept\n")
 		want = append(want, "kept")

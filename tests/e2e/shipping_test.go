@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"maps"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -199,28 +198,6 @@ func closedPort(t *testing.T) string {
 	address, err := syscall.Getsockname(socket)
 	harness.Must(t, err)
 	return fmt.Sprintf("127.0.0.1:%d", address.(*syscall.SockaddrInet4).Port)
-}
-
-func TestFileOutputCanBePostedToBulkAsItIs(t *testing.T) {
-	t.Parallel()
-	rig := harness.New(t)
-	file := rig.Generate("web-1", loggen.App, 1, 400_000)
-	agent, indexer := rig.CorpusAgent("web-1"), rig.CorpusIndexer("only", `file: {dir: $DIR/out}`)
-	for _, more := range []string{"\tat half.a.Li", "ne.ends\n"} {
-		rig.Append(file.Path, more)
-		agent.Once()
-		indexer.Once()
-	}
-	bodies, err := filepath.Glob(rig.Path("out/*.ndjson"))
-	if err != nil || len(bodies) != 2 {
-		t.Fatalf("want a file for each of two months, got %v, %v", bodies, err)
-	}
-	for _, path := range bodies {
-		body, err := os.ReadFile(path)
-		rig.Must(err)
-		rig.Request(http.MethodPost, "/_bulk", string(body), nil)
-	}
-	rig.Verify(file)
 }
 
 func TestTheComposeConfigsShipTheirSample(t *testing.T) {

@@ -55,9 +55,13 @@ func (r *Rig) Produce(records ...*kgo.Record) {
 	r.T.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), r.Patience)
 	defer cancel()
+	batchBytes := 1_000_000
+	for _, record := range records {
+		batchBytes = max(batchBytes, len(record.Value)+1000)
+	}
 	client := r.kafkaClient([]kgo.Opt{
 		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(kgo.ZstdCompression()),
-		kgo.ProducerBatchMaxBytes(64 << 20), kgo.UnknownTopicRetries(-1),
+		kgo.ProducerBatchMaxBytes(int32(batchBytes)), kgo.UnknownTopicRetries(-1),
 	})
 	defer client.Close()
 	r.Must(client.ProduceSync(ctx, records...).FirstErr())

@@ -45,9 +45,9 @@ var (
 		event:  func(g *Generator, b []byte) []byte { return g.appendJava(b, g.chinese()) },
 	}
 	// Access is a web server's log in the combined format.
-	Access = &Corpus{Name: "access", Encoding: "utf-8", Steps: "[]", event: (*Generator).appendAccess}
+	Access = &Corpus{Name: "access", Encoding: "utf-8", Steps: "[nginx_access]", Format: audit.Format{Parse: parseAccess}, event: (*Generator).appendAccess}
 	// JSON is one object a line.
-	JSON = &Corpus{Name: "json", Encoding: "utf-8", Steps: "[]", event: (*Generator).appendJSON}
+	JSON = &Corpus{Name: "json", Encoding: "utf-8", Steps: "[json]", Format: audit.Format{Parse: parseJSON}, event: (*Generator).appendJSON}
 
 	// Corpora lists them all.
 	Corpora = []*Corpus{App, Access, JSON, GB2312}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"go.uber.org/zap"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/offsets"
 	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
@@ -95,9 +96,22 @@ func (s *session) lookAtGroup(ctx context.Context) {
 	if s.left.Swap(left) != left {
 		s.progress.Add(1)
 	}
-	if caughtUp {
-		s.end(errCaughtUp)
+	if !caughtUp {
+		return
 	}
+	for place, end := range s.ends {
+		// Retention took all that was left, so no record will show the worker its loss.
+		if commit := commits[place]; commit.Generation != "" && commit.Offset < end {
+			s.reportMissed(place, commit.Offset, end)
+		}
+	}
+	s.end(errCaughtUp)
+}
+
+func (s *session) reportMissed(place partition.ID, from, to int64) {
+	s.missed.Add(float64(to - from))
+	s.log.Error("Kafka's retention removed records before they were indexed; resuming at the earliest that is left. Raise the topic's retention, and see `edge-agent rewind`",
+		zap.Stringer("partition", place), zap.Int64("missed", to-from), zap.Int64("from_offset", from))
 }
 
 // endOf gives the offset at which to stop reading.

@@ -95,10 +95,7 @@ func (w *worker) process(ctx context.Context, owner *partition.Owner) error {
 		return nil
 	}
 	if position := owner.Position(); position >= 0 && next.logStart > position && next.records[0].Offset > position {
-		missed := min(next.logStart, next.records[0].Offset) - position
-		w.session.missed.Add(float64(missed))
-		w.log.Error("Kafka's retention removed records before they were indexed; resuming at the earliest that is left. Raise the topic's retention, and see `edge-agent rewind`",
-			zap.Int64("missed", missed), zap.Int64("from_offset", position))
+		w.session.reportMissed(w.place, position, min(next.logStart, next.records[0].Offset))
 	}
 	if err := owner.Process(ctx, next.records); err != nil {
 		return err
