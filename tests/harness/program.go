@@ -40,6 +40,16 @@ func (r *Rig) program(binary, name, base string, config []string) *Program {
 	r.T.Helper()
 	p := &Program{Name: binary + " " + name, Config: r.Path("config/" + binary + "-" + name + ".yaml"), rig: r, binary: Binary(r.T, binary), base: base}
 	p.Configure(config...)
+	return r.own(p)
+}
+
+// Foreign prepares another project's program, for Launch. Its config file has the given name and text.
+func (r *Rig) Foreign(binary, configName, config string) *Program {
+	r.T.Helper()
+	return r.own(&Program{Name: binary, Config: r.Append("config/"+configName, r.Expand(config)), rig: r, binary: binary})
+}
+
+func (r *Rig) own(p *Program) *Program {
 	r.T.Cleanup(func() {
 		p.Kill()
 		if log := p.Log(); r.T.Failed() && log != "" {
@@ -52,10 +62,16 @@ func (r *Rig) program(binary, name, base string, config []string) *Program {
 // Start runs `run -c CONFIG` and any further arguments in the background.
 func (p *Program) Start(args ...string) *Program {
 	p.rig.T.Helper()
+	return p.Launch(append([]string{"run", "-c", p.Config}, args...)...)
+}
+
+// Launch is Start with just these arguments, expanded as by Command.
+func (p *Program) Launch(args ...string) *Program {
+	p.rig.T.Helper()
 	if p.Running() {
 		p.rig.T.Fatalf("%s is running already", p.Name)
 	}
-	started := &process{Cmd: p.command(context.Background(), append([]string{"run", "-c", p.Config}, args...)), ended: make(chan struct{})}
+	started := &process{Cmd: p.command(context.Background(), args), ended: make(chan struct{})}
 	started.Stdout, started.Stderr = &p.log, &p.log
 	p.rig.Must(started.Start())
 	go func() {

@@ -34,7 +34,7 @@ func agentCost(b *bench) {
 				rig := b.rig(true)
 				in.show(rig, "bench")
 				usage := rig.CorpusAgent("bench", "kafka: {compression: "+codec+"}").MeasureOnce()
-				floor := readAndCompress(b, in.path, codec)
+				floor, _ := readAndCompress(b, in.path, codec)
 				expectInKafka(rig, in.bytes)
 				return []figure{
 					{"CPU-s/GB", cpuPerGB(usage.CPU, in.bytes)},
@@ -49,7 +49,7 @@ func agentCost(b *bench) {
 }
 
 // readAndCompress gives the CPU that one thread needs, at the codec's fastest level, in runs of a chunk's size.
-func readAndCompress(b *bench, path, codec string) time.Duration {
+func readAndCompress(b *bench, path, codec string) (cpu time.Duration, compressed int64) {
 	compress := s2.EncodeSnappy
 	if codec == "zstd" {
 		encoder, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false))
@@ -65,10 +65,10 @@ func readAndCompress(b *bench, path, codec string) time.Duration {
 	for {
 		n, err := file.Read(run)
 		if errors.Is(err, io.EOF) {
-			return threadCPU(b) - start
+			return threadCPU(b) - start, compressed
 		}
 		harness.Must(b, err)
-		compress(packed, run[:n])
+		compressed += int64(len(compress(packed, run[:n])))
 	}
 }
 

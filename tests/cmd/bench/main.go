@@ -45,6 +45,9 @@ type options struct {
 	Seed   uint64   `default:"1" help:"Seed of the corpora."`
 	Corpus []string `placeholder:"NAME[=FILE]" help:"Use only these corpora: app, access, json, gb2312. A file in that format takes the place of the generated one."`
 	Real   bool     `help:"Use the broker of 'make up', and its engine wherever documents are stored."`
+	Peers  []string `placeholder:"NAME" help:"Of the peers on PATH, run only these."`
+	Logs   []string `placeholder:"FILE" help:"Logs in any format, which peers-agent-logs repeats up to --mb megabytes."`
+	Chart  string   `default:"bin/performance.svg" placeholder:"FILE" help:"Where peers-total draws its chart."`
 }
 
 func main() { cli.Main("bench", "Measure the real programs.", &options{}) }

@@ -54,11 +54,19 @@ func summary(values []float64) string {
 	if lowest == highest {
 		return lowest
 	}
-	return fmt.Sprintf("%s (%s–%s)", format((values[(len(values)-1)/2]+values[len(values)/2])/2), lowest, highest)
+	return fmt.Sprintf("%s (%s–%s)", format(median(values)), lowest, highest)
+}
+
+func median(values []float64) float64 {
+	slices.Sort(values)
+	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
 }
 
 // format keeps three significant digits, and every digit of a whole number.
 func format(value float64) string {
+	if math.IsNaN(value) {
+		return "–"
+	}
 	decimals := 0
 	if value != math.Trunc(value) {
 		decimals = max(0, 2-int(math.Floor(math.Log10(math.Abs(value)))))

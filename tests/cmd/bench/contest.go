@@ -1,0 +1,135 @@
+package main
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/tailrace-logs/tailrace/tests/harness"
+)
+
+// A program that delivers nothing for giveUpAfter is taken to have delivered all that it will.
+const giveUpAfter = 20 * time.Second
+
+// entrant is a running program, ours or a peer, and the count of what it has delivered.
+type entrant struct {
+	*harness.Program
+	rig       *harness.Rig
+	name      string
+	ours      bool
+	delivered func() int64
+
+	atStart cost
+}
+
+// cost is what an entrant took for one load.
+type cost struct {
+	name string
+	ours bool
+	// bytes is the load's size in its files, and wire what was sent to Kafka.
+	bytes, wire int64
+	cpu         time.Duration
+	peakMiB     float64
+	// missing counts the lines or events that never arrived.
+	missing int64
+}
+
+func (c cost) perGB() float64 { return cpuPerGB(c.cpu, c.bytes) }
+
+// begin waits for the first so many deliveries, and leaves the cost until then out of the measurement.
+func (e *entrant) begin(first int64) {
+	if missing := e.await(first); missing > 0 {
+		e.rig.T.Fatalf("%s did not deliver %d of its first %d lines", e.name, missing, first)
+	}
+	e.atStart = e.soFar()
+}
+
+// finish waits for so many deliveries in all, and ends the program.
+func (e *entrant) finish(total, bytes int64) cost {
+	missing := e.await(total)
+	c := e.soFar()
+	e.Kill()
+	if extra := e.delivered() - total; e.ours && (missing > 0 || extra > total/100) {
+		e.rig.T.Fatalf("%s delivered %d of %d", e.name, e.delivered(), total)
+	}
+	c.bytes, c.missing, c.cpu, c.wire = bytes, missing, c.cpu-e.atStart.cpu, c.wire-e.atStart.wire
+	return c
+}
+
+func (e *entrant) await(want int64) (missing int64) {
+	for moved := time.Now(); time.Since(moved) < giveUpAfter; time.Sleep(10 * time.Millisecond) {
+		if !e.Running() {
+			e.rig.T.Fatalf("%s ended by itself", e.name)
+		}
+		if now := max(0, want-e.delivered()); now != missing {
+			missing, moved = now, time.Now()
+		}
+		if missing == 0 {
+			break
+		}
+	}
+	return missing
+}
+
+func (e *entrant) soFar() cost {
+	// This is clock_getcpuclockid(3). The times in /proc are too coarse for a short run.
+	var cpu unix.Timespec
+	e.rig.Must(unix.ClockGettime(int32(^e.Pid()<<3|2), &cpu))
+	c := cost{name: e.name, ours: e.ours, cpu: time.Duration(cpu.Nano()), peakMiB: e.Usage().PeakMiB}
+	if e.rig.KafkaLink != nil {
+		c.wire = e.rig.KafkaLink.Sent.Load()
+	}
+	return c
+}
+
+// contest is the costs of the same entrants in each of several rounds.
+type contest [][]cost
+
+// contests lets later scenarios use the figures of earlier ones.
+var contests = map[string]contest{}
+
+// contest plays --runs rounds and prints them, unless it has done so before.
+func (b *bench) contest(label string, round func(*bench) []cost) contest {
+	if contests[label] == nil {
+		rounds := make(contest, b.Runs)
+		for i := range rounds {
+			harness.Must(b, b.scope(func(b *bench) { rounds[i] = round(b) }))
+		}
+		contests[label] = rounds
+		b.print(label, rounds)
+	}
+	return contests[label]
+}
+
+// alone runs one entrant of a round, and frees its servers before the next.
+func (b *bench) alone(measure func(*bench) cost) (c cost) {
+	harness.Must(b, b.scope(func(b *bench) { c = measure(b) }))
+	return c
+}
+
+func (b *bench) print(label string, rounds contest) {
+	for i, first := range rounds[0] {
+		runs := make([][]figure, len(rounds))
+		for run, round := range rounds {
+			c := round[i]
+			runs[run] = []figure{{"CPU-s/GB", c.perGB()}, {"peak MiB", c.peakMiB}}
+			if first.wire > 0 {
+				runs[run] = append(runs[run], figure{"file ÷ wire bytes", float64(c.bytes) / float64(c.wire)})
+			}
+			runs[run] = append(runs[run], figure{"missing", float64(c.missing)}, figure{"best peer ÷ this", bestPeer(round).perGB() / c.perGB()})
+		}
+		b.table.row(label+": "+first.name, runs)
+	}
+}
+
+// bestPeer is the cheapest that delivered everything. With none, its cost per GB is not a number.
+func bestPeer(round []cost) cost {
+	whole := slices.DeleteFunc(slices.Clone(round), func(c cost) bool { return c.ours || c.missing > 0 })
+	if len(whole) == 0 {
+		return cost{name: "no peer", peakMiB: math.NaN()}
+	}
+	return slices.MinFunc(whole, func(a, b cost) int { return cmp.Compare(a.perGB(), b.perGB()) })
+}
