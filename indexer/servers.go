@@ -38,6 +38,7 @@ type servers struct {
 	kafka    offsets.Cluster
 	output   output.Output
 	seal     *partition.Seal
+	admission *rules.Admission
 }
 
 func (c configFlag) open(log *zap.Logger) (*servers, error) {
@@ -47,7 +48,7 @@ func (c configFlag) open(log *zap.Logger) (*servers, error) {
 		return nil, err
 	}
 	tuneCollector(int64(loaded.Limits.Memory))
-	s := &servers{Settings: loaded, log: log, outages: outage.NewTracker(log), registry: endpoint.NewRegistry()}
+	s := &servers{Settings: loaded, log: log, outages: outage.NewTracker(log), registry: endpoint.NewRegistry(), admission: admission}
 	if s.seal, err = partition.NewSeal(s.StateKeys); err != nil {
 		return nil, err
 	}

@@ -30,9 +30,9 @@ type inflater struct {
 	used  atomic.Int64
 }
 
-func newInflater(limit int64) (*inflater, error) {
+func newInflater(limit int64, maxBatch int) (*inflater, error) {
 	// Only a client makes a decompressor that has a size limit. This one never connects.
-	client, err := kgo.NewClient(kgo.MaxDecompressBatchBytes(maxBatchBytes))
+	client, err := kgo.NewClient(kgo.MaxDecompressBatchBytes(maxBatch))
 	if err != nil {
 		return nil, err
 	}

@@ -56,7 +56,7 @@ func (m *Member) runSession(ctx context.Context) error {
 	if err := s.findTopics(ctx); err != nil {
 		return err
 	}
-	inflater, err := newInflater(m.FetchBytes * 3 / 4)
+	inflater, err := newInflater(m.FetchBytes*3/4, maxBatchBytes)
 	if err != nil {
 		return err
 	}

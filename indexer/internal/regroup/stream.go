@@ -95,28 +95,6 @@ func NewStream(next uint64) *Stream { return &Stream{next: next} }
 // Next is the offset after the last byte fed.
 func (s *Stream) Next() uint64 { return s.next }
 
-// Settled is the offset before which no document will change again.
-func (s *Stream) Settled() uint64 {
-	settled := s.next
-	open := func(d *document) {
-		if d != nil {
-			settled = min(settled, d.Offset)
-		}
-	}
-	open(s.tail)
-	for i := range s.lanes {
-		lane := &s.lanes[i]
-		open(lane.current)
-		open(lane.pieces)
-		if lane.groups != nil {
-			for _, group := range lane.groups.byKey {
-				open(group.Value.(*document))
-			}
-		}
-	}
-	return settled
-}
-
 // Version orders the saved states of a stream.
 func (s *Stream) Version() uint64 {
 	if s.final {

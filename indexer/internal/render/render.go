@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/document"
 	"github.com/tailrace-logs/tailrace/indexer/internal/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
@@ -58,9 +59,9 @@ func (s *Stream) String() string {
 // Renderer holds the scratch space of one goroutine.
 type Renderer struct {
 	decoder regroup.Decoder
+	event   *regroup.Event
 	parser  *pipeline.Parser
 	address output.Address
-	blank   bool
 }
 
 // New makes a Renderer.
@@ -69,9 +70,8 @@ func New() *Renderer { return &Renderer{parser: pipeline.NewParser()} }
 // Parse runs a span through its pipeline and gives its index, or "" if it is
 // blank or a rule drops it. It fails only when ctx ends.
 func (r *Renderer) Parse(ctx context.Context, s *Stream, span *regroup.Span) (index string, err error) {
-	event := r.decoder.Decode(s.Format, span)
-	if r.blank = event == nil; !r.blank {
-		index, err = r.parser.Parse(ctx, s.binding, event)
+	if r.event = r.decoder.Decode(s.Format, span); r.event != nil {
+		index, err = r.parser.Parse(ctx, s.binding, r.event)
 	}
 	r.address = output.Address{Index: index, Stream: s.ID, Offset: span.Offset, Version: span.Version()}
 	return index, err
@@ -81,7 +81,22 @@ func (r *Renderer) Parse(ctx context.Context, s *Stream, span *regroup.Span) (in
 func (r *Renderer) Address() *output.Address { return &r.address }
 
 // Blank says that the last parsed span held no event.
-func (r *Renderer) Blank() bool { return r.blank }
+func (r *Renderer) Blank() bool { return r.event == nil }
+
+// Event is the last parsed span as it was decoded, before any step and so before redaction.
+func (r *Renderer) Event() *regroup.Event { return r.event }
+
+// Text is the last parsed span, which must have an index, for a person to read. Only
+// fields are redacted, so a pipeline that redacts gives its message, or else its document.
+func (r *Renderer) Text(s *Stream) []byte {
+	if !s.Format.HoldPartial {
+		return r.event.Text
+	}
+	if message, has := r.parser.Event().Value(document.Message); has {
+		return message
+	}
+	return r.parser.AppendDocument(nil)
+}
 
 // Parser has the last parsed span's fields.
 func (r *Renderer) Parser() *pipeline.Parser { return r.parser }

@@ -59,11 +59,16 @@ func (s *Selection) Corrects() bool { return s.Flags.Encoding+s.Flags.Timezone !
 // Before says whether a read time, in milliseconds since 1970, lies before To.
 func (s *Selection) Before(readTime int64) bool { return s.To.IsZero() || readTime < s.To.UnixMilli() }
 
+// Selects says whether the flags choose the files of a source on a host.
+func (s *Selection) Selects(source, host string) bool {
+	return matches(s.Flags.Source, source) && matches(s.Flags.Host, host)
+}
+
 // Origin gives the chunk's encoded origin with the corrections, or nil if its
 // host or source is not selected. Corrections end at To.
 func (s *Selection) Origin(c *chunkpb.Chunk) []byte {
 	var origin chunkpb.Origin
-	if origin.UnmarshalVTUnsafe(c.Origin) != nil || !matches(s.Flags.Source, origin.Source) || !matches(s.Flags.Host, origin.Host) {
+	if origin.UnmarshalVTUnsafe(c.Origin) != nil || !s.Selects(origin.Source, origin.Host) {
 		return nil
 	}
 	if !s.Corrects() || !s.Before(c.ReadTime) {

@@ -1,0 +1,93 @@
+// Package cat prints the events that Kafka holds.
+package cat
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/events"
+	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
+	"github.com/tailrace-logs/tailrace/indexer/internal/render"
+)
+
+// Format is how an event is printed.
+type Format string
+
+// Text puts the host and path before each line, Raw does not, and JSON is the event's document.
+const (
+	Text Format = "text"
+	Raw  Format = "raw"
+	JSON Format = "json"
+)
+
+type printer struct {
+	format   Format
+	out      *bufio.Writer
+	renderer *render.Renderer
+	// shown is the text of the open events that have been printed, by stream and offset.
+	shown map[*events.Stream]map[uint64][]byte
+}
+
+// Print writes each event that the rules keep.
+func Print(ctx context.Context, out io.Writer, reader *events.Reader, format Format) error {
+	p := &printer{format, bufio.NewWriterSize(out, 64<<10), render.New(), map[*events.Stream]map[uint64][]byte{}}
+	_, err := reader.Read(ctx, events.Visitor{
+		Event:  func(s *events.Stream, span *regroup.Span, open bool) error { return p.print(ctx, s, span, open) },
+		Fed:    p.forgetClosed,
+		Polled: p.out.Flush,
+	})
+	return cmp.Or(p.out.Flush(), err)
+}
+
+func (p *printer) print(ctx context.Context, s *events.Stream, span *regroup.Span, open bool) error {
+	if index, err := p.renderer.Parse(ctx, s.Stream, span); index == "" || err != nil {
+		return err
+	}
+	buffer := p.out.AvailableBuffer()
+	if p.format == JSON {
+		buffer = append(p.renderer.Parser().AppendDocument(buffer), '\n')
+	} else if text := p.unshown(s, span.Offset, open); len(text) > 0 {
+		for line := range bytes.SplitSeq(text, []byte("\n")) {
+			if p.format == Text {
+				buffer = append(append(append(append(buffer, s.File.Host...), ':'), s.File.Path...), ": "...)
+			}
+			buffer = append(append(buffer, line...), '\n')
+		}
+	}
+	_, err := p.out.Write(buffer)
+	return err
+}
+
+// unshown gives the last parsed event's text, without the whole lines that were printed while it was open.
+func (p *printer) unshown(s *events.Stream, offset uint64, open bool) []byte {
+	text, shown := p.renderer.Text(s.Stream), p.shown[s][offset]
+	if open {
+		if p.shown[s] == nil {
+			p.shown[s] = map[uint64][]byte{}
+		}
+		p.shown[s][offset] = bytes.Clone(text)
+	}
+	if rest, grew := bytes.CutPrefix(text, shown); shown != nil && grew && (len(rest) == 0 || rest[0] == '\n') {
+		return bytes.TrimPrefix(rest, []byte("\n"))
+	}
+	return text
+}
+
+func (p *printer) forgetClosed(s *events.Stream) error {
+	if shown := p.shown[s]; shown != nil {
+		open := s.Open()
+		maps.DeleteFunc(shown, func(offset uint64, _ []byte) bool {
+			_, still := slices.BinarySearch(open, offset)
+			return !still
+		})
+		if len(shown) == 0 {
+			delete(p.shown, s)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,82 @@
+// Package dryrun tells what a replay would read and write.
+package dryrun
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/events"
+	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
+	"github.com/tailrace-logs/tailrace/indexer/internal/render"
+)
+
+// sampleRunes bounds a sample, since a document may be megabytes.
+const sampleRunes = 2000
+
+type tally struct {
+	documents, failed int64
+	// The first document, and the first on which a step failed.
+	sample, failedSample []byte
+}
+
+// Report reads the whole selection, and prints the documents that each index would get, with samples.
+func Report(ctx context.Context, w io.Writer, reader *events.Reader, prefix string) error {
+	renderer, indices := render.New(), map[string]*tally{}
+	var dropped int64
+	totals, err := reader.Read(ctx, events.Visitor{Event: func(s *events.Stream, span *regroup.Span, _ bool) error {
+		index, err := renderer.Parse(ctx, s.Stream, span)
+		if err != nil || index == "" {
+			dropped++
+			return err
+		}
+		if indices[index] == nil {
+			indices[index] = &tally{}
+		}
+		indices[index].add(renderer)
+		return nil
+	}})
+	if err != nil {
+		return err
+	}
+	out, names := bufio.NewWriter(w), slices.Sorted(maps.Keys(indices))
+	if shortfall := reader.Records.Shortfall(); shortfall != "" {
+		fmt.Fprintln(out, shortfall)
+	}
+	fmt.Fprintf(out, "Would read %s records, with %s of %s selected files. %s events are blank or dropped by a rule.\n\n",
+		humanize.Comma(reader.Records.Count()), humanize.Bytes(totals.Bytes), humanize.Comma(int64(totals.Streams)), humanize.Comma(dropped))
+	fmt.Fprintf(out, "%13s %13s  INDEX\n", "DOCUMENTS", "STEP FAILED")
+	for _, name := range names {
+		fmt.Fprintf(out, "%13s %13s  %s\n", humanize.Comma(indices[name].documents), humanize.Comma(indices[name].failed), prefix+name)
+	}
+	for _, name := range names {
+		fmt.Fprintf(out, "\nSamples of %s:\n", prefix+name)
+		for _, sample := range [][]byte{indices[name].sample, indices[name].failedSample} {
+			if sample != nil {
+				fmt.Fprintf(out, "%s\n", sample)
+			}
+		}
+	}
+	fmt.Fprintln(out, "\nNothing was written.")
+	return out.Flush()
+}
+
+func (t *tally) add(r *render.Renderer) {
+	sample := &t.sample
+	if t.documents++; r.Parser().Failure() != "" {
+		t.failed++
+		sample = &t.failedSample
+	}
+	if *sample != nil {
+		return
+	}
+	document := r.Parser().AppendDocument(nil)
+	if *sample = fmt.Appendf(nil, "%.*s", sampleRunes, document); len(*sample) < len(document) {
+		*sample = append(*sample, "…"...)
+	}
+}

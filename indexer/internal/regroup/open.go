@@ -1,0 +1,40 @@
+package regroup
+
+import "slices"
+
+// AppendOpen appends the offset of each document that may still change, in no order.
+func (s *Stream) AppendOpen(offsets []uint64) []uint64 {
+	s.eachOpen(func(d *document) { offsets = append(offsets, d.Offset) })
+	return offsets
+}
+
+// Settled is the offset before which no document will change again.
+func (s *Stream) Settled() uint64 {
+	settled := s.next
+	s.eachOpen(func(d *document) { settled = min(settled, d.Offset) })
+	return settled
+}
+
+func (s *Stream) eachOpen(visit func(*document)) {
+	open := func(d *document) {
+		if d != nil {
+			visit(d)
+		}
+	}
+	open(s.tail)
+	for i := range s.lanes {
+		lane := &s.lanes[i]
+		open(lane.current)
+		open(lane.pieces)
+		if lane.groups != nil {
+			for _, group := range lane.groups.byKey {
+				open(group.Value.(*document))
+			}
+		}
+	}
+}
+
+// Prune frees what closed documents hold until the next Tick or Flush, for a caller that makes neither.
+func (s *Stream) Prune() {
+	s.unwritten = slices.DeleteFunc(s.unwritten, func(d *document) bool { return d.closed })
+}
