@@ -8,8 +8,8 @@ func main() {
 		Run     runCommand     `cmd:"" help:"Index from Kafka, as a member of a consumer group."`
 		Preview previewCommand `cmd:"" help:"Print the documents that a file would become. Needs no servers."`
 		Check   checkCommand   `cmd:"" help:"Check a config file."`
-		Cat catCommand `cmd:"" help:"Print the events that Kafka holds."`
-		Verify verifyCommand `cmd:"" help:"Compare Kafka with the indices."`
+		Cat     catCommand     `cmd:"" help:"Print the events that Kafka holds."`
+		Verify  verifyCommand  `cmd:"" help:"Compare Kafka with the indices."`
 	}
 	cli.Main("indexer", "Turns the log files that Tailrace's agents ship to Kafka into Elasticsearch documents.", &commands)
 }

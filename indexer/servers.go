@@ -32,12 +32,12 @@ type configFlag struct {
 // servers is a config with its Kafka and its output. Opening them does not connect yet.
 type servers struct {
 	*settings.Settings
-	log      *zap.Logger
-	outages  *outage.Tracker
-	registry *prometheus.Registry
-	kafka    offsets.Cluster
-	output   output.Output
-	seal     *partition.Seal
+	log       *zap.Logger
+	outages   *outage.Tracker
+	registry  *prometheus.Registry
+	kafka     offsets.Cluster
+	output    output.Output
+	seal      *partition.Seal
 	admission *rules.Admission
 }
 

@@ -1,0 +1,74 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/output/elastic"
+	"github.com/tailrace-logs/tailrace/indexer/internal/rules"
+	"github.com/tailrace-logs/tailrace/indexer/internal/selection"
+	"github.com/tailrace-logs/tailrace/indexer/internal/verify"
+)
+
+type verifyCommand struct {
+	configFlag
+	selection.Flags
+	Prefix  string        `placeholder:"P" help:"Compare with the indices of the replay that has this prefix, not the live ones."`
+	Places  int           `default:"10" help:"The most places to list for one file."`
+	Timeout time.Duration `default:"30s" help:"Fail when a server has been away for this long."`
+}
+
+func (c *verifyCommand) Run(signalled context.Context, log *zap.Logger) error {
+	s, err := c.open(log)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	ctx, end := s.unlessAway(signalled, c.Timeout)
+	defer end(nil)
+	check, err := c.check(ctx, s)
+	if err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	if shortfall := check.Reader.Records.Shortfall(); shortfall != "" {
+		fmt.Println(shortfall)
+	}
+	report, err := check.Run(ctx)
+	if err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	return report.Print(os.Stdout)
+}
+
+func (c *verifyCommand) check(ctx context.Context, s *servers) (*verify.Check, error) {
+	engine, searchable := s.output.(*elastic.Output)
+	if !searchable {
+		return nil, errors.New("verify searches the indices, and this config writes to files; give it one with an elasticsearch section")
+	}
+	chosen, err := c.Resolve(time.Now())
+	if err != nil {
+		return nil, err
+	}
+	records, err := chosen.Records(ctx, s.kafka)
+	if err != nil {
+		return nil, err
+	}
+	check := &verify.Check{
+		Reader: s.reader(&chosen, records), Kafka: s.kafka, Engine: engine,
+		Group: s.Kafka.Group, Patience: 2*s.Checkpoint + c.Timeout, Prefix: c.Prefix, Places: c.Places,
+	}
+	if c.Prefix == "" {
+		check.Prefixes, err = rules.LivePrefixes(ctx, s.output, s.Kafka.Group, s.Rules)
+		return check, err
+	}
+	for _, prefix := range s.Rules.Schema().Prefixes {
+		check.Prefixes = append(check.Prefixes, c.Prefix+prefix)
+	}
+	return check, nil
+}
