@@ -5,11 +5,12 @@ import "github.com/tailrace-logs/tailrace/internal/cli"
 
 func main() {
 	cli.Main("edge-agent", "Tail log files and ship them to Kafka.", &struct {
-		Run    runCommand    `cmd:"" help:"Ship files, by a config or by --brokers and globs."`
-		Check  checkCommand  `cmd:"" help:"Check a config, and count the files that it matches."`
-		Status statusCommand `cmd:"" help:"Show how far each file has been shipped."`
-		Pause  pauseCommand  `cmd:"" help:"Stop shipping until resume, also across restarts."`
-		Resume resumeCommand `cmd:"" help:"Ship again after pause."`
-		Rewind rewindCommand `cmd:"" help:"Ship files again from their start."`
+		Run            runCommand    `cmd:"" help:"Ship files, by a config or by --brokers and globs."`
+		Check          checkCommand  `cmd:"" help:"Check a config, and count the files that it matches."`
+		Status         statusCommand `cmd:"" help:"Show how far each file has been shipped."`
+		Pause          pauseCommand  `cmd:"" help:"Stop shipping until resume, also across restarts."`
+		Resume         resumeCommand `cmd:"" help:"Ship again after pause."`
+		Rewind         rewindCommand `cmd:"" help:"Ship files again from their start."`
+		ImportFilebeat importCommand `cmd:"" help:"Go on from the offsets in a Filebeat registry."`
 	}{})
 }

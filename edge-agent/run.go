@@ -66,7 +66,7 @@ func (c *runCommand) Run(ctx context.Context, log *zap.Logger) (err error) {
 		return err
 	}
 	options := tail.Options{Log: log, Own: ownLogs()}
-	if !c.Once {
+	if !c.Once && a.config.Notifications {
 		if options.Watcher, err = watch.New(); err != nil {
 			log.Warn("changes are found by polling, which is slower; raise fs.inotify.max_user_instances", zap.Error(err))
 		}
@@ -167,8 +167,8 @@ func (a *agent) awaitReload(ctx context.Context) *settings.Config {
 		case <-a.hangups:
 		}
 		next, err := a.load()
-		if err == nil && (next.StateDir != a.config.StateDir || next.Address() != a.config.Address()) {
-			err = errors.New("state_dir and http change only with a restart")
+		if err == nil && (next.StateDir != a.config.StateDir || next.Address() != a.config.Address() || next.Notifications != a.config.Notifications) {
+			err = errors.New("state_dir, http and notifications change only with a restart")
 		}
 		if err == nil {
 			return next

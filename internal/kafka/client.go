@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"strconv"
 	"time"
@@ -18,6 +19,8 @@ import (
 // Connection is the part of the kafka section that both programs share.
 type Connection struct {
 	Brokers []string `yaml:"brokers"`
+	TLS     *TLS     `yaml:"tls"`
+	SASL    *SASL    `yaml:"sasl"`
 }
 
 // Validate checks the keys without connecting.
@@ -25,7 +28,7 @@ func (c *Connection) Validate() error {
 	if len(c.Brokers) == 0 {
 		return errors.New("kafka.brokers is missing; list at least one HOST:PORT")
 	}
-	var errs []error
+	errs := []error{config.At(c.TLS.validate(), "tls"), config.At(c.SASL.validate(), "sasl")}
 	for i, broker := range c.Brokers {
 		_, port, _ := net.SplitHostPort(broker)
 		if _, err := strconv.ParseUint(port, 10, 16); err != nil {
@@ -37,22 +40,42 @@ func (c *Connection) Validate() error {
 
 // NewClient makes a client that reports unreachable brokers to outages. It does not connect yet.
 func (c *Connection) NewClient(name string, outages *outage.Tracker, options ...kgo.Opt) (*kgo.Client, error) {
+	if c.TLS.on() {
+		options = append(options, kgo.Dialer(c.TLS.dial))
+	}
+	if c.SASL != nil {
+		options = append(options, kgo.SASL(c.SASL.mechanism()))
+	}
 	return kgo.NewClient(append([]kgo.Opt{
 		kgo.SeedBrokers(c.Brokers...),
 		kgo.ClientID(name),
-		kgo.WithHooks(connectHook{outages}),
+		kgo.WithHooks(connectHook{outages, c}),
 		kgo.MetadataMinAge(time.Second),
 		kgo.DisableClientMetrics(),
 	}, options...)...)
 }
 
-type connectHook struct{ outages *outage.Tracker }
+type connectHook struct {
+	outages    *outage.Tracker
+	connection *Connection
+}
 
-func (h connectHook) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Duration, _ net.Conn, err error) {
+func (h connectHook) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Duration, conn net.Conn, err error) {
 	subject := "Kafka at " + net.JoinHostPort(broker.Host, strconv.Itoa(int(broker.Port)))
 	if err == nil {
 		h.outages.Clear(subject)
 	} else if !errors.Is(err, context.Canceled) && !errors.Is(err, kgo.ErrClientClosed) {
+		if conn != nil && errors.Is(err, io.EOF) {
+			err = fmt.Errorf("it closed the connection (%w); check %s", err, h.connection.suspects())
+		}
 		h.outages.Fail(subject, err)
 	}
+}
+
+// suspects are the keys that make a broker hang up without a word.
+func (c *Connection) suspects() string {
+	if c.SASL != nil {
+		return "the credentials in kafka.sasl, and kafka.tls"
+	}
+	return "whether it needs kafka.tls or kafka.sasl"
 }

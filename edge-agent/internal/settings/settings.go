@@ -35,6 +35,8 @@ type Config struct {
 	Labels   map[string]string `yaml:"labels"`
 	Limits   Limits            `yaml:"limits"`
 	Sources  []Source          `yaml:"sources"`
+	// Notifications take inotify watches, which other programs on the host may need more.
+	Notifications bool `yaml:"notifications"`
 }
 
 // Kafka says where chunks go.
@@ -68,8 +70,9 @@ func (r *Rate) UnmarshalText(text []byte) error {
 // Default is the config before any key is read.
 func Default() *Config {
 	return &Config{
-		Kafka:  Kafka{Topic: kafka.DefaultTopic, Compression: "zstd"},
-		Limits: Limits{Memory: 16 << 20, OpenFiles: 512, Spool: 1 << 30},
+		Notifications: true,
+		Kafka:         Kafka{Topic: kafka.DefaultTopic, Compression: "zstd"},
+		Limits:        Limits{Memory: 16 << 20, OpenFiles: 512, Spool: 1 << 30},
 	}
 }
 

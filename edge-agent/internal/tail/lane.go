@@ -9,7 +9,6 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
-	"github.com/tailrace-logs/tailrace/edge-agent/internal/checkpoint"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/content"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/ship"
 	"github.com/tailrace-logs/tailrace/internal/chunk"
@@ -115,7 +114,7 @@ func (t *Tailer) mustYield(s *stream) bool {
 	if (s.Archive && !s.gone()) || (s.gone() && s.hasSpool()) {
 		return !t.mayUnpack(s)
 	}
-	return s.Partition == checkpoint.NoPartition && s.Location == s.Home && s.Missing == 0 &&
+	return !s.started() && s.Location == s.Home && s.Missing == 0 &&
 		slices.ContainsFunc(t.families.at(s.Home), func(former *stream) bool {
 			return former != s && former.Path == s.Path && former.Location != s.Home && (former.queued || former.flying) &&
 				(former.Length > former.Sent.End || former.Archive)
@@ -153,7 +152,7 @@ func (t *Tailer) reserve(l *lane) {
 // pack encodes a chunk around its data, which stays where it was read.
 func (t *Tailer) pack(l *lane, p piece) {
 	s := p.stream
-	if s.Partition == checkpoint.NoPartition || s.Topic != l.topic {
+	if !s.started() || s.Topic != l.topic {
 		s.Topic, s.Partition = l.topic, t.partitionFor(s, l.partitions)
 		l.needsSync = true
 		t.changed(s, saveAll)
@@ -183,7 +182,7 @@ func (t *Tailer) pack(l *lane, p piece) {
 func (t *Tailer) partitionFor(s *stream, partitions int32) int32 {
 	var former *stream
 	for _, other := range t.families.at(s.Home) {
-		if other != s && other.Path == s.Path && other.Partition != checkpoint.NoPartition && (former == nil || other.Key > former.Key) {
+		if other != s && other.Path == s.Path && other.started() && (former == nil || other.Key > former.Key) {
 			former = other
 		}
 	}

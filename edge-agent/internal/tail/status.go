@@ -117,9 +117,9 @@ func (t *Tailer) describe(s *stream) (state, reason string) {
 		return "paused", ""
 	case s.behind() > 0 || (s.Archive && !s.Drained):
 		return "shipping", ""
-	case s.Archive && !s.Ended && s.Partition != checkpoint.NoPartition && !s.Copy:
+	case s.Archive && !s.Ended && s.started() && !s.Copy:
 		return "waiting", string(waitIncomplete)
-	case s.Skipped > 0 && s.Partition == checkpoint.NoPartition:
+	case s.Skipped > 0 && !s.started():
 		return "idle", "only new lines are shipped"
 	}
 	return "idle", ""

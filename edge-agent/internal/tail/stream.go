@@ -36,6 +36,9 @@ func (s *stream) gone() bool { return s.Missing != 0 && (s.file == nil || s.from
 
 func (s *stream) shipped() bool { return s.source != nil && !s.Old && !s.Own }
 
+// started says whether Kafka may have any of the stream.
+func (s *stream) started() bool { return s.Partition != checkpoint.NoPartition }
+
 // delivered is how far Kafka is known to have the stream.
 func (s *stream) delivered() int64 { return max(s.Acked.End, s.PartialEnd) }
 

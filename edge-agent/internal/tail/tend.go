@@ -138,7 +138,7 @@ func (t *Tailer) scannedSince(unixNano int64) bool {
 	return t.currentAt.UnixNano() > unixNano
 }
 
-func (s *stream) needsEnd() bool { return !s.Ended && s.Partition != checkpoint.NoPartition }
+func (s *stream) needsEnd() bool { return !s.Ended && s.started() }
 
 // farewell is the final chunk of a stream that was given up.
 func (t *Tailer) farewell(s *stream) (piece, bool) {

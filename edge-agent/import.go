@@ -1,0 +1,38 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/filebeat"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/tail"
+	"github.com/tailrace-logs/tailrace/internal/config"
+)
+
+type importCommand struct {
+	Config string `short:"c" required:"" placeholder:"FILE" help:"The agent's config file."`
+	Dir    string `arg:"" help:"Filebeat's data or registry folder. Stop Filebeat and the agent first."`
+}
+
+func (c *importCommand) Run() error {
+	agent, err := settings.Load(c.Config)
+	if err != nil {
+		return err
+	}
+	positions, err := filebeat.Read(c.Dir)
+	if err != nil {
+		return err
+	}
+	return withState(agent, false, func(tailer *tail.Tailer) error {
+		skipped, unused, err := tailer.Import(positions)
+		if err != nil {
+			return err
+		}
+		for _, position := range unused {
+			fmt.Printf("Not taken over: %s (no source matches it, it is gone or changed, or the agent has shipped from it)\n", printable(position.Path))
+		}
+		fmt.Printf("Took over the offsets of %s, after %s. %s are left to ship.\n",
+			count(skipped.Files, "file"), config.Size(skipped.Bytes), config.Size(tailer.Totals().BehindBytes))
+		return nil
+	})
+}

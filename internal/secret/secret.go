@@ -1,0 +1,48 @@
+// Package secret reads passwords, tokens and certificates from files. No error repeats their content.
+package secret
+
+import (
+	"crypto/x509"
+	"fmt"
+	"os"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Text reads a file that may start with a byte order mark.
+func Text(file string) ([]byte, error) {
+	raw, err := os.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+	return text, err
+}
+
+// Line reads a password or token.
+func Line(file string) (string, error) {
+	text, err := Text(file)
+	if err != nil {
+		return "", fmt.Errorf("cannot read the secret: %w", err)
+	}
+	line := strings.TrimSpace(string(text))
+	if line == "" || strings.ContainsAny(line, "\r\n") {
+		return "", fmt.Errorf("%s must hold the secret alone, on one line", file)
+	}
+	return line, nil
+}
+
+// Authorities reads the certificates to trust.
+func Authorities(file string) (*x509.CertPool, error) {
+	text, err := Text(file)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read ca_file: %w", err)
+	}
+	pool := x509.NewCertPool()
+	if !pool.AppendCertsFromPEM(text) {
+		return nil, fmt.Errorf("%s holds no certificate in PEM form, which begins -----BEGIN CERTIFICATE-----", file)
+	}
+	return pool, nil
+}
