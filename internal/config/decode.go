@@ -120,7 +120,12 @@ func conformScalar(node *yaml.Node, t reflect.Type) error {
 			node.Tag = "!!str"
 		}
 	}
-	err := node.Decode(reflect.New(t).Interface())
+	value := reflect.New(t)
+	err := node.Decode(value.Interface())
+	// The library would round it down.
+	if whole := value.Elem().CanInt() || value.Elem().CanUint(); err == nil && whole && node.ShortTag() == "!!float" {
+		err = fmt.Errorf("%q is not a whole number", node.Value)
+	}
 	if _, mismatch := errors.AsType[*yaml.TypeError](err); mismatch {
 		err = fmt.Errorf("%q is not %s", node.Value, describe(t))
 	}

@@ -52,7 +52,7 @@ func Unknown(kind, name string, valid []string) error {
 	return fmt.Errorf("unknown %s %q; did you mean %q?", kind, name, nearest)
 }
 
-var yamlLine = regexp.MustCompile(`(?s)^yaml: (?:unmarshal errors:\s+)?line (\d+): (.*)`)
+var yamlLine = regexp.MustCompile(`(?s)^yaml: (?:unmarshal errors:\s+)?(?:line (\d+): )?(.*)`)
 
 // locate prefixes each fault in err with its file and line.
 func locate(file string, node *yaml.Node, err error) error {
@@ -75,7 +75,8 @@ func locate(file string, node *yaml.Node, err error) error {
 		return locate(file, node, e.err)
 	}
 	if m := yamlLine.FindStringSubmatch(err.Error()); m != nil {
-		return fmt.Errorf("%s:%s: not valid YAML: %s", file, m[1], m[2])
+		// The parser gives no line for a fault in the first, or in the encoding.
+		return fmt.Errorf("%s: not valid YAML: %s", strings.TrimSuffix(file+":"+m[1], ":"), m[2])
 	}
 	if node == nil {
 		return fmt.Errorf("%s: %w", file, err)

@@ -21,6 +21,7 @@ const (
 type Writer struct {
 	pool      *Pool
 	ctx       context.Context //nolint:containedctx // ends the writer and its jobs
+	fail      context.CancelCauseFunc
 	topic     string
 	partition int32
 
@@ -28,11 +29,12 @@ type Writer struct {
 	finished  <-chan struct{} // closes when every job sent so far has ended
 }
 
-// NewWriter makes a writer that does nothing more once ctx has ended.
+// NewWriter makes a writer that does nothing more once ctx has ended, or a job has failed.
 func (p *Pool) NewWriter(ctx context.Context, topic string, partition int32) *Writer {
 	none := make(chan struct{})
 	close(none)
-	return &Writer{pool: p, ctx: ctx, topic: topic, partition: partition, gathering: jobs.Get().(*job), finished: none}
+	ctx, fail := context.WithCancelCause(ctx)
+	return &Writer{pool: p, ctx: ctx, fail: fail, topic: topic, partition: partition, gathering: jobs.Get().(*job), finished: none}
 }
 
 // Write takes a document. Those between two drains must share their rules.
@@ -72,8 +74,9 @@ func (w *Writer) Send() {
 	earlier, finished := w.finished, make(chan struct{})
 	w.gathering, w.finished = jobs.Get().(*job), finished
 	go func() {
-		// A job fails only when ctx has ended, which Drain reports.
-		if j.run(w, earlier) == nil {
+		if err := j.run(w, earlier); err != nil {
+			w.fail(err) // so that no checkpoint passes what it left unwritten
+		} else {
 			w.pool.finished.Add(1)
 			j.reset()
 			jobs.Put(j)
