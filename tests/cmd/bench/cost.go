@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"io"
 	"os"
@@ -80,23 +79,12 @@ func threadCPU(b *bench) time.Duration {
 
 // expectInKafka fails the run unless the topic's chunks hold just so many bytes of files.
 func expectInKafka(rig *harness.Rig, want int64) {
-	ctx, cancel := context.WithTimeout(context.Background(), rig.Patience)
-	defer cancel()
-	ends, err := rig.Admin().ListEndOffsets(ctx, rig.Topic)
-	rig.Must(errors.Join(err, ends.Error()))
-	var records, got int64
-	for _, end := range ends[rig.Topic] {
-		records += end.Offset
-	}
-	for consumer := rig.Kafka(kgo.ConsumeTopics(rig.Topic), kgo.FetchMaxWait(100*time.Millisecond)); records > 0; {
-		fetches := consumer.PollFetches(ctx)
-		rig.Must(fetches.Err())
-		fetches.EachRecord(func(record *kgo.Record) {
-			var c chunkpb.Chunk
-			rig.Must(chunk.Decode(record.Value, &c))
-			records, got = records-1, got+int64(len(c.Data))
-		})
-	}
+	var got int64
+	rig.Records(rig.Topic, func(record *kgo.Record) {
+		var c chunkpb.Chunk
+		rig.Must(chunk.Decode(record.Value, &c))
+		got += int64(len(c.Data))
+	})
 	if got != want {
 		rig.T.Fatalf("the files have %d bytes and Kafka has %d", want, got)
 	}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/binary"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -11,7 +10,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tailrace-logs/tailrace/internal/chunk"
-	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 	"github.com/tailrace-logs/tailrace/tests/harness"
 	"github.com/tailrace-logs/tailrace/tests/loggen"
 )
@@ -45,36 +43,23 @@ const partitions = 12
 type fleet struct {
 	rig      *harness.Rig
 	client   *kgo.Client
-	origins  [][]byte
-	offsets  []uint64
+	streams  []*harness.Stream
 	rejected atomic.Pointer[error]
 }
 
 func newFleet(rig *harness.Rig, streams int) *fleet {
-	_, err := rig.Admin().CreateTopic(context.Background(), partitions, 1, nil, rig.Topic)
-	rig.Must(err)
-	f := &fleet{rig: rig, offsets: make([]uint64, streams), client: rig.Kafka(
+	rig.CreateTopic(partitions)
+	f := &fleet{rig: rig, client: rig.Kafka(
 		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(kgo.ZstdCompression().WithLevel(1)), kgo.MaxBufferedBytes(64<<20))}
 	for stream := range streams {
-		origin, err := (&chunkpb.Origin{
-			Host: fmt.Sprintf("host-%d", stream/100), Ips: []string{"192.0.2.1"}, Path: fmt.Sprintf("/var/log/apps/service-%d.log", stream%100),
-			Source: loggen.App.Name, Encoding: "utf-8", Timezone: "UTC",
-		}).MarshalVT()
-		rig.Must(err)
-		f.origins = append(f.origins, origin)
+		host, path := fmt.Sprintf("host-%d", stream/100), fmt.Sprintf("/var/log/apps/service-%d.log", stream%100)
+		f.streams = append(f.streams, rig.Stream(host, path, stream%partitions))
 	}
 	return f
 }
 
 func (f *fleet) send(stream int, data []byte) {
-	var id chunk.StreamID
-	binary.BigEndian.PutUint64(id[:], uint64(stream+1)*0x9E3779B97F4A7C15) // spread, as random ids are
-	value, err := (&chunkpb.Chunk{
-		Version: chunk.Version, Stream: id[:], Offset: f.offsets[stream], Origin: f.origins[stream], ReadTime: time.Now().UnixMilli(), Data: data,
-	}).MarshalVT()
-	f.rig.Must(err)
-	f.offsets[stream] += uint64(len(data))
-	f.client.Produce(context.Background(), &kgo.Record{Partition: int32(stream % partitions), Value: value}, func(_ *kgo.Record, err error) {
+	f.client.Produce(context.Background(), f.streams[stream].Record(data), func(_ *kgo.Record, err error) {
 		if err != nil {
 			f.rejected.Store(new(err))
 		}
@@ -151,7 +136,7 @@ func takeover(b *bench) []figure {
 			newest[path] = written
 		}
 	}
-	fleet, generator, admin := newFleet(rig, partitions), loggen.App.Generator(b.Seed), rig.Admin()
+	fleet, generator := newFleet(rig, partitions), loggen.App.Generator(b.Seed)
 	flowingSince := func(since time.Time) bool {
 		for stream := range partitions {
 			generator.Time = time.Now().UTC()
@@ -169,16 +154,7 @@ func takeover(b *bench) []figure {
 	}
 	victim := rig.CorpusIndexer("victim").Start()
 	rig.CorpusIndexer("survivor").Start()
-	rig.WaitFor("each replica to have half the partitions", func() bool {
-		groups, _ := admin.DescribeGroups(context.Background(), rig.Group)
-		halves := 0
-		for _, member := range groups[rig.Group].Members {
-			if assigned, ok := member.Assigned.AsConsumer(); ok && len(assigned.Topics) == 1 && len(assigned.Topics[0].Partitions) == partitions/2 {
-				halves++
-			}
-		}
-		return halves == 2
-	})
+	rig.WaitForMembers(2)
 	shared := time.Now()
 	rig.WaitFor("every partition to flow", func() bool { return flowingSince(shared) })
 	victim.Kill()
