@@ -102,8 +102,8 @@ pipelines:
   - match: redact
     steps:
       - redact: {preset: [card, email, token], pattern: 'ssn=(?P<number>\d{3}-\d\d-\d{4})'}
-      - {if: 'message startsWith "{"', json: }
-      - {if: {contains: ssn=}, logfmt: }
+      - {if: 'message startsWith "{"', json: {}}
+      - {if: {contains: ssn=}, logfmt: {}}
   - match: route
     steps: [logfmt]
     routes:

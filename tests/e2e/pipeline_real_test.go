@@ -166,12 +166,12 @@ func main() { log.Print("first"); log.Print("second"); go (*cart[int])(nil).firs
 		throw e;
 	} }`, "java")
 	for _, c := range []struct{ pipeline, log, last string }{
-		{fmt.Sprintf("steps: [layout: %q]", format), python, "Declined"}, {"multiline: python", python, "Declined"},
-		{"multiline: timestamp", python, "Declined"}, {"multiline: go", golang, "exit status 2"}, {"multiline: java", java, "more"},
+		{fmt.Sprintf("steps: [layout: %q]", format), python, "\nDeclined"}, {"multiline: python", python, "\nDeclined"},
+		{"multiline: timestamp", python, "\nDeclined"}, {"multiline: go", golang, "exit status 2"}, {"multiline: java", java, "Caused by: java.io.IOException: inner\n\tat Crash.main"},
 	} {
 		log := regexp.MustCompile(`(?m)^Picked up .*\n`).ReplaceAllString(c.log, "")
 		documents := previewWithoutFailure(t, c.pipeline, log)
-		if len(documents) != 3 || !strings.HasSuffix(documents[0].Message, "first") || !strings.HasSuffix(documents[2].Message, c.last) ||
+		if len(documents) != 3 || !strings.HasSuffix(documents[0].Message, "first") || !strings.Contains(documents[2].Message, c.last) ||
 			time.Since(documents[0].Time).Abs() > time.Hour {
 			t.Errorf("%s gave %d documents: %v", c.pipeline, len(documents), documents)
 		}

@@ -168,6 +168,9 @@ func (r *javaReader) conversion() (pieces []piece, err error) {
 	if err == nil && !grouped {
 		pieces, err = r.expand(name, append(options, "", ""))
 	}
+	if cut := strings.Contains(m[0], "."); cut && len(pieces) == 1 && pieces[0].strict != "" {
+		pieces[0].strict = `[A-Z]{1,5}`
+	}
 	if width != "" && len(pieces) > 0 {
 		pieces = pad(pieces, width[0] == '-')
 	}
@@ -214,6 +217,8 @@ func (r *javaReader) expand(name string, options []string) ([]piece, error) {
 	case slices.Contains(optionals, name):
 		inner, err := r.inside(options[0])
 		return []piece{{pattern: "(?:" + join(inner) + ")?"}}, err
+	case strings.HasSuffix(name, "Exception") || strings.HasSuffix(name, "Throwable"): // a plug-in that writes the trace
+		return nil, nil
 	case strings.Contains(name, "_"): // a program's own plug-in
 		return []piece{{field: name, pattern: anything}}, nil
 	case name == "":
