@@ -22,7 +22,7 @@ var conversions = byEachName(map[string]piece{
 	"T tid threadId":                 {field: "process.thread.id:long", pattern: `\d+`},
 	"tp threadPriority":              {field: "process.thread.priority:long", pattern: `\d+`},
 	"pid processId":                  {field: "process.pid:long", pattern: `\d+`},
-	"C class":                        {field: "log.origin.class", pattern: word},
+	"C class":                        {field: "log.origin.class", pattern: `[^\s:]*?`},
 	"M method":                       {field: "log.origin.function", pattern: `[^\s.]*?`},
 	"F file":                         {field: "log.origin.file.name", pattern: word},
 	"L line":                         {pattern: `(?:(?P<log.origin.file.line:long>\d+)|\?|-\d)?`},
