@@ -5,11 +5,12 @@ import "github.com/tailrace-logs/tailrace/internal/cli"
 
 func main() {
 	var commands struct {
-		Run     runCommand     `cmd:"" help:"Index from Kafka, as a member of a consumer group."`
-		Preview previewCommand `cmd:"" help:"Print the documents that a file would become. Needs no servers."`
-		Check   checkCommand   `cmd:"" help:"Check a config file."`
-		Cat     catCommand     `cmd:"" help:"Print the events that Kafka holds."`
-		Verify  verifyCommand  `cmd:"" help:"Compare Kafka with the indices."`
+		Run         runCommand         `cmd:"" help:"Index from Kafka, as a member of a consumer group."`
+		Preview     previewCommand     `cmd:"" help:"Print the documents that a file would become. Needs no servers."`
+		Check       checkCommand       `cmd:"" help:"Check a config file."`
+		Cat         catCommand         `cmd:"" help:"Print the events that Kafka holds."`
+		Verify      verifyCommand      `cmd:"" help:"Compare Kafka with the indices."`
+		DeadLetters deadLettersCommand `cmd:"" help:"List, show, retry or discard what could not be indexed."`
 	}
 	cli.Main("indexer", "Turns the log files that Tailrace's agents ship to Kafka into Elasticsearch documents.", &commands)
 }

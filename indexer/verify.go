@@ -3,14 +3,12 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"time"
 
 	"go.uber.org/zap"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/output/elastic"
 	"github.com/tailrace-logs/tailrace/indexer/internal/rules"
 	"github.com/tailrace-logs/tailrace/indexer/internal/selection"
 	"github.com/tailrace-logs/tailrace/indexer/internal/verify"
@@ -47,9 +45,9 @@ func (c *verifyCommand) Run(signalled context.Context, log *zap.Logger) error {
 }
 
 func (c *verifyCommand) check(ctx context.Context, s *servers) (*verify.Check, error) {
-	engine, searchable := s.output.(*elastic.Output)
-	if !searchable {
-		return nil, errors.New("verify searches the indices, and this config writes to files; give it one with an elasticsearch section")
+	engine, err := s.engine()
+	if err != nil {
+		return nil, err
 	}
 	chosen, err := c.Resolve(time.Now())
 	if err != nil {

@@ -22,8 +22,8 @@ import (
 const (
 	// Version is the format of the letters that this release writes.
 	Version = 1
-	// maxBytes is above the largest record that the indexer fetches and the largest event.
-	maxBytes = 32 << 20
+	// MaxBytes is above the largest record that the indexer fetches and the largest event.
+	MaxBytes = 32 << 20
 )
 
 // Topic is the dead-letter topic. It is created when the first letter comes.
@@ -39,11 +39,11 @@ type Topic struct {
 // Open does not connect yet.
 func Open(connection *kafka.Connection, name string, log *zap.Logger, outages *outage.Tracker, registry prometheus.Registerer) (*Topic, error) {
 	client, err := connection.NewClient("tailrace-indexer", outages, kgo.DefaultProduceTopic(name),
-		kgo.ProducerBatchMaxBytes(maxBytes), kgo.ProducerBatchCompression(kgo.SnappyCompression()), kgo.AllowIdempotentProduceCancellation())
+		kgo.ProducerBatchMaxBytes(MaxBytes), kgo.ProducerBatchCompression(kgo.SnappyCompression()), kgo.AllowIdempotentProduceCancellation())
 	if err != nil {
 		return nil, err
 	}
-	settings := map[string]string{"retention.ms": "-1", "retention.bytes": "-1", "cleanup.policy": "delete", "max.message.bytes": strconv.Itoa(maxBytes)}
+	settings := map[string]string{"retention.ms": "-1", "retention.bytes": "-1", "cleanup.policy": "delete", "max.message.bytes": strconv.Itoa(MaxBytes)}
 	return &Topic{
 		client: client, topic: kafka.Topic{Name: name, Partitions: 1, Settings: settings}, log: log, outages: outages,
 		count: promauto.With(registry).NewCounter(prometheus.CounterOpts{
@@ -95,7 +95,7 @@ func (t *Topic) produce(ctx context.Context, values [][]byte) (failed [][]byte, 
 	}
 	switch {
 	case errors.Is(err, kerr.MessageTooLarge):
-		err = fmt.Errorf("%w; set its max.message.bytes to %d", err, maxBytes)
+		err = fmt.Errorf("%w; set its max.message.bytes to %d", err, MaxBytes)
 	case errors.Is(err, kerr.UnknownTopicID), errors.Is(err, kerr.UnknownTopicOrPartition):
 		t.exists.Store(false)
 	}

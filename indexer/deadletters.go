@@ -1,0 +1,109 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/deadletter"
+	"github.com/tailrace-logs/tailrace/indexer/internal/letters"
+	"github.com/tailrace-logs/tailrace/indexer/internal/rules"
+)
+
+type deadLettersCommand struct {
+	List    listLettersCommand    `cmd:"" help:"Count the letters by reason."`
+	Show    showLettersCommand    `cmd:"" help:"Print each letter as a line of JSON."`
+	Retry   retryLettersCommand   `cmd:"" help:"Index the letters under the config's rules."`
+	Discard discardLettersCommand `cmd:"" help:"Stop listing letters, without indexing them."`
+}
+
+type letterFlags struct {
+	configFlag
+	letters.Choice
+	Timeout time.Duration `default:"30s" help:"Fail when a server has been away for this long."`
+}
+
+func (f *letterFlags) with(signalled context.Context, log *zap.Logger, do func(context.Context, *servers, *letters.Box) error) error {
+	s, err := f.open(log)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	ctx, end := s.unlessAway(signalled, f.Timeout)
+	defer end(nil)
+	box, err := letters.Open(ctx, &s.Kafka.Connection, s.outages, s.kafka.Admin, s.Kafka.DeadLetterTopic, f.Choice)
+	if err == nil {
+		err = do(ctx, s, box)
+	}
+	if err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	return nil
+}
+
+func (s *servers) openDeadLetters() (*deadletter.Topic, error) {
+	return deadletter.Open(&s.Kafka.Connection, s.Kafka.DeadLetterTopic, s.log, s.outages, s.registry)
+}
+
+type listLettersCommand struct{ letterFlags }
+
+func (c *listLettersCommand) Run(ctx context.Context, log *zap.Logger) error {
+	return c.with(ctx, log, func(ctx context.Context, _ *servers, box *letters.Box) error { return box.List(ctx, os.Stdout) })
+}
+
+type showLettersCommand struct{ letterFlags }
+
+func (c *showLettersCommand) Run(ctx context.Context, log *zap.Logger) error {
+	return c.with(ctx, log, func(ctx context.Context, s *servers, box *letters.Box) error {
+		s.claimNothing()
+		return box.Show(ctx, os.Stdout, s.Rules)
+	})
+}
+
+type retryLettersCommand struct{ letterFlags }
+
+func (c *retryLettersCommand) Run(ctx context.Context, log *zap.Logger) error {
+	return c.with(ctx, log, func(ctx context.Context, s *servers, box *letters.Box) (err error) {
+		target := letters.Target{Rules: s.Rules}
+		if target.Engine, err = s.engine(); err != nil {
+			return err
+		}
+		if target.Prefixes, err = rules.LivePrefixes(ctx, s.output, s.Kafka.Group, s.Rules); err != nil {
+			return err
+		}
+		// Later commands must look for documents wherever this one puts them.
+		if err = rules.NotePrefixes(ctx, s.output, s.Kafka.Group, s.Rules); err != nil {
+			return err
+		}
+		if target.Topic, err = s.openDeadLetters(); err != nil {
+			return err
+		}
+		defer target.Topic.Close()
+		return box.Retry(ctx, os.Stdout, target)
+	})
+}
+
+type discardLettersCommand struct{ letterFlags }
+
+func (c *discardLettersCommand) Run(ctx context.Context, log *zap.Logger) error {
+	if len(c.IDs) == 0 && c.Reason == "" {
+		return errors.New("say which letters to discard, by their ids or with --reason")
+	}
+	return c.with(ctx, log, func(ctx context.Context, s *servers, box *letters.Box) error {
+		topic, err := s.openDeadLetters()
+		if err != nil {
+			return err
+		}
+		defer topic.Close()
+		n, err := box.Discard(ctx, topic)
+		if err == nil {
+			fmt.Printf("Discarded %d letters.\n", n)
+		}
+		return err
+	})
+}

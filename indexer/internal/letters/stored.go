@@ -1,0 +1,92 @@
+package letters
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/output"
+	"github.com/tailrace-logs/tailrace/internal/chunk"
+)
+
+// dropUnseeable fails the items whose index cannot be read, since it may hold a shorter version of them.
+func (r *retry) dropUnseeable(ctx context.Context) error {
+	faults := map[string]error{"": nil}
+	r.items = slices.DeleteFunc(r.items, func(i *item) bool {
+		fault, asked := faults[i.refusedBy]
+		if !asked {
+			_, fault = r.Engine.Versions(ctx, i.refusedBy, []string{string(i.address.AppendID(nil))})
+			faults[i.refusedBy] = fault
+		}
+		if fault != nil {
+			i.fail("cannot look for a copy in " + i.refusedBy + ": " + fault.Error())
+		}
+		return fault != nil
+	})
+	return context.Cause(ctx)
+}
+
+// stored is the indexed documents in and just before a round's items.
+type stored struct {
+	documents map[chunk.StreamID][]output.Address
+	aliases   map[string][]string
+}
+
+func (r *retry) findStored(ctx context.Context) (*stored, error) {
+	var query output.Query
+	for _, prefix := range r.Prefixes {
+		query.Indices = append(query.Indices, prefix+"*")
+	}
+	for _, i := range r.items {
+		at := i.address
+		around := output.Range{Stream: at.Stream, From: at.Offset - min(at.Offset, uint64(i.bound.Format.MaxEventSize)), To: max(at.End(), at.Offset+1)}
+		if last := len(query.Ranges) - 1; last >= 0 && query.Ranges[last].Stream == at.Stream && query.Ranges[last].To >= around.From {
+			query.Ranges[last].To = max(query.Ranges[last].To, around.To)
+		} else {
+			query.Ranges = append(query.Ranges, around)
+		}
+	}
+	if err := r.Engine.Refresh(ctx, query.Indices); err != nil {
+		return nil, err
+	}
+	s := &stored{map[chunk.StreamID][]output.Address{}, map[string][]string{}}
+	err := r.Engine.Read(ctx, query, func(page []output.Document) (err error) {
+		for _, d := range page {
+			if stream, offset, ours := output.ParseID(d.ID); ours {
+				s.documents[stream] = append(s.documents[stream], output.Address{Index: d.Index, Stream: stream, Offset: offset, Version: d.Version})
+			}
+			if _, known := s.aliases[d.Index]; !known && err == nil {
+				s.aliases[d.Index], err = r.Engine.Aliases(ctx, d.Index)
+			}
+		}
+		return err
+	})
+	for _, documents := range s.documents {
+		slices.SortFunc(documents, func(a, b output.Address) int { return cmp.Compare(a.Offset, b.Offset) })
+	}
+	return s, err
+}
+
+func (s *stored) sameAs(name string) func(index string) bool {
+	return func(index string) bool { return index == name || slices.Contains(s.aliases[index], name) }
+}
+
+// outdatedBy gives the deletes that a refused one stands for today, wherever its document lies.
+func (s *stored) outdatedBy(at output.Address) (deletes []output.Address) {
+	for _, d := range from(s.documents[at.Stream], at.Offset) {
+		if d.Offset > at.Offset {
+			break
+		}
+		if d.Version < at.Version {
+			d.Version = at.Version
+			deletes = append(deletes, d)
+		}
+	}
+	return deletes
+}
+
+// from gives the documents that begin at the offset or later.
+func from(documents []output.Address, offset uint64) []output.Address {
+	first, _ := slices.BinarySearchFunc(documents, offset, func(a output.Address, offset uint64) int { return cmp.Compare(a.Offset, offset) })
+	return documents[first:]
+}
