@@ -84,11 +84,16 @@ func (d *Document) Lend(f Field, value []byte) { d.nodes[f].kind, d.values[f] = 
 // Set replaces a field's value. An object in a value's place, or a value in an
 // object's, steps aside to its key plus an underscore.
 func (d *Document) Set(f Field, kind Kind, value []byte) {
-	if was := d.nodes[f].kind; was == None {
-		d.attach(f)
-	} else if (was == Object) != (kind == Object) {
+	switch was := d.nodes[f].kind; {
+	case was == None && int(f) < len(d.catalog.entries): // the others were linked when made
+		parent := d.catalog.entries[f].parent
+		if d.Open(parent); !d.nodes[f].linked {
+			d.link(parent, f)
+		}
+	case was == None:
+	case (was == Object) != (kind == Object):
 		d.stepAside(f)
-	} else if was == Array {
+	case was == Array:
 		d.Remove(f)
 	}
 	d.nodes[f].kind, d.values[f] = kind, value
@@ -98,17 +103,6 @@ func (d *Document) Set(f Field, kind Kind, value []byte) {
 func (d *Document) Open(f Field) {
 	if d.nodes[f].kind != Object {
 		d.Set(f, Object, nil)
-	}
-}
-
-func (d *Document) attach(f Field) {
-	if int(f) >= len(d.catalog.entries) {
-		return // linked when made
-	}
-	parent := d.catalog.entries[f].parent
-	d.Open(parent)
-	if !d.nodes[f].linked {
-		d.link(parent, f)
 	}
 }
 

@@ -3,6 +3,7 @@ package document
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 	"unicode/utf8"
 )
 
@@ -51,27 +52,31 @@ func (d *Document) appendMembers(dst []byte, parent Field, closing byte) []byte 
 func AppendString(dst, text []byte) []byte {
 	dst = append(dst, '"')
 	for {
-		plain := plainPrefix(text)
-		if dst = append(dst, text[:plain]...); plain == len(text) {
+		dst = slices.Grow(dst, len(text)+1)
+		plain := copyPlain(dst[len(dst):cap(dst)], text)
+		if dst = dst[:len(dst)+plain]; plain == len(text) {
 			return append(dst, '"')
 		}
 		dst, text = appendSpecial(dst, text[plain:])
 	}
 }
 
-// plainPrefix counts the leading bytes that are ASCII and need no escape, eight at a time.
-func plainPrefix(text []byte) int {
-	if len(text) < 8 {
+// copyPlain copies and counts the leading bytes that are ASCII and need no
+// escape, eight at a time. It may copy a few more.
+func copyPlain(dst, text []byte) int {
+	if dst = dst[:len(text)]; len(text) < 8 {
 		for i, b := range text {
 			if b < ' ' || b == '"' || b == '\\' || b >= utf8.RuneSelf {
 				return i
 			}
+			dst[i] = b
 		}
 		return len(text)
 	}
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for i, last := 0, len(text)-8; ; i = min(i+8, last) {
-		word := binary.LittleEndian.Uint64(text[i:])
+		word := binary.LittleEndian.Uint64(text[i : i+8])
+		binary.LittleEndian.PutUint64(dst[i:i+8], word)
 		// The lowest high bit set is that of the first special byte; borrows spoil only later ones.
 		if special := (word | (word - ones*' ') | ((word ^ ones*'"') - ones) | ((word ^ ones*'\\') - ones)) & highs; special != 0 {
 			return i + bits.TrailingZeros64(special)/8

@@ -10,7 +10,7 @@ import (
 type opcode uint8
 
 const (
-	opShape  opcode = iota // one byte from each set, in order
+	opShape  opcode = iota // a fixed run of ASCII characters
 	opGreedy               // min to max members of a class, the most first
 	opLazy                 // min or more members of a class, the fewest first
 	opSplit                // the next instruction, or else target
@@ -32,10 +32,10 @@ type instruction struct {
 	assert   syntax.EmptyOp
 	min, max int
 	target   int // an instruction, or for opSave a place in the bounds
-	shape    []*byteSet
+	shape    shape
 	class    *class
 	next     *byteSet // the bytes at which the next instruction can succeed
-	other    *byteSet // opSplit: likewise for target. opLazy: the bytes to pass without a try
+	other    *byteSet // opSplit: likewise for target. opLazy: the bytes to pass without a try. opShape: its first bytes
 }
 
 type compiler struct {
@@ -164,16 +164,15 @@ func (c *compiler) intern(ranges ...rune) *class {
 }
 
 func (c *compiler) exactly(members *class, count int) {
-	if !members.ascii {
+	if !members.ascii || len(members.ranges) != 2 {
 		c.emit(instruction{op: opGreedy, class: members, min: count, max: count})
 		return
 	}
 	for range count {
 		if last := len(c.program) - 1; last < c.label || c.program[last].op != opShape {
-			c.emit(instruction{op: opShape})
+			c.emit(instruction{op: opShape, other: &members.first})
 		}
-		in := &c.program[len(c.program)-1]
-		in.shape = append(in.shape, &members.first)
+		c.program[len(c.program)-1].shape.add(byte(members.ranges[0]), byte(members.ranges[1]))
 	}
 }
 
@@ -261,7 +260,7 @@ func (c *compiler) first(pc int) *byteSet {
 	set := new(byteSet)
 	switch in := &c.program[pc]; {
 	case in.op == opShape:
-		set = in.shape[0]
+		set = in.other
 	case in.class != nil:
 		if set.add(&in.class.first); in.min == 0 {
 			set.add(c.first(pc + 1))

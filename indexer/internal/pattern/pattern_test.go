@@ -115,3 +115,17 @@ func TestExplain(t *testing.T) {
 		t.Errorf("got %d, %s", stop.Offset, stop.Expected)
 	}
 }
+
+func TestEveryByteAtEveryPlaceOfAShape(t *testing.T) {
+	p := MustCompile(`^\[\d{4}-[a-f]{5}[\x00-\x7f]{2}\x00\x7f:\d\d`)
+	for _, good := range []string{"[2027-abcef??\x00\x7f:09", "[2027-abcef??\x00\x7f:09 and more"} {
+		for place := range good {
+			agree(t, p, []byte(good[:place]))
+			for b := range 256 {
+				text := []byte(good)
+				text[place] = byte(b)
+				agree(t, p, text)
+			}
+		}
+	}
+}

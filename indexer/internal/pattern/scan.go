@@ -42,7 +42,7 @@ func (s *scanner) search(text []byte, from int, bounds []int, budget *int) outco
 	if !s.anchored && !bytes.Contains(text[from:], s.required) {
 		return failed
 	}
-	var room [48]choice
+	var room [32]choice
 	for pos := from; ; {
 		if s.first.hasAt(text, pos) {
 			if result := s.run(text, pos, bounds, room[:0], budget); result != failed {
@@ -66,8 +66,8 @@ func (s *scanner) run(text []byte, start int, bounds []int, choices []choice, bu
 		pc++
 		switch in.op {
 		case opShape:
-			if fits(in.shape, text[pos:]) {
-				pos += len(in.shape)
+			if in.shape.begins(text[pos:]) {
+				pos += in.shape.length
 				continue
 			}
 		case opGreedy:
@@ -192,18 +192,6 @@ func (in *instruction) retreat(text []byte, pos, floor int) int {
 		}
 	}
 	return -1
-}
-
-func fits(shape []*byteSet, text []byte) bool {
-	if len(text) < len(shape) {
-		return false
-	}
-	for i, set := range shape {
-		if !set[text[i]] {
-			return false
-		}
-	}
-	return true
 }
 
 // holds needs no decoding, since every assertion is about ASCII characters.

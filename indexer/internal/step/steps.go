@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/condition"
 	"github.com/tailrace-logs/tailrace/indexer/internal/document"
@@ -114,7 +113,12 @@ func (s *Steps) Starts() func(line []byte, previous func() []byte) bool {
 		return nil
 	}
 	return func(line []byte, _ func() []byte) bool {
-		return slices.ContainsFunc(s.starts, func(starts func([]byte) bool) bool { return starts(line) })
+		for _, starts := range s.starts { // slices.ContainsFunc would allocate for each line
+			if starts(line) {
+				return true
+			}
+		}
+		return false
 	}
 }
 

@@ -33,11 +33,21 @@ type reading struct {
 
 func (r *reading) has(u unit) bool { return r.seen&(1<<u) != 0 }
 
-// Reader reads times for one goroutine. It remembers the last hour that it worked out.
+// Reader reads times for one goroutine. It remembers the last hour that it worked out, and the last time.
 type Reader struct {
 	hour      [hour + 1]int
 	location  *time.Location
 	hourStart int64
+
+	last answered
+}
+
+// answered is a call of ParseAny that succeeded. A busy log repeats each time over many events.
+type answered struct {
+	formats      []Format
+	text         []byte
+	location     *time.Location
+	read, result time.Time
 }
 
 // Parse reads all of text. A time that names no zone is in location, which is
@@ -66,10 +76,16 @@ func Plausible(unix int64, read time.Time) bool {
 
 // ParseAny uses the first of the formats that fits.
 func (p *Reader) ParseAny(formats []Format, text []byte, location *time.Location, read time.Time) (time.Time, error) {
+	last := &p.last
+	if bytes.Equal(text, last.text) && location == last.location && read.Equal(last.read) &&
+		len(formats) == len(last.formats) && len(formats) > 0 && &formats[0] == &last.formats[0] {
+		return last.result, nil
+	}
 	fault := ErrFormat
 	for _, format := range formats {
 		t, err := p.Parse(format, text, location, read)
 		if err == nil {
+			last.formats, last.text, last.location, last.read, last.result = formats, append(last.text[:0], text...), location, read, t
 			return t, nil
 		}
 		if err != ErrFormat { //nolint:errorlint // never wrapped

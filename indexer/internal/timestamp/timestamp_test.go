@@ -113,3 +113,30 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestRepeatedTextIsReadAgainUnderOtherTerms(t *testing.T) {
+	var reader Reader
+	compile := func(layout string) []Format {
+		format, err := Compile(layout)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return []Format{format}
+	}
+	monthFirst, dayFirst, east := compile("MM/dd HH:mm"), compile("dd/MM HH:mm"), time.FixedZone("", 3600)
+	for _, c := range []struct {
+		formats    []Format
+		zone       *time.Location
+		read, want string
+	}{
+		{monthFirst, time.UTC, "2026-06-01T00:00:00Z", "2026-03-04T10:00:00Z"},
+		{monthFirst, time.UTC, "2026-06-01T00:00:00Z", "2026-03-04T10:00:00Z"},
+		{dayFirst, time.UTC, "2026-06-01T00:00:00Z", "2026-04-03T10:00:00Z"},
+		{dayFirst, east, "2026-06-01T00:00:00Z", "2026-04-03T09:00:00Z"},
+		{dayFirst, east, "2027-06-01T00:00:00Z", "2027-04-03T09:00:00Z"},
+	} {
+		if got, err := reader.ParseAny(c.formats, []byte("03/04 10:00"), c.zone, at(t, c.read)); err != nil || !got.Equal(at(t, c.want)) {
+			t.Errorf("got %v, %v; want %s", got, err, c.want)
+		}
+	}
+}
