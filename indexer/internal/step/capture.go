@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/document"
@@ -80,13 +79,19 @@ func firstMatch(sources []string, compile func(string) (*extractor, error)) (act
 		mismatch.extractors = append(mismatch.extractors, x)
 	}
 	return func(e *Event, input []byte) error {
-		for _, x := range mismatch.extractors {
-			text, found := x.prepare(input), false
-			if e.bounds, found = x.pattern.Find(text, e.bounds); found {
-				return x.fill(e, text)
+		for {
+			for _, x := range mismatch.extractors {
+				text, found := x.prepare(input), false
+				if e.bounds, found = x.pattern.Find(text, e.bounds); found {
+					return x.fill(e, text)
+				}
 			}
+			// A console often colours what its program's pattern does not.
+			if !hasColours(input) {
+				return mismatch
+			}
+			input = withoutColours(input)
 		}
-		return mismatch
 	}, nil
 }
 
@@ -224,16 +229,22 @@ func (x *extractor) prepare(text []byte) []byte {
 	return text
 }
 
+const escape = 0x1b
+
+func hasColours(text []byte) bool { return bytes.IndexByte(text, escape) >= 0 }
+
+// withoutColours leaves no escape byte.
 func withoutColours(text []byte) []byte {
-	var plain []byte
-	for {
-		before, rest, found := bytes.Cut(text, []byte("\x1b["))
-		if !found && plain == nil {
-			return text
-		}
-		if plain = append(slices.Grow(plain, len(text)), before...); !found {
-			return plain
-		}
-		text = bytes.TrimPrefix(bytes.TrimLeft(rest, "0123456789;"), []byte("m"))
+	if !hasColours(text) {
+		return text
 	}
+	plain := make([]byte, 0, len(text))
+	for more := true; more; {
+		var before []byte
+		before, text, more = bytes.Cut(text, []byte{escape})
+		if plain = append(plain, before...); bytes.HasPrefix(text, []byte("[")) {
+			text = bytes.TrimPrefix(bytes.TrimLeft(text[1:], "0123456789;"), []byte("m"))
+		}
+	}
+	return plain
 }

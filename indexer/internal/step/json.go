@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"regexp"
 
 	"github.com/go-faster/jx"
 
@@ -29,13 +30,30 @@ func (e *Event) readJSON(into document.Field, text []byte) error {
 		return errNotObject
 	}
 	if e.jsonObject(into) != nil {
-		return errBadJSON
+		if e.json.ResetBytes(withoutNaN(text)); e.jsonObject(into) != nil {
+			return errBadJSON
+		}
 	}
 	// The decoder tells neither its place nor garbage from the end.
 	if !bytes.HasSuffix(bytes.TrimSpace(text), []byte("}")) || !errors.Is(e.json.Skip(), io.EOF) {
 		return errAfterJSON
 	}
 	return nil
+}
+
+var stringOrNaN = regexp.MustCompile(`"(?:[^"\\]|\\.)*"?|NaN|-?Infinity`)
+
+// withoutNaN puts null for the numbers that Python writes and JSON lacks.
+func withoutNaN(text []byte) []byte {
+	if !bytes.Contains(text, []byte("NaN")) && !bytes.Contains(text, []byte("Infinity")) {
+		return nil
+	}
+	return stringOrNaN.ReplaceAllFunc(text, func(token []byte) []byte {
+		if token[0] == '"' {
+			return token
+		}
+		return []byte("null")
+	})
 }
 
 func (e *Event) jsonObject(f document.Field) error {

@@ -33,9 +33,9 @@ func (c *Layout) compile(b *builder) (action, error) {
 		if err != nil {
 			return nil, config.At(err, "pattern", i)
 		}
-		if starts = append(starts, start.Match); l.Coloured {
-			starts[len(starts)-1] = func(line []byte) bool { return start.Match(withoutColours(line)) }
-		}
+		starts = append(starts, func(line []byte) bool {
+			return start.Match(line) || (hasColours(line) && start.Match(withoutColours(line)))
+		})
 	}
 	if len(starts) < len(c.Patterns) {
 		starts = nil

@@ -84,14 +84,14 @@ func (e *Event) unescape(text []byte) []byte {
 			return e.Keep(append(plain, text...))
 		}
 		plain, text = append(plain, text[:at]...), text[at:]
-		escape := string(text[:min(len(text), len(`\U00000000`))])
-		switch r, wide, tail, err := strconv.UnquoteChar(escape, '"'); {
+		sequence := string(text[:min(len(text), len(`\U00000000`))])
+		switch r, wide, tail, err := strconv.UnquoteChar(sequence, '"'); {
 		case err != nil:
 			plain, text = append(plain, '\\'), text[1:]
 		case wide:
-			plain, text = append(plain, string(r)...), text[len(escape)-len(tail):]
+			plain, text = append(plain, string(r)...), text[len(sequence)-len(tail):]
 		default:
-			plain, text = append(plain, byte(r)), text[len(escape)-len(tail):]
+			plain, text = append(plain, byte(r)), text[len(sequence)-len(tail):]
 		}
 	}
 }

@@ -76,7 +76,7 @@ func (r *lookupReader) read(raw []byte) (*rows, error) {
 	if err != nil || !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
 		return nil, errors.New("the file is not in UTF-8; save it as CSV UTF-8")
 	}
-	records := csv.NewReader(bytes.NewReader(text))
+	records := csv.NewReader(strings.NewReader(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))))
 	records.Comma, records.FieldsPerRecord, records.TrimLeadingSpace = rune(r.comma), -1, r.comma > ' '
 	header, err := nextRecord(records)
 	if err != nil {

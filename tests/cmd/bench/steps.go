@@ -14,7 +14,7 @@ import (
 )
 
 func init() {
-	register(scenario{name: "steps", about: "the whole indexer with each step and preset, on an eighth of --mb", run: stepCosts})
+	register(scenario{name: "steps", about: "the whole indexer with each step and preset, on a quarter of --mb", run: stepCosts})
 }
 
 // In a sample, «n» is a number, «b» one below 256, «w» a word, «l» a level, and any other «text» a Go time layout.
@@ -62,7 +62,7 @@ func stepRows(testdata string) []stepRow {
 		afterJSON("convert", "convert: {bytes: long}"),
 		afterJSON("lowercase", "lowercase: log.level"),
 		afterJSON("drop", `drop: 'http.status >= 500 or user matches "^robot"'`),
-		afterJSON("lookup", fmt.Sprintf("lookup: {file: %q, field: user}", filepath.Join(testdata, "teams.csv"))),
+		afterJSON("lookup", fmt.Sprintf("lookup: {file: %q, field: user, key: team, columns: {pager: pager}}", filepath.Join(testdata, "teams.csv"))),
 		afterJSON("redact card", "redact: card"),
 		afterJSON("redact email", "redact: email"),
 		afterJSON("redact token", "redact: token"),
@@ -84,7 +84,7 @@ func stepRows(testdata string) []stepRow {
 
 func stepCosts(b *bench) {
 	for _, row := range stepRows(filepath.Join(harness.Root(b), "indexer/testdata")) {
-		log, events := row.generate(b.Seed, b.MB*1e6/8)
+		log, events := row.generate(b.Seed, b.MB*1e6/4)
 		b.repeat(row.name, func(b *bench) []figure {
 			rig, sink := b.sinkRig(false)
 			var failed atomic.Int64
@@ -110,7 +110,7 @@ func stepCosts(b *bench) {
 var samplePart = regexp.MustCompile(`«[^»]*»|[^«]+`)
 
 func (row stepRow) generate(seed uint64, size int) (log string, events int) {
-	words := strings.Fields("cart stock billing search refund invoice shipping account coupon review web-1 db-1")
+	words := strings.Fields("cart stock billing search refund invoice shipping account coupon review shop data")
 	r, now, parts := rand.New(rand.NewPCG(seed, 0)), time.Now().UTC().AddDate(0, 0, -1), samplePart.FindAllString(row.sample, -1)
 	var text []byte
 	for ; len(text) < size; events++ {
