@@ -70,7 +70,8 @@ func (b *Batch) appendAction(opening string, a *Address) {
 	body := append(append(append(b.Body, opening...), b.Prefix...), a.Index...)
 	body = a.AppendID(append(body, beforeID...))
 	body = strconv.AppendUint(append(body, beforeVersion...), a.Version, 10)
-	b.Body = append(body, closing...)
+	body = append(body, closing...)
+	b.Body = body
 }
 
 // indexOf spares most operations a new string.

@@ -4,14 +4,11 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"io"
-	"net"
 	"net/http"
 	"sync"
 	"time"
 
 	"github.com/elastic/go-elasticsearch/v8/esapi"
-	"github.com/klauspost/compress/gzip"
 )
 
 // shardWait is how long the engine waits for a missing shard. Its default of a
@@ -25,10 +22,7 @@ type bulkAPI struct {
 	gzip    bool
 }
 
-var (
-	buffers     = sync.Pool{New: func() any { return new(bytes.Buffer) }}
-	compressors = sync.Pool{New: func() any { w, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed); return w }}
-)
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 func (b *bulkAPI) send(ctx context.Context, r *request) (answer reply) {
 	content, header := &body{length: int64(r.bytes)}, http.Header{"Content-Type": {"application/x-ndjson"}}
@@ -60,38 +54,4 @@ func (b *bulkAPI) send(ctx context.Context, r *request) (answer reply) {
 func release(buffer *bytes.Buffer) {
 	buffer.Reset()
 	buffers.Put(buffer)
-}
-
-// body reads the callers' batches where they lie. The HTTP client may go on
-// reading after an early answer, so Close cuts it off from them.
-type body struct {
-	length int64
-	mu     sync.Mutex
-	parts  net.Buffers
-	closed bool
-}
-
-func (b *body) compress(into *bytes.Buffer) {
-	compressor := compressors.Get().(*gzip.Writer)
-	defer compressors.Put(compressor)
-	compressor.Reset(into)
-	_, _ = b.parts.WriteTo(compressor) // memory takes every write
-	_ = compressor.Close()
-	b.parts, b.length = net.Buffers{into.Bytes()}, int64(into.Len())
-}
-
-func (b *body) Read(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.closed {
-		return 0, io.ErrClosedPipe
-	}
-	return b.parts.Read(p)
-}
-
-func (b *body) Close() error {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.parts, b.closed = nil, true
-	return nil
 }

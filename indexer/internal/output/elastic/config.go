@@ -87,11 +87,12 @@ func (c *Config) validateURLs() error {
 	var errs []error
 	for i, raw := range urls {
 		u, err := url.Parse(raw)
-		if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.RawQuery != "" || u.Fragment != "" {
+		switch {
+		case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.RawQuery != "" || u.Fragment != "":
 			errs = append(errs, config.At(fmt.Errorf("URL %d is not of the form http://HOST:PORT or https://HOST:PORT", i+1), "urls", i))
-		} else if u.User != nil && c.Credentials != (Credentials{}) {
+		case u.User != nil && c.Credentials != (Credentials{}):
 			errs = append(errs, config.At(fmt.Errorf("URL %d holds a user name, and other credentials are set too; keep one", i+1), "urls", i))
-		} else if u.Scheme == "http" && c.Trust != (Trust{}) {
+		case u.Scheme == "http" && c.Trust != (Trust{}):
 			errs = append(errs, config.At(fmt.Errorf("URL %d is not encrypted, though an authority to trust is set; begin it with https://", i+1), "urls", i))
 		}
 	}

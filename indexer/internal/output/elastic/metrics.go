@@ -40,7 +40,7 @@ func newMetrics(registerer prometheus.Registerer) *metrics {
 	}
 	// A series that starts at zero lets an alert see its first increase.
 	m.requests.WithLabelValues("ok")
-	for v := blocked; v < misfit; v++ {
+	for v := range misfit {
 		m.retries.WithLabelValues(v.String())
 	}
 	m.refusals.WithLabelValues(misfit.String())

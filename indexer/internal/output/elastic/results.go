@@ -22,7 +22,7 @@ type result struct {
 // plainSuccess recognises the usual answer without parsing it: no error, every item, and no first write.
 func plainSuccess(text []byte, ops int) bool {
 	return bytes.HasPrefix(text, []byte(`{"errors":false,`)) && bytes.HasSuffix(text, []byte("]}")) &&
-		bytes.Count(text, []byte("}")) == 2*ops+1 && !bytes.Contains(text, []byte(`:0,`))
+		bytes.Count(text, []byte("}")) == 2*ops+1 && !bytes.Contains(text, []byte(`o":0`))
 }
 
 func (a *reply) read(text []byte, r *request) *fault {

@@ -7,7 +7,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -92,7 +91,7 @@ func (c *connections) load() error {
 	}
 	old := c.current.Swap(&http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
+		DialContext:         dial,
 		TLSClientConfig:     secured,
 		TLSHandshakeTimeout: 10 * time.Second,
 		MaxIdleConnsPerHost: c.idle,

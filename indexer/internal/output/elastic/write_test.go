@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -27,7 +28,7 @@ func TestOnlyFailedItemsAreRetried(t *testing.T) {
 	})
 	all := lines(4, 1)
 	r.expectAll(r.write("app-1", all...))
-	if want := append(all, all[1], all[3], all[3]); !slices.Equal(sent, want) {
+	if want := []string{all[0], all[1], all[2], all[3], all[1], all[3], all[3]}; !slices.Equal(sent, want) {
 		t.Fatalf("sent %s", sent)
 	}
 	if got := testutil.ToFloat64(r.metrics.retries.WithLabelValues("busy")); got != 1 {
@@ -237,4 +238,20 @@ func TestADeadURLIsPassedOver(t *testing.T) {
 	if testutil.ToFloat64(r.metrics.up.WithLabelValues(dead.URL)) != 0 || testutil.ToFloat64(r.metrics.up.WithLabelValues(r.server.URL)) != 1 {
 		t.Error("the metrics do not tell the dead URL from the live one")
 	}
+}
+
+func TestAnEarlyAnswerEndsARequestThatIsNotRead(t *testing.T) {
+	r := newRig(t, func(c *Config) { c.Bulk.MaxBytes = 100 << 20 })
+	var answered atomic.Bool
+	r.onBulk(func(w http.ResponseWriter, _ *http.Request) bool {
+		if answered.Swap(true) {
+			return false
+		}
+		connection, _, _ := http.NewResponseController(w).Hijack()
+		t.Cleanup(func() { _ = connection.Close() })
+		_ = connection.(*net.TCPConn).SetReadBuffer(4096)
+		_, _ = fmt.Fprint(connection, "HTTP/1.1 429 Too Many Requests\r\nConnection: close\r\nContent-Length: 0\r\n\r\n")
+		return true
+	})
+	r.expectAll(r.write("app-1", lines(8, 1<<20)...)) // more than the sockets hold
 }

@@ -98,7 +98,7 @@ func scan(f *os.File, from, to int64, visit func(a output.Address, isDelete bool
 	lines := bufio.NewReaderSize(io.NewSectionReader(f, from, to-from), int(min(to-from, 256<<10)))
 	for atStart := true; from < to; {
 		line, err := lines.ReadSlice('\n')
-		if err != nil && !errors.Is(err, bufio.ErrBufferFull) && (err != io.EOF || len(line) == 0) { //nolint:errorlint // never wrapped
+		if err != nil && !errors.Is(err, bufio.ErrBufferFull) && (err != io.EOF || len(line) == 0) {
 			return err
 		}
 		if a, isDelete, ok := output.ParseAction(line); ok && atStart {

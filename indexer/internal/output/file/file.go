@@ -111,10 +111,9 @@ func (*Output) Prepare(context.Context, *output.Schema) error { return nil }
 // Write implements output.Output. It refuses nothing.
 func (o *Output) Write(ctx context.Context, _ *output.Schema, batch *output.Batch) ([]output.Refusal, error) {
 	runs := map[string][][]byte{}
-	for first, end := 0, 0; first < len(batch.Ops); first = end {
-		index := batch.Ops[first].Index
-		end = batch.RunEnd(first, len(batch.Ops))
-		runs[index] = append(runs[index], batch.Lines(first, end))
+	for first := 0; first < len(batch.Ops); {
+		index, end := batch.Ops[first].Index, batch.RunEnd(first, len(batch.Ops))
+		runs[index], first = append(runs[index], batch.Lines(first, end)), end
 	}
 	for index, lines := range runs {
 		f := o.file(index)
