@@ -9,6 +9,8 @@ func main() {
 		Preview     previewCommand     `cmd:"" help:"Print the documents that a file would become. Needs no servers."`
 		Check       checkCommand       `cmd:"" help:"Check a config file."`
 		Cat         catCommand         `cmd:"" help:"Print the events that Kafka holds."`
+		Replay      replayCommand      `cmd:"" help:"Index what Kafka holds again, beside the live indexers."`
+		Promote     promoteCommand     `cmd:"" help:"Make a replay's indices the ones that users search and indexers write to."`
 		Verify      verifyCommand      `cmd:"" help:"Compare Kafka with the indices."`
 		DeadLetters deadLettersCommand `cmd:"" help:"List, show, retry or discard what could not be indexed."`
 	}

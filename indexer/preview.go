@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/term"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/preview"
@@ -46,7 +47,7 @@ func (c *previewCommand) Run(ctx context.Context, log *zap.Logger) error {
 	if c.Explain {
 		report.Explanations = c.Rows
 	}
-	if c.Format == "json" || (c.Format == "auto" && !c.Explain && !isTerminal(os.Stdout)) {
+	if c.Format == "json" || (c.Format == "auto" && !c.Explain && !term.IsTerminal(int(os.Stdout.Fd()))) {
 		return c.printLines(ctx, file, in, report)
 	}
 	report.Rows = c.Rows
@@ -77,10 +78,4 @@ func (c *previewCommand) completeOrigin() error {
 	path, pathErr := filepath.Abs(c.File)
 	c.Host, c.Path, c.Timezone = cmp.Or(c.Host, host), cmp.Or(c.Path, path), cmp.Or(c.Timezone, zone.Host())
 	return errors.Join(hostErr, pathErr, c.Check())
-}
-
-func isTerminal(f *os.File) bool {
-	info, err := f.Stat()
-	null, _ := os.Stat(os.DevNull)
-	return err == nil && info.Mode()&os.ModeCharDevice != 0 && !os.SameFile(info, null)
 }

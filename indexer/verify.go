@@ -3,12 +3,15 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"reflect"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/replay"
 	"github.com/tailrace-logs/tailrace/indexer/internal/rules"
 	"github.com/tailrace-logs/tailrace/indexer/internal/selection"
 	"github.com/tailrace-logs/tailrace/indexer/internal/verify"
@@ -49,11 +52,7 @@ func (c *verifyCommand) check(ctx context.Context, s *servers) (*verify.Check, e
 	if err != nil {
 		return nil, err
 	}
-	chosen, err := c.Resolve(time.Now())
-	if err != nil {
-		return nil, err
-	}
-	records, err := chosen.Records(ctx, s.kafka)
+	chosen, records, err := c.selection(ctx, s)
 	if err != nil {
 		return nil, err
 	}
@@ -69,4 +68,23 @@ func (c *verifyCommand) check(ctx context.Context, s *servers) (*verify.Check, e
 		check.Prefixes = append(check.Prefixes, c.Prefix+prefix)
 	}
 	return check, nil
+}
+
+// selection is, for a replay, what that has read.
+func (c *verifyCommand) selection(ctx context.Context, s *servers) (chosen selection.Selection, records selection.Records, err error) {
+	if c.Prefix == "" {
+		if chosen, err = c.Resolve(time.Now()); err == nil {
+			records, err = chosen.Records(ctx, s.kafka)
+		}
+		return chosen, records, err
+	}
+	if !reflect.ValueOf(c.Flags).IsZero() {
+		return chosen, records, errors.New("a replay is compared with the range and options that it was given; leave them out")
+	}
+	r, err := replay.Ledger{Store: s.output, Live: s.Kafka.Group}.Get(ctx, c.Prefix)
+	if err != nil {
+		return chosen, records, err
+	}
+	group, err := s.kafka.Group(ctx, r.Group)
+	return r.Selection, selection.Records{From: r.From, Ends: group.Leased()}, err
 }

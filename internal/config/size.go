@@ -23,3 +23,16 @@ func (s *Size) UnmarshalText(text []byte) error {
 }
 
 func (s Size) String() string { return humanize.IBytes(uint64(s)) }
+
+// Rate is bytes a second, written as 20MB/s. Zero is no limit.
+type Rate int64
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (r *Rate) UnmarshalText(text []byte) error {
+	var size Size
+	if size.UnmarshalText([]byte(strings.TrimSuffix(string(text), "/s"))) != nil {
+		return fmt.Errorf("%q is not a rate such as 500KB/s or 20MB/s", text)
+	}
+	*r = Rate(size)
+	return nil
+}

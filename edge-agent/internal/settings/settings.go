@@ -49,22 +49,9 @@ type Kafka struct {
 // Limits are what the agent may take from its host.
 type Limits struct {
 	Memory    config.Size `yaml:"memory"`
-	Rate      Rate        `yaml:"rate"`
+	Rate      config.Rate `yaml:"rate"`
 	OpenFiles int         `yaml:"open_files"`
 	Spool     config.Size `yaml:"spool"`
-}
-
-// Rate is file bytes a second, written as 20MB/s. Zero is no limit.
-type Rate int64
-
-// UnmarshalText implements encoding.TextUnmarshaler.
-func (r *Rate) UnmarshalText(text []byte) error {
-	var size config.Size
-	if size.UnmarshalText([]byte(strings.TrimSuffix(string(text), "/s"))) != nil {
-		return fmt.Errorf("%q is not a rate such as 500KB/s or 20MB/s", text)
-	}
-	*r = Rate(size)
-	return nil
 }
 
 // Default is the config before any key is read.

@@ -22,7 +22,7 @@ type Source struct {
 	Timezone     string            `yaml:"timezone"`
 	Topic        string            `yaml:"topic"`
 	Labels       map[string]string `yaml:"labels"`
-	Rate         Rate              `yaml:"rate"`
+	Rate         config.Rate       `yaml:"rate"`
 	StartAt      string            `yaml:"start_at"`
 	IgnoreOlder  time.Duration     `yaml:"ignore_older"`
 	CloseIdle    time.Duration     `yaml:"close_idle"`

@@ -15,6 +15,7 @@ import (
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
 	"github.com/tailrace-logs/tailrace/internal/charset"
 	"github.com/tailrace-logs/tailrace/internal/chunk"
+	"github.com/tailrace-logs/tailrace/internal/config"
 	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 )
 
@@ -109,7 +110,7 @@ type bucket struct{ limiter *rate.Limiter }
 
 const minChunk = 4 << 10
 
-func newBucket(limit settings.Rate) bucket {
+func newBucket(limit config.Rate) bucket {
 	if limit == 0 {
 		return bucket{}
 	}

@@ -109,7 +109,7 @@ func (s *Settings) validateOutput() error {
 	switch {
 	case s.File == nil:
 		return config.At(s.Elasticsearch.Validate(), "elasticsearch")
-	case len(s.Elasticsearch.URLs) > 0:
+	case len(s.Elasticsearch.URLs) > 0 || s.Elasticsearch.CloudID != "":
 		return config.At(errors.New("there are two outputs; keep either elasticsearch or file"), "file")
 	}
 	return config.At(s.File.Validate(), "file")

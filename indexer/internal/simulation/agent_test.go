@@ -21,8 +21,8 @@ type file struct {
 	content []byte
 	// The application has written up to written. The agent has had up to acked
 	// acknowledged, and would resume from saved after a crash.
-	written, acked, saved int
-	final, done           bool
+	written, acked, saved  int
+	final, done, cutInLine bool
 }
 
 // text writes lines. Each that is not blank ends in a token, #N; with an N of its own.
@@ -133,7 +133,7 @@ func (f *file) read(r *rand.Rand) *chunkpb.Chunk {
 	case lines > 0:
 		c.Data = c.Data[:lines]
 	case len(c.Data) > 80 && r.IntN(2) == 0: // a line that exceeds a chunk
-		c.Data = c.Data[:80]
+		c.Data, f.cutInLine = c.Data[:80], true
 	case r.IntN(2) == 0:
 		c.Partial = true
 	default:

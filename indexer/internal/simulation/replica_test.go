@@ -8,13 +8,14 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/hold"
 	"github.com/tailrace-logs/tailrace/indexer/internal/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
 	"github.com/tailrace-logs/tailrace/indexer/internal/render"
+	"github.com/tailrace-logs/tailrace/indexer/internal/replay"
 	"github.com/tailrace-logs/tailrace/indexer/internal/rules"
-	"github.com/tailrace-logs/tailrace/internal/chunk"
 	"github.com/tailrace-logs/tailrace/proto/statepb"
 )
 
@@ -28,11 +29,14 @@ var (
 
 // replica is one owner with all its I/O, which may crash at any operation.
 type replica struct {
+	*engine
 	world   *world
 	group   *group
 	owner   *partition.Owner
 	book    *rules.Book
 	pending []operation
+	prefix  string
+	hold    string // as last seen
 	crashed bool
 }
 
@@ -43,7 +47,7 @@ type operation struct {
 }
 
 func (w *world) newReplica(g *group, set *pipeline.Set) *replica {
-	r := &replica{world: w, group: g}
+	r := &replica{engine: w.engine, world: w, group: g}
 	r.book = rules.NewBook(r, pipelineOptions)
 	r.load(set)
 	shared := &partition.Shared{
@@ -51,8 +55,18 @@ func (w *world) newReplica(g *group, set *pipeline.Set) *replica {
 		Cache:         &partition.CacheBudget{Limit: pick(w.random, int64(1), 1<<20, 1<<20, 1<<20)},
 		NewGeneration: func() string { w.generations++; return fmt.Sprint(w.generations) },
 	}
-	from, err := partition.ParseCommit(g.offset, g.metadata, "topic")
-	must(err)
+	from := g.commit()
+	if g.replay != nil {
+		shared.Scope = &replay.Scope{
+			Replay: g.replay, Store: r, Indexed: r, Log: zap.NewNop(), KnownOnly: g.knownOnly,
+		}
+		shared.NewGeneration, r.prefix = func() string { return replay.Generation }, g.replay.Prefix
+		if from.Generation == "" {
+			from.Offset = g.replay.From[onlyPartition]
+		}
+	} else {
+		r.look()
+	}
 	if w.flaw == forgetRules {
 		from.Until = 0
 	}
@@ -65,9 +79,13 @@ func (r *replica) load(set *pipeline.Set) {
 }
 
 // step does one thing that a worker might do next.
-func (r *replica) step() (err error) {
+func (r *replica) step() error {
 	random := r.world.random
+	held, err := r.owner.Settle(context.Background(), r.hold)
 	switch n := random.IntN(10); {
+	case err != nil:
+	case n == 9 || held:
+		r.look()
 	case n < 5:
 		err = r.process(1 + random.IntN(4))
 	case n < 7:
@@ -79,6 +97,15 @@ func (r *replica) step() (err error) {
 		err = r.applyOne()
 	}
 	return err
+}
+
+func (r *replica) look() {
+	h, err := hold.Board{Store: r.engine, Group: r.group.name}.Read(context.Background())
+	if must(err); h.Active() {
+		r.hold = h.ID
+	} else {
+		r.hold = ""
+	}
 }
 
 func (r *replica) process(n int) error {
@@ -133,12 +160,14 @@ func (r *replica) Write(stream *render.Stream, span *regroup.Span) {
 	index, err := renderer.Parse(context.Background(), stream, span)
 	if must(err); index != "" {
 		at, document := placeOf(renderer.Address()), stored{span.Version(), string(renderer.Parser().AppendDocument(nil))}
+		at.index = r.prefix + at.index
 		r.pending = append(r.pending, operation{apply: func() { e.write(at, document) }})
 	}
 }
 
 func (r *replica) Delete(_ *render.Stream, at output.Address) {
-	r.pending = append(r.pending, operation{func() { r.world.engine.write(placeOf(&at), stored{version: at.Version}) }, true})
+	at.Index = r.prefix + at.Index
+	r.pending = append(r.pending, operation{func() { r.engine.write(placeOf(&at), stored{version: at.Version}) }, true})
 }
 
 func (r *replica) SetAside(letter *statepb.DeadLetter) { panic(letter.Reason) }
@@ -164,34 +193,15 @@ func (r *replica) drain() error {
 func (r *replica) Save(_ context.Context, entries []output.Entry) error {
 	var saves []operation
 	for _, e := range entries {
-		saves = append(saves, operation{apply: func() { r.world.engine.save(e.Key, stored{e.Version, string(e.Value)}) }})
+		saves = append(saves, operation{apply: func() { r.engine.save(e.Key, stored{e.Version, string(e.Value)}) }})
 	}
-	documents := r.pending // none, unless the order is swapped
+	documents := r.pending // at a checkpoint none, unless the order is swapped
 	r.pending = saves
-	if err := r.drain(); err != nil {
-		return err
+	err := r.drain()
+	if r.pending = documents; err != nil {
+		r.crash()
 	}
-	r.pending = documents
-	return nil
-}
-
-func (r *replica) Load(_ context.Context, keys []string) ([][]byte, error) {
-	values := make([][]byte, len(keys))
-	for i, key := range keys {
-		if s, ok := r.world.engine.states[key]; ok {
-			values[i] = []byte(s.source)
-		}
-	}
-	return values, nil
-}
-
-func (r *replica) Claim(_ context.Context, key string, value []byte) ([]byte, error) {
-	r.world.engine.states[key] = stored{source: string(value)}
-	return value, nil
-}
-
-func (r *replica) Covered(_ context.Context, _ *output.Schema, stream chunk.StreamID, offset uint64) (uint64, error) {
-	return r.world.engine.covered(stream, offset), nil
+	return err
 }
 
 func (r *replica) commit(_ context.Context, c partition.Commit) error {

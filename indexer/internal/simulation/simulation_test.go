@@ -17,7 +17,7 @@ import (
 )
 
 var (
-	seeds     = flag.Uint64("seeds", 10_000, "how many seeds to run")
+	seeds     = flag.Uint64("seeds", 6000, "how many seeds to run")
 	firstSeed = flag.Uint64("first", 0, "the first seed")
 )
 
@@ -76,7 +76,7 @@ func resetIntoTheMiddle(w *world) error {
 	return eachLineOnce(w.engine.documents, tokens)
 }
 
-var scenarios = []scenario{sameRules, sameRules, changingRules, changingRules, resetIntoTheMiddle}
+var scenarios = []scenario{sameRules, sameRules, changingRules, changingRules, resetIntoTheMiddle, refillInPlace, replayAndPromote, replayAndPromote}
 
 func (w *world) begin(container bool, clock time.Time) (files []*file, tokens int) {
 	files, tokens = newFiles(w.random, container)
@@ -123,15 +123,18 @@ func TestEveryLineIsInOneDocument(t *testing.T) {
 }
 
 func TestBrokenRulesAreNoticed(t *testing.T) {
-	for name, flaw := range map[string]flaw{"states before documents": statesFirst, "no versions": noVersions, "new rules at once after a crash": forgetRules} {
+	for name, flaw := range map[string]flaw{
+		"states before documents": statesFirst, "no versions": noVersions, "new rules at once after a crash": forgetRules,
+		"a promote that hands over no states": keepLiveStates,
+	} {
 		t.Run(name, func(t *testing.T) {
 			failed, renderer := 0, render.New()
-			for seed := range uint64(500) {
+			for seed := range uint64(800) {
 				if simulate(seed, flaw, renderer) != nil {
 					failed++
 				}
 			}
-			if t.Logf("%d of 500 seeds fail", failed); failed == 0 {
+			if t.Logf("%d of 800 seeds fail", failed); failed == 0 {
 				t.Fail()
 			}
 		})

@@ -6,8 +6,10 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/render"
+	"github.com/tailrace-logs/tailrace/indexer/internal/replay"
 )
 
 // flaw breaks one delivery rule on purpose, to show that the checks notice.
@@ -18,6 +20,7 @@ const (
 	statesFirst
 	noVersions
 	forgetRules
+	keepLiveStates
 )
 
 // world is one partition, its engine, and the replicas that have owned it.
@@ -36,16 +39,24 @@ type world struct {
 
 // group is a consumer group's hold on the partition.
 type group struct {
-	name     string
-	offset   int64
-	metadata string
-	member   *replica
-	rules    *pipeline.Set // those that a new replica starts with
-	end      int           // of the records that it can see
+	name      string
+	offset    int64
+	metadata  string
+	member    *replica
+	rules     *pipeline.Set  // those that a new replica starts with
+	replay    *replay.Replay // nil for the live group
+	knownOnly bool
+	end       int // of the records that it can see
 }
 
 func newGroup(name string, rules *pipeline.Set) *group {
 	return &group{name: name, offset: -1, rules: rules}
+}
+
+func (g *group) commit() partition.Commit {
+	c, err := partition.ParseCommit(g.offset, g.metadata, "topic")
+	must(err)
+	return c
 }
 
 func (g *group) readable(t topic) topic { return t[:g.end] }
@@ -103,6 +114,10 @@ func (w *world) catchUp(g *group) {
 	must(w.member(g).process(g.end))
 	w.stop(g)
 	w.crashes = crashes
+	w.quiesce()
+}
+
+func (w *world) quiesce() {
 	for len(w.zombies) > 0 {
 		w.stepZombie()
 	}

@@ -30,13 +30,16 @@ func (o *Output) Names(ctx context.Context, prefixes []string, hidden bool) (nam
 	if err := o.patiently(ctx, func() *fault { return o.cluster.ask(ctx, request, &found) }); err != nil {
 		return nil, err
 	}
+	wanted := func(name string) bool {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+	}
 	for name, in := range found {
 		for alias := range in.Aliases {
-			if strings.HasSuffix(name, alias) {
+			if strings.HasSuffix(name, alias) && wanted(alias) {
 				name = alias
 			}
 		}
-		if slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
+		if wanted(name) {
 			names = append(names, name)
 		}
 	}

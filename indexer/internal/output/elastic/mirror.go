@@ -11,10 +11,10 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/output"
 )
 
-// OpenMirror readies an index to take copies from another, which may be missing.
+// OpenMirror readies an index to take copies from another, and says whether that one exists.
 // Until it is exchanged it keeps no tombstones, so that a shorter document can replace a longer.
-func (o *Output) OpenMirror(ctx context.Context, schema *output.Schema, index, from string) error {
-	return o.patiently(ctx, func() *fault {
+func (o *Output) OpenMirror(ctx context.Context, schema *output.Schema, index, from string) (exists bool, err error) {
+	err = o.patiently(ctx, func() *fault {
 		if f := o.ensureIndex(ctx, schema, index); f != nil {
 			return f
 		}
@@ -25,6 +25,7 @@ func (o *Output) OpenMirror(ctx context.Context, schema *output.Schema, index, f
 		switch old, f := o.readIndex(ctx, from); {
 		case f == nil:
 			fields := map[string]string{}
+			exists = true
 			old.Mappings.leaves("", fields)
 			maps.DeleteFunc(fields, func(name, _ string) bool { return in.Mappings.typeOf(name) != "" })
 			if f = o.addFields(ctx, o.cluster.flavour(), &output.Schema{Fields: fields}, in); f != nil {
@@ -35,6 +36,7 @@ func (o *Output) OpenMirror(ctx context.Context, schema *output.Schema, index, f
 		}
 		return o.putSettings(ctx, in, object{"index.gc_deletes": "-1"})
 	})
+	return exists, err
 }
 
 // leaves lists the fields of the types that rules can give.

@@ -1,0 +1,205 @@
+// Package promote makes a replay's indices the ones that users search and live indexers write to.
+//
+// Each replayed stream has a seam. The new indices get the live documents before
+// it, and all those of other streams, by copy; from the seam on they have the
+// replay's. The live indexers then stop at a checkpoint, the replay reads up to
+// exactly there, the last changes are copied, the names move, and the live
+// indexers go on from the replay's states. docs/replay.md has the reasons.
+package promote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/hold"
+	"github.com/tailrace-logs/tailrace/indexer/internal/offsets"
+	"github.com/tailrace-logs/tailrace/indexer/internal/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
+	"github.com/tailrace-logs/tailrace/indexer/internal/replay"
+	"github.com/tailrace-logs/tailrace/indexer/internal/rules"
+)
+
+// Engine is what a promote needs of the output. The package elastic says what each method does.
+type Engine interface {
+	output.Store
+	rules.Scanner
+	partition.Coverage
+	Names(ctx context.Context, prefixes []string, hidden bool) ([]string, error)
+	Refresh(ctx context.Context, indices []string) error
+	Read(ctx context.Context, q output.Query, visit func([]output.Document) error) error
+	Holds(ctx context.Context, index string, ranges []output.Range) (bool, error)
+	Versions(ctx context.Context, index string, ids []string) ([]uint64, error)
+	OpenMirror(ctx context.Context, schema *output.Schema, index, from string) (bool, error)
+	Mirror(ctx context.Context, index string, documents []output.Document) error
+	Exchange(ctx context.Context, exchanges []output.Exchange) error
+}
+
+// Outside is Kafka, the clock and the user.
+type Outside interface {
+	Group(ctx context.Context, name string) (offsets.Group, error)
+	// Extend runs the replay up to the ends, past its --to.
+	Extend(ctx context.Context, r *replay.Replay, ends partition.Offsets, knownOnly bool) error
+	// Await returns once pending gives nil, or after patience with what it gave last.
+	Await(ctx context.Context, patience time.Duration, pending func() (reason, err error)) error
+	Now() time.Time
+	NewID() string
+	Say(format string, args ...any)
+}
+
+// Promotion is one attempt. Whatever an earlier one left, it takes up or makes good.
+type Promotion struct {
+	Engine
+	Outside
+	Replay *replay.Replay
+	Seal   *partition.Seal
+	// Schema is that of today's rules, and Live has the prefixes of all live indices.
+	Schema, Live *output.Schema
+	// Pause is how long the live indexers may be kept waiting before the switch.
+	Pause time.Duration
+	// Writers is how many pages may be written while the next is read.
+	Writers int
+
+	survey
+	synced map[string]bool // the names whose new index has had a whole copy
+	copied int
+}
+
+// Result says what a promote changed.
+type Result struct {
+	Exchanges []output.Exchange
+	WayBack   *replay.Replay
+}
+
+func (p *Promotion) ledger() replay.Ledger {
+	return replay.Ledger{Store: p.Engine, Live: p.Replay.Live}
+}
+
+func (p *Promotion) board() hold.Board { return hold.Board{Store: p.Engine, Group: p.Replay.Live} }
+
+// Resume completes a switch that an earlier attempt had decided on, and else gives nil.
+func (p *Promotion) Resume(ctx context.Context) (*Result, error) {
+	h, err := p.board().Read(ctx)
+	if err != nil || !h.Active() {
+		return nil, err
+	}
+	if h.Holder != p.Replay.ID {
+		return nil, errors.New("another promote has paused the indexers; let it end, or run its command again if it has died")
+	}
+	outcome, err := p.board().Decide(ctx, h, []byte(hold.Lapsed))
+	if err != nil {
+		return nil, err
+	}
+	if string(outcome) == hold.Lapsed {
+		return nil, p.board().Release(ctx, h)
+	}
+	p.Say("Completing the switch that an earlier run began.")
+	return p.complete(ctx, h, outcome)
+}
+
+// Run promotes. Resume must have found nothing to complete.
+func (p *Promotion) Run(ctx context.Context) (*Result, error) {
+	if err := p.catchUp(ctx); err != nil {
+		return nil, err
+	}
+	last, err := p.board().Read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if last.Active() {
+		return nil, errors.New("another promote has paused the indexers; run this one again after it")
+	}
+	h, err := p.board().Ask(ctx, last, p.NewID(), p.Replay.ID, p.Pause)
+	if err != nil {
+		return nil, err
+	}
+	p.Say("Pausing the indexers.")
+	outcome, err := p.prepareSwitch(ctx, h)
+	if err != nil {
+		cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+		defer cancel()
+		_ = p.board().Release(cleanup, h) // or else it lapses
+		return nil, err
+	}
+	if outcome, err = p.board().Decide(ctx, h, outcome); err != nil {
+		return nil, err
+	}
+	if string(outcome) == hold.Lapsed {
+		return nil, p.lapsed()
+	}
+	return p.complete(ctx, h, outcome)
+}
+
+func (p *Promotion) lapsed() error {
+	return fmt.Errorf("the indexers went on after waiting %v, and nothing was changed; run the command again with a longer --pause", p.Pause)
+}
+
+// catchUp does all that it can while the live indexers run, so that little is left for the pause.
+func (p *Promotion) catchUp(ctx context.Context) error {
+	copying, err := p.ledger().Noted(ctx, p.Replay, replay.Copying)
+	if err != nil {
+		return err
+	}
+	const fewDocuments, mostRounds = 20_000, 5
+	for round := range mostRounds {
+		live, err := p.awaitLive(ctx)
+		if err != nil {
+			return err
+		}
+		if err := p.Extend(ctx, p.Replay, live.Leased(), p.Replay.WayBack || copying != nil || round > 0); err != nil {
+			return err
+		}
+		if err := p.ledger().Note(ctx, p.Replay, replay.Copying, nil); err != nil {
+			return err
+		}
+		if err := p.sync(ctx, live, false); err != nil || p.copied < fewDocuments {
+			return err
+		}
+	}
+	return nil
+}
+
+// awaitLive waits until the live indexers have today's rules, and are not behind the replay.
+func (p *Promotion) awaitLive(ctx context.Context) (live offsets.Group, err error) {
+	err = p.Await(ctx, 20*time.Second, func() (reason, err error) {
+		ours, err := p.Group(ctx, p.Replay.Group)
+		if err != nil {
+			return nil, err
+		}
+		if ours.Active {
+			return errors.New("the replay is still running; let it end"), nil
+		}
+		if live, err = p.Group(ctx, p.Replay.Live); err != nil {
+			return nil, err
+		}
+		reached := live.Leased()
+		for id, replayed := range ours.Leased() {
+			if theirs := live.Commits[id].Rules; live.Active && theirs != "" && theirs != p.Schema.Rules {
+				return fmt.Errorf("the live indexers have the rules %s and the config has %s, so new lines would not match; give every replica this config and send it SIGHUP", theirs, p.Schema.Rules), nil
+			}
+			if reached[id] < replayed {
+				reason = fmt.Errorf("the live indexers are behind the replay in partition %s; start them, or let them catch up", id)
+			}
+		}
+		return reason, nil
+	})
+	return live, err
+}
+
+// awaitHeld waits until the live group has written and saved all up to its commits, and nothing beyond.
+// A member that joins an empty group looks for a hold first.
+func (p *Promotion) awaitHeld(ctx context.Context, h hold.Hold) (live offsets.Group, err error) {
+	err = p.Await(ctx, p.Pause, func() (reason, err error) {
+		if live, err = p.Group(ctx, p.Replay.Live); err != nil {
+			return nil, err
+		}
+		for id, c := range live.Commits {
+			if c.Generation != "" && c.Offset < c.Until || live.Active && c.Held != h.ID {
+				return fmt.Errorf("partition %s did not pause; see that an indexer runs, and look at its log", id), nil
+			}
+		}
+		return nil, nil
+	})
+	return live, err
+}

@@ -1,0 +1,142 @@
+package promote
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/hold"
+	"github.com/tailrace-logs/tailrace/indexer/internal/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
+	"github.com/tailrace-logs/tailrace/indexer/internal/replay"
+	"github.com/tailrace-logs/tailrace/internal/chunk"
+)
+
+// decision is a hold's outcome, and so a stored format. Once it is stored, any run can complete the switch.
+type decision struct {
+	Exchanges   []output.Exchange       `json:"exchanges"`
+	Generations map[partition.ID]string `json:"generations"`
+	WayBack     json.RawMessage         `json:"way_back"`
+}
+
+// prepareSwitch does all that needs the live group held and that changes nothing for users.
+func (p *Promotion) prepareSwitch(ctx context.Context, h hold.Hold) ([]byte, error) {
+	live, err := p.awaitHeld(ctx, h)
+	if err != nil {
+		return nil, err
+	}
+	ends := live.Leased()
+	if err := p.Extend(ctx, p.Replay, ends, true); err != nil {
+		return nil, err
+	}
+	if err := p.sync(ctx, live, true); err != nil {
+		return nil, err
+	}
+	back := replay.New(p.NewID(), p.Replay.Live, p.Now())
+	back.Prefix, back.From, back.WayBack = "kept-"+back.ID+"-", ends, true
+	if err := p.saveWayBack(ctx, back); err != nil {
+		return nil, err
+	}
+	d := decision{Generations: p.generations, WayBack: back.Encode()}
+	for _, name := range slices.Sorted(maps.Keys(p.synced)) {
+		d.Exchanges = append(d.Exchanges, output.Exchange{Name: name, New: p.Replay.Prefix + name, Kept: back.Prefix + name})
+	}
+	return json.Marshal(d)
+}
+
+func (p *Promotion) saveWayBack(ctx context.Context, back *replay.Replay) error {
+	var seams []output.Entry
+	left := 0
+	for stream, seam := range p.seams {
+		if seam == replay.Left {
+			left++
+		} else if seam > 0 {
+			seams = append(seams, back.Seam(stream, seam))
+		}
+	}
+	if left > 0 {
+		p.Say("%d of %d files keep their live documents: an event that began before the range is still open or has grown, or Kafka lacks some of their bytes.", left, len(p.seams))
+	}
+	if err := p.Save(ctx, seams); err != nil {
+		return err
+	}
+	replayed := func(stream chunk.StreamID) bool { seam, known := p.seams[stream]; return known && seam != replay.Left }
+	return p.copyStates(ctx, replayed, states{p.Replay.Live, p.generations}, states{back.Group, ofReplay(p.generations)})
+}
+
+func (p *Promotion) copyStates(ctx context.Context, chosen func(chunk.StreamID) bool, from, to states) error {
+	const batchBytes = 2 << 20
+	var entries []output.Entry
+	size := 0
+	err := p.scanStates(ctx, from, func(id partition.ID, stream chunk.StreamID, at progress, value []byte) (err error) {
+		if !chosen(stream) {
+			return nil
+		}
+		entries = append(entries, output.Entry{Key: to.prefix(id) + stream.String(), Version: at.version, Value: value})
+		if size += len(value); size >= batchBytes {
+			err, entries, size = p.Save(ctx, entries), nil, 0
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return p.Save(ctx, entries)
+}
+
+// complete carries out a decision. Each step may be repeated.
+func (p *Promotion) complete(ctx context.Context, h hold.Hold, outcome []byte) (*Result, error) {
+	var d decision
+	if err := json.Unmarshal(outcome, &d); err != nil {
+		return nil, fmt.Errorf("cannot read what an earlier promote decided: %w; run that release", err)
+	}
+	back, err := replay.Parse(d.WayBack)
+	if err == nil {
+		err = p.Exchange(ctx, d.Exchanges)
+	}
+	if _, unchanged := errors.AsType[*output.UnchangedError](err); unchanged {
+		return nil, errors.Join(err, p.board().Release(ctx, h))
+	}
+	if err == nil {
+		err = p.handOver(ctx, d)
+	}
+	if err == nil && p.Replay.Selection.Corrects() {
+		err = p.ledger().Note(ctx, p.Replay, replay.Corrected, d.WayBack)
+	}
+	if err == nil {
+		err = p.ledger().Note(ctx, p.Replay, replay.Promoted, d.WayBack)
+	}
+	if err == nil {
+		err = p.board().Release(ctx, h)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w. The indexers stay paused: run the same command again", err)
+	}
+	return &Result{d.Exchanges, back}, nil
+}
+
+// handOver gives the live group the replay's states, whose open documents are those in the new indices.
+func (p *Promotion) handOver(ctx context.Context, d decision) error {
+	seams, err := p.Replay.Seams(ctx, p.Engine)
+	if err != nil {
+		return err
+	}
+	replayed := func(stream chunk.StreamID) bool { return seams[stream] != replay.Left }
+	return p.copyStates(ctx, replayed, states{p.Replay.Group, ofReplay(d.Generations)}, states{p.Replay.Live, d.Generations})
+}
+
+// ReleaseIfDone makes good a run that died between its last two steps.
+func ReleaseIfDone(ctx context.Context, store output.Store, live string) error {
+	board := hold.Board{Store: store, Group: live}
+	h, err := board.Read(ctx)
+	if err != nil || !h.Active() {
+		return err
+	}
+	if done, err := (replay.Ledger{Store: store, Live: live}).Noted(ctx, &replay.Replay{ID: h.Holder}, replay.Promoted); err != nil || done == nil {
+		return err
+	}
+	return board.Release(ctx, h)
+}

@@ -1,0 +1,76 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/offsets"
+	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
+	"github.com/tailrace-logs/tailrace/indexer/internal/rules"
+)
+
+var legalPrefix = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,39}$`)
+
+// CheckPrefix refuses a prefix under which searches of the live indices would find the replay's too.
+func CheckPrefix(prefix string, live []string) error {
+	if !legalPrefix.MatchString(prefix) {
+		return fmt.Errorf("--prefix %q cannot begin an index name; use up to 40 lower-case letters, digits, dots, - and _, as in v2-", prefix)
+	}
+	for _, usual := range live {
+		for _, other := range live {
+			if replayed := prefix + other; strings.HasPrefix(replayed, usual) || strings.HasPrefix(usual, replayed) {
+				return fmt.Errorf("searches of %s* would also find the replay's %s*, and show each line twice; choose another prefix, such as v2-", usual, replayed)
+			}
+		}
+	}
+	return nil
+}
+
+// InPlaceEnds bounds a replay in place by what the live group has written, and refuses it
+// unless these very rules wrote all of that. Others would cut the same bytes into other documents.
+func (l Ledger) InPlaceEnds(ctx context.Context, r *Replay, wanted partition.Offsets, live offsets.Group) (partition.Offsets, error) {
+	const remedy = "; writing over them would lose or double lines. Replay with --prefix, then promote"
+	if r.Selection.Corrects() {
+		return nil, errors.New("--encoding and --timezone change documents that the index has" + remedy)
+	}
+	corrected, err := l.correctedUntil(ctx)
+	if err != nil {
+		return nil, err
+	}
+	ends, known := live.Leased(), false
+	for id, c := range live.Commits {
+		ends[id], known = min(ends[id], wanted[id]), known || c.Rules != ""
+		switch from := r.From[id]; {
+		case from >= ends[id]:
+		case c.Rules != r.Rules:
+			return nil, fmt.Errorf("the config has the rules %s, and the live documents were written under others (%s)%s", r.Rules, c.Rules, remedy)
+		case from < c.Since || from < corrected[id]:
+			return nil, errors.New("the live documents early in this range were written under other rules" + remedy + ", or choose a --from after the change")
+		}
+	}
+	if !known {
+		return nil, fmt.Errorf("the group %s has indexed nothing, so there is nothing to refill; use `indexer run`", l.Live)
+	}
+	return ends, nil
+}
+
+// correctedUntil gives the offsets before which promoted documents may have been read in another encoding or zone.
+func (l Ledger) correctedUntil(ctx context.Context) (partition.Offsets, error) {
+	until := partition.Offsets{}
+	scanner, can := l.Store.(rules.Scanner)
+	if !can {
+		return until, nil // nor can it promote
+	}
+	return until, scanner.Scan(ctx, l.factPrefix(Corrected), func(_ string, stored []byte) error {
+		back, err := Parse(stored)
+		if err == nil {
+			for id, offset := range back.From {
+				until[id] = max(until[id], offset)
+			}
+		}
+		return err
+	})
+}

@@ -1,0 +1,156 @@
+// Package replay reads Kafka again beside the live indexers, as a consumer group of its own.
+package replay
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
+	"github.com/tailrace-logs/tailrace/indexer/internal/selection"
+)
+
+const (
+	// Version is the format of the replays that this release stores.
+	Version = 1
+	// Generation is that of every replay's states, so that they are found without a commit.
+	Generation = "replay"
+)
+
+// Replay is what all runs and replicas of one replay agree on. It is a stored format.
+type Replay struct {
+	Version int    `json:"version"`
+	ID      string `json:"id"`
+	// Live is the group of the live indexers, and Group the replay's own.
+	Live  string `json:"live"`
+	Group string `json:"group"`
+	// Prefix goes before each index name. A replay in place has none.
+	Prefix    string              `json:"prefix"`
+	Rules     string              `json:"rules"`
+	Selection selection.Selection `json:"selection"`
+	From      partition.Offsets   `json:"from"`
+	Began     time.Time           `json:"began"`
+	// WayBack marks the old data that a promote kept. It has the shape of a replay
+	// that stopped at the switch, so that undoing is one more promote.
+	WayBack bool `json:"way_back,omitempty"`
+}
+
+// New names a replay, and leaves the rest to the caller.
+func New(id, live string, began time.Time) *Replay {
+	return &Replay{Version: Version, ID: id, Live: live, Group: live + "-replay-" + id, Began: began.UTC()}
+}
+
+// Parse reads a stored replay.
+func Parse(stored []byte) (*Replay, error) {
+	r := new(Replay)
+	if err := json.Unmarshal(stored, r); err != nil || r.Version != Version {
+		return nil, fmt.Errorf("a stored replay is not of format %d; upgrade this indexer", Version)
+	}
+	return r, nil
+}
+
+// Encode reverses Parse.
+func (r *Replay) Encode() []byte {
+	stored, _ := json.Marshal(r) // plain fields cannot fail
+	return stored
+}
+
+// Prefixed gives the beginnings of the replay's index names, from those of the usual names.
+func (r *Replay) Prefixed(prefixes []string) (prefixed []string) {
+	for _, prefix := range prefixes {
+		prefixed = append(prefixed, r.Prefix+prefix)
+	}
+	return prefixed
+}
+
+// Fact is something that happens to a replay once.
+type Fact string
+
+const (
+	// Copying says that a promote has begun to copy other streams' documents into
+	// its indices, so it may take up no further stream.
+	Copying Fact = "copying"
+	// Promoted has the way back as its value.
+	Promoted Fact = "promoted"
+	// Corrected is Promoted again, for a replay with another encoding or zone.
+	Corrected Fact = "corrected"
+	// Closed frees its name for another.
+	Closed Fact = "closed"
+)
+
+// Ledger keeps one live group's replays in the state store.
+type Ledger struct {
+	Store output.Store
+	Live  string
+}
+
+// Note records a fact for ever.
+func (l Ledger) Note(ctx context.Context, r *Replay, fact Fact, value []byte) error {
+	_, err := l.Store.Claim(ctx, l.factKey(r, fact), append([]byte{}, value...))
+	return err
+}
+
+// Noted gives a fact's value, or nil if it has not happened.
+func (l Ledger) Noted(ctx context.Context, r *Replay, fact Fact) ([]byte, error) {
+	return l.load(ctx, l.factKey(r, fact))
+}
+
+func (l Ledger) factKey(r *Replay, fact Fact) string { return l.factPrefix(fact) + r.ID }
+
+func (l Ledger) factPrefix(fact Fact) string { return output.Key(string(fact), l.Live) + "/" }
+
+func (l Ledger) load(ctx context.Context, key string) ([]byte, error) {
+	values, err := l.Store.Load(ctx, []string{key})
+	if err != nil {
+		return nil, err
+	}
+	return values[0], nil
+}
+
+// Find gives the replay of that name that is not closed. If there is none it
+// gives nil, or with a proposal the one that was proposed first.
+func (l Ledger) Find(ctx context.Context, name string, proposal *Replay) (*Replay, error) {
+	for n := 0; ; n++ {
+		key := output.Key("replay", l.Live+"/"+name) + "/" + strconv.Itoa(n)
+		stored, err := l.load(ctx, key)
+		if err == nil && stored == nil && proposal != nil {
+			stored, err = l.Store.Claim(ctx, key, proposal.Encode())
+		}
+		if err != nil || stored == nil {
+			return nil, err
+		}
+		r, err := Parse(stored)
+		if err != nil {
+			return nil, err
+		}
+		if closed, err := l.Noted(ctx, r, Closed); err != nil || closed == nil {
+			return r, err
+		}
+	}
+}
+
+// Get gives the replay with that prefix.
+func (l Ledger) Get(ctx context.Context, prefix string) (*Replay, error) {
+	r, err := l.Find(ctx, prefix, nil)
+	if err == nil && r == nil {
+		err = fmt.Errorf("the group %s has no replay with the prefix %q; run `indexer replay` first", l.Live, prefix)
+	}
+	return r, err
+}
+
+// WayBack follows promotes and their undoing to the data that users do not see
+// now, and counts those steps. It gives r itself if that was never promoted.
+func (l Ledger) WayBack(ctx context.Context, r *Replay) (_ *Replay, steps int, err error) {
+	for ; ; steps++ {
+		stored, err := l.Noted(ctx, r, Promoted)
+		if err != nil || stored == nil {
+			return r, steps, err
+		}
+		if r, err = Parse(stored); err != nil {
+			return nil, 0, err
+		}
+	}
+}

@@ -1,0 +1,52 @@
+package replay
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/output"
+	"github.com/tailrace-logs/tailrace/proto/statepb"
+)
+
+// Target is the output as a replay sees it, with templates for its prefixed names.
+type Target struct {
+	output.Output
+	Replay *Replay
+	// Stop ends the replay.
+	Stop func(error)
+
+	writes atomic.Uint64
+}
+
+// Schema gives the schema of the replay's indices.
+func (r *Replay) Schema(usual *output.Schema) *output.Schema {
+	prefixed := *usual
+	prefixed.Prefixes = r.Prefixed(usual.Prefixes)
+	return &prefixed
+}
+
+// Write implements output.Output.
+func (t *Target) Write(ctx context.Context, schema *output.Schema, batch *output.Batch) ([]output.Refusal, error) {
+	refusals, err := t.Output.Write(ctx, t.Replay.Schema(schema), batch)
+	if err == nil {
+		t.writes.Add(uint64(len(batch.Ops) - len(refusals)))
+	}
+	return refusals, err
+}
+
+// Writes counts the operations that have succeeded.
+func (t *Target) Writes() uint64 { return t.writes.Load() }
+
+// Put implements deliver.DeadLetters. The live indexers have set aside the records
+// that are not chunks. A refused document stops the replay, since a promote would lose it.
+func (t *Target) Put(ctx context.Context, letters []*statepb.DeadLetter) error {
+	for _, letter := range letters {
+		if letter.GetDocument() != nil {
+			t.Stop(fmt.Errorf("the index refused a document (%s); mend that and run the command again", letter.Reason))
+			<-ctx.Done()
+			return ctx.Err()
+		}
+	}
+	return nil
+}

@@ -1,0 +1,220 @@
+package simulation
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/hold"
+	"github.com/tailrace-logs/tailrace/indexer/internal/offsets"
+	"github.com/tailrace-logs/tailrace/indexer/internal/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
+	"github.com/tailrace-logs/tailrace/indexer/internal/replay"
+)
+
+// operator is all that a promote calls. Before each call the live group goes on, and the promote may be killed.
+type operator struct {
+	*engine
+	world  *world
+	live   *group
+	groups map[string]*group
+	rules  *pipeline.Set
+	// One call in kills is the promote's last; 0 is never.
+	kills          int
+	killed, lapsed bool
+	ids            int
+}
+
+func (o *operator) passTime() {
+	if w := o.world; w.random.IntN(3) == 0 {
+		o.live.end = min(len(w.topic), o.live.end+1)
+	}
+	o.world.step(o.live)
+}
+
+func (o *operator) call() error {
+	random := o.world.random
+	if random.IntN(3) == 0 {
+		o.passTime()
+	}
+	if random.IntN(200) == 0 {
+		o.lapse()
+	}
+	if o.killed = o.killed || o.kills > 0 && random.IntN(o.kills) == 0; o.killed {
+		return errCrashed
+	}
+	return nil
+}
+
+// lapse is an indexer that has waited long enough.
+func (o *operator) lapse() {
+	ctx, board := context.Background(), hold.Board{Store: o.engine, Group: "live"}
+	if h, _ := board.Read(ctx); h.Active() {
+		if outcome, _ := board.Decide(ctx, h, []byte(hold.Lapsed)); string(outcome) == hold.Lapsed {
+			o.lapsed = true
+			must(board.Release(ctx, h))
+		}
+	}
+}
+
+func (o *operator) replayTo(r *replay.Replay, end int, knownOnly bool) {
+	if o.groups[r.Group] == nil {
+		o.groups[r.Group] = newGroup(r.Group, o.rules)
+	}
+	g := o.groups[r.Group]
+	g.replay, g.end, g.knownOnly = r, end, knownOnly
+	clear(o.mirrors) // the output restores an index's settings before it writes
+	for range o.world.random.IntN(12) {
+		o.world.step(g)
+		o.passTime()
+	}
+	o.world.catchUp(g)
+}
+
+func (o *operator) Extend(_ context.Context, r *replay.Replay, ends partition.Offsets, knownOnly bool) error {
+	if o.call() == nil {
+		o.replayTo(r, int(ends[onlyPartition]), knownOnly)
+	}
+	return o.call()
+}
+
+func (o *operator) Group(_ context.Context, name string) (offsets.Group, error) {
+	g := cmp.Or(o.groups[name], newGroup(name, nil))
+	described := offsets.Group{Active: g.member != nil}
+	err := o.call()
+	described.Commits = map[partition.ID]partition.Commit{onlyPartition: g.commit()}
+	return described, err
+}
+
+func (o *operator) Await(_ context.Context, _ time.Duration, pending func() (reason, err error)) error {
+	for range 1000 {
+		if reason, err := pending(); reason == nil || err != nil || o.lapsed {
+			return cmp.Or(err, reason)
+		}
+		o.passTime()
+	}
+	o.lapsed = false
+	return errors.New("the promote waits for ever")
+}
+
+func (o *operator) Now() time.Time     { return newYear }
+func (o *operator) Say(string, ...any) {}
+func (o *operator) NewID() string      { o.ids++; return fmt.Sprint("id", o.ids) }
+
+func (o *operator) Save(ctx context.Context, entries []output.Entry) error {
+	live := partition.StatePrefix("live", onlyPartition, o.live.commit().Generation)
+	for _, entry := range entries {
+		if err := o.call(); err != nil {
+			return err
+		}
+		if o.world.flaw != keepLiveStates || !strings.HasPrefix(entry.Key, live) {
+			must(o.engine.Save(ctx, []output.Entry{entry}))
+		}
+	}
+	return o.call()
+}
+
+func (o *operator) Claim(ctx context.Context, key string, value []byte) ([]byte, error) {
+	if err := o.call(); err != nil {
+		return nil, err
+	}
+	value, _ = o.engine.Claim(ctx, key, value)
+	return value, o.call()
+}
+
+func (o *operator) Refresh(context.Context, []string) error { return o.call() }
+
+func (o *operator) Names(_ context.Context, prefixes []string, _ bool) ([]string, error) {
+	var patterns []string
+	for _, prefix := range prefixes {
+		patterns = append(patterns, prefix+"*")
+	}
+	names := map[string]bool{}
+	for at := range o.documents {
+		names[o.nameOf(at.index, patterns)] = true
+	}
+	delete(names, "")
+	return slices.Sorted(maps.Keys(names)), o.call()
+}
+
+func (o *operator) Read(_ context.Context, q output.Query, visit func([]output.Document) error) error {
+	var found []output.Document
+	for at, s := range o.search(q.Indices) {
+		within := func(r output.Range) bool { return r.Stream == at.stream && r.From <= at.offset && at.offset < r.To }
+		interleaved := strings.Contains(s.source, `"iostream"`) || strings.Contains(s.source, `"events"`)
+		if (q.Ranges == nil || slices.ContainsFunc(q.Ranges, within)) && (interleaved || !q.Interleaved) {
+			id := (&output.Address{Stream: at.stream, Offset: at.offset}).AppendID(nil)
+			found = append(found, output.Document{ID: string(id), Version: s.version, Source: []byte(s.source)})
+		}
+	}
+	slices.SortFunc(found, func(a, b output.Document) int { return strings.Compare(a.ID, b.ID) })
+	for page := range slices.Chunk(found, 4) {
+		if err := cmp.Or(o.call(), visit(page)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (o *operator) Holds(ctx context.Context, index string, ranges []output.Range) (found bool, err error) {
+	err = o.Read(ctx, output.Query{Indices: []string{index}, Ranges: append([]output.Range{}, ranges...)}, func([]output.Document) error {
+		found = true
+		return nil
+	})
+	return found, err
+}
+
+func (o *operator) Versions(_ context.Context, index string, ids []string) (versions []uint64, _ error) {
+	for _, id := range ids {
+		stream, offset, _ := output.ParseID(id)
+		s := o.documents[place{o.resolve(index), stream, offset}]
+		if s.source == "" {
+			s.version = 0
+		}
+		versions = append(versions, s.version)
+	}
+	return versions, o.call()
+}
+
+func (o *operator) OpenMirror(_ context.Context, _ *output.Schema, index, _ string) (bool, error) {
+	o.mirrors[index] = true
+	return true, o.call()
+}
+
+func (o *operator) Mirror(_ context.Context, index string, documents []output.Document) error {
+	for _, d := range documents {
+		if err := o.call(); err != nil {
+			return err
+		}
+		stream, offset, _ := output.ParseID(d.ID)
+		o.write(place{index, stream, offset}, stored{d.Version, string(d.Source)})
+	}
+	return nil
+}
+
+// Exchange assumes that no former owner is frozen across all of a promote, which is a stated limit.
+func (o *operator) Exchange(_ context.Context, exchanges []output.Exchange) error {
+	if err := o.call(); err != nil {
+		return err
+	}
+	o.world.quiesce()
+	for _, e := range exchanges {
+		old := o.resolve(e.Name)
+		for at, s := range maps.Clone(o.documents) {
+			if at.index == old && old != e.New {
+				delete(o.documents, at)
+				at.index = e.Kept
+				o.documents[at] = s
+			}
+		}
+		o.aliases[e.Name] = e.New
+		delete(o.mirrors, e.New)
+	}
+	return o.call()
+}
