@@ -169,7 +169,7 @@ func TestOnceFailsAndNamesAServerThatRefusesConnections(t *testing.T) {
 			return rig.Agent("web-2", plainSource, fmt.Sprintf("kafka: {brokers: [%q]}", closed))
 		},
 		"indexer without Kafka": func(rig *harness.Rig) *harness.Program {
-			return rig.Indexer("only", fmt.Sprintf("kafka: {brokers: [%q]}", closed))
+			return rig.Indexer("only", "file: {dir: $DIR/out}", fmt.Sprintf("kafka: {brokers: [%q]}", closed))
 		},
 		"indexer without an engine": func(rig *harness.Rig) *harness.Program {
 			rig.Agent("web-1", plainSource).Once()

@@ -90,28 +90,39 @@ func (r *Rig) Scan() iter.Seq[audit.Document] {
 	}
 }
 
+type page struct {
+	ScrollID string `json:"_scroll_id"`
+	Hits     struct{ Hits []audit.Document }
+	status   int
+	err      error
+}
+
+// scroll fetches each page while its caller reads the one before.
 func (r *Rig) scroll(yield func(audit.Document) bool) {
+	next := make(chan *page, 1)
+	fetch := func(path, body string) {
+		p := &page{}
+		p.status, p.err = r.try(http.MethodPost, path, body, p)
+		next <- p
+	}
 	r.Request(http.MethodPost, "/$PREFIX-*/_refresh", "", nil)
-	path, body := "/$PREFIX-*/_search?scroll=5m", `{"size":10000,"sort":["_doc"],"version":true}`
+	fetch("/$PREFIX-*/_search?scroll=5m", `{"size":10000,"sort":["_doc"],"version":true}`)
 	for {
-		var page struct {
-			ScrollID string `json:"_scroll_id"`
-			Hits     struct{ Hits []audit.Document }
-		}
+		p := <-next
 		// An index that is being created has no shard to search yet, and no documents.
-		if status, _ := r.try(http.MethodPost, path, body, &page); status != http.StatusServiceUnavailable && status != http.StatusOK {
-			r.Request(http.MethodPost, path, body, &page)
+		if p.status != http.StatusServiceUnavailable {
+			r.Must(p.err)
 		}
-		for _, d := range page.Hits.Hits {
+		if len(p.Hits.Hits) == 0 {
+			_, _ = r.try(http.MethodDelete, "/_search/scroll", fmt.Sprintf(`{"scroll_id":%q}`, p.ScrollID), nil)
+			return
+		}
+		go fetch("/_search/scroll", fmt.Sprintf(`{"scroll":"5m","scroll_id":%q}`, p.ScrollID))
+		for _, d := range p.Hits.Hits {
 			if !yield(d) {
 				return
 			}
 		}
-		if len(page.Hits.Hits) == 0 {
-			_, _ = r.try(http.MethodDelete, "/_search/scroll", fmt.Sprintf(`{"scroll_id":%q}`, page.ScrollID), nil)
-			return
-		}
-		path, body = "/_search/scroll", fmt.Sprintf(`{"scroll":"5m","scroll_id":%q}`, page.ScrollID)
 	}
 }
 

@@ -74,15 +74,16 @@ func linkFaults(link *harness.Link) []fault {
 }
 
 func (r *run) serverFaults(ctx context.Context, server *servers.Server) []fault {
-	return []fault{{"kill -9 and restart", func() { r.rig.Must(server.Kill()) }, func() { r.rig.Must(server.Start(ctx)) }, 0, time.Second}}
+	start := func() { r.clock.standStillFor(func() { r.rig.Must(server.Start(ctx)) }) }
+	return []fault{{"kill -9 and restart", func() { r.rig.Must(server.Kill()) }, start, time.Second, 4 * time.Second}}
 }
 
 // harass gives each fault an equal slot of the run, and begins it somewhere in the slot's first two thirds.
 func (r *run) harass(ctx context.Context, t target, random *rand.Rand) {
-	began, slot, first := time.Now(), r.duration/time.Duration(t.count), random.IntN(len(t.faults))
+	slot, first := r.duration/time.Duration(t.count), random.IntN(len(t.faults))
 	for i := range t.count {
 		f := t.faults[(first+i)%len(t.faults)]
-		if !sleep(ctx, time.Until(began.Add(slot*time.Duration(i)+between(random, slot/10, slot*2/3)))) {
+		if !r.clock.waitUntil(ctx, slot*time.Duration(i)+between(random, slot/10, slot*2/3)) {
 			return
 		}
 		r.inflict(ctx, t, f, between(random, f.shortest, f.longest))

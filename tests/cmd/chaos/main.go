@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -24,6 +25,7 @@ type options struct {
 	Ports  int    `default:"29000" help:"Base of the ports of its own servers."`
 	Engine string `default:"elasticsearch" env:"ENGINE" enum:"elasticsearch,opensearch" help:"elasticsearch or opensearch."`
 	Keep   bool   `help:"After a failed audit, keep the files, the programs' logs and the servers."`
+	Logs   string `type:"path" placeholder:"DIR" help:"Write each program's log here at the end."`
 }
 
 // form is the size of a run. Faults are counted for each agent, indexer and link.
@@ -35,7 +37,7 @@ type form struct {
 }
 
 var (
-	full  = form{events: 5_000_000, duration: 7 * time.Minute, agentFaults: 30, indexerFaults: 15, linkFaults: 35, brokerRestarts: 3, engineRestarts: 2}
+	full  = form{events: 5_000_000, duration: 6 * time.Minute, agentFaults: 30, indexerFaults: 15, linkFaults: 35, brokerRestarts: 3, engineRestarts: 2}
 	short = form{events: 300_000, duration: time.Minute, agentFaults: 5, indexerFaults: 3, linkFaults: 5, brokerRestarts: 1, engineRestarts: 1}
 )
 
@@ -68,6 +70,7 @@ type run struct {
 	*options
 	form
 	began time.Time
+	clock *clock
 
 	set              servers.Set
 	rig              *harness.Rig
@@ -105,6 +108,9 @@ func (r *run) start(ctx context.Context, t harness.T) {
 		config := fmt.Sprintf("{checkpoint: %v, kafka: {session_timeout: %v}}", checkpoint, sessionTimeout)
 		r.indexers = append(r.indexers, r.rig.CorpusIndexer(name, config).Start())
 	}
+	if r.Logs != "" {
+		t.Cleanup(func() { r.writeLogs(r.Logs) })
+	}
 	// Copies that were rotated before an agent first saw a file are not its to ship.
 	r.rig.WaitFor("each file's first event", func() bool { return r.rig.Count() >= len(r.writers) })
 }
@@ -113,13 +119,14 @@ func (r *run) start(ctx context.Context, t harness.T) {
 func (r *run) storm(ctx context.Context) {
 	r.say("writing %d events to %d rotating files for %v, under faults", r.events, len(r.writers), r.duration)
 	ctx, cancel := context.WithCancel(ctx)
+	r.clock = newClock()
 	var work sync.WaitGroup
 	r.rig.T.Cleanup(func() {
 		cancel()
 		work.Wait()
 	})
 	for _, w := range r.writers {
-		work.Go(func() { w.write(ctx, r.events/len(r.writers)+1, r.duration) })
+		work.Go(func() { w.write(ctx, r.clock, r.events/len(r.writers)+1, r.duration) })
 	}
 	for i, target := range r.targets(ctx) {
 		work.Go(func() { r.harass(ctx, target, r.random(100+i)) })
@@ -166,9 +173,7 @@ func (r *run) judge(caughtUp bool) {
 		return
 	}
 	if r.Keep {
-		for _, program := range slices.Concat(r.agents, r.indexers) {
-			r.rig.Append(program.Name+".txt", program.Log())
-		}
+		r.writeLogs(r.rig.Dir)
 		fmt.Printf("Kept %s and the servers; `make down PORTS=%d` stops them.\n", r.rig.Dir, r.Ports)
 		os.Exit(1)
 	}
@@ -176,4 +181,10 @@ func (r *run) judge(caughtUp bool) {
 		r.rig.T.Fatalf("the pipeline stood still until it was restarted")
 	}
 	r.rig.T.Fatalf("the documents differ from the files")
+}
+
+func (r *run) writeLogs(dir string) {
+	for _, program := range slices.Concat(r.agents, r.indexers) {
+		r.rig.Append(filepath.Join(dir, program.Name+".txt"), program.Log())
+	}
 }

@@ -40,10 +40,10 @@ func newWriter(rig *harness.Rig, file audit.File, corpus *loggen.Corpus, random 
 func (w *writer) lives() []audit.File { return append(w.rotated, w.file) }
 
 // write spreads the events evenly over the duration.
-func (w *writer) write(ctx context.Context, events int, duration time.Duration) {
-	began, rotation := time.Now(), time.Now().Add(w.untilRotation())
+func (w *writer) write(ctx context.Context, clock *clock, events int, duration time.Duration) {
+	rotation := w.untilRotation()
 	for w.events < events {
-		w.generate(min(events, int(float64(events)*float64(time.Since(began))/float64(duration))))
+		w.generate(min(events, int(float64(events)*float64(clock.now())/float64(duration))))
 		w.flush(w.awkwardPlace())
 		pause := between(w.random, 20*time.Millisecond, 300*time.Millisecond)
 		if w.random.IntN(60) == 0 {
@@ -52,10 +52,10 @@ func (w *writer) write(ctx context.Context, events int, duration time.Duration) 
 		if !sleep(ctx, pause) {
 			return
 		}
-		if time.Now().After(rotation) {
+		if clock.now() > rotation {
 			w.flush(len(w.unwritten))
 			w.rotate()
-			rotation = time.Now().Add(w.untilRotation())
+			rotation = clock.now() + w.untilRotation()
 		}
 	}
 	w.flush(len(w.unwritten))
