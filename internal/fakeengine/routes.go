@@ -34,6 +34,8 @@ func (e *Engine) route() {
 		"DELETE /{name}":                 e.deleteIndex,
 		"POST /_aliases":                 e.addAliases,
 		"GET /{name}/_stats/store":       e.stats,
+		"POST /_search/scroll":           e.scroll,
+		"DELETE /_search/scroll":         e.scroll,
 		"/{first}/{second}":              e.routePair,
 	} {
 		e.routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { e.serve(w, r, handler) })

@@ -42,7 +42,7 @@ type hit struct {
 	fields object
 }
 
-// search knows bool filters of term and range, and sorts by one number. Like the
+// search sorts by one number, and a scroll's first page has every hit. Like the
 // real one, it misses the writes of the last second unless they were refreshed.
 func (e *Engine) search(c *call) (object, *Failure) {
 	var hits []hit
@@ -53,7 +53,7 @@ func (e *Engine) search(c *call) (object, *Failure) {
 			}
 			h := hit{Document: Document{in.name, id, d.version, d.source}, seqNo: d.seqNo}
 			_ = decode(d.source, &h.fields)
-			if matched, failure := matches(at[object](c.body, "query"), h.fields); failure != nil {
+			if matched, failure := h.matches(at[object](c.body, "query")); failure != nil {
 				return failure
 			} else if matched {
 				hits = append(hits, h)
@@ -61,7 +61,16 @@ func (e *Engine) search(c *call) (object, *Failure) {
 		}
 		return nil
 	})
-	return object{"timed_out": false, "_shards": object{"failed": 0}, "hits": page(hits, c.body)}, failure
+	reply, _ := e.scroll(c)
+	if c.URL.Query().Has("scroll") {
+		reply["_scroll_id"], c.body["size"] = "all", json.Number(strconv.Itoa(len(hits)))
+	}
+	reply["hits"] = page(hits, c.body)
+	return reply, failure
+}
+
+func (*Engine) scroll(*call) (object, *Failure) {
+	return object{"timed_out": false, "_shards": object{"failed": 0}}, nil
 }
 
 func page(hits []hit, request object) object {
@@ -78,7 +87,7 @@ func page(hits []hit, request object) object {
 	size, _ := cmp.Or(at[json.Number](request, "size"), "10").Int64()
 	listed := []any{}
 	for _, h := range hits[:min(len(hits), int(size))] {
-		one := object{"_index": h.Index, "_id": h.ID, "_source": h.fields}
+		one := object{"_index": h.Index, "_id": h.ID, "_source": h.Source}
 		if request["version"] == true {
 			one["_version"] = h.Version
 		}
@@ -88,32 +97,6 @@ func page(hits []hit, request object) object {
 		listed = append(listed, one)
 	}
 	return object{"total": object{"value": len(hits)}, "hits": listed}
-}
-
-func matches(query, fields object) (bool, *Failure) {
-	for kind, clause := range query {
-		for key, operand := range clause.(object) {
-			switch value := at[any](fields, key); {
-			case kind == "term":
-				return value != nil && fmt.Sprint(value) == fmt.Sprint(operand), nil
-			case kind == "range" && len(operand.(object)) == 1 && at[any](operand, "lt") != nil:
-				return value != nil && number(value) < number(at[any](operand, "lt")), nil
-			case kind == "bool" && key == "filter":
-				return matchesAll(operand.([]any), fields)
-			}
-			return false, failf(400, "parsing_exception", "the query [%s] is not known here", kind)
-		}
-	}
-	return true, nil
-}
-
-func matchesAll(queries []any, fields object) (bool, *Failure) {
-	for _, query := range queries {
-		if matched, failure := matches(query.(object), fields); !matched {
-			return false, failure
-		}
-	}
-	return true, nil
 }
 
 // number reads a number, or a time as milliseconds.

@@ -65,7 +65,7 @@ func (r *retry) planItems(ctx context.Context) error {
 	for _, i := range r.items {
 		at, adjacent := &i.address, i.bound.Format.Adjacent()
 		if i.delete {
-			i.deletes = stored.outdatedBy(*at)
+			i.deletes = stored.outdatedBy(*at, i.refusedBy)
 			continue
 		}
 		if at.Index, err = r.renderer.Parse(ctx, i.bound, &i.span); err != nil {

@@ -71,13 +71,15 @@ func (s *stored) sameAs(name string) func(index string) bool {
 	return func(index string) bool { return index == name || slices.Contains(s.aliases[index], name) }
 }
 
-// outdatedBy gives the deletes that a refused one stands for today, wherever its document lies.
-func (s *stored) outdatedBy(at output.Address) (deletes []output.Address) {
-	for _, d := range from(s.documents[at.Stream], at.Offset) {
-		if d.Offset > at.Offset {
-			break
-		}
-		if d.Version < at.Version {
+// outdatedBy gives the deletes that a refused one stands for today. After a promote
+// the same id may be a rightful, shorter document of newer rules, which stays.
+func (s *stored) outdatedBy(at output.Address, refusedBy string) (deletes []output.Address) {
+	all := s.documents[at.Stream]
+	later := from(all, at.Offset)
+	copies, before := later[:len(later)-len(from(all, at.Offset+1))], len(all)-len(later)-1
+	replaced := before >= 0 && all[before].End() > at.Offset || slices.ContainsFunc(copies, func(d output.Address) bool { return d.Version >= at.Version })
+	for _, d := range copies {
+		if d.Version < at.Version && (replaced || d.Index == refusedBy || d.Version+1 == at.Version) {
 			d.Version = at.Version
 			deletes = append(deletes, d)
 		}
