@@ -4,13 +4,10 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/tailrace-logs/tailrace/internal/config"
+	"github.com/tailrace-logs/tailrace/internal/secret"
 )
 
 // Credentials are a user with a password, an API key, or nothing. The files
@@ -47,32 +44,20 @@ func (c *Credentials) validateCredentials() error {
 
 // authorization gives the value of the Authorization header, or "" for none.
 func (c *Credentials) authorization() (string, error) {
-	secret := c.Password + strings.TrimSpace(c.APIKey)
+	key := c.Password + strings.TrimSpace(c.APIKey)
 	if file := c.PasswordFile + c.APIKeyFile; file != "" {
-		text, err := readText(file)
-		if err != nil {
-			return "", fmt.Errorf("cannot read the secret: %w", err)
-		}
-		if secret = strings.TrimSpace(string(text)); secret == "" || strings.ContainsAny(secret, "\r\n") {
-			return "", fmt.Errorf("%s must hold the secret alone, on one line", file)
+		var err error
+		if key, err = secret.Line(file); err != nil {
+			return "", err
 		}
 	}
 	switch {
-	case secret == "":
+	case key == "":
 		return "", nil
 	case c.Username != "":
-		return "Basic " + base64.StdEncoding.EncodeToString([]byte(c.Username+":"+secret)), nil
-	case strings.Contains(secret, ":"): // id:key, as Beats take it
-		return "ApiKey " + base64.StdEncoding.EncodeToString([]byte(secret)), nil
+		return "Basic " + base64.StdEncoding.EncodeToString([]byte(c.Username+":"+key)), nil
+	case strings.Contains(key, ":"): // id:key, as Beats take it
+		return "ApiKey " + base64.StdEncoding.EncodeToString([]byte(key)), nil
 	}
-	return "ApiKey " + secret, nil
-}
-
-func readText(file string) ([]byte, error) {
-	raw, err := os.ReadFile(file)
-	if err != nil {
-		return nil, err
-	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
-	return text, err
+	return "ApiKey " + key, nil
 }

@@ -6,13 +6,13 @@ import (
 	"crypto/x509"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"net/http"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/tailrace-logs/tailrace/internal/config"
+	"github.com/tailrace-logs/tailrace/internal/secret"
 )
 
 // Trust says whose certificates to accept, in place of the host's authorities.
@@ -36,15 +36,8 @@ func (t Trust) validateTrust() error {
 func (t Trust) tlsConfig(host string) (*tls.Config, error) {
 	switch {
 	case t.CAFile != "":
-		text, err := readText(t.CAFile)
-		if err != nil {
-			return nil, fmt.Errorf("cannot read ca_file: %w", err)
-		}
-		authorities := x509.NewCertPool()
-		if !authorities.AppendCertsFromPEM(text) {
-			return nil, fmt.Errorf("%s holds no certificate in PEM form, which begins -----BEGIN CERTIFICATE-----", t.CAFile)
-		}
-		return &tls.Config{RootCAs: authorities}, nil
+		authorities, err := secret.Authorities(t.CAFile)
+		return &tls.Config{RootCAs: authorities}, err
 	case t.CAFingerprint != "":
 		fingerprint, err := hex.DecodeString(strings.ReplaceAll(strings.TrimSpace(t.CAFingerprint), ":", ""))
 		if err != nil || len(fingerprint) != sha256.Size {
