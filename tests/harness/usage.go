@@ -27,12 +27,17 @@ func (p *Program) Usage() Usage {
 	return Usage{CPU: time.Duration(stat.CPUTime() * float64(time.Second)), PeakMiB: peakMiB(p.Pid()), Descriptors: descriptors}
 }
 
-// MeasureOnce is Once, and gives the run's CPU and peak memory. It samples
+// MeasureOnce is Once, and gives the run's CPU and peak memory.
+func (p *Program) MeasureOnce(args ...string) Usage {
+	p.rig.T.Helper()
+	return p.Start(append([]string{"--once"}, args...)...).Measure()
+}
+
+// Measure is Succeed, and gives the run's CPU and peak memory. It samples
 // the peak while the process lives, since the one that wait(2) reports
 // includes the memory of the parent that forked it.
-func (p *Program) MeasureOnce(args ...string) (usage Usage) {
+func (p *Program) Measure() (usage Usage) {
 	p.rig.T.Helper()
-	p.Start(append([]string{"--once"}, args...)...)
 	for deadline := time.Now().Add(p.rig.Patience); p.Running() && time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
 		usage.PeakMiB = max(usage.PeakMiB, peakMiB(p.Pid()))
 	}

@@ -58,17 +58,27 @@ func readAndCompress(b *bench, path, codec string) (cpu time.Duration, compresse
 	file, err := os.Open(path)
 	harness.Must(b, err)
 	defer file.Close()
+	run, packed := make([]byte, chunk.MaxData), make([]byte, 2*chunk.MaxData)
+	cpu = onThread(b, func() {
+		for {
+			n, err := file.Read(run)
+			if errors.Is(err, io.EOF) {
+				return
+			}
+			harness.Must(b, err)
+			compressed += int64(len(compress(packed, run[:n])))
+		}
+	})
+	return cpu, compressed
+}
+
+// onThread gives the CPU that work takes.
+func onThread(b *bench, work func()) time.Duration {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	run, packed, start := make([]byte, chunk.MaxData), make([]byte, 2*chunk.MaxData), threadCPU(b)
-	for {
-		n, err := file.Read(run)
-		if errors.Is(err, io.EOF) {
-			return threadCPU(b) - start, compressed
-		}
-		harness.Must(b, err)
-		compressed += int64(len(compress(packed, run[:n])))
-	}
+	start := threadCPU(b)
+	work()
+	return threadCPU(b) - start
 }
 
 func threadCPU(b *bench) time.Duration {

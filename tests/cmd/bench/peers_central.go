@@ -86,7 +86,7 @@ func central(b *bench, in input) contest {
 
 func (w way) measure(b *bench, in input) cost {
 	rig, sink := b.sinkRig(false)
-	createTopic(rig, 1)
+	rig.CreateTopic(1)
 	e := &entrant{rig: rig, name: product + ", " + w.name, ours: true}
 	e.delivered = sink.countWhere(func(document []byte) bool { return !bytes.Contains(document, []byte(`"error":{"message"`)) })
 	rig.Append(rig.CorpusFile("bench", in.corpus, "first.log").Path, string(in.corpus.Generator(0).Append(nil)))
@@ -103,7 +103,7 @@ func (w way) measure(b *bench, in input) cost {
 
 func (job centralJob) measure(b *bench, p peer, in input) cost {
 	rig, sink := b.sinkRig(false)
-	createTopic(rig, 1)
+	rig.CreateTopic(1)
 	engine, err := url.Parse(rig.EngineURL)
 	rig.Must(err)
 	job.Port = engine.Port()

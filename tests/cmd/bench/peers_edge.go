@@ -50,10 +50,10 @@ type edgeJob struct {
 	Codec, encoding string
 }
 
-// shippers gives our agent, which has no binary, and then the peers.
-func (b *bench) shippers() []peer {
-	return append([]peer{{name: product, linesIn: linesInChunk}}, b.peers()...)
-}
+// ourAgent stands beside the peers, and is started by the rig.
+var ourAgent = peer{name: product, linesIn: linesInChunk}
+
+func (b *bench) shippers() []peer { return append([]peer{ourAgent}, b.peers()...) }
 
 // newEdgeJob makes files of one line each, by which a shipper shows that it has started.
 func newEdgeJob(b *bench, files int, codec, encoding string) (edgeJob, []*os.File) {
@@ -73,7 +73,7 @@ func newEdgeJob(b *bench, files int, codec, encoding string) (edgeJob, []*os.Fil
 
 func (job edgeJob) start(b *bench, shipper peer) *entrant {
 	rig := b.rig(true)
-	createTopic(rig, 1)
+	rig.CreateTopic(1)
 	e := &entrant{rig: rig, name: shipper.name, ours: shipper.name == product, delivered: countLines(rig, shipper.linesIn)}
 	if e.ours {
 		e.Program = rig.Agent("bench", fmt.Sprintf("{kafka: {compression: %s}, sources: [{name: app, paths: [%q], encoding: %s}]}",
@@ -84,12 +84,6 @@ func (job edgeJob) start(b *bench, shipper peer) *entrant {
 	return e
 }
 
-func createTopic(rig *harness.Rig, partitions int) {
-	_, err := rig.Admin().CreateTopic(context.Background(), int32(partitions), 1, nil, rig.Topic)
-	rig.Must(err)
-}
-
-// edgeBacklog stops each shipper in turn while its files grow, and measures it catching up.
 func edgeBacklog(b *bench, in input, fileCount int, codec string) contest {
 	label := fmt.Sprintf("%s, %s", in.corpus.Name, codec)
 	if fileCount > 1 {
@@ -99,26 +93,29 @@ func edgeBacklog(b *bench, in input, fileCount int, codec string) contest {
 		text, err := os.ReadFile(in.path)
 		harness.Must(b, err)
 		for _, shipper := range b.shippers() {
-			costs = append(costs, b.alone(func(b *bench) cost {
-				job, files := newEdgeJob(b, fileCount, codec, in.corpus.Encoding)
-				e := job.start(b, shipper)
-				e.begin(int64(fileCount))
-				e.Freeze()
-				for rest := text; len(rest) > 0; files = files[1:] {
-					share := len(rest)/len(files) - 1
-					share += bytes.IndexByte(rest[share:], '\n') + 1
-					_, err := files[0].Write(rest[:share])
-					harness.Must(b, err)
-					rest = rest[share:]
-				}
-				e.Thaw()
-				return e.finish(int64(fileCount+bytes.Count(text, []byte("\n"))), in.bytes)
-			}))
+			costs = append(costs, b.alone(func(b *bench) cost { return catchUp(b, shipper, text, fileCount, codec, in.corpus.Encoding) }))
 		}
 		floor := cost{name: "the floor", ours: true, bytes: in.bytes, peakMiB: math.NaN()}
 		floor.cpu, floor.wire = readAndCompress(b, in.path, codec)
 		return append(costs, floor)
 	})
+}
+
+// catchUp stops a shipper while its files grow by a share of the text each, and measures it catching up.
+func catchUp(b *bench, shipper peer, text []byte, fileCount int, codec, encoding string) cost {
+	job, files := newEdgeJob(b, fileCount, codec, encoding)
+	e := job.start(b, shipper)
+	e.begin(int64(fileCount))
+	e.Freeze()
+	for rest := text; len(rest) > 0; files = files[1:] {
+		share := len(rest)/len(files) - 1
+		share += bytes.IndexByte(rest[share:], '\n') + 1
+		_, err := files[0].Write(rest[:share])
+		harness.Must(b, err)
+		rest = rest[share:]
+	}
+	e.Thaw()
+	return e.finish(int64(fileCount+bytes.Count(text, []byte("\n"))), int64(len(text)))
 }
 
 func edgeLogs(b *bench) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -24,12 +25,12 @@ func init() {
 		}},
 		scenario{name: "scale-backlog", about: "the indexer's memory with 100 MB and 10 GB waiting in Kafka", long: true, run: func(b *bench) {
 			for _, mb := range []int{b.scaled(100), b.scaled(10_000)} {
-				b.once(fmt.Sprint(mb, " MB"), func(b *bench) []figure { return backlog(b, mb, 0) })
+				b.once(fmt.Sprint(mb, " MB"), func(b *bench) []figure { return backlog{mb: mb}.measure(b) })
 			}
 		}},
 		scenario{name: "scale-stall", about: "the indexer's memory while the engine answers nothing and 1 GB waits", long: true, run: func(b *bench) {
 			stall := time.Duration(b.scaled(60)) * time.Second
-			b.once(fmt.Sprint("stalled for ", stall), func(b *bench) []figure { return backlog(b, b.scaled(1000), stall) })
+			b.once(fmt.Sprint("stalled for ", stall), func(b *bench) []figure { return backlog{mb: b.scaled(1000), stall: stall}.measure(b) })
 		}},
 		scenario{name: "scale-takeover", about: "from kill -9 of one of two replicas until every partition flows again", long: true, run: func(b *bench) {
 			b.repeat("default settings", takeover)
@@ -47,7 +48,7 @@ type fleet struct {
 	rejected atomic.Pointer[error]
 }
 
-func newFleet(rig *harness.Rig, streams int) *fleet {
+func newFleet(rig *harness.Rig, streams, partitions int) *fleet {
 	rig.CreateTopic(partitions)
 	f := &fleet{rig: rig, client: rig.Kafka(
 		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(kgo.ZstdCompression().WithLevel(1)), kgo.MaxBufferedBytes(64<<20))}
@@ -76,7 +77,7 @@ func (f *fleet) flush() {
 // liveStreams lasts for two checkpoints or more, and sends each stream one event a round.
 func liveStreams(b *bench, streams int, round time.Duration, rounds int) []figure {
 	rig, sink := b.sinkRig(false)
-	fleet, generator := newFleet(rig, streams), loggen.App.Generator(b.Seed)
+	fleet, generator := newFleet(rig, streams, partitions), loggen.App.Generator(b.Seed)
 	indexer := rig.CorpusIndexer("bench").Start()
 	events, start := streams*rounds, time.Now()
 	var event []byte
@@ -98,10 +99,18 @@ func liveStreams(b *bench, streams int, round time.Duration, rounds int) []figur
 	}
 }
 
-func backlog(b *bench, mb int, stall time.Duration) []figure {
-	const streams = 10 * partitions
+// backlog waits in Kafka. By default it has 120 streams, 12 partitions and the corpus's pipeline.
+type backlog struct {
+	mb, streams, partitions int
+	// config is laid over the indexer's.
+	config string
+	stall  time.Duration
+}
+
+func (l backlog) measure(b *bench) []figure {
+	streams := cmp.Or(l.streams, 10*partitions)
 	rig, sink := b.sinkRig(false)
-	fleet, generator := newFleet(rig, streams), loggen.App.Generator(b.Seed)
+	fleet, generator := newFleet(rig, streams, cmp.Or(l.partitions, partitions)), loggen.App.Generator(b.Seed)
 	// A few runs of events, sent again and again at later offsets, make gigabytes quickly.
 	runs, eventsIn := make([][]byte, 31), make([]int, 31)
 	for i := range runs {
@@ -110,17 +119,17 @@ func backlog(b *bench, mb int, stall time.Duration) []figure {
 		}
 	}
 	events, bytes := 0, int64(0)
-	for i := 0; bytes < int64(mb)*1e6; i++ {
+	for i := 0; bytes < int64(l.mb)*1e6; i++ {
 		fleet.send(i%streams, runs[i%len(runs)])
 		events, bytes = events+eventsIn[i%len(runs)], bytes+int64(len(runs[i%len(runs)]))
 	}
 	fleet.flush()
-	indexer := rig.CorpusIndexer("bench")
+	indexer, start := rig.CorpusIndexer("bench", l.config), time.Now()
 	sink.stall.Lock()
-	time.AfterFunc(stall, sink.stall.Unlock)
+	time.AfterFunc(l.stall, sink.stall.Unlock)
 	usage := indexer.MeasureOnce("--timeout", "10m")
 	sink.expect(b, events)
-	return []figure{{"CPU-s/GB", cpuPerGB(usage.CPU, bytes)}, {"peak MiB", usage.PeakMiB}}
+	return []figure{{"MB/s", float64(bytes) / 1e6 / time.Since(start).Seconds()}, {"CPU-s/GB", cpuPerGB(usage.CPU, bytes)}, {"peak MiB", usage.PeakMiB}}
 }
 
 // takeover waits until each partition has given a document that was written after the kill.
@@ -136,7 +145,7 @@ func takeover(b *bench) []figure {
 			newest[path] = written
 		}
 	}
-	fleet, generator := newFleet(rig, partitions), loggen.App.Generator(b.Seed)
+	fleet, generator := newFleet(rig, partitions, partitions), loggen.App.Generator(b.Seed)
 	flowingSince := func(since time.Time) bool {
 		for stream := range partitions {
 			generator.Time = time.Now().UTC()

@@ -1,0 +1,100 @@
+package main
+
+import (
+	"bytes"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/tailrace-logs/tailrace/tests/harness"
+	"github.com/tailrace-logs/tailrace/tests/loggen"
+)
+
+func init() {
+	register(scenario{name: "commands", about: "start-up, archives and the other commands, each beside the least that it could cost", run: commands})
+}
+
+func commands(b *bench) {
+	small, large := b.generate(loggen.App, 1), b.generate(loggen.App, b.MB*1e6)
+	b.repeat("edge-agent, one event", func(b *bench) []figure {
+		rig := b.rig(false)
+		small.show(rig, "bench")
+		usage := rig.CorpusAgent("bench").MeasureOnce()
+		expectInKafka(rig, small.bytes)
+		return startUp(usage)
+	})
+	b.repeat("indexer, one event", func(b *bench) []figure {
+		rig, sink := b.sinkRig(false)
+		small.show(rig, "bench")
+		rig.CorpusAgent("bench").Once()
+		usage := rig.CorpusIndexer("bench").MeasureOnce()
+		sink.expect(b, small.events)
+		return startUp(usage)
+	})
+	archive(b, large)
+	for _, command := range []string{
+		"preview -c $CONFIG --source app --timezone UTC --format json " + large.path,
+		"cat -c $CONFIG --format json", "cat -c $CONFIG --format raw",
+	} {
+		label, _, _ := strings.Cut(strings.Replace(command, " -c $CONFIG", "", 1), " --source")
+		b.repeat(label+", beside run", func(b *bench) []figure {
+			rig, sink := b.sinkRig(false)
+			large.show(rig, "bench")
+			rig.CorpusAgent("bench").Once()
+			floor := rig.CorpusIndexer("run").MeasureOnce()
+			sink.expect(b, large.events)
+			printer := rig.CorpusIndexer("print").Launch(strings.Fields(command)...)
+			usage := printer.Measure()
+			if printed := strings.Count(printer.Log(), "seq="); printed != large.events {
+				b.Fatalf("%s printed %d of %d events", label, printed, large.events)
+			}
+			return besideFloor(usage, floor.CPU, large.bytes)
+		})
+	}
+	verify(b, b.generate(loggen.App, b.MB*1e6/4))
+}
+
+func startUp(usage harness.Usage) []figure {
+	return []figure{{"CPU ms", usage.CPU.Seconds() * 1e3}, {"peak MiB", usage.PeakMiB}}
+}
+
+func besideFloor(usage harness.Usage, floor time.Duration, bytes int64) []figure {
+	return []figure{{"CPU-s/GB", cpuPerGB(usage.CPU, bytes)}, {"times the floor", usage.CPU.Seconds() / floor.Seconds()}, {"peak MiB", usage.PeakMiB}}
+}
+
+func archive(b *bench, in input) {
+	text, err := os.ReadFile(in.path)
+	harness.Must(b, err)
+	var packed bytes.Buffer
+	writer := gzip.NewWriter(&packed)
+	_, _ = writer.Write(text) // memory takes every write
+	_ = writer.Close()
+	b.repeat("a gzip archive, beside inflating and compressing", func(b *bench) []figure {
+		rig := b.rig(false)
+		rig.Append("old.log.gz", packed.String())
+		usage := rig.Agent("bench", "sources: [{name: app, paths: [$DIR/*.gz]}]").MeasureOnce()
+		expectInKafka(rig, in.bytes)
+		floor, _ := readAndCompress(b, in.path, "zstd")
+		return besideFloor(usage, floor+onThread(b, func() {
+			reader, err := gzip.NewReader(bytes.NewReader(packed.Bytes()))
+			rig.Must(err)
+			_, err = io.Copy(io.Discard, reader)
+			rig.Must(err)
+		}), in.bytes)
+	})
+}
+
+// verify needs an engine that keeps the documents. It fails unless they are all there.
+func verify(b *bench, in input) {
+	b.repeat("verify, beside run", func(b *bench) []figure {
+		rig := b.rig(false)
+		in.show(rig, "bench")
+		rig.CorpusAgent("bench").Once()
+		indexer := rig.CorpusIndexer("bench")
+		floor := indexer.MeasureOnce()
+		return besideFloor(indexer.Launch("verify", "-c", "$CONFIG").Measure(), floor.CPU, in.bytes)
+	})
+}
