@@ -12,8 +12,12 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/output"
 )
 
+// version is also that of the outcomes.
+const version = 1
+
 // Hold is a group's latest request. It is a stored format.
 type Hold struct {
+	Version int `json:"version"`
 	// Number is odd while the hold lasts, and is its version in the store.
 	Number uint64 `json:"number"`
 	// ID is random, and goes into commits.
@@ -44,15 +48,15 @@ func (b Board) Read(ctx context.Context) (h Hold, err error) {
 	if err != nil || values[0] == nil {
 		return h, err
 	}
-	if err := json.Unmarshal(values[0], &h); err != nil {
-		return h, fmt.Errorf("cannot read the state %s: %w", b.key(), err)
+	if err := json.Unmarshal(values[0], &h); err != nil || h.Version != version && h.Active() {
+		return h, fmt.Errorf("the state %s is not of format %d; upgrade this indexer", b.key(), version)
 	}
 	return h, nil
 }
 
 // Ask posts a hold that follows last.
 func (b Board) Ask(ctx context.Context, last Hold, id, holder string, patience time.Duration) (Hold, error) {
-	h := Hold{Number: (last.Number + 1) | 1, ID: id, Holder: holder, Patience: patience}
+	h := Hold{Version: version, Number: (last.Number + 1) | 1, ID: id, Holder: holder, Patience: patience}
 	return h, b.post(ctx, h)
 }
 
