@@ -17,11 +17,14 @@ import (
 // switcher has a real store with no states in it, and notes what it is to exchange.
 type switcher struct {
 	*file.Output
-	absent
+	absent    //nolint:unused // completes the interfaces
 	exchanged []output.Exchange
 }
 
-type absent struct {
+// absent lies one level deeper than the store, whose methods therefore win.
+type absent struct{ uncalled }
+
+type uncalled struct {
 	Engine
 	Outside
 }

@@ -21,7 +21,7 @@ const (
 )
 
 func init() {
-	register(scenario{name: "engine", about: "a backlog from Kafka into the real engine, beside the same documents from a ready-made bulk file", long: true, run: engineRate})
+	register(scenario{name: "engine", about: "a backlog from Kafka into the real engine, by run and by replay, beside the same documents from a ready-made bulk file", long: true, run: engineRate})
 }
 
 func engineRate(b *bench) {
@@ -38,19 +38,25 @@ func engineRate(b *bench) {
 			rig.CorpusIndexer("file", `{file: {dir: $DIR/bulk}, kafka: {group: $GROUP-file}}`).Once()
 			requests := readyMade(rig)
 			// A first load warms the engine up, and leaves the template for both to use.
-			rig.CorpusIndexer("warm", `kafka: {group: $GROUP-warm}`).Once()
-			var ours, theirs load
-			turns := [2]func(){
+			warm := rig.CorpusIndexer("warm", `kafka: {group: $GROUP-warm}`)
+			warm.Once()
+			var ours, replay, theirs load
+			turns := []func(){
+				func() {
+					replay = measureLoad(rig, in.events, func() { warm.Succeeds("replay", "-c", "$CONFIG", "--in-place") })
+				},
 				func() { ours = measureLoad(rig, in.events, func() { rig.CorpusIndexer("bench").Once() }) },
 				func() { theirs = measureLoad(rig, in.events, func() { rig.Must(postAll(rig.EngineURL, requests)) }) },
 			}
 			runs++
-			turns[runs%2]()
-			turns[1-runs%2]()
+			for i := range turns {
+				turns[(runs+i)%len(turns)]()
+			}
 			return []figure{
 				{"thousand events/s", float64(in.events) / 1e3 / ours.elapsed.Seconds()},
 				{"from the file", float64(in.events) / 1e3 / theirs.elapsed.Seconds()},
 				{"% of the file's rate", 100 * theirs.elapsed.Seconds() / ours.elapsed.Seconds()},
+				{"replay, %", 100 * theirs.elapsed.Seconds() / replay.elapsed.Seconds()},
 				{"engine CPU-s/GB", cpuPerGB(ours.engineCPU, in.bytes)},
 				{"from the file", cpuPerGB(theirs.engineCPU, in.bytes)},
 			}
