@@ -1,7 +1,10 @@
 // Command edge-agent tails log files and ships their bytes to Kafka.
 package main
 
-import "github.com/tailrace-logs/tailrace/internal/cli"
+import (
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
+	"github.com/tailrace-logs/tailrace/internal/cli"
+)
 
 func main() {
 	cli.Main("edge-agent", "Tail log files and ship them to Kafka.", &struct {
@@ -12,5 +15,6 @@ func main() {
 		Resume         resumeCommand `cmd:"" help:"Ship again after pause."`
 		Rewind         rewindCommand `cmd:"" help:"Ship files again from their start."`
 		ImportFilebeat importCommand `cmd:"" help:"Go on from the offsets in a Filebeat registry."`
+		cli.Helpers[settings.Config]
 	}{})
 }

@@ -14,7 +14,6 @@ import (
 	"unicode"
 
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/control"
-	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/tail"
 	"github.com/tailrace-logs/tailrace/internal/config"
 )
@@ -75,31 +74,4 @@ func printable(text string) string {
 		return strconv.Quote(text)
 	}
 	return text
-}
-
-type checkCommand struct {
-	Config string `short:"c" required:"" placeholder:"FILE" help:"The config file."`
-}
-
-func (c *checkCommand) Run() error {
-	config, err := settings.Load(c.Config)
-	if err != nil {
-		return err
-	}
-	fmt.Println(c.Config, "is valid.")
-	config.StateDir = "" // what matches does not depend on the state, which may be another user's
-	return withState(config, true, func(tailer *tail.Tailer) error {
-		files := map[string]int{}
-		for _, entry := range tailer.Status().Entries {
-			if entry.Stream == "" {
-				fmt.Println("Not read:", describe(entry))
-			} else if entry.State != "skipped" {
-				files[entry.Source]++
-			}
-		}
-		for _, source := range config.Sources {
-			fmt.Printf("Source %s matches %s.\n", source.Name, count(files[source.Name], "file"))
-		}
-		return nil
-	})
 }

@@ -9,15 +9,21 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/cases"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deadletter"
+	"github.com/tailrace-logs/tailrace/indexer/internal/output/elastic"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/rules"
 	"github.com/tailrace-logs/tailrace/indexer/internal/settings"
+	"github.com/tailrace-logs/tailrace/internal/checkup"
+	"github.com/tailrace-logs/tailrace/internal/kafka"
+	"github.com/tailrace-logs/tailrace/internal/outage"
 )
 
 type checkCommand struct {
-	Config string `short:"c" required:"" placeholder:"FILE" help:"The config file."`
-	Cases  string `placeholder:"DIR" help:"Check only the rules, by comparing what each NAME.log here becomes with NAME.expected.json."`
-	Update bool   `help:"With --cases, write the expected files."`
+	Config  string `short:"c" required:"" placeholder:"FILE" help:"The config file."`
+	Connect bool   `xor:"mode" help:"Also try every broker, the output and every permission. It changes nothing."`
+	Cases   string `xor:"mode" placeholder:"DIR" help:"Check only the rules, by comparing what each NAME.log here becomes with NAME.expected.json."`
+	Update  bool   `help:"With --cases, write the expected files."`
 }
 
 func (c *checkCommand) Run(ctx context.Context, log *zap.Logger) error {
@@ -35,5 +41,29 @@ func (c *checkCommand) Run(ctx context.Context, log *zap.Logger) error {
 		return cases.Suite{Dir: c.Cases, Rules: s.Rules, Update: c.Update}.Run(ctx, os.Stdout)
 	}
 	fmt.Printf("%s is valid; its rules are %s\n", c.Config, s.Rules.Schema().Rules)
+	if c.Connect {
+		return probe(ctx, s)
+	}
 	return nil
+}
+
+// probe tries what run needs.
+func probe(ctx context.Context, s *settings.Settings) error {
+	report := &checkup.Report{Out: os.Stdout}
+	needs := kafka.Needs{Group: s.Kafka.Group, Write: []kafka.Topic{deadletter.Layout(s.Kafka.DeadLetterTopic)}}
+	for _, name := range s.Kafka.Topics {
+		needs.Read = append(needs.Read, kafka.ChunkTopic(name))
+	}
+	s.Kafka.Probe(ctx, report, needs)
+	if s.File != nil {
+		report.Folder("file.dir", s.File.Dir)
+		return report.Err()
+	}
+	engine, err := elastic.New(s.Elasticsearch, zap.NewNop(), outage.NewTracker(zap.NewNop()), nil)
+	if err != nil {
+		return err
+	}
+	defer engine.Close()
+	engine.Probe(ctx, report, s.Rules.Schema())
+	return report.Err()
 }

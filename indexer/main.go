@@ -1,7 +1,10 @@
 // The indexer reads chunks from Kafka and writes one document for each event.
 package main
 
-import "github.com/tailrace-logs/tailrace/internal/cli"
+import (
+	"github.com/tailrace-logs/tailrace/indexer/internal/settings"
+	"github.com/tailrace-logs/tailrace/internal/cli"
+)
 
 func main() {
 	var commands struct {
@@ -13,6 +16,7 @@ func main() {
 		Promote     promoteCommand     `cmd:"" help:"Make a replay's indices the ones that users search and indexers write to."`
 		Verify      verifyCommand      `cmd:"" help:"Compare Kafka with the indices."`
 		DeadLetters deadLettersCommand `cmd:"" help:"List, show, retry or discard what could not be indexed."`
+		cli.Helpers[settings.Settings]
 	}
 	cli.Main("indexer", "Turns the log files that Tailrace's agents ship to Kafka into Elasticsearch documents.", &commands)
 }

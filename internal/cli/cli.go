@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+	"github.com/willabides/kongplete"
 
 	"github.com/tailrace-logs/tailrace/internal/logging"
 )
@@ -28,8 +29,11 @@ func Main(name, description string, commands any) {
 	if _, runsAlone := reflect.TypeOf(commands).MethodByName("Run"); len(os.Args) == 1 && !runsAlone {
 		os.Args = append(os.Args, "--help")
 	}
-	command := kong.Parse(commands, kong.Name(name), kong.Description(description), kong.Embed(&common),
+	parser := kong.Must(commands, kong.Name(name), kong.Description(description), kong.Embed(&common),
 		kong.Vars{"version": name + " " + Version}, kong.ShortUsageOnError(), kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+	kongplete.Complete(parser)
+	command, err := parser.Parse(os.Args[1:])
+	parser.FatalIfErrorf(err)
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"strconv"
 	"time"
@@ -60,22 +59,11 @@ type connectHook struct {
 	connection *Connection
 }
 
-func (h connectHook) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Duration, conn net.Conn, err error) {
+func (h connectHook) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Duration, _ net.Conn, err error) {
 	subject := "Kafka at " + net.JoinHostPort(broker.Host, strconv.Itoa(int(broker.Port)))
 	if err == nil {
 		h.outages.Clear(subject)
 	} else if !errors.Is(err, context.Canceled) && !errors.Is(err, kgo.ErrClientClosed) {
-		if conn != nil && errors.Is(err, io.EOF) {
-			err = fmt.Errorf("it closed the connection (%w); check %s", err, h.connection.suspects())
-		}
-		h.outages.Fail(subject, err)
+		h.outages.Fail(subject, h.connection.explain(err))
 	}
-}
-
-// suspects are the keys that make a broker hang up without a word.
-func (c *Connection) suspects() string {
-	if c.SASL != nil {
-		return "the credentials in kafka.sasl, and kafka.tls"
-	}
-	return "whether it needs kafka.tls or kafka.sasl"
 }

@@ -67,7 +67,7 @@ func (t Topic) findOrCreate(ctx context.Context, client *kgo.Client) (int32, err
 	}
 	switch err := kerr.ErrorForCode(metadata.Topics[0].ErrorCode); {
 	case errors.Is(err, kerr.UnknownTopicOrPartition):
-		return 0, t.create(ctx, client, min(3, len(metadata.Brokers)))
+		return 0, t.create(ctx, client, len(metadata.Brokers), false)
 	case errors.Is(err, kerr.LeaderNotAvailable):
 		return 0, nil
 	default:
@@ -75,7 +75,8 @@ func (t Topic) findOrCreate(ctx context.Context, client *kgo.Client) (int32, err
 	}
 }
 
-func (t Topic) create(ctx context.Context, client *kgo.Client, replicas int) error {
+func (t Topic) create(ctx context.Context, client *kgo.Client, brokers int, onlyAsk bool) error {
+	replicas := min(3, brokers)
 	topic := kmsg.NewCreateTopicsRequestTopic()
 	topic.Topic, topic.NumPartitions, topic.ReplicationFactor = t.Name, t.Partitions, int16(replicas)
 	topic.Configs = []kmsg.CreateTopicsRequestTopicConfig{{Name: "min.insync.replicas", Value: new(strconv.Itoa(min(2, replicas)))}}
@@ -83,7 +84,7 @@ func (t Topic) create(ctx context.Context, client *kgo.Client, replicas int) err
 		topic.Configs = append(topic.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: name, Value: &value})
 	}
 	request := kmsg.NewPtrCreateTopicsRequest()
-	request.Topics = []kmsg.CreateTopicsRequestTopic{topic}
+	request.Topics, request.ValidateOnly = []kmsg.CreateTopicsRequestTopic{topic}, onlyAsk
 	response, err := request.RequestWith(ctx, client)
 	if err != nil || len(response.Topics) == 0 {
 		return err

@@ -36,6 +36,12 @@ type Topic struct {
 	count   prometheus.Counter
 }
 
+// Layout says how the topic is created.
+func Layout(name string) kafka.Topic {
+	settings := map[string]string{"retention.ms": "-1", "retention.bytes": "-1", "cleanup.policy": "delete", "max.message.bytes": strconv.Itoa(MaxBytes)}
+	return kafka.Topic{Name: name, Partitions: 1, Settings: settings}
+}
+
 // Open does not connect yet.
 func Open(connection *kafka.Connection, name string, log *zap.Logger, outages *outage.Tracker, registry prometheus.Registerer) (*Topic, error) {
 	client, err := connection.NewClient("tailrace-indexer", outages, kgo.DefaultProduceTopic(name),
@@ -43,9 +49,8 @@ func Open(connection *kafka.Connection, name string, log *zap.Logger, outages *o
 	if err != nil {
 		return nil, err
 	}
-	settings := map[string]string{"retention.ms": "-1", "retention.bytes": "-1", "cleanup.policy": "delete", "max.message.bytes": strconv.Itoa(MaxBytes)}
 	return &Topic{
-		client: client, topic: kafka.Topic{Name: name, Partitions: 1, Settings: settings}, log: log, outages: outages,
+		client: client, topic: Layout(name), log: log, outages: outages,
 		count: promauto.With(registry).NewCounter(prometheus.CounterOpts{
 			Name: "tailrace_indexer_dead_letters_total", Help: "Records and documents set aside in the dead-letter topic.",
 		}),

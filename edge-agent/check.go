@@ -1,0 +1,70 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/tail"
+	"github.com/tailrace-logs/tailrace/internal/checkup"
+	"github.com/tailrace-logs/tailrace/internal/kafka"
+)
+
+type checkCommand struct {
+	Config  string `short:"c" required:"" placeholder:"FILE" help:"The config file."`
+	Connect bool   `help:"Also try the state folder, every broker and every permission. It changes nothing."`
+}
+
+func (c *checkCommand) Run(ctx context.Context) error {
+	config, err := settings.Load(c.Config)
+	if err != nil {
+		return err
+	}
+	fmt.Println(c.Config, "is valid.")
+	failing, err := printMatches(*config)
+	if err != nil || !c.Connect {
+		return err
+	}
+	report := &checkup.Report{Out: os.Stdout}
+	if failing > 0 {
+		err = errors.New("see the lines above; give this user a group that may read them, or exclude them")
+	}
+	report.Add("Read the files that match", err)
+	report.Folder("state_dir", config.StateDir)
+	config.Kafka.Probe(ctx, report, needsOf(config))
+	return report.Err()
+}
+
+// printMatches counts the files and folders that cannot be read.
+func printMatches(config settings.Config) (failing int, err error) {
+	config.StateDir = "" // what matches does not depend on the state, which may be another user's
+	err = withState(&config, true, func(tailer *tail.Tailer) error {
+		files := map[string]int{}
+		for _, entry := range tailer.Status().Entries {
+			if entry.Stream == "" {
+				fmt.Println("Not read:", describe(entry))
+			} else if entry.State != "skipped" {
+				files[entry.Source]++
+			}
+		}
+		for _, source := range config.Sources {
+			fmt.Printf("Source %s matches %s.\n", source.Name, count(files[source.Name], "file"))
+		}
+		failing = tailer.Totals().FailingFiles
+		return nil
+	})
+	return failing, err
+}
+
+func needsOf(config *settings.Config) (needs kafka.Needs) {
+	var topics []string
+	for _, source := range config.Sources {
+		if !slices.Contains(topics, source.Topic) {
+			topics, needs.Write = append(topics, source.Topic), append(needs.Write, kafka.ChunkTopic(source.Topic))
+		}
+	}
+	return needs
+}

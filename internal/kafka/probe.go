@@ -1,0 +1,141 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"slices"
+	"strconv"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"go.uber.org/zap"
+
+	"github.com/tailrace-logs/tailrace/internal/checkup"
+	"github.com/tailrace-logs/tailrace/internal/outage"
+)
+
+// Needs is what a program must be allowed.
+type Needs struct {
+	Read, Write []Topic
+	// Group, if set, is the consumer group that it joins.
+	Group string
+}
+
+// Probe logs in to every broker and asks what the user may do. It changes nothing.
+func (c *Connection) Probe(ctx context.Context, report *checkup.Report, needs Needs) {
+	client, err := c.NewClient("tailrace-check", outage.NewTracker(zap.NewNop()))
+	if err != nil {
+		report.Add("Kafka", err)
+		return
+	}
+	defer client.Close()
+	p := &probe{Connection: c, client: client, report: report}
+	if !p.reachBrokers(ctx) {
+		report.Unknown("Kafka's permissions", "mend the connections first")
+		return
+	}
+	for _, topic := range needs.Read {
+		p.topic(ctx, "Read", kmsg.ACLOperationRead, topic)
+	}
+	for _, topic := range needs.Write {
+		p.topic(ctx, "Write", kmsg.ACLOperationWrite, topic)
+	}
+	if needs.Group != "" {
+		p.group(ctx, needs.Group)
+	}
+}
+
+type probe struct {
+	*Connection
+	client  *kgo.Client
+	report  *checkup.Report
+	brokers []kmsg.MetadataResponseBroker
+}
+
+// reachBrokers says whether every broker that the cluster names can be used.
+func (p *probe) reachBrokers(ctx context.Context) bool {
+	tried := map[string]bool{}
+	for i, seed := range p.client.SeedBrokers() {
+		tried[p.Brokers[i]] = p.reach(ctx, "Connect to Kafka at "+p.Brokers[i], seed)
+	}
+	reached := len(p.brokers) > 0
+	for _, broker := range p.brokers {
+		address := net.JoinHostPort(broker.Host, strconv.Itoa(int(broker.Port)))
+		works, known := tried[address]
+		if !known {
+			subject := fmt.Sprintf("Connect to Kafka at %s, from advertised.listeners of broker %d", address, broker.NodeID)
+			works = p.reach(ctx, subject, p.client.Broker(int(broker.NodeID)))
+		}
+		reached = reached && works
+	}
+	return reached
+}
+
+func (p *probe) reach(ctx context.Context, subject string, broker *kgo.Broker) bool {
+	ctx, cancel := context.WithTimeout(ctx, checkup.Patience)
+	defer cancel()
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics = []kmsg.MetadataRequestTopic{} // nil would list them all
+	metadata, err := request.RequestWith(ctx, broker)
+	if err != nil {
+		return p.report.Add(subject, p.explain(err))
+	}
+	p.brokers = metadata.Brokers
+	return p.report.Add(subject, nil)
+}
+
+func (p *probe) topic(ctx context.Context, verb string, operation kmsg.ACLOperation, topic Topic) {
+	ctx, cancel := context.WithTimeout(ctx, checkup.Patience)
+	defer cancel()
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics, request.IncludeTopicAuthorizedOperations = []kmsg.MetadataRequestTopic{{Topic: &topic.Name}}, true
+	metadata, err := request.RequestWith(ctx, p.client)
+	found := kmsg.NewMetadataResponseTopic()
+	if err == nil && len(metadata.Topics) > 0 {
+		found = metadata.Topics[0]
+		err = kerr.ErrorForCode(found.ErrorCode)
+	}
+	if errors.Is(err, kerr.UnknownTopicOrPartition) {
+		err = nil
+		p.report.Add("Create Kafka topic "+topic.Name, topic.create(ctx, p.client, len(p.brokers), true))
+	}
+	p.judge(verb, operation, "topic "+topic.Name, found.AuthorizedOperations, err)
+}
+
+func (p *probe) group(ctx context.Context, name string) {
+	ctx, cancel := context.WithTimeout(ctx, checkup.Patience)
+	defer cancel()
+	// Describing a group that does not exist yet tells no permissions. Leaving it
+	// takes the same one as joining, and moves nobody if the member is unknown.
+	request := kmsg.NewPtrLeaveGroupRequest()
+	request.Group, request.MemberID = name, "tailrace-check"
+	request.Members = []kmsg.LeaveGroupRequestMember{{MemberID: request.MemberID}}
+	response, err := request.RequestWith(ctx, p.client)
+	if err == nil && !slices.Contains([]int16{kerr.UnknownMemberID.Code, kerr.GroupIDNotFound.Code}, response.ErrorCode) {
+		err = kerr.ErrorForCode(response.ErrorCode)
+	}
+	p.judge("Read", kmsg.ACLOperationRead, "group "+name, 1<<kmsg.ACLOperationRead, err)
+}
+
+// judge takes the operations that the broker allows, as bits.
+func (p *probe) judge(verb string, operation kmsg.ACLOperation, resource string, allowed int32, err error) {
+	subject := verb + " Kafka " + resource
+	refused := errors.Is(err, kerr.TopicAuthorizationFailed) || errors.Is(err, kerr.GroupAuthorizationFailed)
+	switch {
+	case err == nil && allowed == math.MinInt32:
+		p.report.Unknown(subject, "this broker does not tell what it allows")
+	case refused, err == nil && allowed&(1<<operation) == 0:
+		user := "this client"
+		if p.SASL != nil {
+			user = cmp.Or(p.SASL.Username, user)
+		}
+		p.report.Add(subject, fmt.Errorf("not allowed; give %s an ACL for %s on the %s", user, verb, resource))
+	default:
+		p.report.Add(subject, err)
+	}
+}
