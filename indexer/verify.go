@@ -86,5 +86,16 @@ func (c *verifyCommand) selection(ctx context.Context, s *servers) (chosen selec
 		return chosen, records, err
 	}
 	group, err := s.kafka.Group(ctx, r.Group)
-	return r.Selection, selection.Records{From: r.From, Ends: group.Leased()}, err
+	if err != nil {
+		return chosen, records, err
+	}
+	// Kafka may since have deleted some of it.
+	held, err := new(selection.Selection).Records(ctx, s.kafka)
+	records = selection.Records{From: held.From, Ends: group.Leased()}
+	for id, start := range held.From {
+		if records.From[id] = max(start, r.From[id]); start > r.From[id] {
+			records.Whole = held.Whole
+		}
+	}
+	return r.Selection, records, err
 }

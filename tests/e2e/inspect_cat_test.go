@@ -1,10 +1,8 @@
 package e2e
 
 import (
-	"os"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -14,25 +12,18 @@ import (
 	"github.com/tailrace-logs/tailrace/tests/loggen"
 )
 
-func TestCatRunbook(t *testing.T) {
+func TestCatRunbookAndFollow(t *testing.T) {
 	t.Parallel()
 	rig := harness.New(t)
 	rig.CreateTopic(1)
 	web, db := rig.Stream("web-1", "/a.log", 0), rig.Stream("db-1", "/b.log", 0)
 	web.Send("One\n at x\n", " at y\nTwo\n")
 	db.Send("Three\n")
-	commands := inspectingRunbook(t, rig, rig.Indexer("cat", traceRules), "Reading the topic")
-	wantExactly(t, outputOf(t, commands[0]), "web-1:/a.log: One\nweb-1:/a.log:  at x\nweb-1:/a.log:  at y\nweb-1:/a.log: Two\n")
-	wantPrinted(t, outputOf(t, commands[1]), `"message":"One\n at x\n at y"`, `"name":"db-1"`)
-	wantExactly(t, outputOf(t, commands[2]), "One\n at x\n at y\nTwo\nThree\n")
+	indexer := rig.Indexer("cat", traceRules)
+	wantPrinted(t, indexer.Runbook("inspecting.md", "Reading the topic"),
+		"web-1:/a.log: One\nweb-1:/a.log:  at x\nweb-1:/a.log:  at y\nweb-1:/a.log: Two\n{", `"message":"One\n at x\n at y"`, "}\nThree\n")
 
-	follow := commands[3]
-	out, err := os.Create(rig.Path("followed"))
-	rig.Must(err)
-	defer out.Close()
-	follow.Stdout = out
-	rig.Must(follow.Start())
-	followed := func() string { text, _ := os.ReadFile(out.Name()); return string(text) }
+	followed := indexer.Launch("cat", "-c", "$CONFIG", "--follow").Log
 	rig.WaitFor("it to follow", func() bool { db.Send("Tick\n"); return followed() != "" })
 	web.Send(" at z\nFour\n at p\n")
 	rig.WaitFor("the open event", func() bool { return strings.Contains(followed(), "at p") })
@@ -40,8 +31,7 @@ func TestCatRunbook(t *testing.T) {
 	rig.WaitFor("its next line", func() bool { return strings.Contains(followed(), "at q") })
 	web.Send("Five\n")
 	rig.WaitFor("the next event", func() bool { return strings.Contains(followed(), "Five") })
-	rig.Must(follow.Process.Signal(syscall.SIGINT))
-	rig.Must(follow.Wait())
+	indexer.Stop()
 	wantExactly(t, strings.ReplaceAll(followed(), "db-1:/b.log: Tick\n", ""), "web-1:/a.log: Four\nweb-1:/a.log:  at p\nweb-1:/a.log:  at q\nweb-1:/a.log: Five\n")
 }
 

@@ -4,9 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -90,29 +87,3 @@ func plant(rig *harness.Rig, index, id string, version uint64, source string) {
 	}
 }
 
-// inspectingRunbook gives the commands under a heading of the manual, ready to run on the rig.
-func inspectingRunbook(t *testing.T, rig *harness.Rig, indexer *harness.Program, heading string) (commands []*exec.Cmd) {
-	manual, err := os.ReadFile("../../docs/inspecting.md")
-	rig.Must(err)
-	_, section, _ := strings.Cut(string(manual), "\n## "+heading+"\n")
-	_, block, _ := strings.Cut(section, "```sh\n")
-	block, _, _ = strings.Cut(block, "```")
-	ours := strings.NewReplacer("indexer.yaml", indexer.Config, "127.0.0.1:9092", rig.Broker, "--topic tailrace", "--topic "+rig.Topic)
-	for line := range strings.Lines(block) {
-		command := exec.CommandContext(t.Context(), "sh", "-c", "exec "+ours.Replace(line))
-		command.Env = append(os.Environ(), "PATH="+filepath.Dir(harness.Binary(t, "indexer")))
-		commands = append(commands, command)
-	}
-	return commands
-}
-
-func outputOf(t *testing.T, command *exec.Cmd) string {
-	t.Helper()
-	var stderr strings.Builder
-	command.Stderr = &stderr
-	printed, err := command.Output()
-	if err != nil {
-		t.Fatalf("%v: %v\n%s%s", command, err, printed, &stderr)
-	}
-	return string(printed)
-}

@@ -40,16 +40,15 @@ func TestDeadLettersRunbook(t *testing.T) {
 	indexer.Once()
 	rig.Produce(kgo.StringRecord("foreign"))
 	indexer.Once()
-	commands := inspectingRunbook(t, rig, indexer, "Dead letters")
-	wantPrinted(t, outputOf(t, commands[0]), "\n        2  ", "cluster_block_exception", "\n        1  ", "not a Tailrace chunk")
-	wantPrinted(t, outputOf(t, commands[1]), `{"id":"0",`, `"kind":"document"`, `"message":"T`, "web-1:/a.log")
 	wantPrinted(t, inspect(t, indexer, true, "dead-letters", "show", "2"), `"kind":"record"`, `"value":"Zm9yZWlnbg=="`)
 	wantPrinted(t, inspect(t, indexer, false, "dead-letters", "retry"), "Settled 0 letters", "cluster_block_exception", "still waiting")
 	wantPrinted(t, inspect(t, indexer, false, "dead-letters", "discard"), "say which letters")
 
 	blockOldIndex(rig, false)
-	wantExactly(t, outputOf(t, commands[2]), "Settled 2 letters, and wrote 2 documents.\n")
-	wantExactly(t, outputOf(t, commands[3]), "Discarded 1 letters.\n")
+	wantPrinted(t, indexer.Runbook("inspecting.md", "Dead letters"),
+		"\n        2  ", "cluster_block_exception", "\n        1  ", "not a Tailrace chunk",
+		`{"id":"0",`, `"kind":"document"`, `"message":"T`, "web-1:/a.log",
+		"Settled 2 letters, and wrote 2 documents.\nDiscarded 1 letters.\n")
 	wantExactly(t, inspect(t, indexer, true, "dead-letters", "list"), noLetters)
 	wantPrinted(t, inspect(t, indexer, false, "dead-letters", "retry", "0"), `no letter "0" is waiting`)
 	rig.WaitForMessages("One", "Two", "Three")

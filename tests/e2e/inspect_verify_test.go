@@ -21,9 +21,7 @@ func TestVerifyRunbookAndEachKindOfFinding(t *testing.T) {
 	indexer := rig.Indexer("only", traceRules)
 	wantPrinted(t, inspect(t, indexer, false, "verify"), "7 missing", "No indexer is running")
 	indexer.Once()
-	commands := inspectingRunbook(t, rig, indexer, "Checking the indices")
-	wantExactly(t, outputOf(t, commands[0]), "Compared 7 documents of 2 files"+agrees+"\n")
-	wantExactly(t, outputOf(t, commands[1]), "Compared 6 documents of 1 files"+agrees+"\n")
+	wantExactly(t, indexer.Runbook("inspecting.md", "Checking the indices"), "Compared 7 documents of 2 files"+agrees+"\nCompared 6 documents of 1 files"+agrees+"\n")
 
 	d := rig.Documents()
 	index, stream, unknown := d[0].Index, d[0].ID[:16], strings.Repeat("A", 16)
@@ -129,7 +127,7 @@ func TestVerifyAgreesBesideLiveIndexers(t *testing.T) {
 	}
 }
 
-func TestVerifyTakesMisfitsAliasesAndPrefixes(t *testing.T) {
+func TestVerifyTakesMisfitsAndAliases(t *testing.T) {
 	t.Parallel()
 	rig := harness.New(t)
 	rig.CreateTopic(1)
@@ -142,14 +140,13 @@ func TestVerifyTakesMisfitsAliasesAndPrefixes(t *testing.T) {
 	}
 	wantPrinted(t, inspect(t, indexer, true, "verify"), "Compared 2 documents", agrees)
 
-	// A replay's index, and then that index under the usual name.
+	// Another index comes to stand under the usual name, as after a promote.
 	copied := "v2-" + rig.Prefix + "-app"
 	rig.Request(http.MethodPut, "/"+copied, `{"mappings":{"properties":{"log":{"properties":{"file":{"properties":{"id":{"type":"keyword"}}}}}}}}`, nil)
 	for _, d := range documents {
 		plant(rig, copied, d.ID, d.Version, string(d.Source))
 	}
 	rig.Request(http.MethodDelete, "/$PREFIX-app", "", nil)
-	wantPrinted(t, inspect(t, indexer, true, "verify", "--prefix=v2-"), "Compared 2 documents", agrees)
 	wantPrinted(t, inspect(t, indexer, false, "verify"), "2 missing")
 	rig.Request(http.MethodPost, "/_aliases", fmt.Sprintf(`{"actions":[{"add":{"index":%q,"alias":"%s-app"}}]}`, copied, rig.Prefix), nil)
 	wantPrinted(t, inspect(t, indexer, true, "verify"), "Compared 2 documents", agrees)

@@ -15,7 +15,7 @@ import (
 )
 
 // particular matches what tells apart the reasons of one kind: a quoted id or value, a place in a document, a size.
-var particular = regexp.MustCompile(`'[^']*'|\[\d+:\d+\]|\b\d+ bytes\b|For input string: ".*"`)
+var particular = regexp.MustCompile(`\B'[^']*'|\[\d+:\d+\]|\b\d+ bytes\b|For input string: ".*"`)
 
 func kindOf(reason string) string { return particular.ReplaceAllLiteralString(reason, "…") }
 
