@@ -33,15 +33,23 @@ func (p *Program) MeasureOnce(args ...string) Usage {
 	return p.Start(append([]string{"--once"}, args...)...).Measure()
 }
 
-// Measure is Succeed, and gives the run's CPU and peak memory. It samples
+// Measure is Succeed, and gives the run's CPU and peak memory.
+func (p *Program) Measure() Usage {
+	p.rig.T.Helper()
+	usage := p.MeasureToEnd()
+	p.Succeed()
+	return usage
+}
+
+// MeasureToEnd is Measure for any exit status. It samples
 // the peak while the process lives, since the one that wait(2) reports
 // includes the memory of the parent that forked it.
-func (p *Program) Measure() (usage Usage) {
+func (p *Program) MeasureToEnd() (usage Usage) {
 	p.rig.T.Helper()
 	for deadline := time.Now().Add(p.rig.Patience); p.Running() && time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
 		usage.PeakMiB = max(usage.PeakMiB, peakMiB(p.Pid()))
 	}
-	p.Succeed()
+	_ = p.Wait()
 	if usage.PeakMiB == 0 {
 		p.rig.T.Fatalf("cannot read the memory of %s from /proc", p.Name)
 	}

@@ -36,7 +36,6 @@ func catCost(b *bench) {
 					start := time.Now()
 					usage := indexer.Launch("cat", "-c", "$CONFIG", "--format", format).Measure()
 					elapsed := time.Since(start)
-					indexer.Succeed()
 					printed, err := os.ReadFile(rig.Path("printed"))
 					if got := bytes.Count(printed, []byte("\n")); err != nil || got != lines[format] {
 						b.Fatalf("printed %d lines, not %d (%v)", got, lines[format], err)
@@ -67,7 +66,7 @@ func verifyCost(b *bench) {
 	plantFaults(rig)
 	b.repeat("app", func(b *bench) []figure {
 		start, logged := time.Now(), len(indexer.Log())
-		usage := indexer.Launch("verify", "-c", "$CONFIG").Measure()
+		usage := indexer.Launch("verify", "-c", "$CONFIG").MeasureToEnd()
 		if report := indexer.Log()[logged:]; indexer.Wait() == nil || !strings.Contains(report, "files: 1 missing, 1 extra, 1 different.") {
 			b.Fatalf("verify printed:\n%s", report)
 		}
