@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/control"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/fileid"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/tail"
 	"github.com/tailrace-logs/tailrace/internal/config"
@@ -52,6 +53,9 @@ func (t target) ask(request control.Request) (reply control.Reply, err error) {
 }
 
 func withState(config *settings.Config, lookOnly bool, use func(*tail.Tailer) error) error {
+	if owner := fileid.Owner(config.StateDir); !lookOnly && os.Geteuid() == 0 && owner > 0 {
+		return fmt.Errorf("%s belongs to user %d, who could not read a state that root writes; run this as that user", config.StateDir, owner)
+	}
 	tailer, err := tail.Open(config, tail.Options{Log: zap.NewNop(), LookOnly: lookOnly}, time.Now())
 	if err != nil {
 		return err

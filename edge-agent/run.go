@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -21,6 +22,9 @@ import (
 	"github.com/tailrace-logs/tailrace/internal/cli"
 	"github.com/tailrace-logs/tailrace/internal/outage"
 )
+
+// gcPercent can be low, since shipping makes little garbage.
+const gcPercent = 30
 
 type runCommand struct {
 	Config  string        `short:"c" placeholder:"FILE" help:"The config file."`
@@ -60,6 +64,9 @@ type agent struct {
 }
 
 func (c *runCommand) Run(ctx context.Context, log *zap.Logger) (err error) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	a := &agent{runCommand: c, log: log, hangups: make(chan os.Signal, 1)}
 	signal.Notify(a.hangups, syscall.SIGHUP)
 	if a.config, err = c.load(); err != nil {

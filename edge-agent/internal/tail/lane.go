@@ -18,7 +18,7 @@ import (
 const (
 	minLoad, maxLoad = 64 << 10, 8 << 20
 	// headroom is for the data field's tag and length, and tailroom for the other fields but the origin.
-	headroom, tailroom = 4, 64
+	headroom, tailroom = 4, 80
 	dataField          = 15
 	// A stream this long compresses well alone, and is worth another partition than its host's.
 	hotStream = 16 << 20
@@ -102,9 +102,7 @@ func (t *Tailer) room(l *lane, s *stream) (limit int, fits bool) {
 	if s.source == nil {
 		return 0, true
 	}
-	origin := s.source.origin
-	origin.Path, origin.Encoding = strings.ToValidUTF8(s.Path, "\uFFFD"), s.charset().Name()
-	free := t.loadSize() - len(l.buffer) - headroom - content.Window - origin.SizeVT() - tailroom - 16
+	free := t.loadSize() - len(l.buffer) - headroom - content.Window - s.origin().SizeVT() - tailroom
 	limit = min(t.rate.chunkSize(), s.source.rate.chunkSize())
 	return min(limit, free), free >= limit || len(l.pieces) == 0 || (!s.Archive && int64(free) > s.behind()+minChunk)
 }
@@ -149,6 +147,13 @@ func (t *Tailer) reserve(l *lane) {
 	}
 }
 
+// origin is valid until it is asked of another stream of the source.
+func (s *stream) origin() *chunkpb.Origin {
+	origin := s.source.origin
+	origin.Path, origin.Encoding = strings.ToValidUTF8(s.Path, "\uFFFD"), s.charset().Name()
+	return origin
+}
+
 // pack encodes a chunk around its data, which stays where it was read.
 func (t *Tailer) pack(l *lane, p piece) {
 	s := p.stream
@@ -157,8 +162,7 @@ func (t *Tailer) pack(l *lane, p piece) {
 		l.needsSync = true
 		t.changed(s, saveAll)
 	}
-	origin := s.source.origin
-	origin.Encoding = s.charset().Name()
+	origin := s.origin()
 	l.origin = slices.Grow(l.origin[:0], origin.SizeVT())[:origin.SizeVT()]
 	_, _ = origin.MarshalToSizedBufferVT(l.origin) // it has the room
 	c := chunkpb.Chunk{

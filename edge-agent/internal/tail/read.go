@@ -29,6 +29,7 @@ type piece struct {
 	stamp          fileid.Stamp // of the file when it was read
 	partial, final bool
 	more           bool // there are further bytes to read at once
+	beforeHole     bool // the zeros after it have been waited for
 	last           bool // nothing is left until the file changes
 }
 
@@ -58,7 +59,7 @@ func (t *Tailer) read(s *stream, buffer []byte, limit int) (piece, bool) {
 			t.enqueue(s)
 			return piece{}, false
 		case found:
-			return t.cut(s, r, len(r.text), piece{more: true}), true
+			return t.cut(s, r, len(r.text), piece{more: true, beforeHole: true}), true
 		}
 	}
 	whole := r.atEnd && !r.zeros || (r.zeros && lines == 0 && t.endsAt(s, len(r.text)))
@@ -67,7 +68,7 @@ func (t *Tailer) read(s *stream, buffer []byte, limit int) (piece, bool) {
 		return t.end(s, r)
 	case lines > 0:
 		last := whole && lines == len(r.text) && !r.growing && !s.source.CloseAtEOF
-		return t.cut(s, r, lines, piece{more: !r.atEnd || r.zeros, last: last}), true
+		return t.cut(s, r, lines, piece{more: !r.atEnd && !r.zeros, last: last}), true
 	case !r.atEnd && !r.zeros:
 		return t.cut(s, r, len(r.text), piece{more: true}), true
 	}
@@ -210,8 +211,7 @@ func (t *Tailer) acknowledge(p *piece) {
 	case p.partial:
 		s.PartialEnd = p.end.End
 	case len(p.data) > 0:
-		s.Acked, s.Skipped = p.end, 0
-		if p.data[len(p.data)-1] == '\n' || !p.more {
+		if s.Acked, s.Skipped = p.end, 0; !p.beforeHole {
 			s.zerosAt = 0
 		}
 	}
