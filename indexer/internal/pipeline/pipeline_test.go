@@ -159,6 +159,7 @@ func TestBadRulesAreRefused(t *testing.T) {
 		`{}, {match: a}`:                  "those after it would get none",
 		`{match: {path: '[a'}}`:           "not a valid glob",
 		`{path_fields: 'a'}`:              "names no field",
+		`{path_fields: '(?P<n:long>.)'}`:  "use the convert step",
 		`{multiline: jav}`:                `did you mean "java"`,
 		`{multiline: {start: '(?=a)'}}`:   "linear time",
 		`{correlate: 'id=\d+'}`:           "exactly one field",

@@ -44,9 +44,10 @@ func (c Rename) compile(b *builder) (action, error) {
 		from, fromErr := b.change(name)
 		to, toErr := b.Write(c[name], "")
 		b.moveTypes(name, c[name])
+		single := to.IsBase() || within(c[name], "labels")
 		errNested := fmt.Errorf("%s holds one value, and %s has several", c[name], name)
 		return func(e *Event, _ []byte) error {
-			if e.Kind(from) >= document.Array && to.IsBase() {
+			if e.Kind(from) >= document.Array && single {
 				return errNested
 			}
 			e.Move(from, to)

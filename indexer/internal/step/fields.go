@@ -59,6 +59,9 @@ func (f *Fields) ReadStable(name string) (document.Field, error) {
 // Write gives a field that a rule fills. With no type, the index finds one.
 func (f *Fields) Write(name, kind string) (document.Field, error) {
 	field, err := f.Writable(name)
+	if strings.Contains(name, ":") {
+		err = fmt.Errorf("%s: a field takes no type here; use the convert step", name)
+	}
 	if err != nil {
 		return 0, err
 	}

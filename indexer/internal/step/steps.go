@@ -142,7 +142,7 @@ func (s *Steps) Run(e *Event) bool {
 
 // FindTime runs only as many steps as it takes to know the event's time.
 func (s *Steps) FindTime(e *Event) {
-	e.steps = s
+	e.steps, e.Failure.Err = s, nil
 	for i := range s.timed {
 		s.list[i].apply(e)
 	}
