@@ -113,6 +113,6 @@ func (s *servers) newMember(w *work) *consume.Member {
 func tuneCollector(memory int64) {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetGCPercent(200)
-		debug.SetMemoryLimit(memory*5/4 + 48<<20)
+		debug.SetMemoryLimit(memory*5/4 + 32<<20)
 	}
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"regexp"
@@ -97,4 +98,16 @@ func descend(node *yaml.Node, step any) *yaml.Node {
 		}
 	}
 	return &yaml.Node{Line: node.Line}
+}
+
+var falseSpace = regexp.MustCompile(`(?m)^ *\t|^[^#\n]*\x{A0}`)
+
+// invisibleFault names the usual cause of a syntax error that an editor does not show.
+func invisibleFault(text []byte) error {
+	found := falseSpace.FindIndex(text)
+	if found == nil {
+		return nil
+	}
+	line := 1 + bytes.Count(text[:found[0]], []byte("\n"))
+	return &placed{line: line, err: errors.New("this line has a tab or a no-break space; use plain spaces")}
 }

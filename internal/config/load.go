@@ -32,6 +32,8 @@ func Parse(name string, raw []byte, into Validator) error {
 	root, err := parse(raw)
 	if err == nil {
 		err = decode(root, into)
+	} else if yamlLine.MatchString(err.Error()) {
+		err = errors.Join(err, invisibleFault(raw))
 	}
 	if err == nil {
 		err = into.Validate()

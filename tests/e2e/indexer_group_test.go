@@ -182,3 +182,23 @@ func TestFiveMillionContinuationsBecomeMarkedParts(t *testing.T) {
 		t.Errorf("the parts end at %d, %d records are not committed, and the peak was %.0f MiB", end, rig.Uncommitted(), usage.PeakMiB)
 	}
 }
+
+func TestASpareReplicaIsReadyAgainAfterLosingItsSession(t *testing.T) {
+	t.Parallel()
+	rig := harness.New(t)
+	rig.CreateTopic(1)
+	rig.Indexer("busy").Start().WaitForLog("took partitions")
+	spare := rig.Indexer("spare", briefSessions, harness.WithHTTP).Start()
+	waitForGroupOf := func(size int) {
+		rig.WaitFor(fmt.Sprint("a group of ", size), func() bool {
+			groups, _ := rig.Admin().DescribeGroups(t.Context(), rig.Group)
+			return groups[rig.Group].State == "Stable" && len(groups[rig.Group].Members) == size
+		})
+	}
+	waitForGroupOf(2)
+	spare.Freeze()
+	waitForGroupOf(1)
+	spare.Thaw()
+	waitForGroupOf(2)
+	rig.WaitFor("the spare to be ready", func() bool { status, _ := spare.Get("/readyz"); return status == http.StatusOK })
+}

@@ -24,8 +24,8 @@ const (
 
 func (s *session) poll(ctx context.Context, inflater *inflater) {
 	for s.backlog.wait(ctx) {
-		inflater.renew()
 		fetches := s.client.PollFetches(ctx)
+		inflater.renew() // for the fetch that this poll has set off
 		var bytes int64
 		fetches.EachPartition(func(p kgo.FetchTopicPartition) { bytes += s.dispatch(ctx, p) })
 		s.client.AllowRebalance()
@@ -71,11 +71,12 @@ func (s *session) report(place partition.ID, err error) {
 	case err == nil:
 		s.outages.Clear("Kafka topic " + place.Topic)
 	case errors.Is(err, errBudgetSpent):
+	case lostGroup: // groupHook has named it
 	case errors.Is(err, kerr.UnknownTopicID): // watch confirms it
 	case lostData:
 		s.log.Error("Kafka lost records that it had acknowledged; keep min.insync.replicas at 2 and unclean leader election off", zap.Error(err))
-	case lostGroup || place.Topic == "":
-		s.outages.Fail(s.groupSubject(), err)
+	case place.Topic == "":
+		s.log.Warn("a fetch failed, retrying", zap.Error(err))
 	default:
 		s.outages.Fail("Kafka topic "+place.Topic, err)
 	}

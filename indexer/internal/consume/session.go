@@ -2,6 +2,7 @@ package consume
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -56,7 +57,8 @@ func (m *Member) runSession(ctx context.Context) error {
 	if err := s.findTopics(ctx); err != nil {
 		return err
 	}
-	inflater, err := newInflater(m.FetchBytes*3/4, maxBatchBytes)
+	// Beside the backlog, one poll may have overfilled it and the client holds the next.
+	inflater, err := newInflater(m.FetchBytes*3/8, maxBatchBytes)
 	if err != nil {
 		return err
 	}
@@ -101,8 +103,11 @@ func (s *session) join(inflater *inflater) (err error) {
 		kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()), kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
 		// A newly assigned partition waits for the fetch in flight.
 		kgo.FetchMaxWait(500*time.Millisecond),
-		kgo.FetchMaxBytes(int32(min(s.FetchBytes/16, 16<<20))), kgo.WithDecompressor(inflater),
+		kgo.FetchMaxBytes(int32(min(s.FetchBytes/32, 16<<20))), kgo.WithDecompressor(inflater),
 		kgo.OnOffsetsFetched(s.assign), kgo.AdjustFetchOffsetsFn(s.adjust),
+		kgo.WithHooks(groupHook{s}),
+		// Unlike assign, this is called for a replica that gets no partition too.
+		kgo.OnPartitionsAssigned(func(context.Context, *kgo.Client, map[string][]int32) { s.outages.Clear(s.groupSubject()) }),
 		kgo.OnPartitionsRevoked(func(_ context.Context, _ *kgo.Client, revoked map[string][]int32) {
 			s.release(among(revoked), handoverTime)
 		}),
@@ -112,6 +117,15 @@ func (s *session) join(inflater *inflater) (err error) {
 		s.committer = newCommitter(s)
 	}
 	return err
+}
+
+// groupHook hears of a lost membership before the next is gained. A poll may hear of it after.
+type groupHook struct{ session *session }
+
+func (h groupHook) OnGroupManageError(err error) {
+	if !errors.Is(err, context.Canceled) {
+		h.session.outages.Fail(h.session.groupSubject(), err)
+	}
 }
 
 func (s *session) leave() {
@@ -152,7 +166,7 @@ func (s *session) assign(_ context.Context, _ *kgo.Client, response *kmsg.Offset
 			names = append(names, place.String())
 		}
 	}
-	s.outages.Clear(s.groupSubject())
+	slices.Sort(names)
 	s.log.Info("took partitions", zap.Strings("partitions", names))
 	return nil
 }
