@@ -14,7 +14,7 @@ import (
 )
 
 func init() {
-	register(scenario{name: "steps", about: "the whole indexer with each step and preset, on a quarter of --mb", run: stepCosts})
+	register(scenario{name: "steps", about: "the whole indexer with each step and preset, on a quarter of --mb, less its start-up", run: stepCosts})
 }
 
 // In a sample, «n» is a number, «b» one below 256, «w» a word, «l» a level, and any other «text» a Go time layout.
@@ -94,7 +94,9 @@ func stepCosts(b *bench) {
 				}
 			}
 			rig.Agent("bench", fmt.Sprintf("sources: [{name: steps, timezone: UTC, paths: [%q]}]", rig.Append("steps.log", log))).Once()
-			usage := rig.Indexer("bench", "state_key: sixteen characters\npipelines: [{"+row.pipeline+"}]").MeasureOnce()
+			indexer := rig.Indexer("bench", "state_key: sixteen characters\npipelines: [{"+row.pipeline+"}]")
+			usage := indexer.MeasureOnce()
+			usage.CPU = max(usage.CPU-indexer.MeasureOnce().CPU, time.Millisecond) // the second run has nothing to read
 			if sink.expect(b, events); failed.Load() > 0 {
 				b.Fatalf("%s failed on %d events", row.name, failed.Load())
 			}
