@@ -1,5 +1,7 @@
 package document
 
+import "slices"
+
 // Kind is what a field holds.
 type Kind uint8
 
@@ -64,7 +66,7 @@ func (d *Document) Keep(value []byte) []byte {
 	} else {
 		d.arena = make([]byte, 0, min(2*used+1024, 1<<20))
 	}
-	return value[:len(value):len(value)]
+	return slices.Clip(value)
 }
 
 // Kind says what the field holds.
@@ -135,7 +137,7 @@ func (d *Document) Remove(f Field) {
 
 // Move gives to what from holds, if anything. Either may be inside the other.
 func (d *Document) Move(from, to Field) {
-	kind, held := d.nodes[from].kind, from
+	kind := d.nodes[from].kind
 	if kind == None {
 		return
 	}
@@ -144,7 +146,7 @@ func (d *Document) Move(from, to Field) {
 		d.Set(to, kind, d.values[from])
 		return
 	}
-	held = d.add(Root, nil)
+	held := d.add(Root, nil)
 	d.copy(from, held)
 	d.Remove(from)
 	d.copy(held, to)

@@ -135,9 +135,10 @@ func (r *javaReader) inside(format string) ([]piece, error) {
 func (r *javaReader) option() (string, error) {
 	depth := 0
 	for i := range len(r.rest) {
-		if r.rest[i] == '{' {
+		switch r.rest[i] {
+		case '{':
 			depth++
-		} else if r.rest[i] == '}' {
+		case '}':
 			depth--
 		}
 		if depth == 0 {

@@ -98,7 +98,7 @@ func (s *Set) compile(configs []Config, o Options) error {
 	slices.Sort(prefixes)
 	for _, prefix := range prefixes {
 		if kept := s.schema.Prefixes; len(kept) == 0 || !strings.HasPrefix(prefix, kept[len(kept)-1]) {
-			s.schema.Prefixes = append(kept, prefix)
+			s.schema.Prefixes = append(s.schema.Prefixes, prefix)
 		}
 	}
 	return errors.Join(errs...)

@@ -81,7 +81,8 @@ func firstMatch(sources []string, compile func(string) (*extractor, error)) (act
 	return func(e *Event, input []byte) error {
 		for {
 			for _, x := range mismatch.extractors {
-				text, found := x.prepare(input), false
+				var found bool
+				text := x.prepare(input)
 				if e.bounds, found = x.pattern.Find(text, e.bounds); found {
 					return x.fill(e, text)
 				}

@@ -67,7 +67,7 @@ func (c *Config) UnmarshalYAML(node *yaml.Node) error {
 func (c *Config) only() (kind string, only spec, err error) {
 	var all, given []string
 	for field, value := range reflect.ValueOf(*c).Fields() {
-		if s, isStep := value.Interface().(spec); isStep {
+		if s, isStep := reflect.TypeAssert[spec](value); isStep {
 			if all = append(all, field.Tag.Get("yaml")); !value.IsZero() {
 				given, only = append(given, field.Tag.Get("yaml")), s
 			}

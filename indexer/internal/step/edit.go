@@ -111,9 +111,9 @@ type Drop struct {
 
 var errChangingDrop = errors.New("a table that can change cannot decide what is dropped, or a repeated write could differ; decide by a field of the event itself")
 
-func (c *Drop) compile(b *builder) (action, error) {
+func (c *Drop) compile(b *builder) (_ action, err error) {
 	guard := b.current.when
-	when, err := guard, error(nil)
+	when := guard
 	if guard == nil || len(c.Contains)+len(c.Regex)+len(c.Expr) > 0 {
 		if when, err = condition.Compile(&c.Config, b.Read); err != nil {
 			return nil, err

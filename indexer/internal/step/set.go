@@ -60,8 +60,9 @@ func (c Set) compile(b *builder) (action, error) {
 func (b *builder) template(name, text string) (action, error) {
 	var pieces []templatePiece
 	for _, part := range templatePart.FindAllString(text, -1) {
-		piece, err := templatePiece{text: []byte(strings.Replace(part, "{{", "{", 1))}, error(nil)
+		piece := templatePiece{text: []byte(strings.Replace(part, "{{", "{", 1))}
 		if len(part) > 2 && part[0] == '{' {
+			var err error
 			if piece.field, err = b.Read(part[1 : len(part)-1]); err != nil {
 				return nil, err
 			}

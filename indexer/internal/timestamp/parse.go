@@ -97,7 +97,8 @@ func (p *Reader) ParseAny(formats []Format, text []byte, location *time.Location
 
 func (r *reading) scan(format Format, text []byte) bool {
 	for i := range format {
-		t, width := &format[i], 0
+		var width int
+		t := &format[i]
 		switch {
 		case t.unit <= millisecond:
 			if t.spaced && len(text) > 0 && text[0] == ' ' {
