@@ -6,6 +6,7 @@ import (
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/filebeat"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/tail"
+	"github.com/tailrace-logs/tailrace/internal/cli"
 	"github.com/tailrace-logs/tailrace/internal/config"
 )
 
@@ -29,7 +30,7 @@ func (c *importCommand) Run() error {
 			return err
 		}
 		for _, position := range unused {
-			fmt.Printf("Not taken over: %s (no source matches it, it is gone or changed, or the agent has shipped from it)\n", printable(position.Path))
+			fmt.Printf("Not taken over: %s (no source matches it, it is gone or changed, or the agent has shipped from it)\n", cli.Printable(position.Path))
 		}
 		fmt.Printf("Took over the offsets of %s, after %s. %s are left to ship.\n",
 			count(skipped.Files, "file"), config.Size(skipped.Bytes), config.Size(tailer.Totals().BehindBytes))

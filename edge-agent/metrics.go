@@ -15,7 +15,7 @@ import (
 func (a *agent) serveMetrics(outages *outage.Tracker) (stop func(), err error) {
 	registry := endpoint.NewRegistry()
 	registry.MustRegister(collector{a.tailer, outages})
-	stop, err = endpoint.Serve(a.config.Address(), registry, outages.Err)
+	stop, err = endpoint.Serve(a.config.Address(), registry, outages.Err, nil)
 	if err != nil && a.config.HTTP == nil {
 		a.log.Warn("the default metrics port is taken, so there are no metrics", zap.Error(err))
 		return func() {}, nil

@@ -13,6 +13,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/beat"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/control"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/fileid"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
@@ -124,6 +125,11 @@ func (a *agent) session(ctx context.Context) (next *settings.Config, err error) 
 		return nil, err
 	}
 	defer stop()
+	hearts, err := beat.Start(a.config, a.tailer, outages, a.log)
+	if err != nil {
+		return nil, err
+	}
+	defer hearts.Stop()
 	a.announce()
 
 	running, cancel := context.WithCancel(ctx)
@@ -133,7 +139,7 @@ func (a *agent) session(ctx context.Context) (next *settings.Config, err error) 
 		cancel()
 		reloaded <- config
 	}()
-	a.tailer.Run(running, producer)
+	a.tailer.Run(running, hearts.Meter(producer))
 	return <-reloaded, nil
 }
 

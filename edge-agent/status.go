@@ -7,14 +7,13 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
-	"unicode"
 
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/control"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/tail"
+	"github.com/tailrace-logs/tailrace/internal/cli"
 	"github.com/tailrace-logs/tailrace/internal/config"
 )
 
@@ -53,25 +52,17 @@ func printSummary(out io.Writer, status *control.Status) {
 		}
 	}
 	for _, loss := range status.Losses {
-		fmt.Fprintf(out, "Lost at %s: %d bytes of %s\n", loss.Time.Format(time.RFC3339), loss.Bytes, printable(loss.Path))
+		fmt.Fprintf(out, "Lost at %s: %d bytes of %s\n", loss.Time.Format(time.RFC3339), loss.Bytes, cli.Printable(loss.Path))
 	}
 }
 
 func describe(entry tail.Entry) string {
-	text := printable(entry.Path)
+	text := cli.Printable(entry.Path)
 	if entry.Location != "" {
-		text += " -> " + printable(entry.Location)
+		text += " -> " + cli.Printable(entry.Location)
 	}
 	if entry.Reason != "" {
-		text += " (" + printable(entry.Reason) + ")"
-	}
-	return text
-}
-
-// printable keeps a file's name from steering the terminal.
-func printable(text string) string {
-	if strings.ContainsFunc(text, unicode.IsControl) {
-		return strconv.Quote(text)
+		text += " (" + cli.Printable(entry.Reason) + ")"
 	}
 	return text
 }

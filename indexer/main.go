@@ -16,6 +16,7 @@ func main() {
 		Promote     promoteCommand     `cmd:"" help:"Make a replay's indices the ones that users search and indexers write to."`
 		Verify      verifyCommand      `cmd:"" help:"Compare Kafka with the indices."`
 		DeadLetters deadLettersCommand `cmd:"" help:"List, show, retry or discard what could not be indexed."`
+		Fleet       fleetCommand       `cmd:"" help:"Show the hosts and their state, or forget some."`
 		cli.Helpers[settings.Settings]
 	}
 	cli.Main("indexer", "Turns the log files that Tailrace's agents ship to Kafka into Elasticsearch documents.", &commands)

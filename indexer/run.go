@@ -18,7 +18,6 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/rules"
 	"github.com/tailrace-logs/tailrace/indexer/internal/settings"
-	"github.com/tailrace-logs/tailrace/internal/endpoint"
 )
 
 type runCommand struct {
@@ -35,15 +34,11 @@ func (c *runCommand) Run(signalled context.Context, log *zap.Logger) error {
 		return err
 	}
 	defer s.close()
-	stopHTTP, err := endpoint.Serve(s.HTTP, s.registry, s.outages.Err)
-	switch {
-	case err == nil:
-		defer stopHTTP()
-	case s.HTTP == settings.DefaultHTTP: // as with a second replica on one machine
-		log.Warn(err.Error())
-	default:
+	stopHTTP, err := s.serveHTTP(!c.Once)
+	if err != nil {
 		return err
 	}
+	defer stopHTTP()
 	deadLetters, err := deadletter.Open(&s.Kafka.Connection, s.Kafka.DeadLetterTopic, log, s.outages, s.registry)
 	if err != nil {
 		return err

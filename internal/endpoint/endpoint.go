@@ -5,17 +5,25 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/url"
+	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/tailrace-logs/tailrace/internal/cli"
 )
 
 // NewRegistry holds the metrics of the process itself.
 func NewRegistry() *prometheus.Registry {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	promauto.With(registry).NewGauge(prometheus.GaugeOpts{
+		Name: "tailrace_build_info", Help: "1, with the program's version.", ConstLabels: prometheus.Labels{"version": cli.Version},
+	}).Set(1)
 	return registry
 }
 
@@ -28,9 +36,9 @@ func Validate(address string) error {
 }
 
 // Serve answers /metrics, /healthz and /readyz until stop is called. ready
-// gives the reason why the program cannot work just now, or nil. An empty
-// address serves nothing.
-func Serve(address string, registry *prometheus.Registry, ready func() error) (stop func(), err error) {
+// gives the reason why the program cannot work just now, or nil. pages, if
+// set, takes every other GET. An empty address serves nothing.
+func Serve(address string, registry *prometheus.Registry, ready func() error, pages http.Handler) (stop func(), err error) {
 	if address == "" {
 		return func() {}, nil
 	}
@@ -42,9 +50,34 @@ func Serve(address string, registry *prometheus.Registry, ready func() error) (s
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true}))
 	mux.Handle("GET /healthz", probe(func() error { return nil }))
 	mux.Handle("GET /readyz", probe(ready))
-	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
+	if pages != nil {
+		mux.Handle("GET /", pages)
+	}
+	promauto.With(registry).NewGaugeFunc(prometheus.GaugeOpts{Name: "tailrace_ready", Help: "0 while /readyz fails."}, func() float64 {
+		if ready() != nil {
+			return 0
+		}
+		return 1
+	})
+	server := &http.Server{Handler: mux, ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10}
+	if listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
+		server.Handler = onlyLocalNames(mux, address)
+	}
 	go func() { _ = server.Serve(listener) }()
 	return func() { _ = server.Close() }, nil
+}
+
+// onlyLocalNames keeps out a web site that points its own name at loopback, to read through a visitor's browser.
+func onlyLocalNames(next http.Handler, address string) http.HandlerFunc {
+	configured, _, _ := net.SplitHostPort(address)
+	return func(w http.ResponseWriter, r *http.Request) {
+		name := (&url.URL{Host: r.Host}).Hostname()
+		if name != "" && !net.ParseIP(name).IsLoopback() && !strings.EqualFold(name, "localhost") && !strings.EqualFold(name, configured) {
+			http.Error(w, "this address is loopback, and answers only to localhost or a loopback IP; have a proxy send Host: localhost", http.StatusForbidden)
+			return
+		}
+		next.ServeHTTP(w, r)
+	}
 }
 
 func probe(check func() error) http.HandlerFunc {

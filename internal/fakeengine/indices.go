@@ -171,7 +171,8 @@ func (e *Engine) stats(c *call) (object, *Failure) {
 		for _, d := range in.documents {
 			size += len(d.source)
 		}
-		indices[in.name] = object{"shards": object{"0": []any{object{"store": object{"size_in_bytes": size}}}}}
+		shard := object{"store": object{"size_in_bytes": size}, "docs": object{"count": len(in.documents)}}
+		indices[in.name] = object{"shards": object{"0": []any{shard}}, "primaries": shard, "total": shard}
 		return nil
 	})
 	return object{"indices": indices}, failure

@@ -34,6 +34,7 @@ func (e *Engine) route() {
 		"DELETE /{name}":                 e.deleteIndex,
 		"POST /_aliases":                 e.addAliases,
 		"GET /{name}/_stats/store":       e.stats,
+		"GET /{name}/_stats/docs,store":  e.stats,
 		"POST /_search/scroll":           e.scroll,
 		"DELETE /_search/scroll":         e.scroll,
 		"/{first}/{second}":              e.routePair,

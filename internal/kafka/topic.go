@@ -42,7 +42,7 @@ func ValidateTopic(name string) error {
 func (t Topic) Ensure(ctx context.Context, client *kgo.Client, outages *outage.Tracker) (int32, error) {
 	subject := "Kafka topic " + t.Name
 	for attempt := 0; ; attempt++ {
-		partitions, err := t.findOrCreate(ctx, client)
+		partitions, err := t.FindOrCreate(ctx, client)
 		if partitions > 0 {
 			outages.Clear(subject)
 			return partitions, nil
@@ -57,8 +57,8 @@ func (t Topic) Ensure(ctx context.Context, client *kgo.Client, outages *outage.T
 	}
 }
 
-// findOrCreate gives neither partitions nor an error while a new topic is on its way.
-func (t Topic) findOrCreate(ctx context.Context, client *kgo.Client) (int32, error) {
+// FindOrCreate is one try of Ensure. It gives neither partitions nor an error while a new topic is on its way.
+func (t Topic) FindOrCreate(ctx context.Context, client *kgo.Client) (int32, error) {
 	request := kmsg.NewPtrMetadataRequest()
 	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &t.Name}}
 	metadata, err := request.RequestWith(ctx, client)

@@ -79,26 +79,34 @@ func (t *Tailer) Status() Status {
 		if s.source == nil || (s.gone() && s.behind() == 0 && s.keep() == keepFile) {
 			continue
 		}
-		entry := Entry{Path: s.Path, Source: s.source.Name, Stream: s.ID.String(), Offset: s.Acked.End}
-		if s.Location != s.Path {
-			entry.Location = s.Location
-		}
-		if entry.State, entry.Reason = t.describe(s); s.shipped() {
-			entry.Behind = s.behind()
-		}
-		status.Entries = append(status.Entries, entry)
+		status.Entries = append(status.Entries, t.entryOf(s))
 	}
 	for _, a := range t.arrivals {
-		entry := Entry{Path: a.Path, State: a.state(), Reason: explain(cmp.Or(a.reason, error(waitMoved)))}
-		if source := t.sourceOf(a.Path); source != nil {
-			entry.Source = source.Name
-		}
-		status.Entries = append(status.Entries, entry)
+		status.Entries = append(status.Entries, t.entryOfArrival(a))
 	}
 	slices.SortFunc(status.Entries, func(a, b Entry) int {
 		return cmp.Or(strings.Compare(a.Path, b.Path), strings.Compare(a.Location, b.Location))
 	})
 	return status
+}
+
+func (t *Tailer) entryOf(s *stream) Entry {
+	entry := Entry{Path: s.Path, Source: s.source.Name, Stream: s.ID.String(), Offset: s.Acked.End}
+	if s.Location != s.Path {
+		entry.Location = s.Location
+	}
+	if entry.State, entry.Reason = t.describe(s); s.shipped() {
+		entry.Behind = s.behind()
+	}
+	return entry
+}
+
+func (t *Tailer) entryOfArrival(a *arrival) Entry {
+	entry := Entry{Path: a.Path, State: a.state(), Reason: explain(cmp.Or(a.reason, error(waitMoved)))}
+	if source := t.sourceOf(a.Path); source != nil {
+		entry.Source = source.Name
+	}
+	return entry
 }
 
 func (t *Tailer) describe(s *stream) (state, reason string) {

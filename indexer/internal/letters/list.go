@@ -38,11 +38,15 @@ func (g groups) add(l *Letter, reason string) {
 	g[kind].last = l.Time
 }
 
+func (g groups) byCount() []*group {
+	return slices.SortedFunc(maps.Values(g), func(a, b *group) int { return cmp.Or(cmp.Compare(b.count, a.count), cmp.Compare(a.reason, b.reason)) })
+}
+
 func (g groups) print(w io.Writer) error {
 	const row = "%9s  %-20s  %-20s  %-8s  %s\n"
 	out := bufio.NewWriter(w)
 	fmt.Fprintf(out, row, "LETTERS", "FIRST", "LAST", "FIRST ID", "REASON")
-	for _, one := range slices.SortedFunc(maps.Values(g), func(a, b *group) int { return cmp.Or(cmp.Compare(b.count, a.count), cmp.Compare(a.reason, b.reason)) }) {
+	for _, one := range g.byCount() {
 		fmt.Fprintf(out, row, humanize.Comma(one.count), one.first.UTC().Format(time.RFC3339), one.last.UTC().Format(time.RFC3339), one.example, one.reason)
 	}
 	return out.Flush()

@@ -1,0 +1,147 @@
+// Package beat sends the agent's heartbeats. It has a Kafka client and a
+// goroutine of its own, so that nothing that befalls them can hold up shipping.
+package beat
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"go.uber.org/zap"
+
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/tail"
+	"github.com/tailrace-logs/tailrace/internal/heartbeat"
+	"github.com/tailrace-logs/tailrace/internal/kafka"
+	"github.com/tailrace-logs/tailrace/internal/outage"
+	"github.com/tailrace-logs/tailrace/proto/fleetpb"
+)
+
+const (
+	// patience bounds the wait for the tailer, and for each topic.
+	patience = 5 * time.Second
+	// farewell is the longest that the last heartbeat delays an exit.
+	farewell = 2 * time.Second
+)
+
+// Heart beats for one run of a tailer.
+type Heart struct {
+	tailer   *tail.Tailer
+	client   *kgo.Client
+	topics   []*topic
+	key      []byte
+	reporter *reporter
+	meter    meter
+	refusals *outage.Tracker
+	cancel   context.CancelFunc
+	done     chan struct{}
+}
+
+type topic struct {
+	kafka.Topic
+	exists bool
+}
+
+// Start beats until Stop. shipping holds the faults that heartbeats report.
+func Start(config *settings.Config, tailer *tail.Tailer, shipping *outage.Tracker, log *zap.Logger) (*Heart, error) {
+	// Shipping names a broker that is away.
+	client, err := config.Kafka.NewClient("tailrace-edge-agent", outage.NewTracker(zap.NewNop()),
+		kgo.RequiredAcks(kgo.LeaderAck()), kgo.DisableIdempotentWrite(), kgo.ProducerLinger(0),
+		kgo.RecordRetries(3), kgo.ProducerBatchCompression(kgo.SnappyCompression()))
+	if err != nil {
+		return nil, fmt.Errorf("cannot set up the Kafka client: %w", err)
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	h := &Heart{
+		tailer: tailer, client: client, key: key(config), reporter: newReporter(config, shipping, tailer.Totals(), time.Now()),
+		refusals: outage.NewTracker(log), cancel: cancel, done: make(chan struct{}),
+	}
+	for _, source := range config.Sources {
+		if t := heartbeat.Topic(source.Topic); !slices.ContainsFunc(h.topics, func(known *topic) bool { return known.Name == t.Name }) {
+			h.topics = append(h.topics, &topic{Topic: t})
+		}
+	}
+	go h.run(ctx)
+	return h, nil
+}
+
+// Stop says that the host has stopped on purpose. The tailer's run must have ended.
+func (h *Heart) Stop() {
+	h.cancel()
+	<-h.done
+	ctx, cancel := context.WithTimeout(context.Background(), farewell)
+	defer cancel()
+	status := h.tailer.Brief(heartbeat.MaxFiles)
+	last := h.reporter.report(time.Now(), &status, h.meter.take())
+	last.Stopped, last.Rate, last.Flows = true, 0, nil
+	h.send(ctx, last)
+	h.client.Close()
+}
+
+func (h *Heart) run(ctx context.Context) {
+	defer close(h.done)
+	for status := h.ask(ctx); ctx.Err() == nil; status = h.ask(ctx) {
+		// Jitter keeps a fleet that started together from beating in step.
+		next := time.After(heartbeat.Interval - rand.N(heartbeat.Interval/10))
+		h.send(ctx, h.reporter.report(time.Now(), status, h.meter.take()))
+		select {
+		case <-ctx.Done():
+		case <-next:
+		}
+	}
+}
+
+// ask gives nil if the tailer does not answer.
+func (h *Heart) ask(ctx context.Context) (status *tail.Status) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	_ = h.tailer.Do(ctx, func() { status = new(h.tailer.Brief(heartbeat.MaxFiles)) })
+	return status
+}
+
+// send tries once. The next heartbeat is the retry.
+func (h *Heart) send(ctx context.Context, beat *fleetpb.Heartbeat) {
+	value, _ := beat.MarshalVT() // its fields cannot fail to encode
+	for _, t := range h.topics {
+		subject := "The heartbeat topic " + t.Name
+		err := h.produce(ctx, t, value)
+		if _, refused := errors.AsType[*kerr.Error](err); refused {
+			h.refusals.Fail(subject, fmt.Errorf("%w; shipping goes on, but the fleet view lacks this host until the agent may write to that topic", err))
+		} else if err == nil {
+			h.refusals.Clear(subject)
+		}
+	}
+}
+
+func (h *Heart) produce(ctx context.Context, t *topic, value []byte) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if !t.exists {
+		h.client.PurgeTopicsFromClient(t.Name) // the client would refuse a recreated topic
+	}
+	for attempt := 2; !t.exists; attempt++ {
+		partitions, err := t.FindOrCreate(ctx, h.client)
+		if t.exists = partitions > 0; !t.exists && err == nil {
+			err = outage.Backoff(ctx, attempt)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	// ProduceSync would outwait ctx for a request that is on its way.
+	result := make(chan error, 1)
+	h.client.Produce(ctx, &kgo.Record{Topic: t.Name, Key: h.key, Value: value}, func(_ *kgo.Record, err error) { result <- err })
+	select {
+	case err := <-result:
+		t.exists = err == nil
+		return err
+	case <-ctx.Done():
+		t.exists = errors.Is(ctx.Err(), context.Canceled)
+		return ctx.Err()
+	}
+}

@@ -1,0 +1,45 @@
+package main
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/fleetpage"
+	"github.com/tailrace-logs/tailrace/indexer/internal/output/elastic"
+	"github.com/tailrace-logs/tailrace/indexer/internal/settings"
+	"github.com/tailrace-logs/tailrace/internal/endpoint"
+)
+
+// serveHTTP serves the metrics and the probes, and the fleet view beside them.
+func (s *servers) serveHTTP(withFleet bool) (stop func(), err error) {
+	if !withFleet || s.HTTP == "" {
+		stop, _, err = s.listen(nil)
+		return stop, err
+	}
+	hosts, err := s.newFleet()
+	if err != nil {
+		return nil, err
+	}
+	storage := &fleetpage.Storage{DeadLetterTopic: s.Kafka.DeadLetterTopic}
+	if engine, err := s.engine(); err == nil {
+		storage.Indices = func(ctx context.Context) ([]elastic.Size, error) { return engine.Sizes(ctx, s.Rules.Schema().Prefixes) }
+	}
+	s.registry.MustRegister(hosts)
+	stopServing, serving, err := s.listen(fleetpage.New(hosts, storage))
+	if !serving {
+		hosts.Close()
+		return stopServing, err
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	go hosts.Follow(ctx)
+	return func() { stopServing(); cancel(); hosts.Close() }, nil
+}
+
+func (s *servers) listen(pages http.Handler) (stop func(), serving bool, err error) {
+	stop, err = endpoint.Serve(s.HTTP, s.registry, s.outages.Err, pages)
+	if err != nil && s.HTTP == settings.DefaultHTTP { // as with a second replica on one machine
+		s.log.Warn(err.Error())
+		return func() {}, false, nil
+	}
+	return stop, err == nil, err
+}

@@ -1,0 +1,137 @@
+// Package fleet knows the state of every host and partition. It reads the hosts'
+// heartbeats (heartbeats.go) into a roster (roster.go), asks Kafka about the
+// group (partitions.go), and judges both (report.go). It changes nothing, except in forget.go.
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"go.uber.org/zap"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/consume"
+	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
+	"github.com/tailrace-logs/tailrace/internal/kafka"
+	"github.com/tailrace-logs/tailrace/internal/outage"
+	"github.com/tailrace-logs/tailrace/internal/waiting"
+)
+
+const (
+	refreshEvery = 5 * time.Second
+	// A refresh that is cut short loses nothing: the next goes on from there.
+	refreshPatience = 20 * time.Second
+	// The fleet's charts have a point for each refresh of the last hour.
+	fleetPoints = int(time.Hour / refreshEvery)
+	// memoryPerHost is the share of limits.memory that admits one more host. A host takes about an eighth of it.
+	memoryPerHost = 8 << 10
+)
+
+// Options say which fleet to look at.
+type Options struct {
+	Connection *kafka.Connection
+	Topics     []string
+	Group      string
+	// Checkpoint is how often the group commits.
+	Checkpoint time.Duration
+	// Memory is the indexer's limit, which bounds the number of hosts.
+	Memory int64
+}
+
+// Fleet is safe to share, but only one goroutine may refresh it.
+type Fleet struct {
+	Options
+	// Outages are the view's own, so that they never make an indexer unready.
+	Outages  *outage.Tracker
+	Admin    *kadm.Client
+	progress atomic.Uint64
+	next     partition.Offsets
+	queues   map[partition.ID]*waiting.Clock
+
+	mu     sync.Mutex
+	roster roster
+	// asOf is when all heartbeats had last been read. Hosts are judged as of
+	// then, so that a reader which is cut off does not call them silent.
+	asOf       time.Time
+	partitions []Partition
+	history    []Point
+	faults     struct{ heartbeats, partitions error }
+}
+
+// New does not connect yet.
+func New(options Options) (*Fleet, error) {
+	outages := outage.NewTracker(zap.NewNop())
+	client, err := options.Connection.NewClient(consume.ClientName, outages)
+	if err != nil {
+		return nil, err
+	}
+	return &Fleet{
+		Options: options, Outages: outages, Admin: kadm.NewClient(client), next: partition.Offsets{},
+		roster: roster{limit: int(options.Memory / memoryPerHost), hosts: map[string]*host{}},
+	}, nil
+}
+
+// Close drops the connections.
+func (f *Fleet) Close() { f.Admin.Close() }
+
+// Progress grows while heartbeats are being read.
+func (f *Fleet) Progress() uint64 { return f.progress.Load() }
+
+// Refresh reads what is new. It fails if the heartbeats cannot be read; other faults become notices.
+func (f *Fleet) Refresh(ctx context.Context) error {
+	began := time.Now()
+	err := f.readHeartbeats(ctx)
+	if err != nil {
+		err = cmp.Or(f.Outages.Err(), err)
+	}
+	partitions, partitionsErr := f.survey(ctx, time.Now())
+
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.partitions, f.faults.heartbeats, f.faults.partitions = partitions, err, partitionsErr
+	if err == nil {
+		f.asOf = began
+		f.roster.expire(began)
+		totals := f.totals()
+		f.history = appendPoint(f.history, fleetPoints, newPoint(began, totals.Rate, totals.BehindBytes, totals.WaitingChunks))
+	}
+	return err
+}
+
+// Follow refreshes until ctx ends.
+func (f *Fleet) Follow(ctx context.Context) {
+	ticker := time.NewTicker(refreshEvery)
+	defer ticker.Stop()
+	for ctx.Err() == nil {
+		brief, cancel := context.WithTimeout(ctx, refreshPatience)
+		_ = f.Refresh(brief) // reports carry the fault
+		cancel()
+		select {
+		case <-ctx.Done():
+		case <-ticker.C:
+		}
+	}
+}
+
+// Point is a moment in a chart. It is small, since each host has many.
+type Point struct {
+	Time    uint32  `json:"time"`
+	Rate    float32 `json:"rate"`
+	Behind  float32 `json:"behind"`
+	Waiting float32 `json:"waiting"`
+}
+
+func newPoint(at time.Time, rate, behind uint64, waiting int64) Point {
+	return Point{uint32(at.Unix()), float32(rate), float32(behind), float32(waiting)}
+}
+
+func appendPoint(points []Point, limit int, point Point) []Point {
+	if len(points) == limit {
+		points = slices.Delete(points, 0, 1)
+	}
+	return append(points, point)
+}

@@ -1,0 +1,42 @@
+package fleet
+
+import (
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+)
+
+// staleAfter is when the view has missed too many refreshes to be trusted.
+const staleAfter = time.Minute
+
+// Describe implements prometheus.Collector.
+func (*Fleet) Describe(chan<- *prometheus.Desc) {}
+
+// Collect gives sums only: no label names a host, so a fleet of any size has the same series.
+func (f *Fleet) Collect(metrics chan<- prometheus.Metric) {
+	f.mu.Lock()
+	totals, partitions, asOf, full := f.totals(), f.loaded(), f.asOf, len(f.roster.hosts) >= f.roster.limit
+	f.mu.Unlock()
+	emit := func(name string, value float64, help string, labels prometheus.Labels) {
+		metrics <- prometheus.MustNewConstMetric(prometheus.NewDesc("tailrace_fleet_"+name, help, nil, labels), prometheus.GaugeValue, value)
+	}
+	one := map[bool]float64{true: 1}
+	current := time.Since(asOf) < staleAfter
+	emit("view_ok", one[current && !full], "0 while heartbeats cannot be read, or there is no room for more hosts.", nil)
+	if !current {
+		return
+	}
+	for state, count := range totals.Hosts {
+		emit("hosts", float64(count), "Hosts in each state.", prometheus.Labels{"state": state.String()})
+	}
+	var waited, lagging, hot float64
+	for _, p := range partitions {
+		waited, lagging, hot = max(waited, float64(p.WaitingSeconds)), lagging+one[p.Lagging], hot+one[p.Hot]
+	}
+	emit("sent_bytes_per_second", float64(totals.Rate), "File bytes that the running hosts ship in a second.", nil)
+	emit("behind_bytes", float64(totals.BehindBytes), "File bytes of the running hosts that are not in Kafka yet.", nil)
+	emit("lost_bytes", float64(totals.LostBytes), "File bytes that ever left the disks of the known hosts unsent.", nil)
+	emit("waiting_seconds", waited, "How long the oldest chunk after the group's checkpoint has waited.", nil)
+	emit("lagging_partitions", lagging, "Partitions whose checkpoint is over a minute late.", nil)
+	emit("hot_partitions", hot, "Partitions that take far more bytes than the others.", nil)
+}

@@ -1,0 +1,120 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/offsets"
+	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
+	"github.com/tailrace-logs/tailrace/internal/waiting"
+)
+
+// A partition is hot when it takes hotRate, and hotFactor times the mean of its topic's others.
+const hotRate, hotFactor = 1e6, 3
+
+// Partition is one partition of chunks.
+type Partition struct {
+	Topic  string `json:"topic"`
+	Number int32  `json:"partition"`
+	// Owner is the address of the indexer that reads it, and the end of its member id.
+	Owner string `json:"owner"`
+	// WaitingChunks are those after the group's last checkpoint.
+	WaitingChunks  int64 `json:"waiting_chunks"`
+	WaitingSeconds int64 `json:"waiting_seconds"`
+	Lagging        bool  `json:"lagging"`
+
+	Rate        uint64 `json:"bytes_per_second"`
+	Hot         bool   `json:"hot"`
+	Busiest     string `json:"busiest_host"`
+	BusiestRate uint64 `json:"busiest_bytes_per_second"`
+}
+
+// survey asks where the group stands.
+func (f *Fleet) survey(ctx context.Context, now time.Time) (partitions []Partition, err error) {
+	described, err := f.Admin.DescribeGroups(ctx, f.Group)
+	if err = cmp.Or(err, described.Error()); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+		return nil, err
+	}
+	topics, err := f.Admin.ListTopics(ctx, f.Topics...)
+	if err != nil {
+		return nil, err
+	}
+	commits, err := offsets.Commits(ctx, f.Admin, f.Group, topics)
+	if err != nil {
+		return nil, err
+	}
+	owners, queues := ownersIn(described[f.Group]), map[partition.ID]*waiting.Clock{}
+	for _, topic := range f.Topics {
+		starts, ends, err := f.Extent(ctx, topic)
+		if err != nil {
+			return nil, err
+		}
+		for id, end := range ends {
+			queues[id] = cmp.Or(f.queues[id], new(waiting.Clock))
+			done := min(end, max(starts[id], commits[id].Offset))
+			waited := queues[id].Observe(now, end, done)
+			partitions = append(partitions, Partition{
+				Topic: id.Topic, Number: id.Number, Owner: owners[id], WaitingChunks: end - done,
+				WaitingSeconds: int64(waited.Seconds()), Lagging: waited > f.Checkpoint+time.Minute,
+			})
+		}
+	}
+	f.queues = queues
+	slices.SortFunc(partitions, func(a, b Partition) int {
+		return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Number, b.Number))
+	})
+	return partitions, nil
+}
+
+func ownersIn(group kadm.DescribedGroup) map[partition.ID]string {
+	owners := map[partition.ID]string{}
+	for _, member := range group.Members {
+		assigned, known := member.Assigned.AsConsumer()
+		if !known {
+			continue
+		}
+		name := strings.TrimPrefix(member.ClientHost, "/") + " #" + member.MemberID[max(0, len(member.MemberID)-4):]
+		for _, topic := range assigned.Topics {
+			for _, number := range topic.Partitions {
+				owners[partition.ID{Topic: topic.Topic, Number: number}] = name
+			}
+		}
+	}
+	return owners
+}
+
+// loaded gives the partitions with what the hosts say that they send to each.
+func (f *Fleet) loaded() []Partition {
+	partitions, byID := append([]Partition{}, f.partitions...), map[partition.ID]*Partition{}
+	rates, counts := map[string]uint64{}, map[string]uint64{}
+	for i, p := range partitions {
+		byID[partition.ID{Topic: p.Topic, Number: p.Number}] = &partitions[i]
+		counts[p.Topic]++
+	}
+	for _, h := range f.roster.hosts {
+		if h.state(f.asOf) == Silent {
+			continue
+		}
+		for _, flow := range h.flows {
+			p := byID[partition.ID{Topic: flow.topic.Value(), Number: flow.partition}]
+			if p == nil {
+				continue
+			}
+			p.Rate += flow.rate
+			if rates[p.Topic] += flow.rate; flow.rate > p.BusiestRate {
+				p.Busiest, p.BusiestRate = h.Name, flow.rate
+			}
+		}
+	}
+	for _, p := range byID {
+		p.Hot = p.Rate >= hotRate && p.Rate*(counts[p.Topic]-1) > hotFactor*(rates[p.Topic]-p.Rate)
+	}
+	return partitions
+}

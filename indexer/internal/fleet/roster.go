@@ -1,0 +1,198 @@
+package fleet
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+	"unique"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
+	"github.com/tailrace-logs/tailrace/internal/heartbeat"
+)
+
+const (
+	// hostPoints cover the last eight minutes or so.
+	hostPoints = 32
+	// missedBeats make a host silent.
+	missedBeats = 3
+	// A host lags when bytes have waited for laggingAfter.
+	laggingAfter = 25 * time.Second
+	// A fault of the records is shown for noticeFor after the last of them.
+	noticeFor = 10 * time.Minute
+	maxKey    = 64
+)
+
+// State is a host's, in the order of the concern that it should cause.
+type State int
+
+// The states.
+const (
+	Silent State = iota
+	Failing
+	Lagging
+	Paused
+	OK
+	Stopped
+	states
+)
+
+var stateNames = [states]string{"silent", "failing", "lagging", "paused", "ok", "stopped"}
+
+func (s State) String() string { return stateNames[s] }
+
+// MarshalText implements encoding.TextMarshaler.
+func (s State) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// Host is one agent, as its last heartbeat left it.
+type Host struct {
+	ID            string    `json:"id"`
+	Name          string    `json:"host"`
+	State         State     `json:"state"`
+	Seen          time.Time `json:"seen"`
+	Version       string    `json:"version"`
+	Config        string    `json:"config"`
+	Labels        string    `json:"labels"`
+	Problem       string    `json:"problem"`
+	Files         uint32    `json:"files"`
+	BehindSeconds uint32    `json:"behind_seconds"`
+	BehindBytes   uint64    `json:"behind_bytes"`
+	LostBytes     uint64    `json:"lost_bytes"`
+	Rate          uint64    `json:"bytes_per_second"`
+}
+
+type host struct {
+	Host
+	interval time.Duration
+	flows    []flow
+	history  []Point
+	// place and offset are those of the heartbeat.
+	place  partition.ID
+	offset int64
+}
+
+type flow struct {
+	topic     unique.Handle[string]
+	partition int32
+	rate      uint64
+}
+
+func (h *host) state(asOf time.Time) State {
+	if h.State != Stopped && asOf.Sub(h.Seen) > missedBeats*h.interval {
+		return Silent
+	}
+	return h.State
+}
+
+func (h *host) judged(asOf time.Time) Host {
+	judged := h.Host
+	if judged.State = h.state(asOf); judged.State == Silent {
+		judged.Rate = 0
+	}
+	return judged
+}
+
+// roster holds the last word of each host. It has no I/O and no clock.
+type roster struct {
+	limit int
+	hosts map[string]*host
+
+	unreadable, undated, full notice
+}
+
+// notice is a fault of the records, and when it was last met.
+type notice struct {
+	text string
+	at   time.Time
+}
+
+func (r *roster) take(place partition.ID, record *kgo.Record, now time.Time) {
+	seen := record.Timestamp
+	if seen.After(now) {
+		seen = now
+	}
+	h := r.hosts[string(record.Key)]
+	if h != nil && h.place != place && seen.Before(h.Seen) {
+		return // another topic had later news
+	}
+	if record.Value == nil {
+		delete(r.hosts, string(record.Key))
+		return
+	}
+	beat, err := heartbeat.Decode(record.Value)
+	if err == nil && (len(record.Key) == 0 || len(record.Key) > maxKey) {
+		err = errors.New("its key names no agent")
+	}
+	switch {
+	case err != nil:
+		r.unreadable = notice{fmt.Sprintf("Offset %d of %s was skipped: %v.", record.Offset, place, err), seen}
+		return
+	case now.Sub(seen) > heartbeat.Expiry:
+		return
+	case h == nil && len(r.hosts) >= r.limit:
+		r.full = notice{fmt.Sprintf("There are more than %d hosts, and the rest are not shown; raise limits.memory by 8MiB for each 1,000 more.", r.limit), now}
+		return
+	case h == nil:
+		h = &host{Host: Host{ID: string(record.Key)}}
+		r.hosts[h.ID] = h
+	}
+	if record.Attrs.TimestampType() != 1 && (r.undated.text == "" || now.Sub(r.undated.at) > time.Minute) {
+		r.undated = notice{fmt.Sprintf("The hosts' own clocks date the heartbeats in %s, so one that is slow looks silent; set the topic's message.timestamp.type to LogAppendTime.", place.Topic), seen}
+	}
+
+	h.place, h.offset, h.Seen, h.interval = place, record.Offset, seen.UTC(), time.Duration(min(beat.Interval, 3600))*time.Second
+	keep(&h.Name, beat.Host)
+	keep(&h.Version, beat.Release)
+	keep(&h.Config, beat.Config)
+	keep(&h.Labels, beat.Labels)
+	keep(&h.Problem, beat.Problem)
+	h.Files, h.Rate, h.LostBytes, h.BehindBytes, h.BehindSeconds = beat.Files, beat.Rate, beat.LostBytes, beat.BehindBytes, beat.BehindSeconds
+	switch {
+	case beat.Stopped:
+		h.State = Stopped
+	case beat.Problem != "":
+		h.State = Failing
+	case beat.Paused:
+		h.State = Paused
+	case float64(beat.BehindSeconds) >= laggingAfter.Seconds():
+		h.State = Lagging
+	default:
+		h.State = OK
+	}
+	h.flows = h.flows[:0]
+	for _, f := range beat.Flows[:min(len(beat.Flows), heartbeat.MaxFlows)] {
+		h.flows = append(h.flows, flow{unique.Make(heartbeat.Clip(f.Topic)), f.Partition, f.Rate})
+	}
+	// An agent with several topics says everything in each.
+	if n := len(h.history); n > 0 && seen.Unix() <= int64(h.history[n-1].Time) {
+		h.history = h.history[:n-1]
+	}
+	h.history = appendPoint(h.history, hostPoints, newPoint(seen, beat.Rate, beat.BehindBytes, 0))
+}
+
+// keep copies a text that has changed, since it aliases a whole fetch.
+func keep(kept *string, text string) {
+	if *kept != text {
+		*kept = strings.Clone(heartbeat.Clip(text))
+	}
+}
+
+// expire drops the hosts that are long gone. When there is no room, the stopped ones make way too.
+func (r *roster) expire(now time.Time) {
+	crowded := len(r.hosts) >= r.limit
+	maps.DeleteFunc(r.hosts, func(_ string, h *host) bool {
+		return now.Sub(h.Seen) > heartbeat.Expiry || (crowded && h.State == Stopped)
+	})
+}
+
+func (r *roster) notices(now time.Time) (texts []string) {
+	for _, n := range []notice{r.full, r.unreadable, r.undated} {
+		if n.text != "" && now.Sub(n.at) < noticeFor {
+			texts = append(texts, n.text)
+		}
+	}
+	return texts
+}

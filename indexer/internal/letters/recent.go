@@ -1,0 +1,29 @@
+package letters
+
+import (
+	"context"
+	"time"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/consume"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deadletter"
+)
+
+// Kind is the waiting letters that have one kind of reason.
+type Kind struct {
+	Reason string    `json:"reason"`
+	Count  int64     `json:"count"`
+	Last   time.Time `json:"last"`
+}
+
+// Kinds is List for the part of the topic that a browser reads, which must reach to its end.
+func Kinds(ctx context.Context, browser consume.Browser) (kinds []Kind, err error) {
+	browser.MaxBatch = deadletter.MaxBytes
+	b, found := &Box{browser: browser, settled: map[deadletter.Place]bool{}}, groups{}
+	if err = b.read(ctx, func(*Letter) error { return nil }); err == nil { // for the receipts
+		err = b.each(ctx, func(l *Letter) error { found.add(l, l.Reason); return nil })
+	}
+	for _, g := range found.byCount() {
+		kinds = append(kinds, Kind{g.reason, g.count, g.last.UTC()})
+	}
+	return kinds, err
+}
