@@ -14,12 +14,18 @@ import (
 // WithHTTP is the config that Get and Metric need.
 const WithHTTP = `http: 127.0.0.1:0`
 
-// Get asks the running program's HTTP endpoint.
-func (p *Program) Get(path string) (status int, body string) {
+// URL is that of the running program's HTTP endpoint.
+func (p *Program) URL() string {
 	p.rig.T.Helper()
 	var port uint64
 	p.rig.WaitFor(p.Name+" to listen", func() bool { port = p.port(); return port != 0 })
-	response, err := (&http.Client{Timeout: p.rig.Patience}).Get(fmt.Sprintf("http://127.0.0.1:%d%s", port, path))
+	return fmt.Sprintf("http://127.0.0.1:%d", port)
+}
+
+// Get asks the running program's HTTP endpoint.
+func (p *Program) Get(path string) (status int, body string) {
+	p.rig.T.Helper()
+	response, err := (&http.Client{Timeout: p.rig.Patience}).Get(p.URL() + path)
 	p.rig.Must(err)
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
