@@ -23,7 +23,7 @@ var (
 func labelsByMetric(text string) map[string][]string {
 	labels := map[string][]string{}
 	for _, use := range metricUse.FindAllStringSubmatch(text, -1) {
-		labels[use[1]] = append(labels[use[1]], "instance") // Prometheus adds it
+		labels[use[1]] = append(labels[use[1]], "job") // Prometheus adds it
 		for _, label := range metricLabel.FindAllStringSubmatch(use[2], -1) {
 			labels[use[1]] = append(labels[use[1]], label[1])
 		}
@@ -53,7 +53,7 @@ func TestMonitoringNamesOnlyWhatWeExport(t *testing.T) {
 		}
 		for metric, labels := range used {
 			for _, label := range labels {
-				if !slices.Contains(exported[metric], label) && !strings.HasSuffix(metric, "_") {
+				if !slices.Contains(exported[metric], label) {
 					t.Errorf("%s names %s{%s}, which neither program exports", name, metric, label)
 				}
 			}
@@ -63,7 +63,7 @@ func TestMonitoringNamesOnlyWhatWeExport(t *testing.T) {
 	// A label that a host, a file or a log line can fill would grow without bound.
 	for metric, labels := range exported {
 		for _, label := range labels {
-			if !slices.Contains(strings.Fields("instance version state topic partition url result reason le code cause"), label) {
+			if !slices.Contains(strings.Fields("job version state topic partition url result reason le"), label) {
 				t.Errorf("%s has the label %s; list it here if its values are bounded", metric, label)
 			}
 		}

@@ -1,0 +1,98 @@
+# Prometheus alert rules. Scraping the indexers is enough for the first two groups.
+# Every indexer reports the whole fleet, so give each indexer group a job of its own.
+groups:
+  - name: tailrace-fleet
+    rules:
+      - alert: TailraceHostsSilent
+        expr: min by (job) (tailrace_fleet_hosts{state="silent"}) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "Hosts that fell silent without a clean stop: {{ $value }}"
+          description: "`indexer fleet silent` names them. Start their agents, or retire them with `indexer fleet forget`."
+      - alert: TailraceHostsFailing
+        expr: min by (job) (tailrace_fleet_hosts{state="failing"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Hosts that cannot ship everything, or have lost bytes: {{ $value }}"
+          description: "`indexer fleet failing` gives each one's problem."
+      - alert: TailraceHostsLagging
+        expr: min by (job) (tailrace_fleet_hosts{state="lagging"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Hosts that ship more slowly than their files grow: {{ $value }}"
+          description: "`indexer fleet lagging` names them. Check their rate limits, and their way to Kafka."
+      - alert: TailraceFleetViewBlind
+        expr: max by (job) (tailrace_fleet_view_ok) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "No indexer sees the whole fleet, so a silent host may go unnoticed"
+          description: "The fleet page says why."
+      - alert: TailraceIndexingBehind
+        expr: max by (job) (tailrace_fleet_lagging_partitions) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Partitions that are behind: {{ $value }}"
+          description: "Nothing is lost until Kafka's retention passes them. The fleet page shows their owners and hot spots."
+
+  - name: tailrace-indexer
+    rules:
+      - alert: TailraceNoIndexer
+        expr: absent(tailrace_indexer_file_bytes_total)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "No indexer answers Prometheus"
+          description: "Logs wait in Kafka, and nothing watches the fleet. Start an indexer, or mend the scrape."
+      - alert: TailraceNotReady
+        expr: tailrace_ready == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot use Kafka or its output"
+          description: "Its /readyz gives the cause. It retries by itself."
+      - alert: TailraceChunksMissed
+        expr: increase(tailrace_indexer_missed_chunks_total[15m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "Kafka's retention removed chunks before they were indexed"
+          description: "Raise the topic's retention. `edge-agent rewind` ships again the files that still exist."
+      - alert: TailraceGaps
+        expr: increase(tailrace_indexer_gap_bytes_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Parts of files never reached {{ $labels.instance }}"
+          description: "`indexer fleet` shows what each host has lost, and `indexer verify` compares Kafka with the indices."
+      - alert: TailraceDeadLetters
+        expr: increase(tailrace_indexer_dead_letters_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has set records or documents aside"
+          description: "`indexer dead-letters list` gives the reasons."
+      - alert: TailraceStateIndexLost
+        expr: increase(tailrace_indexer_engine_state_index_lost_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The state index was deleted"
+          description: "Events that were open may be split. Keep clean-up jobs away from it."
+      - alert: TailraceParsingFails
+        expr: sum by (job) (rate(tailrace_indexer_failed_events_total[15m])) > 0.05 * sum by (job) (rate(tailrace_indexer_documents_total[15m]))
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "A step fails on over 5% of the events"
+          description: "They are stored whole, with error.message. Mend the pipeline, and replay."
+
+  # A scraped agent's own view.
+  - name: tailrace-agent
+    rules:
+      - alert: TailraceAgentLostBytes
+        expr: increase(tailrace_agent_lost_bytes_total[15m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "Bytes left the disk of {{ $labels.instance }} unsent"
+          description: "`edge-agent status` names the files. Keep rotated files for longer, or raise limits.spool."
