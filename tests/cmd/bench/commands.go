@@ -54,7 +54,11 @@ func commands(b *bench) {
 			return besideFloor(usage, floor.CPU, large.bytes)
 		})
 	}
-	verify(b, b.generate(loggen.App, b.MB*1e6/4))
+	if b.Real {
+		verify(b, b.generate(loggen.App, b.MB*1e6/4))
+	} else {
+		b.Logf("\nverify searches an engine, so it runs only with --real")
+	}
 }
 
 func startUp(usage harness.Usage) []figure {
@@ -87,7 +91,7 @@ func archive(b *bench, in input) {
 	})
 }
 
-// verify needs an engine that keeps the documents. It fails unless they are all there.
+// verify fails unless every document is there.
 func verify(b *bench, in input) {
 	b.repeat("verify, beside run", func(b *bench) []figure {
 		rig := b.rig(false)
