@@ -7,7 +7,6 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -150,22 +149,33 @@ func edgeSteady(b *bench, fileCount, linesPerSecond int) contest {
 		for _, shipper := range b.shippers() {
 			entrants = append(entrants, job.start(b, shipper))
 		}
-		for _, e := range slices.Repeat(entrants, 2) { // the second time, all have started
-			e.begin(int64(fileCount))
+		generator, turn, lines := loggen.App.Generator(b.Seed), 0, int64(fileCount)
+		write := func(seconds int) (size int64) {
+			var event []byte
+			for start, first := time.Now(), lines; lines-first < int64(seconds*linesPerSecond); turn++ {
+				due := time.Duration(lines-first) * time.Second / time.Duration(linesPerSecond)
+				time.Sleep(time.Until(start.Add(due.Truncate(5 * time.Millisecond))))
+				event = generator.Append(event[:0])
+				_, err := files[turn%fileCount].Write(event)
+				harness.Must(b, err)
+				lines, size = lines+int64(bytes.Count(event, []byte("\n"))), size+int64(len(event))
+			}
+			return size
 		}
-		generator, start := loggen.App.Generator(b.Seed), time.Now()
-		var event []byte
-		var lines, size int64
-		for i := 0; lines < int64(b.scaled(10)*linesPerSecond); i++ {
-			time.Sleep(time.Until(start.Add((time.Duration(lines) * time.Second / time.Duration(linesPerSecond)).Truncate(5 * time.Millisecond))))
-			event = generator.Append(event[:0])
-			_, err := files[i%fileCount].Write(event)
-			harness.Must(b, err)
-			lines, size = lines+int64(bytes.Count(event, []byte("\n"))), size+int64(len(event))
+		for _, e := range entrants {
+			e.begin(lines)
 		}
+		write(1) // so that buffers have their size
+		for _, e := range entrants {
+			e.await(lines)
+		}
+		for _, e := range entrants {
+			e.atStart = e.soFar()
+		}
+		size := write(b.scaled(10))
 		costs := make([]cost, len(entrants))
 		for i, e := range entrants {
-			costs[i] = e.finish(int64(fileCount)+lines, size)
+			costs[i] = e.finish(lines, size)
 		}
 		return costs
 	})

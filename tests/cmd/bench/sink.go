@@ -60,8 +60,19 @@ func (s *sink) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
-	_, _ = io.WriteString(w, `{"errors":false,"items":[`+strings.TrimSuffix(strings.Repeat(`{"index":{"status":201}},`, operations), ",")+"]}")
+	item := wholeItem
+	if request.URL.Query().Has("filter_path") {
+		item = filteredItem
+	}
+	_, _ = io.WriteString(w, `{"errors":false,"items":[`+strings.TrimSuffix(strings.Repeat(item+",", operations), ",")+"]}")
 }
+
+// Reading the answer is part of a client's cost, so an item is as long as an engine's.
+const (
+	wholeItem = `{"index":{"_index":"logs-app-2027.01","_id":"q3x8kPzR0a1Bc9dFq3x8","_version":1,"result":"created",` +
+		`"_shards":{"total":2,"successful":2,"failed":0},"_seq_no":1234567,"_primary_term":1,"status":201}}`
+	filteredItem = `{"index":{"_seq_no":1234567,"status":201}}`
+)
 
 func (s *sink) count(body []byte, isState bool) (operations int) {
 	arrived, documents, isAction := time.Now(), 0, true

@@ -15,7 +15,7 @@ exporters:
   kafka:
     brokers: ["$BROKER"]
     logs: {topic: $TOPIC}
-    producer: {compression: <%.Codec%>, required_acks: -1}
+    producer: {compression: <%.Codec%>, <%if eq .Codec "zstd"%>compression_params: {level: 1}, <%end%>required_acks: -1}
     sending_queue: {block_on_overflow: true, sizer: items, queue_size: 20000, batch: {min_size: 1500, max_size: 2000, flush_timeout: 200ms}}
 service:
   extensions: [file_storage]
