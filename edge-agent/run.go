@@ -25,7 +25,7 @@ import (
 )
 
 // gcPercent can be low, since shipping makes little garbage.
-const gcPercent = 30
+const gcPercent = 25
 
 type runCommand struct {
 	Config  string        `short:"c" placeholder:"FILE" help:"The config file."`

@@ -30,14 +30,14 @@ type Stream struct {
 	Birth        int64
 	Folder       uint64 // the inode of Location's folder
 	FirstModTime int64
-	Guest        uint32 // the user whose link leads to it, who must be able to read its copies; 0 for none
 	Head         content.Mark
 	Spooled      content.Mark // the end of what the spool holds
 
-	Archive bool // the file is gzip
-	Copy    bool // the file is not the one that was written to
-	Old     bool // known only so that it is not shipped
-	Own     bool // the agent's own log
+	Guest   uint32 // the user whose link leads to it, who must be able to read its copies; 0 for none
+	Archive bool   // the file is gzip
+	Copy    bool   // the file is not the one that was written to
+	Old     bool   // known only so that it is not shipped
+	Own     bool   // the agent's own log
 
 	Progress
 }

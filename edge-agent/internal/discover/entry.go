@@ -39,7 +39,7 @@ func (s *Scanner) forget(e *entry) {
 	e.gone = true
 	delete(e.folder.entries, filepath.Base(e.path))
 	if e.id != (fileid.ID{}) || e.failing {
-		s.changes = append(s.changes, Change{Path: e.path, Was: e.id, Gone: true})
+		s.changes = append(s.changes, &Change{Path: e.path, Was: e.id, Gone: true})
 	}
 }
 
@@ -64,7 +64,7 @@ func (s *Scanner) look(e *entry) {
 	if info.ID == e.id && info.Stamp == e.stamp && (err != nil) == e.failing {
 		return
 	}
-	change := Change{Path: e.path, Real: e.folder.resolve(e.path), Was: e.id, Info: info, Err: err}
+	change := &Change{Path: e.path, Real: e.folder.resolve(e.path), Was: e.id, Info: info, Err: err}
 	if isLink && err == nil {
 		if change.Real, err = filepath.EvalSymlinks(e.path); err != nil {
 			return // it changed again; the next look will tell

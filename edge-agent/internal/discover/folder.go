@@ -152,7 +152,7 @@ func (s *Scanner) list(f *folder) {
 func (s *Scanner) noteListing(f *folder, err error) {
 	if (err != nil) != f.unlistable {
 		f.unlistable = err != nil
-		s.changes = append(s.changes, Change{Path: f.path, Real: f.path, Err: err, Gone: err == nil})
+		s.changes = append(s.changes, &Change{Path: f.path, Real: f.path, Err: err, Gone: err == nil})
 	}
 }
 

@@ -53,7 +53,7 @@ type Scanner struct {
 	unwatchable bool
 
 	now     time.Time
-	changes []Change
+	changes []*Change
 }
 
 // New makes a scanner for absolute globs. The watcher may be nil.
@@ -77,7 +77,7 @@ func New(globs []string, interest Interest, watcher *watch.Watcher, log *zap.Log
 }
 
 // Scan lists at once every folder that is new, or that Relist or Search has named.
-func (s *Scanner) Scan(now time.Time) []Change {
+func (s *Scanner) Scan(now time.Time) []*Change {
 	s.now = now
 	for f := range s.eager {
 		f.listAfter = time.Time{}
@@ -87,7 +87,7 @@ func (s *Scanner) Scan(now time.Time) []Change {
 }
 
 // Poll follows the hints, and does a bounded share of the work of looking at everything.
-func (s *Scanner) Poll(now time.Time) []Change {
+func (s *Scanner) Poll(now time.Time) []*Change {
 	s.now = now
 	s.followHints()
 	s.visitEager()
@@ -160,7 +160,7 @@ func (s *Scanner) CurrentAsOf() time.Time {
 	return oldest
 }
 
-func (s *Scanner) take() []Change {
+func (s *Scanner) take() []*Change {
 	changes := s.changes
 	s.changes = nil
 	return changes

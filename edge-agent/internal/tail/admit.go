@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,9 +20,12 @@ import (
 // siblings, such as job-1.log beside job.log, rather than for copies.
 const maxFamily = 64
 
+const manyArrivals = 256
+
 // arrival is a name whose file is no stream's yet.
 type arrival struct {
 	*discover.Change
+	rank     int
 	reason   error     // why it waits; nil until it has been tried
 	retryAt  time.Time // zero to wait for a change
 	original *stream   // what it is a copy of
@@ -36,15 +40,20 @@ func (t *Tailer) admitAll() {
 	}
 	// Originals come before their copies, and a file's own name before links to it.
 	slices.SortFunc(due, func(a, b *arrival) int {
-		return cmp.Or(a.rank()-b.rank(), cmp.Compare(a.ModTime, b.ModTime), strings.Compare(a.Path, b.Path))
+		return cmp.Or(a.rank-b.rank, cmp.Compare(a.ModTime, b.ModTime), strings.Compare(a.Path, b.Path))
 	})
-	for _, a := range due {
+	var doubtful []*arrival
+	for i, a := range due {
+		if t.try(a); errors.Is(a.reason, waitBetter) {
+			doubtful = append(doubtful, a)
+		}
+		due[i] = nil
+	}
+	for _, a := range doubtful {
 		t.try(a)
 	}
-	for _, a := range due {
-		if errors.Is(a.reason, waitBetter) {
-			t.try(a)
-		}
+	if len(due) > manyArrivals { // a map keeps its room, and is walked in every poll
+		t.arrivals = maps.Collect(maps.All(t.arrivals))
 	}
 }
 
@@ -57,7 +66,7 @@ func (t *Tailer) try(a *arrival) {
 	}
 }
 
-func (a *arrival) rank() (rank int) {
+func rank(a *discover.Change) (rank int) {
 	name := a.Real[strings.LastIndexByte(a.Real, filepath.Separator)+1:]
 	if strings.HasSuffix(name, ".gz") {
 		rank = 1 << 20

@@ -30,6 +30,9 @@ func (t *Tailer) release(s *stream) {
 		s.file.Close()
 		s.file, s.fromSpool = nil, false
 		t.open, t.unpacked = without(t.open, s), without(t.unpacked, s)
+		if s.Missing == 0 && (s.Drained || s.queued) {
+			delete(t.timers, s)
+		}
 	}
 }
 

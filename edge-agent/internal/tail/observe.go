@@ -10,12 +10,11 @@ import (
 )
 
 // observe takes in news about names. Files are found before any is missed, so a rename is one event.
-func (t *Tailer) observe(changes []discover.Change) {
-	for i := range changes {
-		change := &changes[i]
+func (t *Tailer) observe(changes []*discover.Change) {
+	for _, change := range changes {
 		delete(t.arrivals, change.Path)
 		if !change.Gone && !t.recognise(change) {
-			t.arrivals[change.Path] = &arrival{Change: change}
+			t.arrivals[change.Path] = &arrival{Change: change, rank: rank(change)}
 		}
 	}
 	for _, change := range changes {

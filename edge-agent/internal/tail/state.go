@@ -108,8 +108,7 @@ func (t *Tailer) markSaved() {
 	for _, s := range t.unsaved {
 		s.save = 0
 	}
-	clear(t.unsaved)
-	t.unsaved, t.metaChanged = t.unsaved[:0], false
+	t.unsaved, t.metaChanged = nil, false
 }
 
 func (t *Tailer) rewrite() {

@@ -157,7 +157,7 @@ func (t *Tailer) poll(now time.Time) {
 	}
 }
 
-func (t *Tailer) step(changes []discover.Change) {
+func (t *Tailer) step(changes []*discover.Change) {
 	t.currentAt = time.Time{}
 	t.observe(changes)
 	t.admitAll()
