@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/watch"
 )
 
 func TestManyBusyFilesShareFewDescriptors(t *testing.T) {
@@ -169,4 +171,24 @@ func TestShortLivedFilesLeaveNoState(t *testing.T) {
 	if after.Size() > 1<<20 || after.Size() != before.Size() || !os.SameFile(before, after) {
 		t.Errorf("the state went from %d to %d bytes while idle", before.Size(), after.Size())
 	}
+}
+
+func TestAFloodOfOtherNamesHidesNoChange(t *testing.T) {
+	r := newRig(t, allLogs)
+	watcher, err := watch.New()
+	r.must(err)
+	defer watcher.Close()
+	r.options.Watcher = watcher
+	r.append("a.log", "one\n")
+	r.append("other", "")
+	r.start()
+	r.settle()
+	for i := range 20_000 { // more than the watcher and the kernel keep
+		r.must(os.Link(r.path("other"), r.path(fmt.Sprint("other", i))))
+		r.must(os.Remove(r.path(fmt.Sprint("other", i))))
+	}
+	r.append("a.log", "two\n")
+	r.append("b.log", "new\n")
+	r.settle()
+	r.expectAll("a.log:one\ntwo\n", "b.log:new\n")
 }
