@@ -199,7 +199,8 @@ func (t *Tailer) isNew(s *stream) bool {
 // skipHistory moves a new stream past the lines that are not to be shipped.
 func (t *Tailer) skipHistory(s *stream, a *arrival, matched bool) {
 	stale := s.source.IgnoreOlder > 0 && t.since(a.ModTime) > s.source.IgnoreOlder
-	if !s.Old && !stale && !(matched && s.source.StartAt == "end" && t.isNew(s)) {
+	atEnd := matched && s.source.StartAt == "end" && t.isNew(s)
+	if !s.Old && !stale && !atEnd {
 		return
 	}
 	if s.Archive {

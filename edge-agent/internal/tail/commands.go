@@ -48,7 +48,8 @@ type Extent struct {
 func (t *Tailer) Rewind(globs settings.Globs, apply bool) (extent Extent, err error) {
 	for _, s := range t.streams {
 		// History that was never shipped must be asked for by its own name.
-		if s.source == nil || s.Own || s.Missing != 0 || !(globs.Match(s.Location) || (!s.Old && globs.Match(s.Path))) {
+		named := globs.Match(s.Location) || (!s.Old && globs.Match(s.Path))
+		if !named || s.source == nil || s.Own || s.Missing != 0 {
 			continue
 		}
 		extent.Files++

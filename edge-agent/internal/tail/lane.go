@@ -17,6 +17,8 @@ import (
 
 const (
 	minLoad, maxLoad = 64 << 10, 8 << 20
+	// maxPieces bounds what the client spends on each record, however small.
+	maxPieces = 1024
 	// headroom is for the data field's tag and length, and tailroom for the other fields but the origin.
 	headroom, tailroom = 4, 80
 	dataField          = 15
@@ -69,7 +71,7 @@ func (t *Tailer) fill(l *lane) bool {
 		return false
 	}
 	var later []*stream
-	for idle := 0; idle < len(l.sources) && !t.rate.spent(t.now); l.turn = (l.turn + 1) % len(l.sources) {
+	for idle := 0; idle < len(l.sources) && len(l.pieces) < maxPieces && !t.rate.spent(t.now); l.turn = (l.turn + 1) % len(l.sources) {
 		source := l.sources[l.turn]
 		if idle++; len(source.queue) == 0 || t.paused(source) || source.rate.spent(t.now) {
 			continue
