@@ -102,7 +102,7 @@ func TestAFileAsWindowsSavesItMeansTheSame(t *testing.T) {
 func TestEachFaultIsNamedWithItsLine(t *testing.T) {
 	t.Setenv("EMPTY", "")
 	for text, want := range map[string]string{
-		"port: 1\nnmae: a":                     `a.yaml:2: unknown key "nmae"; did you mean "name"?`,
+		"port: 1\nnamr: a":                     `a.yaml:2: unknown key "namr"; did you mean "name"?`,
 		"Port: 1":                              `a.yaml:1: unknown key "Port"; did you mean "port"?`,
 		"sources:\n- compression: 1":           `a.yaml:2: unknown key "compression"; use one of: paths, zone`,
 		"port: x\nenabled: 3":                  "a.yaml:1: \"x\" is not a number that fits here\na.yaml:2: \"3\" is not true or false",

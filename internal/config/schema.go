@@ -28,7 +28,7 @@ func (d definitions) of(t reflect.Type) schema {
 		t = t.Elem()
 	}
 	zero := reflect.New(t)
-	_, isText := zero.Interface().(encoding.TextUnmarshaler)
+	_, isText := reflect.TypeAssert[encoding.TextUnmarshaler](zero)
 	switch kind := t.Kind(); {
 	case isText || kind == reflect.String:
 		return schema{"type": []string{"string", "number", "boolean", "null"}}
@@ -58,7 +58,7 @@ func (d definitions) define(t reflect.Type) schema {
 	if _, known := d[name]; !known {
 		d[name] = nil // it may hold itself
 		d[name] = d.keys(t)
-		if short, ok := reflect.New(t).Interface().(Shorthand); ok {
+		if short, ok := reflect.TypeAssert[Shorthand](reflect.New(t)); ok {
 			d[name] = schema{"if": schema{"type": "object"}, "then": d[name], "else": d.of(fieldsOf(t)[short.Shorthand()])}
 		}
 	}

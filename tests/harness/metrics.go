@@ -64,7 +64,7 @@ func (p *Program) port() uint64 {
 	descriptors, _ := process.FileDescriptorTargets()
 	system, err := procfs.NewDefaultFS()
 	p.rig.Must(err)
-	sockets, _ := system.NetTCP()
+	sockets, _ := system.NetTCP() //nolint:staticcheck // netlink is faster only for very many sockets
 	for _, socket := range sockets {
 		if socket.St == listening && slices.Contains(descriptors, fmt.Sprintf("socket:[%d]", socket.Inode)) {
 			return socket.LocalPort

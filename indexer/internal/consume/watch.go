@@ -124,7 +124,7 @@ func (s *session) endOf(place partition.ID) int64 {
 
 // retry names a fault only if it lasts, since elections and rebalances fail a few tries by design.
 func (s *session) retry(ctx context.Context, subject string, try func() error) error {
-	for attempt := 0; attempt < 6; attempt++ {
+	for attempt := range 6 {
 		if try() == nil {
 			return nil
 		}
