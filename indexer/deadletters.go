@@ -8,6 +8,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
 	"go.uber.org/zap"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deadletter"
@@ -102,7 +103,7 @@ func (c *discardLettersCommand) Run(ctx context.Context, log *zap.Logger) error 
 		defer topic.Close()
 		n, err := box.Discard(ctx, topic)
 		if err == nil {
-			fmt.Printf("Discarded %d letters.\n", n)
+			fmt.Printf("Discarded %s.\n", english.Plural(n, "letter", ""))
 		}
 		return err
 	})

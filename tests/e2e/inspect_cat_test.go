@@ -67,7 +67,7 @@ func TestCatPrintsRepeatsOnceAndPassesOverForeignRecords(t *testing.T) {
 	stdout, stderr, err := rig.Indexer("cat").Command("cat", "--format=raw", "--brokers=$BROKER", "--topic=$TOPIC")
 	rig.Must(err)
 	wantExactly(t, stdout, "one\ntwo\n")
-	wantPrinted(t, stderr, "passed over 1 records")
+	wantPrinted(t, stderr, "passed over 1 record")
 }
 
 func TestCatRedacts(t *testing.T) {

@@ -48,7 +48,7 @@ func TestDeadLettersRunbook(t *testing.T) {
 	wantPrinted(t, indexer.Runbook("inspecting.md", "Dead letters"),
 		"\n        2  ", "cluster_block_exception", "\n        1  ", "not a Tailrace chunk",
 		`{"id":"0",`, `"kind":"document"`, `"message":"T`, "web-1:/a.log",
-		"Settled 2 letters, and wrote 2 documents.\nDiscarded 1 letters.\n")
+		"Settled 2 letters, and wrote 2 documents.\nDiscarded 1 letter.\n")
 	wantExactly(t, inspect(t, indexer, true, "dead-letters", "list"), noLetters)
 	wantPrinted(t, inspect(t, indexer, false, "dead-letters", "retry", "0"), `no letter "0" is waiting`)
 	rig.WaitForMessages("One", "Two", "Three")
@@ -65,7 +65,7 @@ func TestRetryDoublesNothingThatChangedSince(t *testing.T) {
 	indexer.Once()
 	// Without tombstones, as an hour later.
 	rig.Request(http.MethodPut, "/$PREFIX-old/_settings", `{"index.gc_deletes":"-1"}`, nil)
-	wantExactly(t, inspect(t, indexer, true, "dead-letters", "retry"), "Settled 4 letters, and wrote 1 documents.\n")
+	wantExactly(t, inspect(t, indexer, true, "dead-letters", "retry"), "Settled 4 letters, and wrote 1 document.\n")
 	rig.WaitForMessages("One\n at a", "Two\n at b")
 }
 
@@ -76,13 +76,13 @@ func TestRetryFollowsTodaysRules(t *testing.T) {
 	indexer.Once()
 	indexer.Configure("pipelines: [{multiline: {start: '^[A-Z]'}, drop: {contains: [Noise]}, index: $PREFIX-new}]")
 	// The old index keeps the shorter One, so the longer may not stand beside it.
-	wantPrinted(t, inspect(t, indexer, false, "dead-letters", "retry"), "Settled 2 letters, and wrote 1 documents.", "cluster_block_exception")
+	wantPrinted(t, inspect(t, indexer, false, "dead-letters", "retry"), "Settled 2 letters, and wrote 1 document.", "cluster_block_exception")
 	rig.WaitForMessages("One", "Two")
 	blockOldIndex(rig, false)
 	rig.Request(http.MethodPost, "/$PREFIX-old/_close", "", nil)
 	wantPrinted(t, inspect(t, indexer, false, "dead-letters", "retry"), "cannot look for a copy", "open the index")
 	rig.Request(http.MethodPost, "/$PREFIX-old/_open", "", nil)
-	wantExactly(t, inspect(t, indexer, true, "dead-letters", "retry"), "Settled 1 letters, and wrote 1 documents.\n")
+	wantExactly(t, inspect(t, indexer, true, "dead-letters", "retry"), "Settled 1 letter, and wrote 1 document.\n")
 	for _, d := range rig.WaitForMessages("One\n at a", "Two") {
 		wantExactly(t, d.Index, rig.Prefix+"-new")
 	}

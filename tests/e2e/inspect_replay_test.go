@@ -14,7 +14,7 @@ func TestDryRunCountsAndWritesNothing(t *testing.T) {
 	rig.Stream("web-1", "/a.log", 0).Send(`{"team":"pay"}` + "\n" + `{"team":"pay"}` + "\n" + `{"team":"ops"}` + "\nno JSON\nnoise\n")
 	indexer := rig.Indexer("only", "pipelines: [{steps: [{json: {}}], drop: {contains: [noise]}, index: '$PREFIX-{team}'}]")
 	wantPrinted(t, inspect(t, indexer, true, "replay", "--prefix=v2-", "--dry-run"),
-		"Would read 1 records, with 59 B of 1 selected files. 1 events are blank or dropped",
+		"Records to read: 1\nSelected: 59 B in 1 file\nEvents that are blank or that a rule drops: 1\n",
 		"2             0  v2-"+rig.Prefix+"-pay\n", "1             0  v2-"+rig.Prefix+"-ops\n", "1             1  v2-"+rig.Prefix+"-other\n",
 		`"team":"ops"`, `"message":"no JSON"`)
 	var indices map[string]any

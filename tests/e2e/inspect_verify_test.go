@@ -21,7 +21,7 @@ func TestVerifyRunbookAndEachKindOfFinding(t *testing.T) {
 	indexer := rig.Indexer("only", traceRules)
 	wantPrinted(t, inspect(t, indexer, false, "verify"), "7 missing", "No indexer is running")
 	indexer.Once()
-	wantExactly(t, indexer.Runbook("inspecting.md", "Checking the indices"), "Compared 7 documents of 2 files"+agrees+"\nCompared 6 documents of 1 files"+agrees+"\n")
+	wantExactly(t, indexer.Runbook("inspecting.md", "Checking the indices"), "Compared 7 documents of 2 files"+agrees+"\nCompared 6 documents of 1 file"+agrees+"\n")
 
 	d := rig.Documents()
 	index, stream, unknown := d[0].Index, d[0].ID[:16], strings.Repeat("A", 16)
@@ -89,7 +89,7 @@ pipelines:
 	indexer.Once()
 	wantPrinted(t, inspect(t, indexer, true, "verify"), "Kafka has deleted older records", agrees)
 	wantPrinted(t, inspect(t, indexer, true, "verify", "--to=15m"), agrees)
-	wantPrinted(t, inspect(t, indexer, true, "verify", "--from=15m"), "Compared 1 documents", agrees)
+	wantPrinted(t, inspect(t, indexer, true, "verify", "--from=15m"), "Compared 1 document", agrees)
 
 	for _, d := range rig.Documents() {
 		if strings.HasPrefix(strings.ToLower(d.Message), "new") {
@@ -168,5 +168,5 @@ func TestVerifyGoesPastAnEventThatStaysOpen(t *testing.T) {
 	wantPrinted(t, inspect(t, indexer, true, "verify"), "Compared 1,002 documents", agrees)
 	first := rig.Documents()[0]
 	plant(rig, first.Index, first.ID, first.Version, strings.Replace(string(first.Source), `\n at last`, "", 1))
-	wantPrinted(t, inspect(t, indexer, false, "verify"), "different  offset 0 ", "files: 0 missing, 0 extra, 1 different")
+	wantPrinted(t, inspect(t, indexer, false, "verify"), "different  offset 0 ", "file: 0 missing, 0 extra, 1 different")
 }

@@ -85,6 +85,8 @@ func (r *browsing) poll(ctx context.Context) (err error) {
 		id := partition.ID{Topic: p.Topic, Number: p.Partition}
 		if _, reading := r.next[id]; reading && err == nil {
 			err = r.take(id, p)
+		} else if p.Topic != "" && p.Partition < 0 { // a fault of the whole topic
+			r.Outages.Fail("Kafka topic "+p.Topic, p.Err)
 		}
 	})
 	if err = cmp.Or(err, context.Cause(ctx)); err != nil || r.Polled == nil {

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/events"
 	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
@@ -48,8 +49,8 @@ func Report(ctx context.Context, w io.Writer, reader *events.Reader, prefix stri
 	if shortfall := reader.Records.Shortfall(); shortfall != "" {
 		fmt.Fprintln(out, shortfall)
 	}
-	fmt.Fprintf(out, "Would read %s records, with %s of %s selected files. %s events are blank or dropped by a rule.\n\n",
-		humanize.Comma(reader.Records.Count()), humanize.Bytes(totals.Bytes), humanize.Comma(int64(totals.Streams)), humanize.Comma(dropped))
+	fmt.Fprintf(out, "Records to read: %s\nSelected: %s in %s\nEvents that are blank or that a rule drops: %s\n\n",
+		humanize.Comma(reader.Records.Count()), humanize.Bytes(totals.Bytes), english.Plural(int(totals.Streams), "file", ""), humanize.Comma(dropped))
 	fmt.Fprintf(out, "%13s %13s  INDEX\n", "DOCUMENTS", "STEP FAILED")
 	for _, name := range names {
 		fmt.Fprintf(out, "%13s %13s  %s\n", humanize.Comma(indices[name].documents), humanize.Comma(indices[name].failed), prefix+name)

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"go.uber.org/zap"
@@ -92,7 +93,8 @@ func (r *Reader) Read(ctx context.Context, v Visitor) (Totals, error) {
 	browser := consume.Browser{Connection: r.Connection, Outages: r.Outages, From: r.Records.From, Ends: r.Records.Ends, Polled: g.polled}
 	err := browser.Read(ctx, g.take)
 	if g.unreadable > 0 {
-		r.Log.Warn(fmt.Sprintf("passed over %d records that cannot be read, which indexers keep as dead letters. The first is %s", g.unreadable, g.firstFault))
+		r.Log.Warn(fmt.Sprintf("passed over %s that cannot be read; indexers keep such as dead letters. The first is %s",
+			english.Plural(g.unreadable, "record", ""), g.firstFault))
 	}
 	if err != nil {
 		return g.Totals, err

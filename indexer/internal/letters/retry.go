@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/tailrace-logs/tailrace/indexer/internal/deadletter"
 	"github.com/tailrace-logs/tailrace/indexer/internal/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/output/elastic"
@@ -83,7 +85,7 @@ func (b *Box) Retry(ctx context.Context, w io.Writer, target Target) error {
 	if err == nil {
 		err = r.round(ctx)
 	}
-	fmt.Fprintf(w, "Settled %d letters, and wrote %d documents.\n", r.settled, r.written)
+	fmt.Fprintf(w, "Settled %s, and wrote %s.\n", english.Plural(r.settled, "letter", ""), english.Plural(r.written, "document", ""))
 	if err != nil || len(r.waiting) == 0 {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/events"
 )
@@ -107,7 +108,7 @@ func (r *Report) Print(w io.Writer) error {
 			fmt.Fprintln(out, strings.TrimRight(fmt.Sprintf("  %-9s  offset %d  %s/_doc/%s  %s", f.kind, f.offset, f.index, f.id, f.detail), " "))
 		}
 	}
-	fmt.Fprintf(out, "Compared %s documents of %s files: %v.\n", humanize.Comma(r.documents), humanize.Comma(r.files), total)
+	fmt.Fprintf(out, "Compared %s %s of %s: %v.\n", humanize.Comma(r.documents), english.PluralWord(int(r.documents), "document", ""), english.Plural(int(r.files), "file", ""), total)
 	if err := out.Flush(); err != nil || len(r.byFile) == 0 {
 		return err
 	}

@@ -67,7 +67,7 @@ func verifyCost(b *bench) {
 	b.repeat("app", func(b *bench) []figure {
 		start, logged := time.Now(), len(indexer.Log())
 		usage := indexer.Launch("verify", "-c", "$CONFIG").MeasureToEnd()
-		if report := indexer.Log()[logged:]; indexer.Wait() == nil || !strings.Contains(report, "files: 1 missing, 1 extra, 1 different.") {
+		if report := indexer.Log()[logged:]; indexer.Wait() == nil || !strings.Contains(report, ": 1 missing, 1 extra, 1 different.") {
 			b.Fatalf("verify printed:\n%s", report)
 		}
 		return []figure{{"documents", float64(events)}, {"seconds", time.Since(start).Seconds()}, {"CPU-s", usage.CPU.Seconds()}, {"peak MiB", usage.PeakMiB}}
