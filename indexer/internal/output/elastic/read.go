@@ -70,12 +70,6 @@ func anyOf(clauses ...object) object {
 	return object{"bool": object{"should": clauses, "minimum_should_match": 1}}
 }
 
-type page struct {
-	shardsReply
-	ScrollID string `json:"_scroll_id"`
-	Hits     struct{ Hits []output.Document }
-}
-
 // Search is Read for a query in the engine's own language.
 func (o *Output) Search(ctx context.Context, indices []string, query map[string]any, sources bool, visit func([]output.Document) error) error {
 	size := pageOfIDs
@@ -85,27 +79,23 @@ func (o *Output) Search(ctx context.Context, indices []string, query map[string]
 	body := object{"size": size, "sort": "_doc", "version": true, "_source": sources, "query": query}
 	var p page
 	err := o.patiently(ctx, func() *fault {
-		p = page{}
-		f := o.cluster.ask(ctx, esapi.SearchRequest{Index: escapeAll(indices), Body: encode(body), Scroll: scrollLasts, AllowPartialSearchResults: new(false)}, &p)
-		return cmp.Or(f, p.partial())
+		return p.fetch(ctx, o.cluster, esapi.SearchRequest{Index: escapeAll(indices), Body: encode(body), Scroll: scrollLasts, AllowPartialSearchResults: new(false)})
 	})
-	scroll := p.ScrollID
+	scroll := p.scrollID
 	defer func() {
 		if scroll != "" { // it times out if this fails
 			_ = o.cluster.ask(ctx, esapi.ClearScrollRequest{Body: encode(object{"scroll_id": scroll})}, nil)
 		}
 	}()
-	for err == nil && len(p.Hits.Hits) > 0 {
-		if err = visit(p.Hits.Hits); err != nil || len(p.Hits.Hits) < size {
+	for err == nil && len(p.hits) > 0 {
+		if err = visit(p.hits); err != nil || len(p.hits) < size {
 			break
 		}
 		// A page whose answer was lost cannot be asked for again.
-		p = page{}
-		f := o.cluster.ask(ctx, esapi.ScrollRequest{Body: encode(object{"scroll_id": scroll}), Scroll: scrollLasts}, &p)
-		if f = cmp.Or(f, p.partial()); f != nil {
+		if f := p.fetch(ctx, o.cluster, esapi.ScrollRequest{Body: encode(object{"scroll_id": scroll}), Scroll: scrollLasts}); f != nil {
 			return cmp.Or(context.Cause(ctx), fmt.Errorf("reading %v broke off (%w); run the command again", indices, f))
 		}
-		scroll = p.ScrollID
+		scroll = p.scrollID
 	}
 	return err
 }
