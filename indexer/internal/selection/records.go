@@ -70,7 +70,7 @@ func (s *Selection) Records(ctx context.Context, c offsets.Cluster) (r Records, 
 		}
 	})
 	if !r.Whole.IsZero() && (!s.From.IsZero() && s.From.Before(earliest) || !s.To.IsZero() && !s.To.After(earliest)) {
-		return r, errors.New("Kafka no longer holds that range: its earliest record is from " + Format(earliest) + //nolint:staticcheck // a name
+		return r, errors.New("Kafka no longer holds that range: its earliest record is from " + Format(earliest) +
 			". Choose a later range, or leave out --from to take all that it holds")
 	}
 	return r, nil

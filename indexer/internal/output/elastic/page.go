@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"slices"
 
 	"github.com/elastic/go-elasticsearch/v8/esapi"
 	"github.com/go-faster/jx"
@@ -70,7 +71,7 @@ func (p *page) decodeHit(d *jx.Decoder) error {
 		case "_source":
 			var raw jx.Raw
 			raw, err = d.Raw()
-			hit.Source = bytes.TrimSpace(raw[:len(raw):len(raw)])
+			hit.Source = bytes.TrimSpace(slices.Clip(raw))
 		default:
 			err = d.Skip()
 		}
