@@ -6,6 +6,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const keepAccessTime = 0
+
 // Birth is 0: APFS does not reuse inodes.
 func Birth(*os.File) int64 { return 0 }
 

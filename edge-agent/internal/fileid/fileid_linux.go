@@ -8,6 +8,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// keepAccessTime spares the file system a journalled write for each read of a file that has grown.
+const keepAccessTime = unix.O_NOATIME
+
 // Birth tells apart two files that had one inode in turn. It is 0 where the file system keeps none.
 func Birth(file *os.File) int64 {
 	var stat unix.Statx_t

@@ -22,7 +22,14 @@ func identify(info fs.FileInfo, _ string, _ *os.File) (Info, error) {
 }
 
 // Open opens for reading, and does not hang if path has just become a FIFO.
-func Open(path string) (*os.File, error) { return os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0) }
+func Open(path string) (*os.File, error) {
+	const flags = os.O_RDONLY | unix.O_NONBLOCK
+	file, err := os.OpenFile(path, flags|keepAccessTime, 0)
+	if errors.Is(err, unix.EPERM) { // only the file's owner and root may ask for that
+		return os.OpenFile(path, flags, 0)
+	}
+	return file, err
+}
 
 // SkipHole gives the first offset from offset on that may hold data.
 func SkipHole(file *os.File, offset int64) int64 {

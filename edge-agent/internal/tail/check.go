@@ -53,6 +53,9 @@ func (t *Tailer) check(s *stream) error {
 	return t.measure(s, tail)
 }
 
+// mayHaveChanged is false for an open file whose change was measured in this very turn.
+func (t *Tailer) mayHaveChanged(s *stream) bool { return !t.hurried && s.changedAt != t.now.UnixNano() }
+
 func (t *Tailer) reopen(s *stream) error {
 	file, err := content.Open(s.Location)
 	switch {

@@ -131,7 +131,7 @@ func (t *Tailer) next(s *stream, l *lane, limit int) (piece, bool) {
 		if !t.openSpool(s) {
 			return piece{}, false
 		}
-	case s.file == nil || (!t.hurried && s.changedAt != t.now.UnixNano()):
+	case s.file == nil || t.mayHaveChanged(s):
 		if t.check(s) != nil {
 			return piece{}, false
 		}

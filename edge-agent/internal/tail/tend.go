@@ -52,7 +52,7 @@ func (t *Tailer) tend(s *stream) {
 }
 
 func (t *Tailer) tendOpen(s *stream) {
-	if !t.hurried && t.check(s) != nil {
+	if t.mayHaveChanged(s) && t.check(s) != nil {
 		return
 	}
 	idle := t.since(s.changedAt)
