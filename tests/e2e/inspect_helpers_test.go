@@ -57,8 +57,8 @@ func rewritten(rig *harness.Rig, record *kgo.Record, change func(*chunkpb.Chunk)
 }
 
 // sendAged ships text as if it had been read so many minutes ago.
-func sendAged(rig *harness.Rig, s *harness.Stream, minutes time.Duration, text string) {
-	rig.Produce(rewritten(rig, s.Record([]byte(text)), func(c *chunkpb.Chunk) { c.ReadTime = time.Now().Add(-minutes * time.Minute).UnixMilli() }))
+func sendAged(rig *harness.Rig, s *harness.Stream, minutes int, text string) {
+	rig.Produce(rewritten(rig, s.Record([]byte(text)), func(c *chunkpb.Chunk) { c.ReadTime = time.Now().Add(-time.Duration(minutes) * time.Minute).UnixMilli() }))
 }
 
 // trimTopic deletes what the topic holds now, as its retention would.
@@ -86,4 +86,3 @@ func plant(rig *harness.Rig, index, id string, version uint64, source string) {
 		rig.T.Fatalf("%s", reply.Items)
 	}
 }
-
