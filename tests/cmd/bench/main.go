@@ -120,6 +120,11 @@ type bench struct {
 // scope runs job, and then ends all that it started.
 func (b *bench) scope(job func(*bench)) error {
 	defer debug.FreeOSMemory()
+	if b.T != nil { // an interrupted outer scope waits for this one to clean up
+		tidy := make(chan struct{})
+		defer close(tidy)
+		b.Cleanup(func() { <-tidy })
+	}
 	return harness.Run(b.stop, func(t harness.T) {
 		inner := *b
 		inner.T = t
