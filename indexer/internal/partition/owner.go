@@ -129,7 +129,7 @@ func (o *Owner) lease(ctx context.Context, records []Record) (n int, err error) 
 		}
 	}
 	current := o.Rules.Current()
-	if o.rules != nil && o.rules.Schema().Rules != current.Schema().Rules {
+	if o.rules != nil && o.rules != current {
 		if first < o.committed.Until {
 			return sort.Search(len(records), func(i int) bool { return records[i].Offset >= o.committed.Until }), nil
 		}
@@ -162,7 +162,8 @@ func (c Commit) under(rules *pipeline.Set, from int64) Commit {
 // and forgotten its states, so that another program may replace them.
 func (o *Owner) Settle(ctx context.Context, hold string) (held bool, err error) {
 	current := o.Rules.Current()
-	newRules := o.committed.Rules != "" && o.committed.Rules != current.Schema().Rules
+	// Rules that are loaded again with the same hash may have read other tables.
+	newRules := o.committed.Rules != "" && o.committed.Rules != current.Schema().Rules || o.rules != nil && o.rules != current
 	if o.position < o.committed.Until && o.committed.Generation != "" {
 		return false, nil // a former owner's records come first
 	}
