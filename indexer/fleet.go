@@ -12,33 +12,36 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/fleet"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
+	"github.com/tailrace-logs/tailrace/indexer/internal/rules"
+	"github.com/tailrace-logs/tailrace/indexer/internal/settings"
 	"github.com/tailrace-logs/tailrace/internal/cli"
 )
 
+// fleetCommand holds the flags, so that one which comes before "forget" does not make it a word to search for.
 type fleetCommand struct {
+	configFlag
+	JSON    bool          `name:"json" help:"Print JSON."`
+	Timeout time.Duration `default:"30s" help:"Fail after this long without progress."`
+
 	List   listHostsCommand   `cmd:"" default:"withargs" help:"List the hosts, those of most concern first. This is the default."`
 	Files  hostFilesCommand   `cmd:"" help:"List a host's files."`
 	Forget forgetHostsCommand `cmd:"" help:"Remove retired hosts from the list."`
 }
 
-type fleetFlags struct {
-	configFlag
-	Timeout time.Duration `default:"30s" help:"Fail after this long without progress."`
-}
-
-func (s *servers) newFleet() (*fleet.Fleet, error) {
+func newFleet(s *settings.Settings) (*fleet.Fleet, error) {
 	return fleet.New(fleet.Options{
 		Connection: &s.Kafka.Connection, Topics: s.Kafka.Topics, Group: s.Kafka.Group, Checkpoint: s.Checkpoint, Memory: int64(s.Limits.Memory),
 	})
 }
 
-func (f *fleetFlags) with(signalled context.Context, log *zap.Logger, do func(context.Context, *fleet.Fleet, *bufio.Writer) error) error {
-	s, err := f.open(log)
+func (f *fleetCommand) with(signalled context.Context, log *zap.Logger, do func(context.Context, *fleet.Fleet, *bufio.Writer) error) error {
+	// The output stays closed: a running indexer may have locked it.
+	s, err := settings.Load(f.Config, settings.ToRun, pipeline.Options{Log: log, Admit: new(rules.Admission).Admit})
 	if err != nil {
 		return err
 	}
-	defer s.close()
-	hosts, err := s.newFleet()
+	hosts, err := newFleet(s)
 	if err != nil {
 		return err
 	}
@@ -57,15 +60,13 @@ func (f *fleetFlags) with(signalled context.Context, log *zap.Logger, do func(co
 }
 
 type listHostsCommand struct {
-	fleetFlags
-	JSON  bool     `name:"json" help:"Print one JSON object."`
 	Words []string `arg:"" optional:"" name:"word" help:"Only the hosts in this state, or with this in their name, labels, version, config or problem."`
 }
 
-func (c *listHostsCommand) Run(ctx context.Context, log *zap.Logger) error {
-	return c.with(ctx, log, func(_ context.Context, hosts *fleet.Fleet, out *bufio.Writer) error {
+func (c *listHostsCommand) Run(ctx context.Context, log *zap.Logger, flags *fleetCommand) error {
+	return flags.with(ctx, log, func(_ context.Context, hosts *fleet.Fleet, out *bufio.Writer) error {
 		report := hosts.Report(fleet.Query{Words: c.Words})
-		if c.JSON {
+		if flags.JSON {
 			return json.NewEncoder(out).Encode(report)
 		}
 		return report.Print(out)
@@ -73,17 +74,15 @@ func (c *listHostsCommand) Run(ctx context.Context, log *zap.Logger) error {
 }
 
 type hostFilesCommand struct {
-	fleetFlags
-	JSON bool   `name:"json" help:"Print a line of JSON for each agent of the host."`
 	Host string `arg:"" help:"The host's name."`
 }
 
-func (c *hostFilesCommand) Run(ctx context.Context, log *zap.Logger) error {
-	return c.with(ctx, log, func(ctx context.Context, hosts *fleet.Fleet, out *bufio.Writer) error {
+func (c *hostFilesCommand) Run(ctx context.Context, log *zap.Logger, flags *fleetCommand) error {
+	return flags.with(ctx, log, func(ctx context.Context, hosts *fleet.Fleet, out *bufio.Writer) error {
 		agents, err := hosts.Named(c.Host)
 		for i := 0; i < len(agents) && err == nil; i++ {
 			var details *fleet.Details
-			if details, err = hosts.Details(ctx, agents[i].ID); err == nil && c.JSON {
+			if details, err = hosts.Details(ctx, agents[i].ID); err == nil && flags.JSON {
 				err = json.NewEncoder(out).Encode(details)
 			} else if err == nil {
 				err = details.Print(out)
@@ -94,15 +93,20 @@ func (c *hostFilesCommand) Run(ctx context.Context, log *zap.Logger) error {
 }
 
 type forgetHostsCommand struct {
-	fleetFlags
 	Hosts []string `arg:"" name:"host" help:"The hosts' whole names."`
 }
 
-func (c *forgetHostsCommand) Run(ctx context.Context, log *zap.Logger) error {
-	return c.with(ctx, log, func(ctx context.Context, hosts *fleet.Fleet, out *bufio.Writer) error {
+func (c *forgetHostsCommand) Run(ctx context.Context, log *zap.Logger, flags *fleetCommand) error {
+	return flags.with(ctx, log, func(ctx context.Context, hosts *fleet.Fleet, out *bufio.Writer) error {
 		agents, err := hosts.Named(c.Hosts...)
+		if err == nil {
+			err = hosts.Forget(ctx, agents)
+		}
 		if err != nil {
 			return err
+		}
+		if flags.JSON {
+			return json.NewEncoder(out).Encode(agents)
 		}
 		for _, agent := range agents {
 			if agent.State == fleet.Silent || agent.State == fleet.Stopped {
@@ -111,6 +115,6 @@ func (c *forgetHostsCommand) Run(ctx context.Context, log *zap.Logger) error {
 				fmt.Fprintf(out, "Forgot %s. If its agent still runs, its next heartbeat brings it back.\n", cli.Printable(agent.Name))
 			}
 		}
-		return hosts.Forget(ctx, agents)
+		return nil
 	})
 }

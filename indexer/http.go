@@ -16,7 +16,7 @@ func (s *servers) serveHTTP(withFleet bool) (stop func(), err error) {
 		stop, _, err = s.listen(nil)
 		return stop, err
 	}
-	hosts, err := s.newFleet()
+	hosts, err := newFleet(s.Settings)
 	if err != nil {
 		return nil, err
 	}

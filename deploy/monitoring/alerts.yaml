@@ -24,6 +24,13 @@ groups:
         annotations:
           summary: "Hosts that ship more slowly than their files grow: {{ $value }}"
           description: "`indexer fleet lagging` names them. Check their rate limits, and their way to Kafka."
+      - alert: TailraceHostsPaused
+        expr: min by (job) (tailrace_fleet_hosts{state="paused"}) > 0
+        for: 2h
+        labels: {severity: warning}
+        annotations:
+          summary: "Hosts that are paused, and may have been forgotten: {{ $value }}"
+          description: "`indexer fleet paused` names them. Run `edge-agent resume` there before their files rotate away."
       - alert: TailraceFleetViewBlind
         expr: max by (job) (tailrace_fleet_view_ok) == 0
         for: 5m

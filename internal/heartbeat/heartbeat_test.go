@@ -6,9 +6,10 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/tailrace-logs/tailrace/internal/kafka"
 	"github.com/tailrace-logs/tailrace/proto/fleetpb"
-	"google.golang.org/protobuf/proto"
 )
 
 func TestVersion1StaysReadable(t *testing.T) {

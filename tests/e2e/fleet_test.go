@@ -16,7 +16,7 @@ const fleetSources = `sources: [{name: app, paths: [$DIR/*.log]}]`
 
 func fleetCommand(t *testing.T, indexer *harness.Program, args ...string) string {
 	t.Helper()
-	stdout, stderr, err := indexer.Command(append(append([]string{"fleet"}, args...), "-c", "$CONFIG")...)
+	stdout, stderr, err := indexer.Command(append([]string{"fleet", "-c", "$CONFIG"}, args...)...)
 	if err != nil {
 		t.Fatalf("fleet %v: %v: %s", args, err, stderr)
 	}
@@ -107,7 +107,7 @@ func TestFleetPutsTroubleFirst(t *testing.T) {
 	slow.BehindBytes, slow.BehindSeconds, slow.Flows = 9e9, 300, []*fleetpb.Flow{{Topic: rig.Topic, Partition: 2, Rate: 20e6}}
 	broken.Problem = "no\x1b[31m way\nout"
 	rig.Beat(fine, gone, slow, broken, stopped)
-	indexer := rig.Indexer("only", harness.WithHTTP).Start()
+	indexer := rig.Indexer("only", harness.WithHTTP, `file: {dir: $DIR/out}`).Start()
 	indexer.WaitForHosts(1, "silent")
 
 	const want = "e silent, d failing, c lagging, a ok, b stopped"

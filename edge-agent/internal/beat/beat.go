@@ -133,9 +133,9 @@ func (h *Heart) produce(ctx context.Context, t *topic, value []byte) error {
 			return err
 		}
 	}
-	// ProduceSync would outwait ctx for a request that is on its way.
-	result := make(chan error, 1)
-	h.client.Produce(ctx, &kgo.Record{Topic: t.Name, Key: h.key, Value: value}, func(_ *kgo.Record, err error) { result <- err })
+	// The client would outwait ctx for a request that is on its way, and fail the last heartbeat along with a cancelled one.
+	record, result := &kgo.Record{Topic: t.Name, Key: h.key, Value: value}, make(chan error, 1)
+	h.client.Produce(context.WithoutCancel(ctx), record, func(_ *kgo.Record, err error) { result <- err })
 	select {
 	case err := <-result:
 		t.exists = err == nil

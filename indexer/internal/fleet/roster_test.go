@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -85,6 +86,28 @@ func TestTheRosterIsBounded(t *testing.T) {
 	f.roster.expire(now)
 	f.hear(one, "c", 0, &fleetpb.Heartbeat{})
 	f.expect(t, "a ok, c ok", "")
+}
+
+func TestTenThousandHostsTakeAnEighthOfTheirShare(t *testing.T) {
+	const hosts = 10_000
+	heap := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	before, f := heap(), newFleet(hosts)
+	beat := &fleetpb.Heartbeat{Release: "1.0.0", Config: "5e1f07a2", Labels: "env=prod site=eu-west", Flows: []*fleetpb.Flow{{Topic: "one"}}, Details: make([]byte, 1000)}
+	for i := range hosts {
+		name := fmt.Sprintf("web-%05d.eu-west.example", i)
+		for age := hostPoints; age >= 0; age-- {
+			f.hear(one, name, time.Duration(age)*time.Second, beat)
+		}
+	}
+	each := (heap() - before) / hosts
+	if report := f.Report(Query{Limit: 50}); each > memoryPerHost/8 || report.Matches != hosts {
+		t.Errorf("%d hosts take %d bytes each", report.Matches, each)
+	}
 }
 
 func TestANewerFormatIsNamed(t *testing.T) {

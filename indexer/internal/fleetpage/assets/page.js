@@ -59,7 +59,7 @@ const loadFleet = loader((fleet) => {
 }, (fault) => fill("notices", notice(`The indexer does not answer, so this page is out of date: ${fault}`)));
 
 const hostCharts = (points) => [chart("Throughput", points, "rate", rate), chart("Not in Kafka yet", points, "behind", bytes)];
-const behind = (host) => bytes(host.behind_bytes) + (host.behind_seconds ? `, ${span(host.behind_seconds)}` : "");
+const behind = (host) => bytes(host.behind_bytes) + (host.behind_seconds ? ` for ${span(host.behind_seconds)}` : "");
 
 function drawHosts({ hosts, matches, per_page }) {
   const skip = Number(place().get("skip")) || 0;
@@ -88,7 +88,7 @@ function drawPartitions(partitions) {
     ["Partition", "name", (p) => `${p.topic}/${p.partition}`],
     ["State", "", (p) => (flags(p).length ? flags(p).map(badge) : badge("ok"))],
     ["Indexer", "", (p) => p.owner || "–"],
-    ["Waiting", "number", (p) => count(p.waiting_chunks) + (p.waiting_seconds ? `, ${span(p.waiting_seconds)}` : "")],
+    ["Waiting", "number", (p) => count(p.waiting_chunks) + (p.waiting_seconds ? ` for ${span(p.waiting_seconds)}` : "")],
     ["Rate", "number", (p) => [rate(p.bytes_per_second), element("meter", { value: p.bytes_per_second / most })]],
     ["Busiest host", "name", (p) => p.busiest_host && `${p.busiest_host}, ${count((100 * p.busiest_bytes_per_second) / p.bytes_per_second)}%`],
   ]));
