@@ -1,6 +1,7 @@
 package servers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -73,7 +74,7 @@ func (s Set) elasticsearch() *Server {
 		}
 		return s.engineCommand(server, installation{
 			program: Elasticsearch, variables: "ES", home: filepath.Join(dir, name), java: java, port: 200,
-			settings: "xpack.security.enabled: false\n",
+			settings: cmp.Or(s.overrides.elasticsearch, "xpack.security.enabled: false\n"),
 		})
 	}
 	return server
@@ -142,7 +143,7 @@ func (s Set) engineCommand(server *Server, from installation) (*exec.Cmd, error)
 		"log4j2.properties":   engineLogging,
 		"jvm.options":         withoutTuning(string(shipped)) + strings.Join(s.jvmFlags(1024), "\n") + "\n",
 	})
-	if err != nil {
+	if err = errors.Join(err, writeFiles(filepath.Join(server.Dir, "config"), s.overrides.engineFiles)); err != nil {
 		return nil, err
 	}
 	command := exec.Command(filepath.Join(server.Dir, "bin", from.program))

@@ -76,7 +76,7 @@ func (s Set) kafkaCommand(ctx context.Context, server *Server) (*exec.Cmd, error
 	}
 	advertised, proxied := s.KafkaProxy()
 	err = writeFiles(server.Dir, map[string]string{
-		"server.properties": fmt.Sprintf(kafkaProperties, server.Address, s.address(93), proxied, advertised),
+		"server.properties": fmt.Sprintf(kafkaProperties, server.Address, s.address(93), proxied, advertised) + s.overrides.kafka,
 		"log4j2.properties": kafkaLogging,
 	})
 	if err != nil {

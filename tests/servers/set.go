@@ -25,6 +25,14 @@ type Set struct {
 	Engine string `default:"elasticsearch" env:"ENGINE" enum:"elasticsearch,opensearch" help:"elasticsearch or opensearch."`
 	// Sustained trades a slower start for the JVM's full speed, and a larger heap.
 	Sustained bool `env:"SUSTAINED" help:"Tune the JVMs for long loads, not for a quick start."`
+
+	overrides overrides
+}
+
+// overrides are what a Secured set adds to the servers' settings.
+type overrides struct {
+	kafka, elasticsearch string
+	engineFiles          map[string]string
 }
 
 // FromEnvironment gives the set that `make up` starts under the same variables.
@@ -52,7 +60,9 @@ func (s Set) Up(ctx context.Context) error {
 }
 
 // Down stops the broker and every engine, and deletes their data.
-func (s Set) Down() error {
+func (s Set) Down() error { return errors.Join(s.stop(), s.Secured().Down()) }
+
+func (s Set) stop() error {
 	if err := errors.Join(s.Kafka().Kill(), s.elasticsearch().Kill(), s.openSearch().Kill()); err != nil {
 		return err
 	}

@@ -1,0 +1,128 @@
+package harness
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/tailrace-logs/tailrace/tests/servers"
+)
+
+// SecuredRig is a rig on a real broker and Elasticsearch of its own, with TLS, logins and permissions on.
+// Its names are the defaults, so that permissions can be given just as docs/security.md lists them.
+type SecuredRig struct {
+	*Rig
+	Secured *servers.Secured
+	// CAFile holds the authority that signed both servers' certificates.
+	CAFile string
+	// Passwords are by user, and the same on both servers.
+	Passwords map[string]string
+}
+
+// Users are those of docs/security.md.
+var Users = []string{"agent", "indexer", "operator"}
+
+// NewSecured starts the servers, which takes half a minute; such tests take turns.
+// The Users can log in, and may do nothing before Grant.
+func NewSecured(t T) *SecuredRig {
+	t.Helper()
+	secured := servers.FromEnvironment().Secured()
+	turn := listenWhenFree(t, secured.Turn())
+	t.Cleanup(func() {
+		defer turn.Close()
+		Must(t, secured.Down())
+	})
+	Must(t, secured.Up(context.Background()))
+	admin := httptest.NewServer(secured.AsAdmin())
+	t.Cleanup(admin.Close)
+
+	r := &SecuredRig{Secured: secured, Passwords: map[string]string{}}
+	r.Rig = On(t, Servers{Broker: secured.Login, directBroker: secured.Admin, EngineURL: secured.EngineURL, directEngine: admin.URL})
+	r.Topic, r.Group, r.Prefix = "tailrace", "tailrace-indexer", "tailrace"
+	r.CAFile = r.Append("secrets/ca.pem", secured.Authority.PEM)
+	for _, user := range Users {
+		r.addUser(user)
+	}
+	return r
+}
+
+func (r *SecuredRig) addUser(user string) {
+	password := rand.Text()
+	r.Passwords[user] = password
+	r.Append("secrets/"+user, password+"\n")
+	for _, mechanism := range []kadm.ScramMechanism{kadm.ScramSha256, kadm.ScramSha512} {
+		altered, err := r.Admin().AlterUserSCRAMs(context.Background(), nil, []kadm.UpsertSCRAM{{User: user, Mechanism: mechanism, Iterations: 4096, Password: password}})
+		r.Must(err)
+		r.Must(altered.Error())
+	}
+	r.WaitFor("the broker to know "+user, func() bool {
+		described, err := r.Admin().DescribeUserSCRAMs(context.Background(), user)
+		return err == nil && len(described[user].CredInfos) == 2
+	})
+	if user != "agent" {
+		r.Request(http.MethodPut, "/_security/user/"+user, fmt.Sprintf(`{"password": %q, "roles": ["tailrace-%s"]}`, password, user), nil)
+	}
+}
+
+// As is the config that makes a program log in as one of the Users.
+func (r *SecuredRig) As(user string) string {
+	login := fmt.Sprintf("username: %s, password_file: %q", user, r.Path("secrets/"+user))
+	config := fmt.Sprintf("kafka: {tls: {ca_file: %q}, sasl: {mechanism: scram-sha-512, %s}}\n", r.CAFile, login)
+	if user != "agent" {
+		config += fmt.Sprintf("elasticsearch: {ca_file: %q, %s}\n", r.CAFile, login)
+	}
+	return config
+}
+
+var (
+	documentedACL  = regexp.MustCompile("(?m)^\\| `(\\w+)` \\| (topic|group) `([\\w-]+)(\\*?)` \\| ([\\w, ]+) \\|")
+	documentedRole = regexp.MustCompile(`(?ms)^PUT (/_security/role/\S+)\n(\{.*?^\})`)
+)
+
+// Grant gives the Users what docs/security.md lists for them, and nothing else.
+func (r *SecuredRig) Grant() {
+	r.T.Helper()
+	manual, err := os.ReadFile(filepath.Join(Root(r.T), "docs", "security.md"))
+	r.Must(err)
+	for _, role := range documentedRole.FindAllStringSubmatch(string(manual), -1) {
+		r.Request(http.MethodPut, role[1], role[2], nil)
+	}
+	for _, row := range documentedACL.FindAllStringSubmatch(string(manual), -1) {
+		for operation := range strings.SplitSeq(row[5], ", ") {
+			r.Allow(row[1], operation, row[2], row[3]+row[4])
+		}
+	}
+}
+
+// Allow adds an ACL for a "topic" or a "group", whose name may end in *.
+func (r *SecuredRig) Allow(user, operation, kind, name string) {
+	r.T.Helper()
+	parsed, err := kmsg.ParseACLOperation(operation)
+	r.Must(err)
+	acl := kadm.NewACLs().Allow("User:" + user).AllowHosts("*").Operations(parsed).ResourcePatternType(kadm.ACLPatternLiteral)
+	name, prefixed := strings.CutSuffix(name, "*")
+	if prefixed {
+		acl.ResourcePatternType(kadm.ACLPatternPrefixed)
+	}
+	if kind == "group" {
+		acl.Groups(name)
+	} else {
+		acl.Topics(name)
+	}
+	created, err := r.Admin().CreateACLs(context.Background(), acl)
+	r.Must(err)
+	r.Must(created[0].Err)
+	r.WaitFor("the broker to apply an ACL", func() bool {
+		found, err := r.Admin().DescribeACLs(context.Background(), acl)
+		return err == nil && len(found) > 0 && len(found[0].Described) > 0
+	})
+}
