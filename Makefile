@@ -2,6 +2,9 @@
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -s -w -X github.com/tailrace-logs/tailrace/internal/cli.Version=$(VERSION)
+BIN ?= bin
+PREFIX ?= /usr/local
+ARCHS ?= amd64 arm64
 PACKAGES := ./... ./tests/...
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
@@ -10,10 +13,17 @@ export PORTS ?= 9000
 export ENGINE ?= elasticsearch
 
 .DEFAULT_GOAL := build
-.PHONY: build demo test test-real lint bench chaos up down generate clean help
+.PHONY: build install dist demo test test-real test-packages lint bench chaos up down schemas generate clean help
 
 build: ## Build bin/edge-agent and bin/indexer, static
-	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/ ./edge-agent ./indexer
+	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o '$(BIN)/' ./edge-agent ./indexer
+
+install: build ## Put both programs in PREFIX/bin; PREFIX is /usr/local unless you set it
+	install -d "$(DESTDIR)$(PREFIX:~/%=$(HOME)/%)/bin"
+	install -m 755 '$(BIN)/edge-agent' '$(BIN)/indexer' "$(DESTDIR)$(PREFIX:~/%=$(HOME)/%)/bin"
+
+dist: ## Build archives, .deb and .rpm files and their checksums in dist/; ARCHS=amd64 for one architecture
+	@deploy/packages/dist.sh '$(VERSION)' $(ARCHS)
 
 demo: ## Run the whole pipeline with only Go; LOGS='/var/log/*.log' ships your files, ES=URL writes to a cluster
 	@go run ./tests/cmd/demo
@@ -24,6 +34,10 @@ test: ## Run the unit tests, and the real binaries against in-process servers
 
 test-real: up ## Run the end-to-end tests on real servers; ENGINE=opensearch for the other engine
 	go test -tags real -count=1 -timeout 15m $(ARGS) ./tests/e2e/...
+
+test-packages: ## Build this machine's packages, install them in a root of their own and run them; needs root or sudo
+	$(MAKE) dist ARCHS=$(shell go env GOHOSTARCH)
+	go test -count=1 -tags packages $(ARGS) ./tests/packages
 
 lint: ## Run golangci-lint and go vet, and compile the agent for macOS and Windows
 	go vet $(PACKAGES)
@@ -43,11 +57,15 @@ up: ## Fetch and start a real Kafka and Elasticsearch on loopback; ENGINE=opense
 down: ## Stop those servers and delete their data
 	@go run ./tests/cmd/servers down
 
-generate: ## Regenerate the Go code under proto/
+schemas: ## Regenerate the configs' JSON Schemas
+	go run ./edge-agent schema >deploy/schemas/agent.schema.json
+	go run ./indexer schema >deploy/schemas/indexer.schema.json
+
+generate: schemas ## Regenerate those, and the Go code under proto/
 	cd proto && go run github.com/bufbuild/buf/cmd/buf@v1.75.0 generate
 
 clean: ## Delete what the build made
 	rm -rf bin dist
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)

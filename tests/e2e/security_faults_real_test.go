@@ -7,7 +7,6 @@ import (
 	"encoding/base64"
 	"encoding/pem"
 	"fmt"
-	"net/http"
 	"strings"
 	"time"
 
@@ -60,10 +59,6 @@ type fault struct{ config, wrong, right, reason string }
 
 // mendFaultsOnDisk goes through every way to log in.
 func (s *secured) mendFaultsOnDisk() {
-	var created struct{ Encoded string }
-	s.Request(http.MethodPost, "/_security/api_key", `{"name": "tailrace"}`, &created)
-	s.secrets = append(s.secrets, created.Encoded)
-
 	faults, agents := s.agentFaults(), map[string]*harness.Program{}
 	for host, f := range faults {
 		s.put(host, f.wrong)
@@ -71,13 +66,13 @@ func (s *secured) mendFaultsOnDisk() {
 		agents[host] = s.agent(host, strings.ReplaceAll(f.config, "$FILE", s.Path("secrets/"+host))).Start()
 	}
 	s.put("engine", wrongSecret)
-	indexer := s.indexer("mended", s.As("indexer"), "elasticsearch: {password_file: $DIR/secrets/engine}")
+	indexer := s.indexer("mended", s.As("indexer"), "elasticsearch: {password_file: $DIR/secrets/engine, ca_file: '', ca_fingerprint: "+s.fingerprint()+"}")
 	s.put("indexer", wrongSecret)
 	indexer.Start().WaitForLog("the credentials were refused")
 	s.look(indexer)
-	s.put("engine", s.Passwords["indexer"])
+	s.put("engine", s.Secured.Passwords["indexer"])
 	indexer.WaitForLog("check the credentials in kafka.sasl")
-	s.put("indexer", s.Passwords["indexer"])
+	s.put("indexer", s.Secured.Passwords["indexer"])
 	for host, f := range faults {
 		agents[host].WaitForLog(f.reason)
 		s.look(agents[host])
@@ -88,22 +83,20 @@ func (s *secured) mendFaultsOnDisk() {
 	for _, agent := range agents {
 		agent.Stop()
 	}
-
-	s.command(s.indexer("by-key", strings.Split(s.As("indexer"), "\n")[0], "elasticsearch: {api_key: "+created.Encoded+", ca_fingerprint: "+s.fingerprint()+"}"), true, "verify")
 }
 
 // agentFaults are by host, whose file under secrets/ is $FILE.
 func (s *secured) agentFaults() map[string]fault {
 	login := func(keys string) string { return "kafka: {tls: {ca_file: " + s.CAFile + "}, sasl: {" + keys + "}}" }
-	password := func(mechanism, right string) fault {
-		return fault{login("mechanism: " + mechanism + ", username: agent, password_file: $FILE"), wrongSecret, right, "check the credentials in kafka.sasl"}
+	password := func(mechanism string) fault {
+		return fault{login("mechanism: " + mechanism + ", username: agent, password_file: $FILE"), wrongSecret, s.Secured.Passwords["agent"], "check the credentials in kafka.sasl"}
 	}
 	mutual := fmt.Sprintf("kafka: {brokers: [%s], tls: {ca_file: %s, cert_file: $FILE, key_file: $FILE}}", s.Secured.Mutual, s.CAFile)
 	ours, other := s.Secured.Authority, servers.NewAuthority()
 	return map[string]fault{
-		"scram-256": password("scram-sha-256", s.Passwords["agent"]),
-		"scram-512": password("scram-sha-512", s.Passwords["agent"]),
-		"plain":     password("plain", s.Secured.Password),
+		"scram-256": password("scram-sha-256"),
+		"scram-512": password("scram-sha-512"),
+		"plain":     password("plain"),
 		"token":     {login("mechanism: oauthbearer, token_file: $FILE"), s.token(-time.Hour), s.token(time.Hour), "check the credentials in kafka.sasl"},
 		"expired":   {mutual, s.certificate(ours, -time.Hour), s.certificate(ours, time.Hour), "expired on"},
 		"foreign":   {mutual, s.certificate(other, time.Hour), s.certificate(ours, time.Hour), "kafka.tls"},

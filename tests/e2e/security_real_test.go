@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"context"
 	"encoding/base64"
 	"fmt"
 	"net/http"
@@ -29,8 +30,7 @@ type secured struct {
 func TestSecuredServers(t *testing.T) {
 	t.Parallel()
 	s := &secured{SecuredRig: harness.NewSecured(t)}
-	s.secrets = append(s.secrets, s.Secured.Password)
-	for user, password := range s.Passwords {
+	for user, password := range s.Secured.Passwords {
 		s.secrets = append(s.secrets, password, base64.StdEncoding.EncodeToString([]byte(user+":"+password)))
 	}
 	began := time.Now()
@@ -116,9 +116,23 @@ func (s *secured) runEveryCommand() {
 	s.command(indexer, true, "cat", s.lines...)
 	s.command(indexer, true, "verify")
 
+	operator := s.indexer("operator", s.As("operator"))
+	s.command(operator, true, "replay --in-place")
+	s.command(operator, true, "replay --prefix v2-")
+	s.command(operator, true, "verify --prefix v2-")
+	s.command(operator, true, "promote --prefix v2-", " is now v2-")
+	s.write("web-1", "after the promote")
+	s.WaitForMessages(s.lines...)
+	s.command(indexer, true, "verify")
+	s.command(operator, true, "promote --prefix v2- --delete-old", "Deleted 1 indices")
+	groups, err := s.Admin().ListGroups(context.Background())
+	if s.Must(err); len(groups) > 2 {
+		s.T.Fatalf("closed replays left groups behind: %v", groups.Groups())
+	}
+
 	s.look(agent)
 	s.look(indexer)
-	for _, p := range []*harness.Program{agent, indexer} {
+	for _, p := range []*harness.Program{agent, indexer, operator} {
 		if log := p.Log(); strings.Contains(log, "AUTHORIZATION") || strings.Contains(log, "security_exception") {
 			s.T.Fatalf("%s was refused something", p.Name)
 		}

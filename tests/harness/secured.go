@@ -2,9 +2,7 @@ package harness
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
-	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -24,15 +22,10 @@ type SecuredRig struct {
 	Secured *servers.Secured
 	// CAFile holds the authority that signed both servers' certificates.
 	CAFile string
-	// Passwords are by user, and the same on both servers.
-	Passwords map[string]string
 }
 
-// Users are those of docs/security.md.
-var Users = []string{"agent", "indexer", "operator"}
-
 // NewSecured starts the servers, which takes half a minute; such tests take turns.
-// The Users can log in, and may do nothing before Grant.
+// The servers.Users can log in, and may do nothing before Grant.
 func NewSecured(t T) *SecuredRig {
 	t.Helper()
 	secured := servers.FromEnvironment().Secured()
@@ -45,19 +38,18 @@ func NewSecured(t T) *SecuredRig {
 	admin := httptest.NewServer(secured.AsAdmin())
 	t.Cleanup(admin.Close)
 
-	r := &SecuredRig{Secured: secured, Passwords: map[string]string{}}
+	r := &SecuredRig{Secured: secured}
 	r.Rig = On(t, Servers{Broker: secured.Login, directBroker: secured.Admin, EngineURL: secured.EngineURL, directEngine: admin.URL})
 	r.Topic, r.Group, r.Prefix = "tailrace", "tailrace-indexer", "tailrace"
 	r.CAFile = r.Append("secrets/ca.pem", secured.Authority.PEM)
-	for _, user := range Users {
+	for _, user := range servers.Users {
 		r.addUser(user)
 	}
 	return r
 }
 
 func (r *SecuredRig) addUser(user string) {
-	password := rand.Text()
-	r.Passwords[user] = password
+	password := r.Secured.Passwords[user]
 	r.Append("secrets/"+user, password+"\n")
 	for _, mechanism := range []kadm.ScramMechanism{kadm.ScramSha256, kadm.ScramSha512} {
 		altered, err := r.Admin().AlterUserSCRAMs(context.Background(), nil, []kadm.UpsertSCRAM{{User: user, Mechanism: mechanism, Iterations: 4096, Password: password}})
@@ -68,12 +60,9 @@ func (r *SecuredRig) addUser(user string) {
 		described, err := r.Admin().DescribeUserSCRAMs(context.Background(), user)
 		return err == nil && len(described[user].CredInfos) == 2
 	})
-	if user != "agent" {
-		r.Request(http.MethodPut, "/_security/user/"+user, fmt.Sprintf(`{"password": %q, "roles": ["tailrace-%s"]}`, password, user), nil)
-	}
 }
 
-// As is the config that makes a program log in as one of the Users.
+// As is the config that makes a program log in as one of the servers.Users.
 func (r *SecuredRig) As(user string) string {
 	login := fmt.Sprintf("username: %s, password_file: %q", user, r.Path("secrets/"+user))
 	config := fmt.Sprintf("kafka: {tls: {ca_file: %q}, sasl: {mechanism: scram-sha-512, %s}}\n", r.CAFile, login)
@@ -85,17 +74,20 @@ func (r *SecuredRig) As(user string) string {
 
 var (
 	documentedACL  = regexp.MustCompile("(?m)^\\| `(\\w+)` \\| (topic|group) `([\\w-]+)(\\*?)` \\| ([\\w, ]+) \\|")
-	documentedRole = regexp.MustCompile(`(?ms)^PUT (/_security/role/\S+)\n(\{.*?^\})`)
+	documentedRole = regexp.MustCompile(`(?ms)^PUT /_security/role/tailrace-(\w+)\n(\{.*?^\})`)
 )
 
-// Grant gives the Users what docs/security.md lists for them, and nothing else.
+// Grant gives the servers.Users what docs/security.md lists for them, and nothing else.
 func (r *SecuredRig) Grant() {
 	r.T.Helper()
 	manual, err := os.ReadFile(filepath.Join(Root(r.T), "docs", "security.md"))
 	r.Must(err)
+	var roles []byte
 	for _, role := range documentedRole.FindAllStringSubmatch(string(manual), -1) {
-		r.Request(http.MethodPut, role[1], role[2], nil)
+		roles = fmt.Appendf(roles, "tailrace-%s:\n  %s\n", role[1], strings.ReplaceAll(role[2], "\n", ""))
 	}
+	r.Must(r.Secured.SetRoles(string(roles)))
+	r.WaitFor("the engine to read its roles", func() bool { return r.Secured.Ask(context.Background(), "indexer", "/_index_template") == nil })
 	for _, row := range documentedACL.FindAllStringSubmatch(string(manual), -1) {
 		for operation := range strings.SplitSeq(row[5], ", ") {
 			r.Allow(row[1], operation, row[2], row[3]+row[4])

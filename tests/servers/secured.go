@@ -35,26 +35,28 @@ ssl.truststore.location=ca.pem
 ssl.principal.mapping.rules=RULE:^CN=(.*)$/$1/
 listener.name.mutual.ssl.client.auth=required
 sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER
-listener.name.login.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required user_%[5]s="%[6]s";
+listener.name.login.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required user_agent="%[5]s";
 listener.name.login.scram-sha-256.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
 listener.name.login.scram-sha-512.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
 listener.name.login.oauthbearer.sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";
 `
 
+// This build cannot create the security index, so users and roles are in files, and there are no API keys.
 const securedElasticsearch = `xpack.security.enabled: true
 xpack.security.autoconfiguration.enabled: false
 xpack.security.http.ssl: {enabled: true, certificate: certificate.pem, key: key.pem}
+resource.reload.interval.high: 200ms
 `
 
-// PlainUser is the one user that may log in to Kafka with PLAIN.
-const PlainUser = "agent"
+// Users are those of docs/security.md. On the engine each has the role tailrace-USER.
+var Users = []string{"agent", "indexer", "operator"}
 
 // Secured is a broker and an Elasticsearch with TLS, logins and permissions on.
 // No user has any permission until the administrator gives it.
 type Secured struct {
 	Authority *Authority
-	// Password is that of PlainUser, and of the engine's administrator.
-	Password string
+	// Passwords are those of the Users, and of the engine's "admin". On the broker, only agent's works before SCRAM is set up.
+	Passwords map[string]string
 	// Admin is the broker's plain listener, Login takes SASL over TLS, and Mutual a client certificate.
 	Admin, Login, Mutual string
 	EngineURL            string
@@ -65,8 +67,12 @@ type Secured struct {
 // Secured is the set's twin, with new secrets. It does not run yet.
 func (s Set) Secured() *Secured {
 	twin := Set{Ports: s.Ports + securedPorts}
+	passwords := map[string]string{"admin": rand.Text()}
+	for _, user := range Users {
+		passwords[user] = rand.Text()
+	}
 	return &Secured{
-		Authority: NewAuthority(), Password: rand.Text(), set: twin,
+		Authority: NewAuthority(), Passwords: passwords, set: twin,
 		Admin: twin.address(92), Login: twin.address(96), Mutual: twin.address(97), EngineURL: "https://" + twin.address(200),
 	}
 }
@@ -80,14 +86,20 @@ func (s *Secured) Up(ctx context.Context) error {
 		return err
 	}
 	certificate, key := s.Authority.Issue("server", 24*time.Hour)
+	users, roles := "admin:"+s.hash("admin")+"\n", "superuser:admin\n"
+	for _, user := range Users {
+		users, roles = users+user+":"+s.hash(user)+"\n", roles+"tailrace-"+user+":"+user+"\n"
+	}
 	set := s.set
 	set.overrides = overrides{
-		kafka:         fmt.Sprintf(securedKafka, s.Admin, set.address(93), s.Login, s.Mutual, PlainUser, s.Password),
+		kafka:         fmt.Sprintf(securedKafka, s.Admin, set.address(93), s.Login, s.Mutual, s.Passwords["agent"]),
 		elasticsearch: securedElasticsearch,
-		engineFiles:   map[string]string{"certificate.pem": certificate + s.Authority.PEM, "key.pem": key, "users": "admin:" + s.hash(), "users_roles": "superuser:admin"},
+		engineFiles:   map[string]string{"certificate.pem": certificate + s.Authority.PEM, "key.pem": key, "users": users, "users_roles": roles},
 	}
 	kafka, engine := set.Kafka(), set.elasticsearch()
-	engine.ready = s.engineReady
+	engine.ready = func(ctx context.Context) error {
+		return s.Ask(ctx, "admin", "/_cluster/health?wait_for_status=yellow&timeout=1s")
+	}
 	if err := writeFiles(kafka.Dir, map[string]string{"both.pem": key + certificate, "ca.pem": s.Authority.PEM}); err != nil {
 		return err
 	}
@@ -100,10 +112,15 @@ func (s *Secured) Up(ctx context.Context) error {
 // Down stops both, and deletes their data.
 func (s *Secured) Down() error { return s.set.stop() }
 
-// hash is the administrator's password, as Elasticsearch's users file has it.
-func (s *Secured) hash() string {
+// SetRoles replaces the engine's roles.yml, which it reads again within a moment.
+func (s *Secured) SetRoles(text string) error {
+	return writeFiles(s.set.elasticsearch().Dir, map[string]string{"config/roles.yml": text})
+}
+
+// hash is a user's password, as Elasticsearch's users file has it.
+func (s *Secured) hash(user string) string {
 	salt, text := []byte(rand.Text()+"padded"), base64.StdEncoding.EncodeToString
-	return fmt.Sprintf("{PBKDF2}1000$%s$%s", text(salt), text(sure(pbkdf2.Key(sha512.New, s.Password, salt, 1000, 32))))
+	return fmt.Sprintf("{PBKDF2}1000$%s$%s", text(salt), text(sure(pbkdf2.Key(sha512.New, s.Passwords[user], salt, 1000, 32))))
 }
 
 // AsAdmin passes requests on to the engine, as its administrator.
@@ -114,17 +131,18 @@ func (s *Secured) AsAdmin() *httputil.ReverseProxy {
 		Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: trusted}},
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.Out.URL.Scheme, r.Out.URL.Host = "https", s.set.address(200)
-			r.Out.SetBasicAuth("admin", s.Password)
+			r.Out.SetBasicAuth("admin", s.Passwords["admin"])
 		},
 	}
 }
 
-func (s *Secured) engineReady(ctx context.Context) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.EngineURL+"/_cluster/health?wait_for_status=yellow&timeout=1s", nil)
+// Ask gives nil if the engine answers the user's GET with success.
+func (s *Secured) Ask(ctx context.Context, user, path string) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.EngineURL+path, nil)
 	if err != nil {
 		return err
 	}
-	request.SetBasicAuth("admin", s.Password)
+	request.SetBasicAuth(user, s.Passwords[user])
 	request.Close = true
 	response, err := s.AsAdmin().Transport.RoundTrip(request)
 	if err != nil {
