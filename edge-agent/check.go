@@ -10,6 +10,7 @@ import (
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/tail"
 	"github.com/tailrace-logs/tailrace/internal/checkup"
+	"github.com/tailrace-logs/tailrace/internal/heartbeat"
 	"github.com/tailrace-logs/tailrace/internal/kafka"
 )
 
@@ -59,11 +60,12 @@ func printMatches(config settings.Config) (failing int, err error) {
 	return failing, err
 }
 
-func needsOf(config *settings.Config) (needs kafka.Needs) {
-	var topics []string
+func needsOf(config *settings.Config) kafka.Needs {
+	needs := kafka.Needs{Fleet: &kafka.Needs{}}
 	for _, source := range config.Sources {
-		if !slices.Contains(topics, source.Topic) {
-			topics, needs.Write = append(topics, source.Topic), append(needs.Write, kafka.ChunkTopic(source.Topic))
+		if !slices.ContainsFunc(needs.Write, func(t kafka.Topic) bool { return t.Name == source.Topic }) {
+			needs.Write = append(needs.Write, kafka.ChunkTopic(source.Topic))
+			needs.Fleet.Write = append(needs.Fleet.Write, heartbeat.Topic(source.Topic))
 		}
 	}
 	return needs

@@ -15,6 +15,7 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/rules"
 	"github.com/tailrace-logs/tailrace/indexer/internal/settings"
 	"github.com/tailrace-logs/tailrace/internal/checkup"
+	"github.com/tailrace-logs/tailrace/internal/heartbeat"
 	"github.com/tailrace-logs/tailrace/internal/kafka"
 	"github.com/tailrace-logs/tailrace/internal/outage"
 )
@@ -50,9 +51,11 @@ func (c *checkCommand) Run(ctx context.Context, log *zap.Logger) error {
 // probe tries what run needs.
 func probe(ctx context.Context, s *settings.Settings) error {
 	report := &checkup.Report{Out: os.Stdout}
-	needs := kafka.Needs{Group: s.Kafka.Group, Write: []kafka.Topic{deadletter.Layout(s.Kafka.DeadLetterTopic)}}
+	letters := deadletter.Layout(s.Kafka.DeadLetterTopic)
+	needs := kafka.Needs{Group: s.Kafka.Group, Write: []kafka.Topic{letters}, Fleet: &kafka.Needs{Read: []kafka.Topic{letters}}}
 	for _, name := range s.Kafka.Topics {
 		needs.Read = append(needs.Read, kafka.ChunkTopic(name))
+		needs.Fleet.Read = append(needs.Fleet.Read, heartbeat.Topic(name))
 	}
 	s.Kafka.Probe(ctx, report, needs)
 	if s.File != nil {

@@ -18,15 +18,23 @@ const Patience = 15 * time.Second
 type Report struct {
 	Out    io.Writer
 	failed int
+	// optional is what the tries serve, if the program can run without it.
+	optional string
 }
+
+// For gives a report for tries that serve only an optional feature. They warn, and fail nothing.
+func (r *Report) For(feature string) *Report { return &Report{Out: r.Out, optional: feature} }
 
 // Add records a try, and says whether it succeeded. err names the remedy.
 func (r *Report) Add(subject string, err error) bool {
-	if err != nil {
+	switch {
+	case err == nil:
+		fmt.Fprintf(r.Out, "ok    %s\n", subject)
+	case r.optional != "":
+		fmt.Fprintf(r.Out, "warn  %s, for %s: %v\n", subject, r.optional, err)
+	default:
 		r.failed++
 		fmt.Fprintf(r.Out, "FAIL  %s: %v\n", subject, err)
-	} else {
-		fmt.Fprintf(r.Out, "ok    %s\n", subject)
 	}
 	return err == nil
 }

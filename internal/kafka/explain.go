@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"strings"
 	"syscall"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -27,6 +28,8 @@ func (c *Connection) explain(err error) error {
 		remedy = "set kafka.tls.cert_file and key_file to a certificate that the broker trusts"
 	case operation != nil && operation.Op == "dial":
 		remedy = "check that the broker runs, and that this host can reach that address"
+	case strings.Contains(err.Error(), "speaking to a tls endpoint"): // the library gives it no type
+		return errors.New("it answers with TLS; set kafka.tls")
 	case errors.Is(err, kerr.SaslAuthenticationFailed):
 		remedy = "check the credentials in kafka.sasl"
 	case errors.Is(err, kerr.UnsupportedSaslMechanism):

@@ -24,6 +24,8 @@ type Needs struct {
 	Read, Write []Topic
 	// Group, if set, is the consumer group that it joins.
 	Group string
+	// Fleet is what only the fleet view needs.
+	Fleet *Needs
 }
 
 // Probe logs in to every broker and asks what the user may do. It changes nothing.
@@ -34,11 +36,15 @@ func (c *Connection) Probe(ctx context.Context, report *checkup.Report, needs Ne
 		return
 	}
 	defer client.Close()
-	p := &probe{Connection: c, client: client, report: report}
+	p := &probe{Connection: c, client: client, report: report, missing: map[string]bool{}}
 	if !p.reachBrokers(ctx) {
 		report.Unknown("Kafka's permissions", "mend the connections first")
 		return
 	}
+	p.permissions(ctx, needs)
+}
+
+func (p *probe) permissions(ctx context.Context, needs Needs) {
 	for _, topic := range needs.Read {
 		p.topic(ctx, "Read", kmsg.ACLOperationRead, topic)
 	}
@@ -48,6 +54,10 @@ func (c *Connection) Probe(ctx context.Context, report *checkup.Report, needs Ne
 	if needs.Group != "" {
 		p.group(ctx, needs.Group)
 	}
+	if needs.Fleet != nil {
+		p.report = p.report.For("the fleet view")
+		p.permissions(ctx, *needs.Fleet)
+	}
 }
 
 type probe struct {
@@ -55,6 +65,8 @@ type probe struct {
 	client  *kgo.Client
 	report  *checkup.Report
 	brokers []kmsg.MetadataResponseBroker
+	// missing holds the topics whose creation has been tried.
+	missing map[string]bool
 }
 
 // reachBrokers says whether every broker that the cluster names can be used.
@@ -101,8 +113,10 @@ func (p *probe) topic(ctx context.Context, verb string, operation kmsg.ACLOperat
 		err = kerr.ErrorForCode(found.ErrorCode)
 	}
 	if errors.Is(err, kerr.UnknownTopicOrPartition) {
-		err = nil
-		p.report.Add("Create Kafka topic "+topic.Name, topic.create(ctx, p.client, len(p.brokers), true))
+		if err = nil; !p.missing[topic.Name] {
+			p.report.Add("Create Kafka topic "+topic.Name, topic.create(ctx, p.client, len(p.brokers), true))
+		}
+		p.missing[topic.Name] = true
 	}
 	p.judge(verb, operation, "topic "+topic.Name, found.AuthorizedOperations, err)
 }

@@ -43,7 +43,8 @@ func (s *secured) checkNamesWrongSettings() {
 
 func (s *secured) checkNamesMissingPermissions() {
 	agent, indexer := s.agent("checked", s.As("agent")), s.indexer("checked", s.As("indexer"))
-	s.command(agent, false, "check --connect", "ok    Connect to Kafka at $BROKER", "give agent an ACL for Write on the topic tailrace\n")
+	s.command(agent, false, "check --connect", "ok    Connect to Kafka at $BROKER", "give agent an ACL for Write on the topic tailrace\n",
+		"warn  Write Kafka topic tailrace-heartbeats")
 	s.command(indexer, false, "check --connect", "Read on the topic tailrace\n", "Write on the topic tailrace-indexer-dead-letters\n",
 		"Read on the group tailrace-indexer\n", "manage_index_templates", "manage, read, write on tailrace-*\n", "manage, read, write on tailrace_state\n")
 

@@ -18,6 +18,7 @@ import (
 // secured is the one rig of TestSecuredServers, as its servers take long to start.
 type secured struct {
 	*harness.SecuredRig
+	t        *testing.T
 	programs []*harness.Program
 	// secrets must be in nothing that a program prints or serves, which shown collects.
 	secrets []string
@@ -26,10 +27,10 @@ type secured struct {
 	lines []string
 }
 
-// Its stages build on each other, so the first failure ends it.
+// Its stages build on each other.
 func TestSecuredServers(t *testing.T) {
 	t.Parallel()
-	s := &secured{SecuredRig: harness.NewSecured(t)}
+	s := &secured{SecuredRig: harness.NewSecured(t), t: t}
 	for user, password := range s.Secured.Passwords {
 		s.secrets = append(s.secrets, password, base64.StdEncoding.EncodeToString([]byte(user+":"+password)))
 	}
@@ -77,19 +78,19 @@ func (s *secured) put(name, text string) string {
 
 // command runs a command with the program's config, which must end as told and print each text.
 func (s *secured) command(p *harness.Program, succeeds bool, line string, want ...string) {
-	s.T.Helper()
+	s.t.Helper()
 	stdout, stderr, err := p.Command(append(strings.Fields(line), "-c", p.Config)...)
 	s.shown.WriteString(stdout)
 	if (err == nil) != succeeds {
-		s.T.Fatalf("%s: %s gave %v:\n%s%s", p.Name, line, err, stdout, stderr)
+		s.t.Errorf("%s: %s gave %v:\n%s%s", p.Name, line, err, stdout, stderr)
 	}
 	for _, text := range want {
 		if !strings.Contains(stdout, s.Expand(text)) {
-			s.T.Fatalf("%s: %s does not say %q:\n%s%s", p.Name, line, s.Expand(text), stdout, stderr)
+			s.t.Errorf("%s: %s does not say %q:\n%s%s", p.Name, line, s.Expand(text), stdout, stderr)
 		}
 	}
 	if os.Getenv("SHOW") != "" {
-		s.T.Logf("%s %s\n%s", p.Name, line, stdout)
+		s.t.Logf("%s %s\n%s", p.Name, line, stdout)
 	}
 }
 
@@ -127,14 +128,18 @@ func (s *secured) runEveryCommand() {
 	s.command(operator, true, "promote --prefix v2- --delete-old", "Deleted 1 indices")
 	groups, err := s.Admin().ListGroups(context.Background())
 	if s.Must(err); len(groups) > 2 {
-		s.T.Fatalf("closed replays left groups behind: %v", groups.Groups())
+		s.t.Errorf("closed replays left groups behind: %v", groups.Groups())
 	}
+
+	s.command(indexer, true, "fleet", "web-1", "scram-256")
+	s.command(indexer, true, "fleet files web-1", "web-1.log")
+	s.command(operator, true, "fleet forget scram-256", "Forgot scram-256")
 
 	s.look(agent)
 	s.look(indexer)
 	for _, p := range []*harness.Program{agent, indexer, operator} {
 		if log := p.Log(); strings.Contains(log, "AUTHORIZATION") || strings.Contains(log, "security_exception") {
-			s.T.Fatalf("%s was refused something", p.Name)
+			s.t.Errorf("%s was refused something", p.Name)
 		}
 	}
 }
@@ -156,7 +161,7 @@ func (s *secured) wantNoSecretShown() {
 	}
 	for _, secret := range s.secrets {
 		if before, _, found := strings.Cut(s.shown.String(), secret); found {
-			s.T.Fatalf("a secret was shown after: %s", before[max(0, len(before)-300):])
+			s.t.Errorf("a secret was shown after: %s", before[max(0, len(before)-300):])
 		}
 	}
 }
