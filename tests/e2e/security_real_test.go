@@ -89,9 +89,6 @@ func (s *secured) command(p *harness.Program, succeeds bool, line string, want .
 			s.t.Errorf("%s: %s does not say %q:\n%s%s", p.Name, line, s.Expand(text), stdout, stderr)
 		}
 	}
-	if os.Getenv("SHOW") != "" {
-		s.t.Logf("%s %s\n%s", p.Name, line, stdout)
-	}
 }
 
 func (s *secured) runEveryCommand() {
