@@ -14,6 +14,9 @@ func init() {
 		for _, hosts := range []int{b.scaled(1000), b.scaled(10_000)} {
 			b.once(fmt.Sprintf("%d agents", hosts), func(b *bench) []figure { return fleetView(b, hosts) })
 		}
+	}}, scenario{name: "fleet-secured", about: "real agents on a real broker with TLS, SCRAM and ACLs, and the page in Chromium", long: true, run: func(b *bench) {
+		agents := max(2, b.scaled(50))
+		b.once(fmt.Sprintf("%d agents", agents), func(b *bench) []figure { return securedFleet(b, agents) })
 	}})
 }
 
@@ -69,6 +72,34 @@ func fleetView(b *bench, hosts int) []figure {
 	indexer.WaitForHosts(hosts, "stopped")
 	after := indexer.Usage()
 	return append(figures, figure{"indexer % of a core", 100 * float64(after.CPU-before.CPU) / float64(time.Since(began))}, figure{"peak MiB", after.PeakMiB})
+}
+
+// securedFleet fails unless the page shows every agent, and flags one that is killed within a minute.
+func securedFleet(b *bench, count int) []figure {
+	rig := harness.NewSecured(b)
+	rig.Grant()
+	page := rig.Browser(rig.Indexer("bench", harness.WithHTTP, rig.As("indexer")).Start().URL())
+	const counts = `[...document.querySelectorAll("#states b")].map((e) => e.textContent).join()`
+	agents := make([]*harness.Program, count)
+	appearing := milliseconds(func() {
+		for i := range agents {
+			host := fmt.Sprintf("web-%02d", i)
+			path := rig.Append("logs/"+host+".log", "a line\n")
+			agents[i] = rig.Agent(host, rig.As("agent"), fmt.Sprintf("sources: [{name: app, paths: [%q]}]", path)).Start()
+		}
+		page.WaitFor(counts, fmt.Sprintf("0,0,0,0,%d,0", count))
+	})
+	agents[count-1].Kill()
+	before := agents[0].Usage()
+	flagging := milliseconds(func() { page.WaitFor(counts, fmt.Sprintf("1,0,0,0,%d,0", count-1)) })
+	if first := page.Eval(`document.querySelector("#hosts a").textContent`); first != fmt.Sprintf("web-%02d", count-1) || flagging > 60_000 {
+		b.Fatalf("after %.0f ms, the first host is %s", flagging, first)
+	}
+	after := agents[0].Usage()
+	return []figure{
+		{"all shown after s", appearing / 1000}, {"flagged after s", flagging / 1000},
+		{"agent % of a core", (after.CPU - before.CPU).Seconds() * 1e5 / flagging}, {"agent peak MiB", after.PeakMiB},
+	}
 }
 
 func milliseconds(job func()) float64 {
