@@ -195,10 +195,13 @@ func (o *Owner) formerRules(ctx context.Context) (*pipeline.Set, error) {
 }
 
 // Tick writes the open documents that have waited long enough. It is called about ten times a second.
-func (o *Owner) Tick() { o.writeOpen((*regroup.Stream).Tick) }
+func (o *Owner) Tick() { o.writeOpen((*regroup.Stream).Tick, all) }
 
-func (o *Owner) writeOpen(write func(*regroup.Stream, regroup.Sink)) {
+func (o *Owner) writeOpen(write func(*regroup.Stream, regroup.Sink), chosen func(*stream) bool) {
 	o.unwritten = slices.DeleteFunc(o.unwritten, func(s *stream) bool {
+		if !chosen(s) {
+			return false
+		}
 		o.sink.stream = s.bound
 		write(s.state, &o.sink)
 		s.unwritten = s.state.Unwritten()
@@ -207,14 +210,9 @@ func (o *Owner) writeOpen(write func(*regroup.Stream, regroup.Sink)) {
 	o.writer.Send()
 }
 
-// Checkpoint makes documents durable, then states, then the offset. A state
-// saved before its documents would hide their bytes from the next owner.
+// Checkpoint makes documents durable, then states, then the offset.
 func (o *Owner) Checkpoint(ctx context.Context) error {
-	o.writeOpen((*regroup.Stream).Flush)
-	if err := o.writer.Drain(); err != nil {
-		return err
-	}
-	if err := o.save(ctx); err != nil {
+	if err := o.save(ctx, all); err != nil {
 		return err
 	}
 	next := o.committed

@@ -1,10 +1,12 @@
 package partition
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"fmt"
 	"maps"
+	"slices"
 	"sync/atomic"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/output"
@@ -35,6 +37,7 @@ type stream struct {
 	idle  uint8 // checkpoints since its last chunk
 	// Whether it is in Owner's lists of these names.
 	unsaved, unwritten bool
+	leaving            bool
 }
 
 // StatePrefix, then a stream's id, is the key of its state. It is a hash because
@@ -90,26 +93,39 @@ func (s *Seal) Open(value []byte) (*regroup.Stream, error) {
 	return regroup.Restore(&state)
 }
 
-func (o *Owner) save(ctx context.Context) error {
+// save makes the chosen streams' documents durable, and then their states. A state
+// saved before its documents would hide their bytes from the next owner.
+func (o *Owner) save(ctx context.Context, chosen func(*stream) bool) error {
+	o.writeOpen((*regroup.Stream).Flush, chosen)
+	if err := o.writer.Drain(); err != nil {
+		return err
+	}
 	var entries []output.Entry
 	size, prefix := 0, o.keyPrefix()
-	for i, s := range o.unsaved {
+	for _, s := range o.unsaved {
+		if !chosen(s) {
+			continue
+		}
 		plain, err := s.state.Snapshot().MarshalVT()
 		if err != nil {
 			return err
 		}
 		entries = append(entries, output.Entry{Key: prefix + s.bound.ID.String(), Version: s.state.Version(), Value: o.Seal.encrypt(plain)})
 		s.unsaved = false
-		if size += len(plain); size >= saveBytes || i == len(o.unsaved)-1 {
+		if size += len(plain); size >= saveBytes {
 			if err := o.Store.Save(ctx, entries); err != nil {
 				return err
 			}
 			entries, size = nil, 0
 		}
 	}
-	o.unsaved = nil
-	return nil
+	if o.unsaved = slices.DeleteFunc(o.unsaved, chosen); len(entries) == 0 {
+		return nil
+	}
+	return o.Store.Save(ctx, entries)
 }
+
+func all(*stream) bool { return true }
 
 // cacheOverhead is a stream's map entry, binding and encoded constant fields, apart from its origin.
 const cacheOverhead = 400
@@ -132,7 +148,7 @@ func (o *Owner) resize(s *stream, size int) {
 	}
 }
 
-// evict may be called only just after a checkpoint, when every state is saved.
+// evict may drop only streams that are saved.
 func (o *Owner) evict(due func(*stream) bool) {
 	maps.DeleteFunc(o.streams, func(_ chunk.StreamID, s *stream) bool {
 		if !due(s) {
@@ -143,18 +159,35 @@ func (o *Owner) evict(due func(*stream) bool) {
 	})
 }
 
-// relieveCache empties this owner's cache if the budget is spent and it holds more than its share.
+// relieveCache drops an eighth of this owner's share of the cache, if the budget is spent and it
+// holds more than that. Silent streams go first, and then always the same ones: where more streams
+// write in turn than fit, dropping the least recent would drop each just before its next chunk.
 func (o *Owner) relieveCache(ctx context.Context) error {
-	if o.Cache.used.Load() <= o.Cache.Limit || int64(o.size)*o.Cache.owners.Load() <= o.Cache.Limit {
+	share := o.Cache.Limit / o.Cache.owners.Load()
+	if o.Cache.used.Load() <= o.Cache.Limit || int64(o.size) <= share {
 		return nil
 	}
-	return o.checkpointAndForget(ctx)
+	ids := slices.SortedFunc(maps.Keys(o.streams), func(a, b chunk.StreamID) int { return bytes.Compare(a[:], b[:]) })
+	excess := max(o.Cache.used.Load()-o.Cache.Limit, share/8)
+	for _, silent := range []bool{true, false} {
+		for _, id := range ids {
+			if s := o.streams[id]; excess > 0 && (s.idle > 1) == silent {
+				s.leaving, excess = true, excess-int64(s.size)
+			}
+		}
+	}
+	leaving := func(s *stream) bool { return s.leaving }
+	if err := o.save(ctx, leaving); err != nil {
+		return err
+	}
+	o.evict(leaving)
+	return nil
 }
 
 func (o *Owner) checkpointAndForget(ctx context.Context) error {
 	if err := o.Checkpoint(ctx); err != nil {
 		return err
 	}
-	o.evict(func(*stream) bool { return true })
+	o.evict(all)
 	return nil
 }

@@ -109,6 +109,8 @@ func (o *operator) NewID() string      { o.ids++; return fmt.Sprint("id", o.ids)
 
 func (o *operator) Save(ctx context.Context, entries []output.Entry) error {
 	live := partition.StatePrefix("live", onlyPartition, o.live.commit().Generation)
+	// A promote lists them in a map's order, which no seed repeats.
+	slices.SortFunc(entries, func(a, b output.Entry) int { return strings.Compare(a.Key, b.Key) })
 	for _, entry := range entries {
 		if err := o.call(); err != nil {
 			return err

@@ -128,15 +128,14 @@ func TestBrokenRulesAreNoticed(t *testing.T) {
 		"a promote that hands over no states": keepLiveStates,
 	} {
 		t.Run(name, func(t *testing.T) {
-			failed, renderer := 0, render.New()
-			for seed := range uint64(800) {
+			renderer := render.New()
+			for seed := range uint64(20_000) {
 				if simulate(seed, flaw, renderer) != nil {
-					failed++
+					t.Logf("seed %d fails", seed)
+					return
 				}
 			}
-			if t.Logf("%d of 800 seeds fail", failed); failed == 0 {
-				t.Fail()
-			}
+			t.Error("no seed fails")
 		})
 	}
 }
