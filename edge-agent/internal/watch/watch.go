@@ -91,9 +91,9 @@ func (w *Watcher) gather() {
 			if events++; burstOver == nil {
 				burstOver = time.After(burst)
 			}
-		case <-w.system.Errors:
+		case err := <-w.system.Errors:
 			w.mu.Lock()
-			w.overflow = true
+			w.overflow = w.overflow || err != nil
 			w.mu.Unlock()
 		case <-burstOver:
 			if events < 200 { // otherwise more are probably queued
