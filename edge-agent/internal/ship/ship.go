@@ -56,7 +56,7 @@ func New(config settings.Kafka, outages *outage.Tracker) (*Producer, error) {
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.ProducerBatchMaxBytes(maxBatch),
 		kgo.MaxBufferedRecords(1<<20),
-		kgo.ProducerLinger(time.Second), // ProduceSync cuts it short
+		kgo.ProducerLinger(20*time.Millisecond), // ProduceSync cuts it short, except for a topic's first records
 		// Send retries for ever; failing early lets it name the cause.
 		kgo.RecordRetries(3),
 		kgo.UnknownTopicRetries(1),
