@@ -2,6 +2,7 @@ package deliver
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -88,6 +89,8 @@ func (j *job) write(ctx context.Context, p *Pool) error {
 func (j *job) render(ctx context.Context, p *Pool) error {
 	renderer := <-p.renderers
 	defer func() { p.renderers <- renderer }()
+	// Growing a large body by appends would allocate and copy it several times over.
+	j.batch.Body = slices.Grow(j.batch.Body, int(j.size))
 	failed := 0
 	for i := range j.writes {
 		w := &j.writes[i]

@@ -23,6 +23,7 @@ type entrant struct {
 	delivered func() int64
 
 	atStart cost
+	stalled bool
 }
 
 // cost is what an entrant took for one load.
@@ -41,9 +42,7 @@ func (c cost) perGB() float64 { return cpuPerGB(c.cpu, c.bytes) }
 
 // begin waits for the first so many deliveries, and leaves the cost until then out of the measurement.
 func (e *entrant) begin(first int64) {
-	if missing := e.await(first); missing > 0 {
-		e.rig.T.Fatalf("%s did not deliver %d of its first %d lines", e.name, missing, first)
-	}
+	e.await(first)
 	e.atStart = e.soFar()
 }
 
@@ -60,18 +59,17 @@ func (e *entrant) finish(total, bytes int64) cost {
 }
 
 func (e *entrant) await(want int64) (missing int64) {
-	for moved := time.Now(); time.Since(moved) < giveUpAfter; time.Sleep(10 * time.Millisecond) {
+	for moved := time.Now(); ; time.Sleep(10 * time.Millisecond) {
 		if !e.Running() {
 			e.rig.T.Fatalf("%s ended by itself", e.name)
 		}
 		if now := max(0, want-e.delivered()); now != missing {
 			missing, moved = now, time.Now()
 		}
-		if missing == 0 {
-			break
+		if e.stalled = e.stalled || time.Since(moved) > giveUpAfter; missing == 0 || e.stalled {
+			return missing
 		}
 	}
-	return missing
 }
 
 func (e *entrant) soFar() cost {

@@ -59,7 +59,7 @@ var centralJobs = map[*loggen.Corpus]*centralJob{
 	},
 	loggen.Access: {
 		Regex: `(?<client>\S+) \S+ (?<user>\S+) \[(?<time>[^\]]+)\] "(?<method>\S+) (?<url>\S+) HTTP.(?<version>[^"]+)" ` +
-			`(?<status>\d+) (?<size>\d+) "(?<referrer>[^"]*)" "(?<agent>[^"]*)"`,
+			`(?<status>\d+) (?<size>\d+) "(?<referrer>[^"]*)" "(?<agent>[^"]*)"?`, // file.d takes a record's last byte for a newline
 		Rule: `%client:word% %-:word% %user:word% [%time:char-to:]%] "%method:word% %url:word% HTTP/%version:char-to:"%" ` +
 			`%status:number% %size:number% "%referrer:char-to:"%" "%agent:char-to:"%"`,
 		parsed: `"referrer"`,

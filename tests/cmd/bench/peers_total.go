@@ -34,6 +34,7 @@ func total(b *bench) {
 	b.Logf("\nThe chart is in %s.", b.Chart)
 }
 
+// sum has no bytes, and so no cost per GB, if a tier had no peer.
 func sum(name string, edge, centre cost) cost {
 	return cost{name: name, ours: edge.ours, bytes: min(edge.bytes, centre.bytes), cpu: edge.cpu + centre.cpu, peakMiB: edge.peakMiB + centre.peakMiB}
 }
