@@ -171,6 +171,23 @@ func (d *Document) copy(from, to Field) {
 	}
 }
 
+// Under visits the values in, or anywhere inside, the fields whose keys are chosen.
+func (d *Document) Under(chosen func(key []byte) bool, visit func(value []byte)) {
+	d.under(Root, false, chosen, visit)
+}
+
+func (d *Document) under(f Field, inside bool, chosen func([]byte) bool, visit func([]byte)) {
+	for child := d.nodes[f].first; child != Root; child = d.nodes[child].next {
+		key, _ := d.place(child)
+		switch kind := d.nodes[child].kind; {
+		case kind >= Array:
+			d.under(child, inside || chosen(key), chosen, visit)
+		case kind != None && (inside || chosen(key)):
+			visit(d.values[child])
+		}
+	}
+}
+
 // Rewrite passes every value to change, and keeps
 // what it returns. It leaves alone the fields that say where a document comes from.
 func (d *Document) Rewrite(change func(text []byte) (result []byte, changed bool)) {

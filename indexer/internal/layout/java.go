@@ -7,6 +7,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/timestamp"
@@ -15,28 +16,31 @@ import (
 
 // conversions are those of log4j, log4j2, logback and Spring Boot that stand for one value.
 var conversions = byEachName(map[string]piece{
-	"p le level":                     level,
-	"c lo logger":                    {field: "log.logger", pattern: word},
-	"m msg message":                  {field: message, pattern: `(?s:.*?)`},
-	"t tn thread threadName":         {field: "process.thread.name", pattern: anything},
-	"T tid threadId":                 {field: "process.thread.id:long", pattern: `\d+`},
-	"tp threadPriority":              {field: "process.thread.priority:long", pattern: `\d+`},
-	"pid processId":                  {field: "process.pid:long", pattern: `\d+`},
-	"C class":                        {field: "log.origin.class", pattern: `[^\s:]*?`},
-	"M method":                       {field: "log.origin.function", pattern: `[^\s.]*?`},
-	"F file":                         {field: "log.origin.file.name", pattern: word},
-	"L line":                         {pattern: `(?:(?P<log.origin.file.line:long>\d+)|\?|-\d)?`},
-	"l location":                     {field: "log.origin.location", pattern: `\S*?(?:\([^)\n]*\))?`},
-	"r relative":                     {field: "process.uptime_ms:long", pattern: `\d+`},
-	"sn sequenceNumber lsn":          {field: "event.sequence:long", pattern: `\d+`},
-	"u uuid":                         {field: "event.id", pattern: `[\da-fA-F-]+`},
-	"x NDC":                          {field: "log.ndc", pattern: anything},
-	"marker markerSimpleName":        {field: "log.marker", pattern: anything},
-	"cn contextName applicationName": {field: "service.name", pattern: anything},
-	"node_name":                      {field: "service.node.name", pattern: anything},
-	"N nano":                         {pattern: `-?\d+`},
-	"n":                              {text: "\n"},
-	"fqcn endOfBatch property K map MAP kvp maskedKvp correlationId applicationGroup esb repeat":                                                 {pattern: anything},
+	"p le level":              level,
+	"c lo logger":             {field: "log.logger", pattern: word},
+	"m msg message":           {field: message, pattern: `(?s:.*?)`},
+	"t tn thread threadName":  {field: "process.thread.name", pattern: anything},
+	"tid":                     {pattern: `(?:(?P<process.thread.id:long>\d+)|TID: ?(?:N/A|(?P<trace.id>[\w.]+)))`}, // log4j2's, or SkyWalking's
+	"applicationName":         {pattern: `(?:\[(?P<service.name>[^\s\]][^\]]*)\] )?`},
+	"esb":                     {pattern: `(?:\[[^\s\]][^\]]*\] )?`},
+	"T threadId":              {field: "process.thread.id:long", pattern: `\d+`},
+	"tp threadPriority":       {field: "process.thread.priority:long", pattern: `\d+`},
+	"pid processId":           {field: "process.pid:long", pattern: `\d+`},
+	"C class":                 {field: "log.origin.class", pattern: `[^\s:]*?`},
+	"M method":                {field: "log.origin.function", pattern: `[^\s.]*?`},
+	"F file":                  {field: "log.origin.file.name", pattern: word},
+	"L line":                  {pattern: `(?:(?P<log.origin.file.line:long>\d+)|\?|-\d)?`},
+	"l location":              {field: "log.origin.location", pattern: `\S*?(?:\([^)\n]*\))?`},
+	"r relative":              {field: "process.uptime_ms:long", pattern: `\d+`},
+	"sn sequenceNumber lsn":   {field: "event.sequence:long", pattern: `\d+`},
+	"u uuid":                  {field: "event.id", pattern: `[\da-fA-F-]+`},
+	"x NDC":                   {field: "log.ndc", pattern: anything},
+	"marker markerSimpleName": {field: "log.marker", pattern: anything},
+	"cn contextName":          {field: "service.name", pattern: anything},
+	"node_name":               {field: "service.node.name", pattern: anything},
+	"N nano":                  {pattern: `-?\d+`},
+	"n":                       {text: "\n"},
+	"fqcn endOfBatch property K map MAP kvp maskedKvp correlationId applicationGroup repeat":                                                     {pattern: anything},
 	"ex exception throwable xEx xException xThrowable rEx rException rThrowable rootException wEx wex nopex nopexception exceptionAsJson caller": {},
 })
 
@@ -93,7 +97,7 @@ func (r *javaReader) until(closing byte) ([]piece, error) {
 }
 
 var (
-	conversion = regexp.MustCompile(`^%(-?\d+)?(?:\.-?\d+)?([A-Za-z_]*)`)
+	conversion = regexp.MustCompile(`^%(-?\d*)(?:\.-?\d+)?([A-Za-z_]*)`)
 	javaText   = regexp.MustCompile(`^(?:\\[nrt()%\\]|%%|[^%$\\)]+|(?s:.))`)
 	escapes    = map[string]string{`\n`: "\n", `\r`: "", `\t`: "\t", `\(`: "(", `\)`: ")", `\%`: "%", `\\`: `\`, "%%": "%"}
 )
@@ -154,6 +158,9 @@ func (r *javaReader) conversion() (pieces []piece, err error) {
 	m := conversion.FindStringSubmatch(r.rest)
 	width, name := m[1], knownPrefix(m[2])
 	r.rest = r.rest[len(m[0])-len(m[2])+len(name):]
+	if name == "esb" {
+		r.rest = strings.TrimPrefix(r.rest, "()")
+	}
 	wraps := slices.Contains(colours, name) || slices.Contains(wrappers, name)
 	grouped := (wraps || name == "") && strings.HasPrefix(r.rest, "(")
 	if grouped {
@@ -170,10 +177,10 @@ func (r *javaReader) conversion() (pieces []piece, err error) {
 		pieces, err = r.expand(name, append(options, "", ""))
 	}
 	if cut := strings.Contains(m[0], "."); cut && len(pieces) == 1 && pieces[0].strict != "" {
-		pieces[0].strict = `[A-Z]{1,5}`
+		pieces[0].strict = cutLevel
 	}
-	if width != "" && len(pieces) > 0 {
-		pieces = pad(pieces, width[0] == '-')
+	if strings.Trim(width, "-") != "" && len(pieces) > 0 {
+		pieces = pad(pieces, width)
 	}
 	return pieces, err
 }
@@ -189,10 +196,12 @@ func knownPrefix(name string) string {
 	return name
 }
 
-func pad(pieces []piece, right bool) []piece {
+func pad(pieces []piece, width string) []piece {
+	width, right := strings.CutPrefix(width, "-")
 	switch {
 	case len(pieces) == 1 && !pieces[0].fixed():
 		pieces[0].padLeft, pieces[0].padRight = !right, right
+		pieces[0].width, _ = strconv.Atoi(width) // none is 0
 		return pieces
 	case right:
 		return append(pieces, piece{pattern: " *"})

@@ -3,11 +3,14 @@
 package layout
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/pattern"
 	"github.com/tailrace-logs/tailrace/indexer/internal/timestamp"
 	"github.com/tailrace-logs/tailrace/internal/config"
 )
@@ -17,6 +20,9 @@ type Layout struct {
 	// Event matches a whole event. Its groups are named field or field:type. The
 	// type "more" continues the field, and "pairs" is key=value, key=value.
 	Event string
+	// Second is Event for where that fails or finds an unknown level. It takes only
+	// known levels, and lets a logger's name hold spaces.
+	Second string
 	// Start matches an event's first line. It is empty where every line is an event.
 	Start string
 	// Time is the format of the @timestamp group.
@@ -33,13 +39,16 @@ type piece struct {
 	field             string
 	time              timestamp.Format
 	padLeft, padRight bool
+	width             int
 }
 
 const (
 	anything = `.*?`
 	word     = `\S*?`
 	message  = "message"
-	levels   = `(?i:TRACE|DEBUG|INFO|NOTICE|WARN(?:ING)?|ERROR|SEVERE|FATAL|CRITICAL|CONFIG|FINE(?:R|ST)?)`
+	levels   = `(?i:TRACE|DEBUG|INFO|NOTICE|WARN(?:ING)?|ERROR|SEVERE|FATAL|CRITICAL|CONFIG|FINE(?:R|ST)?|SUCCESS|VERBOSE|AUDIT|ALERT|Level \d+)`
+	// cutLevel is a level of which the format keeps only the start.
+	cutLevel = `[A-Z]{1,7}`
 )
 
 var (
@@ -47,6 +56,17 @@ var (
 	pythonField    = regexp.MustCompile(`%\(\w+\)[-#0 +]*\d*(?:\.\d+)?[sdfr]|\{(?:message|asctime|levelname)[:!}]`)
 	nginxVariables = regexp.MustCompile(`\$\{?[a-z]`)
 )
+
+var knownLevel = pattern.MustCompile(`^` + levels + `$`)
+
+// IsLevel says whether text is a level of the usual libraries.
+func IsLevel(text []byte) bool {
+	switch string(text) {
+	case "INFO", "DEBUG", "WARN", "ERROR":
+		return true
+	}
+	return knownLevel.Match(text)
+}
 
 // Compile reads a format in the syntax "java", "python" or "nginx", or with ""
 // the one that it looks like. dateFormat is Python's datefmt.
@@ -64,6 +84,7 @@ func Compile(format, syntax, dateFormat string) (*Layout, error) {
 		l.Coloured = reader.coloured
 	case "python":
 		pieces, err = python(format, dateFormat)
+		l.Coloured = strings.Contains(format, "log_color")
 	case "nginx":
 		pieces = nginx(format)
 	default:
@@ -78,7 +99,7 @@ func Compile(format, syntax, dateFormat string) (*Layout, error) {
 		return nil, errors.New("the layout has no fields; paste the pattern that writes the log, such as %d %-5p %c - %m%n")
 	}
 	pieces = l.takeTime(pieces)
-	if l.Event = eventPattern(pieces); syntax != "nginx" {
+	if l.Event, l.Second = eventPattern(exactPadding(pieces)), eventPattern(secondReading(pieces)); syntax != "nginx" {
 		l.Start = startPattern(pieces)
 	}
 	return &l, nil
@@ -146,6 +167,34 @@ func join(pieces []piece) string {
 	return b.String()
 }
 
+func secondReading(pieces []piece) []piece {
+	pieces = slices.Clone(pieces)
+	for i, p := range pieces {
+		if p.strict == levels {
+			pieces[i].pattern = levels
+		} else if p.field == "log.logger" {
+			pieces[i].pattern = anything
+		}
+	}
+	return pieces
+}
+
+// exactPadding counts the spaces after a level where only they tell that the next field is empty.
+func exactPadding(pieces []piece) []piece {
+	pieces = slices.Clone(pieces)
+	for i, p := range pieces[:max(0, len(pieces)-2)] {
+		if p.strict != levels || !p.padRight || p.width > 20 || pieces[i+1].text != " " || pieces[i+2].pattern != anything || pieces[i+2].padLeft {
+			continue
+		}
+		choices := fmt.Sprintf(`(?P<log.level>\w{%d,})`, p.width)
+		for length := p.width - 1; length > 0; length-- {
+			choices += fmt.Sprintf(`|(?P<log.level>\w{%d}) {%d}`, length, p.width-length)
+		}
+		pieces[i] = piece{pattern: "(?:" + choices + ")"}
+	}
+	return pieces
+}
+
 func isMessage(p piece) bool { return p.field == message }
 
 // eventPattern gives the lines after the format's end to the message, since a trace is written there.
@@ -178,9 +227,10 @@ func startPattern(pieces []piece) string {
 		if isMessage(p) || strings.Contains(p.text, "\n") {
 			break
 		}
-		if p.field = ""; p.strict != "" {
-			p.pattern = p.strict
+		if p.field == "log.logger" && slices.ContainsFunc(start, func(p piece) bool { return p.strict == levels }) {
+			p.pattern = anything
 		}
+		p.field = ""
 		start = append(start, p)
 		telling = telling || p.strict != "" || strings.TrimSpace(p.text) != ""
 		if p.time != nil {
@@ -189,6 +239,9 @@ func startPattern(pieces []piece) string {
 	}
 	if !telling {
 		return ""
+	}
+	for i, p := range start {
+		start[i].pattern = cmp.Or(p.strict, p.pattern)
 	}
 	return "^" + beforeMessage(start)
 }

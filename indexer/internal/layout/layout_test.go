@@ -21,6 +21,12 @@ var samples = []struct{ layout, line, want string }{
 		"2026-12-01 08:00:00,123|1|INFO|Peer[id=1]/0.0.0.0:2181|Leader|463|up"},
 	{`%.-1level %d{UNIX_MILLIS} %-12([%thread]) %replace(%msg){'\d{16}', 'X'}%n`, "W 1796112000123 [main]       up", "W|1796112000123|main|up"},
 	{`%d %5p | %t | %-20logger{20} | %m%n`, "2026-12-01 08:00:00,123 DEBUG | a b | a.B                  | x | y", "2026-12-01 08:00:00,123|DEBUG|a b|a.B|x | y"},
+	{`%-d{yyyy-MM-dd HH:mm:ss} [%tid] %p %m%n`, "2026-12-01 08:00:00 [TID:a.1] INFO up", "2026-12-01 08:00:00|a.1|INFO|up"},
+	{`%d %-5p %X{user} %m%n`, "2026-12-01 08:00:00,123 INFO   is up", "2026-12-01 08:00:00,123|INFO|is up"},
+	{`%d --- %applicationName[%15.15t] %m%n`, "2026-12-01 08:00:00,123 --- [shop] [           main] up", "2026-12-01 08:00:00,123|shop|main|up"},
+	{`%d --- %esb(){APP}%esb{GROUP}[%15.15t] %m%n`, "2026-12-01 08:00:00,123 --- [shop] [           main] up", "2026-12-01 08:00:00,123|main|up"},
+	{`%p %d %m%n`, "BILLING 2026-12-01 08:00:00,123 up", "BILLING|2026-12-01 08:00:00,123|up"},
+	{`%(levelname)-5.5s [%(name)s] %(message)s`, "WARNI [alembic] up", "WARNI|alembic|up"},
 	{`{asctime} {levelname:<8} {name}: {message}`, "2026-12-01 08:00:00,123 INFO     a.b: up", "2026-12-01 08:00:00,123|INFO|a.b|up"},
 	{`%(levelname)s:%(name)s:%(message)s`, "WARNING:root:a:b", "WARNING|root|a:b"},
 }

@@ -58,6 +58,8 @@ func nginxValue(name string) string {
 		value = `[\d.]*`
 	case strings.HasSuffix(field, ":address"):
 		value = word
+	case strings.HasSuffix(name, "x_forwarded_for"):
+		value = `(?:[^\s,]+, )*.*?` // one for each proxy passed
 	case strings.HasPrefix(name, "upstream_") && !strings.HasPrefix(name, "upstream_http_"):
 		value = `(?:\S+(?:, | : ))*\S*?` // one for each server tried
 	}

@@ -2,6 +2,7 @@ package layout
 
 import (
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/timestamp"
@@ -25,6 +26,9 @@ var attributes = map[string]piece{
 	"threadName":      conversions["t"],
 	"taskName":        {field: "process.task.name", pattern: anything},
 	"relativeCreated": {field: "process.uptime_ms:double", pattern: `[\d.]+`},
+	"levelprefix":     {pattern: `(?P<log.level>[A-Z]+): *`}, // uvicorn's
+	"log_color":       {},                                    // colorlog's
+	"reset":           {},
 	"msecs":           {time: timestamp.Milliseconds},
 }
 
@@ -57,7 +61,11 @@ func python(format, dateFormat string) (pieces []piece, err error) {
 		case !known:
 			p = piece{field: "extra." + name, pattern: anything}
 		}
+		if p.strict != "" && strings.Contains(text, ".") {
+			p.strict = cutLevel
+		}
 		if strings.ContainsAny(width, "123456789") && p.time == nil {
+			p.width, _ = strconv.Atoi(strings.TrimLeft(width, "-<")) // another form is 0
 			p.padLeft = !strings.ContainsAny(width, "-<")
 			p.padRight = !p.padLeft || style == braceStyle
 		}

@@ -47,6 +47,7 @@ func (s *Set) Bind(id chunk.StreamID, o *chunkpb.Origin) (*Binding, error) {
 	if p.correlator != nil {
 		b.rules.Correlation = p.correlator.bind(b)
 	}
+	b.rules.Keeps = func(first *regroup.Event) bool { return NewParser().keeps(b, first) }
 	file := b.member(b.member(nil, "log.file.", "path", o.Path), "log.file.", "id", id.String())
 	b.origin = []constant{
 		{document.Event, document.Object, b.member(nil, "event.", "dataset", o.Source)},

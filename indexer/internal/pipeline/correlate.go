@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"slices"
@@ -67,6 +68,24 @@ func (k *correlator) bind(b *Binding) *regroup.Correlation {
 		return key, in.Time, key != "" && k.end != nil && k.end.Match(line)
 	}
 	return &rules
+}
+
+// split gives the events of a group.
+func (k *correlator) split(rules *regroup.Rules, group *regroup.Event) (members [][]byte) {
+	in := inspections.Get().(*inspection)
+	defer inspections.Put(in)
+	var last []byte
+	previous := func() []byte { return last }
+	start, at := 0, 0
+	for line := range bytes.SplitSeq(group.Text, []byte("\n")) {
+		begins := (rules.Starts == nil && rules.Ends == nil) ||
+			(rules.Starts != nil && rules.Starts(line, previous)) || (rules.Ends != nil && rules.Ends(last))
+		if at > 0 && begins && k.find(in, line) == group.Key {
+			members, start = append(members, group.Text[start:at-1]), at
+		}
+		last, at = line, at+len(line)+1
+	}
+	return append(members, group.Text[start:])
 }
 
 func (k *correlator) find(in *inspection, line []byte) string {

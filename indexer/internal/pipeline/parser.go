@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"time"
 
@@ -30,18 +31,11 @@ func NewParser() *Parser { return new(Parser) }
 
 // Parse gives the event's index, or "" if a rule drops it. It fails only when Options.Admit does.
 func (p *Parser) Parse(ctx context.Context, b *Binding, event *regroup.Event) (index string, err error) {
-	e, text := &p.event, event.Text
-	if event.Part > 0 {
-		text = event.Head
-	}
-	p.binding, p.source, e.Text, e.Failure.Err = b, event, text, nil
-	if !b.early.pass(e) {
+	if !p.keeps(b, event) {
 		return "", nil
 	}
-	p.begin(text)
-	if !b.steps.Run(e) || (!e.Unsure && !b.late.pass(e)) {
-		return "", nil
-	}
+	e := &p.event
+	text := e.Text
 	if b.steps.Redact(e); event.Part == 0 {
 		return b.router.Index(ctx, &p.memo, text, &e.Document, e.Time)
 	}
@@ -49,6 +43,53 @@ func (p *Parser) Parse(ctx context.Context, b *Binding, event *regroup.Event) (i
 	e.Set(document.Message, document.Text, event.Text)
 	b.steps.Redact(e)
 	return index, err
+}
+
+// keeps runs the filters and the steps.
+func (p *Parser) keeps(b *Binding, event *regroup.Event) bool {
+	p.binding, p.source, p.event.Failure.Err = b, event, nil
+	switch {
+	case event.Part > 0:
+		if len(event.Head) > 0 {
+			p.runKept(event.Head)
+		}
+		return len(event.Head) > 0
+	case event.Members > 1 && b.correlator != nil:
+		return p.keepsGroup()
+	}
+	return p.run(event.Text)
+}
+
+func (p *Parser) run(text []byte) bool {
+	e, b := &p.event, p.binding
+	if e.Text = text; !b.early.pass(e) {
+		return false
+	}
+	p.begin(text)
+	return b.steps.Run(e) && (e.Unsure || b.late.pass(e))
+}
+
+// runKept is run for text that stays, whatever the filters say of it.
+func (p *Parser) runKept(text []byte) {
+	p.begin(text)
+	p.binding.steps.RunAll(&p.event)
+}
+
+// keepsGroup keeps a group for the sake of any of its events, and takes its fields from the first.
+func (p *Parser) keepsGroup() bool {
+	e, text := &p.event, p.source.Text
+	members := p.binding.correlator.split(&p.binding.rules, p.source)
+	kept := slices.IndexFunc(members, p.run)
+	if kept < 0 {
+		return false
+	}
+	if kept > 0 {
+		p.runKept(members[0])
+	}
+	message, _ := e.Value(document.Message)
+	e.Set(document.Message, document.Text, slices.Concat(message, text[len(members[0]):]))
+	e.Text = text
+	return true
 }
 
 func (p *Parser) begin(text []byte) {

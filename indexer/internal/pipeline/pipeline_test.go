@@ -203,6 +203,8 @@ func TestSecretsSurviveNowhere(t *testing.T) {
 		`{"password":"s3\"cr\u0065t","v":1}`: "s3", `{"body":"{\"token\":\"s3cret\"}"}`: "s3", `{"cut":"4111 1111 1111 1111`: "4111",
 		`{"db":{"api_key":["s3cret"]}}`: "s3", `{"password":12345}`: "12345", "{\"Secret\"\t:\n\"s3\"}": "s3",
 		`password="s3 cret" kim@example.com=1`: "s3", `pin-1234=x`: "1234", "-----BEGIN RSA PRIVATE KEY-----\ns3cret": "s3",
+		"<db:password>s3cret</db:password>": "s3",
+		"run --db-password s3cret":          "s3", "DB_PASS=s3cret": "s3", "u=%3Ftoken%3Ds3cret": "s3", "\x1b[3mtoken\x1b[0m\x1b[2m=\x1b[0ms3cret": "s3",
 		"3782 822463 10005": "822463", "to émile.kim@exämple.com": "mile",
 	} {
 		for _, step := range []string{"json", "logfmt", "{json: {target: t, flatten: true}}"} {

@@ -37,6 +37,7 @@ type Report struct {
 	rows, explanations      []string
 	events, failed, dropped int
 	pipeline                int
+	hint                    string
 	indices, failures       map[string]int
 }
 
@@ -45,6 +46,9 @@ func (p *Report) Add(r *render.Renderer) {
 	parser, index := r.Parser(), r.Address().Index
 	if p.events++; p.events == 1 {
 		p.indices, p.failures, p.pipeline = map[string]int{}, map[string]int{}, parser.Binding().Number()
+	}
+	if p.events == 1 {
+		p.hint = hint(r.Event().Text)
 	}
 	if index == "" {
 		p.dropped++
@@ -89,10 +93,24 @@ func (p *Report) Print(out io.Writer) error {
 			fmt.Fprintf(w, "%9d  %s\n", counts[name], name)
 		}
 	}
+	if p.hint != "" {
+		fmt.Fprintln(w, p.hint)
+	}
 	if p.failed > 0 && p.Explanations == 0 {
 		fmt.Fprintln(w, "--explain shows where the failed events stopped matching.")
 	}
 	return w.Flush()
+}
+
+// hint names what makes a file's first event look unlike a log's.
+func hint(text []byte) string {
+	switch {
+	case bytes.Count(text, []byte{0}) > len(text)/3:
+		return "The text is full of NUL bytes, as UTF-16 without a BOM is. If it is that, set the source's encoding (here --encoding) to utf-16le or utf-16be."
+	case bytes.Count(text, []byte("\r")) > bytes.Count(text, []byte("\n")):
+		return "The text has CR without LF, which ends no line. If it should, have the program write LF or CRLF."
+	}
+	return ""
 }
 
 func explain(offset uint64, f *step.Failure) string {

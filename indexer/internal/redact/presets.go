@@ -3,6 +3,7 @@ package redact
 import (
 	"bytes"
 	"math/bits"
+	"strings"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/pattern"
 )
@@ -108,10 +109,24 @@ type token struct {
 	source string
 }
 
+const (
+	secretKey = `(?i:passw(?:or)?d|passphrase|[_-]pass|pwd|secret(?:[_-]?key)?|token|(?:api|access|private)[_-]?key)`
+	colour    = `(?:\x1b\[[\d;]*m)*`
+)
+
+var endsInSecretKey = pattern.MustCompile(secretKey + `$`)
+
+// IsSecretKey says whether the token preset takes what a field of this name holds.
+func IsSecretKey(key []byte) bool {
+	// The last letter spares most keys the search.
+	return len(key) >= 3 && strings.IndexByte("desnty", key[len(key)-1]|0x20) >= 0 && endsInSecretKey.Match(key)
+}
+
 var tokens = []token{
-	{"passw pwd secret token apikey api_key api-key accesskey access_key access-key",
-		`(?i:passw(?:or)?d|pwd|secret(?:[_-]?key)?|token|(?:api|access)[_-]?key)(?:\\?["'])?[ \t]*(?:=>|[=:])[ \t]*` +
-			`(?:\s*(?:\[\s*)?"(?P<s>[^"\\]*(?:\\.[^"\\]*)*)|\\"(?P<s>.*?)(?:\\"|(?m:$))|'(?P<s>[^'\n]*)|(?P<s>[^\s,;&"'{}]+))`},
+	{"pass pwd secret token apikey api_key api-key accesskey access_key access-key ekey e_key e-key",
+		secretKey + colour + `(?:\\?["'])?[ \t]*(?:=>|[=:]|%3[Dd])` + colour + `[ \t]*` + colour +
+			`(?:\s*(?:\[\s*)?"(?P<s>[^"\\]*(?:\\.[^"\\]*)*)|\\"(?P<s>.*?)(?:\\"|(?m:$))|'(?P<s>[^'\n]*)|(?P<s>[^\s,;&"'{}\x1b]+))` +
+			`|<[\w:.-]*` + secretKey + `(?: [^<>]*)?>(?P<s>[^<]+)</|--[\w-]*` + secretKey + ` +(?P<s>[^\s-]\S*)`},
 	{"bearer", `(?i:bearer) +(?P<s>[\w.~+/=-]{8,})`},
 	{"authorization", `(?i:authorization\W{1,6}(?:basic|token|apikey)) +(?P<s>[\w.~+/=-]+)`},
 	{"://", `://[^\s:/@]*:(?P<s>[^\s/]+)@`},

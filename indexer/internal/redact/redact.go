@@ -31,14 +31,18 @@ type finder func(s *Scratch, text []byte, found func(start, end int, byContext b
 type Redactor struct {
 	finders     []finder
 	replacement []byte
+	byKey       bool
 }
+
+// ByKey says that the fields which IsSecretKey picks hold secrets, whatever their values.
+func (r *Redactor) ByKey() bool { return r.byKey }
 
 // Compile reports faults at their keys.
 func Compile(c *Config) (*Redactor, error) {
 	if len(c.Preset)+len(c.Pattern) == 0 {
 		return nil, errors.New("say what to redact: a preset (card, email, token) or a pattern")
 	}
-	r := &Redactor{replacement: []byte(cmp.Or(c.Replacement, "[REDACTED]"))}
+	r := &Redactor{replacement: []byte(cmp.Or(c.Replacement, "[REDACTED]")), byKey: slices.Contains(c.Preset, "token")}
 	for i, name := range c.Preset {
 		if presets[name] == nil {
 			return nil, config.At(config.Unknown("preset", name, slices.Sorted(maps.Keys(presets))), "preset", i)
@@ -110,16 +114,27 @@ func (s *Scratch) add(start, end int, byContext bool) {
 		return
 	}
 	secret := s.learn[start:end]
-	s.note(secret)
+	s.Note(secret)
 	if bytes.IndexByte(secret, '\\') >= 0 {
 		if plain, err := jx.DecodeBytes(slices.Concat([]byte(`"`), secret, []byte(`"`))).StrBytes(); err == nil {
-			s.note(plain)
+			s.Note(plain)
 		}
 	}
 }
 
+// Note adds a secret to those that Learn found.
+func (s *Scratch) Note(secret []byte) {
+	switch string(secret) {
+	case "", "null", "true", "false": // other fields hold these for reasons of their own
+		return
+	}
+	s.clean = nil
+	s.note(secret)
+	s.note(bytes.ToLower(secret)) // as the lowercase step leaves it
+}
+
 func (s *Scratch) note(secret []byte) {
-	if !s.known[string(secret)] && len(secret) >= 6 && len(s.long) < 32 {
+	if !s.known[string(secret)] && len(secret) >= 6 && len(s.long) < 64 {
 		s.long = append(s.long, secret)
 	}
 	s.known[string(secret)] = true

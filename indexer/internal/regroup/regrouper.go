@@ -168,9 +168,13 @@ const headSize = 8 << 10
 
 func (r *Regrouper) markAsPartAfter(event, d *document) {
 	d.Part, d.Head, d.Key, d.Members = max(event.Part, 1)+1, event.Head, event.Key, event.Members
-	if event.Part == 0 {
-		text := r.aside.text(r.format, event.Raw)
-		d.Head = bytes.Clone(text[:min(len(text), headSize)])
+	if event.Part > 0 {
+		return
+	}
+	if first := r.aside.Decode(r.format, &event.Span); first == nil {
+		d.Head = []byte(" ")
+	} else if r.format.Keeps == nil || r.format.Keeps(first) {
+		d.Head = bytes.Clone(first.Text[:min(len(first.Text), headSize)])
 	}
 }
 

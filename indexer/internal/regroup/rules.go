@@ -23,6 +23,8 @@ type Rules struct {
 	Correlation *Correlation
 	// MaxEventSize counts file bytes.
 	MaxEventSize int
+	// Keeps says whether an event's first part passes the filters. Its later parts share that fate.
+	Keeps func(first *Event) bool
 	// HoldPartial keeps a line out of sight until it is complete, since half a
 	// secret matches no pattern.
 	HoldPartial bool
@@ -53,6 +55,7 @@ type Event struct {
 	// Part is 0, or from 2 for the later parts of an event past the size limit.
 	Part int
 	// Head is the start of a later part's event, which gives it the same time and fields.
+	// It is empty if the event is not kept.
 	Head []byte
 	// ContainerStream ("stdout" or "stderr") and ContainerTime come from the first container piece.
 	ContainerStream string

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/document"
+	"github.com/tailrace-logs/tailrace/indexer/internal/layout"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pattern"
 	"github.com/tailrace-logs/tailrace/indexer/internal/timestamp"
 	"github.com/tailrace-logs/tailrace/internal/config"
@@ -81,10 +83,13 @@ func firstMatch(sources []string, compile func(string) (*extractor, error)) (act
 	return func(e *Event, input []byte) error {
 		for {
 			for _, x := range mismatch.extractors {
-				var found bool
-				text := x.prepare(input)
-				if e.bounds, found = x.pattern.Find(text, e.bounds); found {
-					return x.fill(e, text)
+				if text := x.prepare(input); x.find(e, text) {
+					return x.surest(e, text).fill(e, text)
+				}
+			}
+			for _, x := range mismatch.extractors {
+				if text := x.prepare(input); x.second != nil && x.second.find(e, text) {
+					return x.second.fill(e, text)
 				}
 			}
 			// A console often colours what its program's pattern does not.
@@ -100,6 +105,31 @@ type extractor struct {
 	pattern  *pattern.Pattern
 	captures []capture
 	coloured bool
+	// replacesMessage says that the step reads the message, and may capture a new one.
+	replacesMessage bool
+	// second is a layout's other reading, and level the group that tells when it is needed.
+	second *extractor
+	level  int
+}
+
+func (x *extractor) find(e *Event, text []byte) (found bool) {
+	e.bounds, found = x.pattern.Find(text, e.bounds)
+	return found
+}
+
+// surest follows a match. An unknown level may be a word of the field before it, such as a thread's name.
+func (x *extractor) surest(e *Event, text []byte) *extractor {
+	if x.second == nil || x.level == 0 {
+		return x
+	}
+	if start := e.bounds[2*x.level]; start < 0 || layout.IsLevel(text[start:e.bounds[2*x.level+1]]) {
+		return x
+	}
+	if x.second.find(e, text) {
+		return x.second
+	}
+	x.find(e, text)
+	return x
 }
 
 type capture struct {
@@ -122,7 +152,9 @@ func (b *builder) extractor(source string, formats []timestamp.Format) (*extract
 		if err != nil {
 			return nil, err
 		}
-		c.group = group
+		if c.group = group; c.field == document.Message && b.current.input == document.Message {
+			x.replacesMessage = true
+		}
 		x.captures = append(x.captures, c)
 	}
 	if len(x.captures) == 0 {
@@ -209,7 +241,19 @@ func (x *extractor) fill(e *Event, text []byte) (fault error) {
 			}
 		}
 	}
+	if x.replacesMessage && e.bounds[1] < len(text) {
+		x.keepLaterLines(e, text[e.bounds[1]:])
+	}
 	return fault
+}
+
+// keepLaterLines adds to a captured message the lines that the pattern did not reach, such as a trace.
+func (x *extractor) keepLaterLines(e *Event, rest []byte) {
+	captured := func(c capture) bool { return c.field == document.Message && e.bounds[2*c.group] >= 0 }
+	if at := bytes.IndexByte(rest, '\n'); at >= 0 && slices.ContainsFunc(x.captures, captured) {
+		message, _ := e.Value(document.Message)
+		e.Set(document.Message, document.Text, e.Keep(append(append(e.Buffer(), message...), rest[at:]...)))
+	}
 }
 
 func (c *capture) fill(e *Event, text []byte) error {

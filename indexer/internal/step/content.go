@@ -74,13 +74,17 @@ func (e *Event) setMember(parent document.Field, key []byte, kind document.Kind,
 	switch string(key) {
 	case "@timestamp":
 		e.usual.time, e.usual.mustBeTime = f, true
-	case "timestamp", "time", "ts", "asctime":
+	case "timestamp", "Timestamp", "@t":
+		if !e.usual.mustBeTime { // and time may be a duration
+			e.usual.time = f
+		}
+	case "time", "ts", "asctime":
 		place = &e.usual.time
-	case "level", "severity", "lvl", "levelname":
+	case "level", "severity", "lvl", "levelname", "Level", "LogLevel", "@l":
 		place = &e.usual.level
 	case "logger", "logger_name":
 		place = &e.usual.logger
-	case "msg":
+	case "msg", "Message", "@m":
 		place = &e.usual.message
 	case "message":
 		e.usual.keepMessage = true

@@ -1,6 +1,8 @@
 package step
 
 import (
+	"slices"
+
 	"github.com/tailrace-logs/tailrace/indexer/internal/layout"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pattern"
 	"github.com/tailrace-logs/tailrace/indexer/internal/timestamp"
@@ -46,8 +48,12 @@ func (c *Layout) compile(b *builder) (action, error) {
 	return firstMatch(c.Patterns, func(source string) (*extractor, error) {
 		l := layouts[source]
 		x, err := b.extractor(l.Event, []timestamp.Format{l.Time})
-		if err == nil {
-			x.coloured = l.Coloured
+		if err != nil {
+			return nil, err
+		}
+		if x.coloured = l.Coloured; l.Second != l.Event {
+			x.level = max(0, slices.Index(x.pattern.Names(), "log.level"))
+			x.second, err = b.extractor(l.Second, []timestamp.Format{l.Time})
 		}
 		return x, err
 	})

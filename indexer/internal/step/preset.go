@@ -14,7 +14,7 @@ type Preset string
 const (
 	quotedText = `[^"\\]*(?:\\.[^"\\]*)*`
 	// access is the common and combined formats, with Apache's virtual host or nginx's forwarded-for list.
-	access = `^(?:(?P<url.domain>[\w.-]+):(?P<server.port:long>\d+) )?(?P<source.address:address>[^\s-]\S*) \S+ (?:-|""|(?P<user.name>[^\[]+?)) ` +
+	access = `^(?:(?P<url.domain>[\w.-]+):(?P<server.port:long>\d+) )?(?P<source.address:address>[^\s,-][^\s,]*)(?:, ?[^\s,]+)* \S+ (?:-|""|(?P<user.name>[^\[]+?)) ` +
 		`\[(?P<@timestamp>[^\]]+)\] "` + layout.Request + `" (?:-|(?P<http.response.status_code:long>\d+)) (?:-|(?P<http.response.body.bytes:long>\d+))` +
 		`(?: "(?:-|(?P<http.request.referrer>` + quotedText + `))" "(?:-|(?P<user_agent.original>` + quotedText + `))"` +
 		`(?: "(?:-|(?P<http.request.forwarded_for>[^"]*))")?)?(?: |$)`
@@ -23,9 +23,15 @@ const (
 		`(?:\*(?P<nginx.connection:long>\d+) )?(?P<message>(?s:.*?)(?:, client: (?P<source.address:address>[^,]+), server: (?P<server.domain>[^,]*)` +
 		`(?:, request: "` + layout.Request + `"(?:,|$))?(?s:.*))?)$`
 
+	// springBoot has Sleuth's brackets after the level, or Boot 3's application, group and correlation id around the thread.
+	springBoot = `^(?P<@timestamp>\d{4}-\d\d-\d\d[T ]\S+) +(?P<log.level>\w+) ` +
+		`(?:\[(?P<service.name>[^,\]]*),(?P<trace.id>\w*),(?P<span.id>\w*)[^\]]*\] )?(?P<process.pid:long>\d+) --- ` +
+		`(?:\[(?P<service.name>[^\]]+)\] (?:\[[^\]]+\] )??)??\[ *(?P<process.thread.name>[^\]]*(?:\][^\s\]]*)*?)\] ` +
+		`(?:\[(?:(?P<trace.id>[\da-fA-F]{8,})-(?P<span.id>[\da-fA-F]{8,})| {16,})\] )?(?P<log.logger>\S+) +:(?: |$)(?P<message>(?s:.*))`
+
 	apacheError = `^\[(?P<@timestamp>\w{3} \w{3} [ \d]\d [\d:.]+ \d{4})\] \[(?:(?P<apache.module>[\w-]*):)?(?P<log.level>\w+)\] ` +
 		`(?:\[pid (?P<process.pid:long>\d+)(?::tid (?P<process.thread.id:long>\d+))?\] )?` +
-		`(?:\[(?:client|remote) (?P<source.address:address>[^\]]+?)(?::(?P<source.port:long>\d+))?\] )?(?P<message>(?:(?P<error.code>AH\d+): )?(?s:.*))`
+		`(?:\[(?:client|remote) (?P<source.address:address>::1|[^\]]+?)(?::(?P<source.port:long>\d+))?\] )?(?P<message>(?:(?P<error.code>AH\d+): )?(?s:.*))`
 )
 
 var (
@@ -34,10 +40,8 @@ var (
 		"nginx_access": accessLog, "apache_access": accessLog,
 		"nginx_error":  &Regex{Patterns: []string{nginxError}, TimeFormat: []string{"yyyy/MM/dd HH:mm:ss"}, start: `^\d{4}/\d\d/\d\d `},
 		"apache_error": &Regex{Patterns: []string{apacheError}, start: `^\[\w{3} \w{3} |^AH\d+: `},
-		"spring_boot": &Layout{Patterns: []string{
-			`%clr(%d) %5p %pid --- %notEmpty{[%applicationName] }[%15t] %notEmpty{[%correlationId] }%-40c : %m%n`,
-		}},
-		"json": &JSON{}, "logfmt": &Logfmt{}, "syslog": &Syslog{}, "level": &Level{}, "user_agent": &UserAgent{},
+		"spring_boot":  &Regex{Patterns: []string{springBoot}, start: `^(?:\x1b\[[\d;]*m)*\d{4}-\d\d-\d\d[T ]\d\d:`},
+		"json":         &JSON{}, "logfmt": &Logfmt{}, "syslog": &Syslog{}, "level": &Level{}, "user_agent": &UserAgent{},
 	}
 )
 

@@ -14,6 +14,9 @@ func (c *Redact) compile(b *builder) (action, error) {
 	}
 	b.current.run = func(e *Event, _ []byte) error {
 		redactor.Learn(&e.secrets, e.Text)
+		if redactor.ByKey() {
+			e.Under(redact.IsSecretKey, e.secrets.Note)
+		}
 		e.Rewrite(func(text []byte) ([]byte, bool) { return redactor.Replace(&e.secrets, text) })
 		return nil
 	}

@@ -126,9 +126,14 @@ func (s *Steps) Starts() func(line []byte, previous func() []byte) bool {
 func (s *Steps) Redacts() bool { return len(s.last) > 0 }
 
 // Run says whether the event is kept. One on which a step failed has its whole text as its message.
-func (s *Steps) Run(e *Event) bool {
+func (s *Steps) Run(e *Event) bool { return s.run(e, false) }
+
+// RunAll goes on past a step that would drop the event.
+func (s *Steps) RunAll(e *Event) { s.run(e, true) }
+
+func (s *Steps) run(e *Event, all bool) bool {
 	e.steps, e.Failure.Err, e.Unsure, e.dropped = s, nil, false, false
-	for i := 0; i < len(s.list) && !e.dropped; i++ {
+	for i := 0; i < len(s.list) && (all || !e.dropped); i++ {
 		s.list[i].apply(e)
 	}
 	if e.Unsure {
