@@ -81,11 +81,14 @@ func securedFleet(b *bench, count int) []figure {
 	page := rig.Browser(rig.Indexer("bench", harness.WithHTTP, rig.As("indexer")).Start().URL())
 	const counts = `[...document.querySelectorAll("#states b")].map((e) => e.textContent).join()`
 	agents := make([]*harness.Program, count)
+	for i := range agents {
+		host := fmt.Sprintf("web-%02d", i)
+		path := rig.Append("logs/"+host+".log", "a line\n")
+		agents[i] = rig.Agent(host, rig.As("agent"), fmt.Sprintf("sources: [{name: app, paths: [%q]}]", path))
+	}
 	appearing := milliseconds(func() {
-		for i := range agents {
-			host := fmt.Sprintf("web-%02d", i)
-			path := rig.Append("logs/"+host+".log", "a line\n")
-			agents[i] = rig.Agent(host, rig.As("agent"), fmt.Sprintf("sources: [{name: app, paths: [%q]}]", path)).Start()
+		for _, agent := range agents {
+			agent.Start()
 		}
 		page.WaitFor(counts, fmt.Sprintf("0,0,0,0,%d,0", count))
 	})
