@@ -93,6 +93,8 @@ func Compile(format, syntax, dateFormat string) (*Layout, error) {
 	switch {
 	case err != nil:
 		return nil, err
+	case strings.IndexAny(format, "“‘") == 0 && strings.TrimRight(format, "”’") != format:
+		return nil, errors.New("the layout stands in curly quotes, which YAML takes for part of it; use straight ones")
 	case dateFormat != "" && syntax != "python":
 		return nil, errors.New("date_format is for Python's %(asctime)s; this layout names its own")
 	case !slices.ContainsFunc(pieces, func(p piece) bool { return !p.fixed() }):

@@ -170,6 +170,7 @@ func TestBadRulesAreRefused(t *testing.T) {
 		`{steps: [{json: , logfmt: }]}`:   "in one step",
 		`{steps: [{if: message == "a"}]}`: "does nothing",
 		`{steps: [layout: '%d %levl']}`:   `did you mean "level"`,
+		`{steps: [layout: “%m”]}`:         "curly quotes",
 		`{steps: [grok: '%{IPADDR:a}']}`:  "unknown grok pattern",
 		`{steps: [grok: {pattern: '%{A}', definitions: {A: '%{A}'}}]}`:              "refers to itself",
 		`{steps: [regex: '(?P<host.name>.)']}`:                                      "rules cannot change it",

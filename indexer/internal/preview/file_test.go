@@ -74,6 +74,8 @@ func TestLogsGiveTheirDocuments(t *testing.T) {
 		"a column is a secret":            {`steps: [csv: {columns: [a, password]}, redact: token]`, "kim,s3cret\n", 1, `"message":"kim,[REDACTED]"`},
 		"a secret is lower-cased":         {`index: 'a-{t}', steps: [regex: 'token=(?P<t>.+)', lowercase: t, redact: token]`, "token=AbCd\n", 1, `"a-[redacted]"`},
 		"a secret is an object":           {`steps: [json, redact: token]`, `{"secre\u0074":{"v":["a","b"]}}`, 1, `"v":["[REDACTED]","[REDACTED]"]`},
+		"a file has no header":            {`steps: [csv: {columns: [a, 'n:long'], header: true}]`, "kim,1\n", 1, `"n":1`},
+		"a progress bar":                  {plain, "INFO 1%\r2%\n", 1, `"1%\r2%"`},
 		"true is no secret":               {`steps: [json, redact: token]`, `{"token":true,"ok":true}`, 1, `"ok":true`},
 		"a socket error":                  {`multiline: dotnet`, "failed\nSystem.Net.SocketException (111): refused\n   at A\n", 1, "at A"},
 	} {
@@ -88,5 +90,12 @@ func TestSummaryNamesOddLineEndsAndEncodings(t *testing.T) {
 		if _, got := read(t, "", log); !strings.Contains(got, want) {
 			t.Errorf("%q: got %s", log, got)
 		}
+	}
+}
+
+func TestEventsEndedByCRAloneAreFlaggedAndKept(t *testing.T) {
+	got, _ := read(t, `keep: log.level == "ERROR", steps: [layout: '%p %m%n']`, "INFO a\rERROR b\r")
+	if !strings.Contains(got, `"message":"INFO a\rERROR b"`) || !strings.Contains(got, "CR without LF") {
+		t.Errorf("got %s", got)
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
+	"slices"
 
 	"github.com/tailrace-logs/tailrace/internal/config"
 )
@@ -32,6 +34,8 @@ func separator(text string) (byte, error) {
 	return text[0], nil
 }
 
+var typedColumn = regexp.MustCompile(`^@timestamp$|:(?:long|double|boolean|ip)$`)
+
 func (c *CSV) compile(b *builder) (action, error) {
 	comma, commaErr := separator(c.Separator)
 	formats, formatErr := timeFormats(c.TimeFormat)
@@ -55,11 +59,7 @@ func (c *CSV) compile(b *builder) (action, error) {
 		}
 	}
 	errCount := fmt.Errorf("the record does not have %d columns separated by %q", len(columns), comma)
-	return func(e *Event, text []byte) (fault error) {
-		if c.Header && e.First {
-			e.dropped = true
-			return nil
-		}
+	read := func(e *Event, text []byte) (fault error) {
 		if fault = e.splitRecord(text, comma, len(columns)+1); fault != nil {
 			return fault
 		}
@@ -72,6 +72,19 @@ func (c *CSV) compile(b *builder) (action, error) {
 			}
 		}
 		return fault
+	}
+	if !c.Header {
+		return read, nil
+	}
+	// A rotated file may have no header. A first line whose typed cells have their types is a record.
+	typed := slices.ContainsFunc(c.Columns, typedColumn.MatchString)
+	return func(e *Event, text []byte) error {
+		err := read(e, text)
+		if e.First && (err != nil || !typed) {
+			e.dropped = true
+			return nil
+		}
+		return err
 	}, nil
 }
 

@@ -2,6 +2,7 @@
 package step
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -112,14 +113,16 @@ func (s *Steps) Starts() func(line []byte, previous func() []byte) bool {
 	if len(s.starts) == 0 {
 		return nil
 	}
-	return func(line []byte, _ func() []byte) bool {
-		for _, starts := range s.starts { // slices.ContainsFunc would allocate for each line
-			if starts(line) {
-				return true
-			}
+	return func(line []byte, _ func() []byte) bool { return s.startsEvent(line) }
+}
+
+func (s *Steps) startsEvent(line []byte) bool {
+	for _, starts := range s.starts { // slices.ContainsFunc would allocate for each line
+		if starts(line) {
+			return true
 		}
-		return false
 	}
+	return false
 }
 
 // Redacts says whether a step removes secrets.
@@ -133,6 +136,9 @@ func (s *Steps) RunAll(e *Event) { s.run(e, true) }
 
 func (s *Steps) run(e *Event, all bool) bool {
 	e.steps, e.Failure.Err, e.Unsure, e.dropped = s, nil, false, false
+	if s.hidesEventAfterCR(e.Text) {
+		e.Unsure, e.Failure = true, Failure{Step: "line ends", Err: errBareCR, Input: e.Text}
+	}
 	for i := 0; i < len(s.list) && (all || !e.dropped); i++ {
 		s.list[i].apply(e)
 	}
@@ -143,6 +149,27 @@ func (s *Steps) run(e *Event, all bool) bool {
 		e.Set(document.ErrorMessage, document.Text, []byte(e.Failure.String()))
 	}
 	return !e.dropped
+}
+
+var errBareCR = errors.New("a CR without LF ends no line, so this is several events; have the program write LF or CRLF")
+
+// hidesEventAfterCR tells a file with CR line ends from a message that holds a CR, as a progress bar does.
+func (s *Steps) hidesEventAfterCR(text []byte) bool {
+	for len(s.starts) > 0 {
+		at := bytes.IndexByte(text, '\r')
+		if at < 0 {
+			break
+		}
+		text = text[at+1:]
+		line := text
+		if end := bytes.IndexAny(text, "\r\n"); end >= 0 {
+			line = text[:end]
+		}
+		if s.startsEvent(line) {
+			return true
+		}
+	}
+	return false
 }
 
 // FindTime runs only as many steps as it takes to know the event's time.

@@ -81,7 +81,7 @@ var Usual = []Format{
 	slices.Concat(ISO8601[:len(ISO8601)-1], Text(" "), Format{{unit: zoneName}}),
 	CommonLog, withFraction("MMM d HH:mm:ss", ""), withFraction("yyyy/MM/dd HH:mm:ss", ""),
 	mustJava("EEE, d MMM yyyy HH:mm:ss z"), withFraction("EEE MMM d HH:mm:ss", " yyyy"), mustJava("EEE MMM d HH:mm:ss z yyyy"),
-	mustJava("yyyy-MM-dd HH:mm:ss:SSS"),
+	mustJava("yyyy-MM-dd HH:mm:ss:SSS"), withFraction("dd-MMM-yyyy HH:mm:ss", ""),
 }
 
 func withFraction(before, after string) Format {
