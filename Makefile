@@ -8,6 +8,10 @@ ARCHS ?= amd64 arm64
 PACKAGES := ./... ./tests/...
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
+# Every target compiles in the same way, so that each package is compiled once.
+export CGO_ENABLED ?= 0
+export GOFLAGS += -trimpath
+
 # The local servers: Kafka listens on PORTS+92, Elasticsearch on PORTS+200, OpenSearch on PORTS+201.
 export PORTS ?= 9000
 export ENGINE ?= elasticsearch
@@ -16,7 +20,7 @@ export ENGINE ?= elasticsearch
 .PHONY: build install dist demo test test-real test-packages lint bench chaos up down schemas generate clean help
 
 build: ## Build bin/edge-agent and bin/indexer, static
-	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o '$(BIN)/' ./edge-agent ./indexer
+	CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o '$(BIN)/' ./edge-agent ./indexer
 
 install: build ## Put both programs in PREFIX/bin; PREFIX is /usr/local unless you set it
 	install -d "$(DESTDIR)$(PREFIX:~/%=$(HOME)/%)/bin"

@@ -33,7 +33,7 @@ func Binary(t T, name string) string {
 	dir := Root(t)
 	path := filepath.Join(dir, "bin", "test", name)
 	build, _ := builds.LoadOrStore(name, sync.OnceValue(func() error {
-		command := exec.Command("go", "build", "-o", path, "./"+name)
+		command := exec.Command("go", "build", "-trimpath", "-o", path, "./"+name)
 		command.Dir, command.Env = dir, append(os.Environ(), "CGO_ENABLED=0")
 		if output, err := command.CombinedOutput(); err != nil {
 			return fmt.Errorf("build %s: %w\n%s", name, err, output)
