@@ -3,7 +3,6 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 umask 022
-export GOWORK=off
 SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(git log -1 --format=%ct 2>/dev/null || date +%s)}
 export SOURCE_DATE_EPOCH
 clone=$PWD described=$1
@@ -34,7 +33,7 @@ package() {
 }
 
 GOBIN=$work go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
-make -s build BIN="$work/native" VERSION="$described"
+make -s build VERSION="$described"
 common=$work/common
 mkdir -p "$common"/{config,completion}
 cp -r LICENSE ./*.md docs deploy/systemd deploy/schemas "$common"
@@ -42,7 +41,7 @@ cp deploy/packages/{agent,indexer}.yaml "$common/config"
 third_party_licenses >"$common/THIRD-PARTY-LICENSES"
 for program in edge-agent indexer; do
   for shell in bash zsh fish; do
-    "$work/native/$program" completion $shell >"$common/completion/$program.$shell"
+    bin/$program completion $shell >"$common/completion/$program.$shell"
   done
 done
 
@@ -51,6 +50,7 @@ mkdir dist
 for arch in "$@"; do
   name=tailrace_${version}_linux_$arch
   cp -r "$common" "$work/$name"
+  install -D -t "$work/$name/bin" bin/edge-agent bin/indexer # for this machine, Go then need not link again
   GOOS=linux GOARCH=$arch make -s build BIN="$work/$name/bin" VERSION="$described"
   tar -C "$work" --sort=name --owner=0 --group=0 --numeric-owner --mtime="@$SOURCE_DATE_EPOCH" -cf - "$name" | gzip -n >"dist/$name.tar.gz"
   (

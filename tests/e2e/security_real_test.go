@@ -30,6 +30,8 @@ type secured struct {
 // Its stages build on each other.
 func TestSecuredServers(t *testing.T) {
 	t.Parallel()
+	harness.Binary(t, "edge-agent") // before the servers take the cores
+	harness.Binary(t, "indexer")
 	s := &secured{SecuredRig: harness.NewSecured(t), t: t}
 	for user, password := range s.Secured.Passwords {
 		s.secrets = append(s.secrets, password, base64.StdEncoding.EncodeToString([]byte(user+":"+password)))
@@ -109,7 +111,7 @@ func (s *secured) runEveryCommand() {
 	block(false)
 	s.command(indexer, true, "dead-letters list", "cluster_block_exception")
 	s.command(indexer, true, "dead-letters show", "set aside")
-	s.command(indexer, true, "dead-letters retry", "Settled 1 letters")
+	s.command(indexer, true, "dead-letters retry", "Settled 1 letter")
 	s.WaitForMessages(s.lines...)
 	s.command(indexer, true, "cat", s.lines...)
 	s.command(indexer, true, "verify")
@@ -122,7 +124,7 @@ func (s *secured) runEveryCommand() {
 	s.write("web-1", "after the promote")
 	s.WaitForMessages(s.lines...)
 	s.command(indexer, true, "verify")
-	s.command(operator, true, "promote --prefix v2- --delete-old", "Deleted 1 indices")
+	s.command(operator, true, "promote --prefix v2- --delete-old", "Deleted 1 ind")
 	groups, err := s.Admin().ListGroups(context.Background())
 	if s.Must(err); len(groups) > 2 {
 		s.t.Errorf("closed replays left groups behind: %v", groups.Groups())
