@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -16,6 +15,7 @@ import (
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/beat"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/control"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/fileid"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/frugal"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/ship"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/tail"
@@ -23,9 +23,6 @@ import (
 	"github.com/tailrace-logs/tailrace/internal/cli"
 	"github.com/tailrace-logs/tailrace/internal/outage"
 )
-
-// gcPercent can be low, since shipping makes little garbage.
-const gcPercent = 25
 
 type runCommand struct {
 	Config  string        `short:"c" placeholder:"FILE" help:"The config file."`
@@ -65,9 +62,7 @@ type agent struct {
 }
 
 func (c *runCommand) Run(ctx context.Context, log *zap.Logger) (err error) {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
+	frugal.Tune()
 	a := &agent{runCommand: c, log: log, hangups: make(chan os.Signal, 1)}
 	signal.Notify(a.hangups, syscall.SIGHUP)
 	if a.config, err = c.load(); err != nil {

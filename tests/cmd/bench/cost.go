@@ -51,7 +51,7 @@ func agentCost(b *bench) {
 func readAndCompress(b *bench, path, codec string) (cpu time.Duration, compressed int64) {
 	compress := s2.EncodeSnappy
 	if codec == "zstd" {
-		encoder, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false))
+		encoder, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(64<<10), zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false))
 		harness.Must(b, err)
 		compress = func(packed, run []byte) []byte { return encoder.EncodeAll(run, packed[:0]) }
 	}
