@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
 	"go.uber.org/zap"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/offsets"
@@ -45,7 +46,13 @@ func (c *promoteCommand) Run(ctx context.Context, log *zap.Logger) error {
 		if err := promote.ReleaseIfDone(ctx, s.output, s.Kafka.Group); err != nil {
 			return err
 		}
+		h, err := s.board().Read(ctx)
+		if err != nil {
+			return err
+		}
 		switch promoted := steps%2 == 1; {
+		case h.Active() && h.Holder == hidden.ID && (c.DeleteOld || c.Undo != promoted):
+			return fmt.Errorf("`%s` has paused the indexers; let it end, or run it again if it has died", c.command(promoted))
 		case c.DeleteOld && steps == 0, c.Undo && steps == 0:
 			return errors.New("that replay has not been promoted; to delete it, use `indexer replay --discard`")
 		case c.DeleteOld:
@@ -58,6 +65,14 @@ func (c *promoteCommand) Run(ctx context.Context, log *zap.Logger) error {
 			Engine: engine, Outside: outside{s}, Replay: pastTo(hidden), Seal: s.seal, Schema: s.Rules.Schema(), Live: s.live, Pause: c.Pause, Writers: s.Elasticsearch.Bulk.MaxInFlight,
 		})
 	})
+}
+
+func (c *promoteCommand) command(undo bool) string {
+	command := "indexer promote --prefix " + c.Prefix
+	if undo {
+		command += " --undo"
+	}
+	return command
 }
 
 // pastTo gives a replay that ended at --to a new group, which reads all again and goes on to the present.
@@ -102,11 +117,14 @@ func (c *promoteCommand) plan(ctx context.Context, s *replayer, p *promote.Promo
 	case !r.WayBack && r.Rules != s.Rules.Schema().Rules:
 		return fmt.Errorf("the replay ran under the rules %s and the config has %s; use the replay's config", r.Rules, s.Rules.Schema().Rules)
 	}
+	if err := s.ledger.CheckIndices(ctx, r); err != nil {
+		return err
+	}
 	names, files, err := p.Plan(ctx)
 	if err != nil {
 		return err
 	}
-	say("Plan:\n  1. Bring %s* up to the live indexers, under the rules %s. It has %d files so far.", r.Prefix, s.Rules.Schema().Rules, files)
+	say("Plan:\n  1. Bring %s* up to the live indexers, under the rules %s. It has %s so far.", r.Prefix, s.Rules.Schema().Rules, english.Plural(files, "file", ""))
 	if to := r.Selection.To; !to.IsZero() {
 		say("     It ended at %s, so it is read again and goes on to the present, from then without --encoding and --timezone.", selection.Format(to))
 	}

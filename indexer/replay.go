@@ -105,7 +105,10 @@ func (c *replayCommand) replay(ctx context.Context, s *replayer, r *replay.Repla
 	if c.InPlace {
 		return s.close(ctx, r)
 	}
-	say("The documents are in %s*. Check them with `indexer verify`, and switch over with `indexer promote --prefix %s`.", strings.Join(r.Prefixed(s.Rules.Schema().Prefixes), "*, "), r.Prefix)
+	say("The documents are in %s*.", strings.Join(r.Prefixed(s.Rules.Schema().Prefixes), "*, "))
+	if _, is := s.output.(*elastic.Output); is {
+		say("Check them with `indexer verify --prefix %[1]s`, and switch over with `indexer promote --prefix %[1]s`.", r.Prefix)
+	}
 	return nil
 }
 

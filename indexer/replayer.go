@@ -15,6 +15,7 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/output/elastic"
 	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
 	"github.com/tailrace-logs/tailrace/indexer/internal/progress"
+	"github.com/tailrace-logs/tailrace/indexer/internal/promote"
 	"github.com/tailrace-logs/tailrace/indexer/internal/replay"
 	"github.com/tailrace-logs/tailrace/indexer/internal/rules"
 	"github.com/tailrace-logs/tailrace/indexer/internal/selection"
@@ -52,6 +53,9 @@ func (f replayFlags) withReplayer(signalled context.Context, c configFlag, log *
 	if live.Prefixes, err = rules.LivePrefixes(ctx, s.output, s.Kafka.Group, s.Rules); err == nil {
 		err = job(ctx, &replayer{s, f.Rate, replay.Ledger{Store: s.output, Live: s.Kafka.Group}, &live})
 	}
+	if errors.Is(err, promote.ErrPaused) {
+		return err
+	}
 	if err != nil && signalled.Err() != nil {
 		return errors.New("stopped; run the same command again to go on")
 	}
@@ -66,6 +70,9 @@ func (s *replayer) run(ctx context.Context, scope *replay.Scope, ends partition.
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	r := scope.Replay
+	if err := s.ledger.CheckIndices(ctx, r); err != nil {
+		return 0, err
+	}
 	scope.Store, scope.Indexed, scope.Live, scope.Log = s.output, s.output, s.live, s.log
 	book, target := rules.NewBook(s.output, s.Options), &replay.Target{Output: s.output, Replay: r, Stop: stop}
 	if err := book.Publish(ctx, s.Rules); err != nil {
@@ -103,6 +110,8 @@ func (s *replayer) discard(ctx context.Context, r *replay.Replay) error {
 			return err
 		}
 		say("Deleted %d indices: %v", len(names), names)
+	} else if r.Prefix != "" {
+		say("Its files, %s*, are yours to delete.", r.Prefix)
 	}
 	return s.close(ctx, r)
 }

@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
 	"go.uber.org/zap"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/replay"
@@ -97,5 +98,20 @@ func (c *verifyCommand) selection(ctx context.Context, s *servers) (chosen selec
 			records.Whole = held.Whole
 		}
 	}
+	sayUnread(ctx, s, r, records)
 	return r.Selection, records, err
+}
+
+// sayUnread keeps agreement from being taken for a finished replay.
+func sayUnread(ctx context.Context, s *servers, r *replay.Replay, read selection.Records) {
+	wanted, err := (&selection.Selection{To: r.Selection.To}).Records(ctx, s.kafka)
+	if err != nil {
+		return // Kafka no longer holds the range, which the shortfall says
+	}
+	for id := range wanted.Ends {
+		wanted.From[id] = max(read.From[id], read.Ends[id])
+	}
+	if unread := wanted.Count(); unread > 0 {
+		fmt.Printf("The replay was stopped early, or more has arrived since: it has yet to read %s, which its command or a promote will.\n", english.Plural(int(unread), "record", ""))
+	}
 }

@@ -22,7 +22,7 @@ func TestVerifyFollowsAReplayThroughItsPromote(t *testing.T) {
 	wantPrinted(t, inspect(t, indexer, false, "verify"), "0 missing, 1 extra, 1 different", "other rules")
 	inspect(t, indexer, true, "replay", "--prefix=v2-")
 	s.Send(" at d\nAfter\n")
-	wantPrinted(t, inspect(t, indexer, true, "verify", "--prefix=v2-"), "Compared 2 documents", agrees)
+	wantPrinted(t, inspect(t, indexer, true, "verify", "--prefix=v2-"), "yet to read 1 record,", "Compared 2 documents", agrees)
 
 	indexer.Start()
 	rig.WaitForCheckpoint()

@@ -12,6 +12,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"os"
 	"os/exec"
 	"reflect"
 	"slices"
@@ -162,6 +163,7 @@ type killer struct {
 	*harness.Program
 	at      atomic.Pointer[string]
 	process atomic.Pointer[exec.Cmd]
+	signal  atomic.Pointer[os.Signal]
 }
 
 func newKiller(t *testing.T, rig *harness.Rig) *killer {
@@ -173,8 +175,10 @@ func newKiller(t *testing.T, rig *harness.Rig) *killer {
 		body, _ := io.ReadAll(r.Body)
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		if at := k.at.Load(); at != nil && strings.Contains(r.URL.Path+string(body), *at) {
-			_ = k.process.Load().Process.Kill()
-			return
+			signal := *k.signal.Load()
+			if _ = k.process.Load().Process.Signal(signal); signal == os.Kill {
+				return
+			}
 		}
 		proxy.ServeHTTP(w, r)
 	}))
@@ -183,13 +187,20 @@ func newKiller(t *testing.T, rig *harness.Rig) *killer {
 	return k
 }
 
-func (k *killer) killAt(t *testing.T, text string, args ...string) {
+func (k *killer) signalAt(t *testing.T, signal os.Signal, text string, args ...string) (output []byte, succeeded bool) {
 	t.Helper()
 	command := exec.CommandContext(t.Context(), harness.Binary(t, "indexer"), append(args, "-c", k.Config, "--prefix", "v2-")...)
 	k.process.Store(command)
+	k.signal.Store(&signal)
 	k.at.Store(&text)
-	output, _ := command.CombinedOutput()
-	if k.at.Store(nil); command.ProcessState.Exited() {
+	defer k.at.Store(nil)
+	output, err := command.CombinedOutput()
+	return output, err == nil
+}
+
+func (k *killer) killAt(t *testing.T, text string, args ...string) {
+	t.Helper()
+	if output, _ := k.signalAt(t, os.Kill, text, args...); k.process.Load().ProcessState.Exited() {
 		t.Fatalf("%v ended before a request with %q:\n%s", args, text, output)
 	}
 }

@@ -44,6 +44,8 @@ type Exchange struct {
 	// New is the index that Name is to stand for, and Kept the hidden copy of the one that it stands for now.
 	New  string `json:"new"`
 	Kept string `json:"kept"`
+	// Blocked says that the user had blocked writes to Name, so a failed exchange must leave it so.
+	Blocked bool `json:"blocked,omitempty"`
 }
 
 // UnchangedError says that an exchange failed and was taken back.

@@ -62,7 +62,8 @@ type mark struct {
 
 func describe(total int64, start, now mark) string {
 	const width = 24
-	done := 1 - float64(now.left)/float64(max(total, now.left, 1))
+	// What has been read may not be written yet.
+	done := min(0.99, 1-float64(now.left)/float64(max(total, now.left, 1)))
 	text := fmt.Sprintf("[%-*s] %3.0f%%  %s documents", width, strings.Repeat("#", int(done*width)), 100*done, humanize.Comma(int64(now.documents)))
 	if elapsed := now.at.Sub(start.at); now.left < start.left {
 		remaining := time.Duration(float64(elapsed) * float64(now.left) / float64(start.left-now.left))

@@ -33,6 +33,7 @@ type Engine interface {
 	Versions(ctx context.Context, index string, ids []string) ([]uint64, error)
 	OpenMirror(ctx context.Context, schema *output.Schema, index, from string) (bool, error)
 	Mirror(ctx context.Context, index string, documents []output.Document) error
+	Exchangeable(ctx context.Context, names []string) (blocked []string, err error)
 	Exchange(ctx context.Context, exchanges []output.Exchange) error
 }
 
@@ -95,6 +96,8 @@ func (p *Promotion) Resume(ctx context.Context) (*Result, error) {
 		return nil, p.board().Release(ctx, h)
 	}
 	p.Say("Completing the switch that an earlier run began.")
+	ctx, cancel := p.toTheEnd(ctx)
+	defer cancel()
 	return p.complete(ctx, h, outcome)
 }
 
@@ -122,13 +125,28 @@ func (p *Promotion) Run(ctx context.Context) (*Result, error) {
 		_ = p.board().Release(cleanup, h) // or else it lapses
 		return nil, err
 	}
+	ctx, cancel := p.toTheEnd(ctx)
+	defer cancel()
 	if outcome, err = p.board().Decide(ctx, h, outcome); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w. %w", err, ErrPaused)
 	}
 	if string(outcome) == hold.Lapsed {
 		return nil, p.lapsed()
 	}
 	return p.complete(ctx, h, outcome)
+}
+
+// ErrPaused marks a failure in the middle of a switch.
+var ErrPaused = errors.New("The indexers stay paused: run the same command again") //nolint:staticcheck,revive // it follows a full stop
+
+// toTheEnd outlasts ctx by more than a switch takes, so that Ctrl-C does not leave the indexers paused.
+func (p *Promotion) toTheEnd(ctx context.Context) (context.Context, context.CancelFunc) {
+	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() {
+		p.Say("Finishing the switch first, since the indexers wait for it.")
+		time.AfterFunc(2*time.Minute, cancel)
+	})
+	return lasting, func() { stop(); cancel() }
 }
 
 func (p *Promotion) lapsed() error {

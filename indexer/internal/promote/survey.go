@@ -179,6 +179,9 @@ func (p *Promotion) Plan(ctx context.Context) (names []string, files int, err er
 		return nil, 0, err
 	}
 	names, err = scratch.affected(ctx, slices.Collect(maps.Keys(scratch.seams)))
+	if err == nil {
+		_, err = p.Exchangeable(ctx, names)
+	}
 	return names, len(scratch.seams), err
 }
 

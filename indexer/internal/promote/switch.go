@@ -41,8 +41,13 @@ func (p *Promotion) prepareSwitch(ctx context.Context, h hold.Hold) ([]byte, err
 		return nil, err
 	}
 	d := decision{Generations: p.generations, WayBack: back.Encode()}
-	for _, name := range slices.Sorted(maps.Keys(p.synced)) {
-		d.Exchanges = append(d.Exchanges, output.Exchange{Name: name, New: p.Replay.Prefix + name, Kept: back.Prefix + name})
+	names := slices.Sorted(maps.Keys(p.synced))
+	blocked, err := p.Exchangeable(ctx, names)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		d.Exchanges = append(d.Exchanges, output.Exchange{Name: name, New: p.Replay.Prefix + name, Kept: back.Prefix + name, Blocked: slices.Contains(blocked, name)})
 	}
 	return json.Marshal(d)
 }
@@ -100,6 +105,11 @@ func (p *Promotion) complete(ctx context.Context, h hold.Hold, outcome []byte) (
 	if _, unchanged := errors.AsType[*output.UnchangedError](err); unchanged {
 		return nil, errors.Join(err, p.board().Release(ctx, h))
 	}
+	for _, e := range d.Exchanges {
+		if err == nil {
+			err = p.ledger().NoteIndex(ctx, back, e.Kept)
+		}
+	}
 	if err == nil {
 		err = p.handOver(ctx, d)
 	}
@@ -113,7 +123,7 @@ func (p *Promotion) complete(ctx context.Context, h hold.Hold, outcome []byte) (
 		err = p.board().Release(ctx, h)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%w. The indexers stay paused: run the same command again", err)
+		return nil, fmt.Errorf("%w. %w", err, ErrPaused)
 	}
 	return &Result{d.Exchanges, back}, nil
 }

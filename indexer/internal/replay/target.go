@@ -3,6 +3,7 @@ package replay
 import (
 	"context"
 	"fmt"
+	"sync"
 	"sync/atomic"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/output"
@@ -17,6 +18,7 @@ type Target struct {
 	Stop func(error)
 
 	writes atomic.Uint64
+	noted  sync.Map // of index names
 }
 
 // Schema gives the schema of the replay's indices.
@@ -29,10 +31,26 @@ func (r *Replay) Schema(usual *output.Schema) *output.Schema {
 // Write implements output.Output.
 func (t *Target) Write(ctx context.Context, schema *output.Schema, batch *output.Batch) ([]output.Refusal, error) {
 	refusals, err := t.Output.Write(ctx, t.Replay.Schema(schema), batch)
-	if err == nil {
-		t.writes.Add(uint64(len(batch.Ops) - len(refusals)))
+	if err != nil {
+		return refusals, err
 	}
-	return refusals, err
+	t.writes.Add(uint64(len(batch.Ops) - len(refusals)))
+	return refusals, t.noteIndices(ctx, batch)
+}
+
+func (t *Target) noteIndices(ctx context.Context, batch *output.Batch) error {
+	for i, op := range batch.Ops {
+		if i > 0 && op.Index == batch.Ops[i-1].Index {
+			continue
+		}
+		if _, noted := t.noted.Load(op.Index); !noted {
+			if err := (Ledger{Store: t.Output}).NoteIndex(ctx, t.Replay, op.Index); err != nil {
+				return err
+			}
+			t.noted.Store(op.Index, true)
+		}
+	}
+	return nil
 }
 
 // Writes counts the operations that have succeeded.

@@ -200,6 +200,8 @@ func (o *operator) Mirror(_ context.Context, index string, documents []output.Do
 	return nil
 }
 
+func (o *operator) Exchangeable(context.Context, []string) ([]string, error) { return nil, o.call() }
+
 // Exchange assumes that no former owner is frozen across all of a promote, which is a stated limit.
 func (o *operator) Exchange(_ context.Context, exchanges []output.Exchange) error {
 	if err := o.call(); err != nil {

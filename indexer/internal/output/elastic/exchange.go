@@ -47,11 +47,61 @@ func (o *Output) Names(ctx context.Context, prefixes []string, hidden bool) (nam
 	return names, nil
 }
 
+// Identify gives the id that tells an index from a later one of its name, or "" if there is none.
+func (o *Output) Identify(ctx context.Context, name string) (id string, err error) {
+	err = o.patiently(ctx, func() *fault {
+		in, f := o.readIndex(ctx, name)
+		if f == nil {
+			id = in.Settings.Index.UUID
+		} else if f.is("index_not_found_exception") {
+			return nil
+		}
+		return f
+	})
+	return id, err
+}
+
+// Exchangeable refuses names that Exchange would fail on, or after which a document
+// would be found twice. It gives those whose writes are blocked.
+func (o *Output) Exchangeable(ctx context.Context, names []string) (blocked []string, err error) {
+	named := map[string]string{}
+	for _, name := range names {
+		var found map[string]index
+		err := o.patiently(ctx, func() *fault {
+			f := o.cluster.ask(ctx, esapi.IndicesGetRequest{Index: []string{escape(name)}}, &found)
+			if f.is("index_not_found_exception") {
+				return nil
+			}
+			return f
+		})
+		if err != nil {
+			return nil, fmt.Errorf("index %s: %w", name, err)
+		}
+		for concrete, in := range found {
+			set := in.Settings.Index
+			switch {
+			case len(found) > 1 || named[concrete] != "":
+				return nil, fmt.Errorf("a promote needs each name to stand for one index of its own, and %s does not; reindex its documents into an index of that name", name)
+			case set.Closed == "true":
+				return nil, fmt.Errorf("the index %s is closed; open it, and run the command again", concrete)
+			}
+			for block, on := range set.Blocks {
+				if on == "true" && block != "write" {
+					return nil, fmt.Errorf("the index %s cannot be replaced while index.blocks.%s is set; lift that, and run the command again", concrete, block)
+				}
+			}
+			if named[concrete] = name; set.Blocks["write"] == "true" {
+				blocked = append(blocked, name)
+			}
+		}
+	}
+	return blocked, nil
+}
+
 // Exchange hides a copy of each old index, and then gives every name to its new
 // index at once. It may be repeated. After any error but an
 // UnchangedError it must be. Nothing may write to the names meanwhile.
 func (o *Output) Exchange(ctx context.Context, exchanges []output.Exchange) error {
-	var blocked []*index
 	err := o.patiently(ctx, func() *fault {
 		var actions []object
 		for _, e := range exchanges {
@@ -60,9 +110,6 @@ func (o *Output) Exchange(ctx context.Context, exchanges []output.Exchange) erro
 			case f == nil && old.name == e.New:
 				return nil // all of them are done
 			case f == nil:
-				if old.Settings.Index.Blocks.Write != "true" {
-					blocked = append(blocked, old)
-				}
 				f = o.keep(ctx, old, e.Kept)
 			case f.is("index_not_found_exception"):
 				old, f = nil, nil
@@ -83,7 +130,7 @@ func (o *Output) Exchange(ctx context.Context, exchanges []output.Exchange) erro
 	if err == nil || ctx.Err() != nil {
 		return err
 	}
-	return cmp.Or(o.takeBack(ctx, blocked, exchanges), error(&output.UnchangedError{Cause: err}))
+	return cmp.Or(o.takeBack(ctx, exchanges, err), error(&output.UnchangedError{Cause: err}))
 }
 
 // keep clones an index, which the engine does by hard links and only while writes are blocked.
@@ -130,14 +177,27 @@ func handOver(old *index, e output.Exchange) (actions []object) {
 // alias is an alias's properties, such as its filter.
 type alias map[string]json.RawMessage
 
-func (o *Output) takeBack(ctx context.Context, blocked []*index, exchanges []output.Exchange) error {
-	for _, in := range blocked {
-		if err := o.patiently(ctx, func() *fault { return o.putSettings(ctx, in, object{"index.blocks.write": nil}) }); err != nil {
-			return fmt.Errorf("cannot lift the write block of %s: %w", in.name, err)
-		}
-	}
+// takeBack undoes what this run or an earlier one did, once it has seen that no name has moved.
+func (o *Output) takeBack(ctx context.Context, exchanges []output.Exchange, cause error) error {
 	var copies []string
 	for _, e := range exchanges {
+		moved := false
+		err := o.patiently(ctx, func() *fault {
+			old, f := o.readIndex(ctx, e.Name)
+			if f.is("index_not_found_exception") {
+				return nil
+			}
+			if moved = f == nil && old.name == e.New; f != nil || moved || e.Blocked || old.Settings.Index.Blocks["write"] != "true" {
+				return f
+			}
+			return o.putSettings(ctx, old, object{"index.blocks.write": nil})
+		})
+		if moved {
+			return cause
+		}
+		if err != nil {
+			return fmt.Errorf("%w; and %s cannot be put back as it was: %w", cause, e.Name, err)
+		}
 		copies = append(copies, e.Kept)
 	}
 	return o.DeleteIndices(ctx, copies)

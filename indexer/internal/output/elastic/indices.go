@@ -34,7 +34,8 @@ type index struct {
 			GCDeletes string                      `json:"gc_deletes"`
 			Shards    int64                       `json:"number_of_shards,string"`
 			Translog  struct{ Durability string } `json:"translog"`
-			Blocks    struct{ Write string }      `json:"blocks"`
+			Blocks    map[string]string           `json:"blocks"`
+			Closed    string                      `json:"verified_before_close"`
 			Mapping   struct {
 				TotalFields struct {
 					Limit int `json:"limit,string"`

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/output"
@@ -27,6 +28,9 @@ func (o *Output) OpenMirror(ctx context.Context, schema *output.Schema, index, f
 			fields := map[string]string{}
 			exists = true
 			old.Mappings.leaves("", fields)
+			if f = o.tolerate(ctx, in, fields); f != nil {
+				return f
+			}
 			maps.DeleteFunc(fields, func(name, _ string) bool { return in.Mappings.typeOf(name) != "" })
 			if f = o.addFields(ctx, o.cluster.flavour(), &output.Schema{Fields: fields}, in); f != nil {
 				return f
@@ -37,6 +41,22 @@ func (o *Output) OpenMirror(ctx context.Context, schema *output.Schema, index, f
 		return o.putSettings(ctx, in, object{"index.gc_deletes": "-1"})
 	})
 	return exists, err
+}
+
+// tolerate lets documents in whole whose values do not fit a field's new type. The engine then leaves only that value unsearchable.
+func (o *Output) tolerate(ctx context.Context, in *index, old map[string]string) *fault {
+	now := map[string]string{}
+	in.Mappings.leaves("", now)
+	for name, kind := range now {
+		if was := old[name]; was == "" || was == kind || !slices.Contains([]string{"long", "integer", "double", "date", "geo_point"}, kind) {
+			continue
+		}
+		f := o.putMapping(ctx, in, object{"properties": object{name: object{"type": kind, "ignore_malformed": true}}})
+		if f != nil && f.verdict != misfit { // the user's own mapping may forbid it
+			return f
+		}
+	}
+	return nil
 }
 
 // leaves lists the fields of the types that rules can give.
@@ -54,12 +74,16 @@ func (m *mapped) leaves(path string, fields map[string]string) {
 
 // Mirror writes documents into an index at their own versions, and deletes those with no source.
 func (o *Output) Mirror(ctx context.Context, index string, documents []output.Document) error {
+	for i := range documents {
+		documents[i].Source = fromRawText(documents[i].Source)
+	}
 	refusals, err := o.mirror(ctx, index, documents)
 	var plain []output.Document
 	for _, refusal := range refusals {
 		d := documents[refusal.Op]
 		if refusal.Misfit {
-			d.Source = asRawText(d.Source, refusal.Reason)
+			o.warn(fmt.Sprintf("Index %s has other fields than some documents that are copied into it; it holds those as JSON in message, with the reason in error.message, and --undo restores them", index))
+			d.Source = asRawText(d.Source, copiedAsText+refusal.Reason)
 		}
 		plain = append(plain, d)
 	}
@@ -88,6 +112,21 @@ func (o *Output) mirror(ctx context.Context, index string, documents []output.Do
 	d := &delivery{Output: o, batch: &b, ensure: func(string) *fault { return nil }}
 	err := d.run(ctx)
 	return d.refusals, err
+}
+
+const copiedAsText = "copied as text: "
+
+// fromRawText reverses asRawText, since the next index may take the document as it was. It leaves any other alone.
+func fromRawText(source []byte) []byte {
+	var text struct {
+		Message string
+		Error   struct{ Message string }
+	}
+	if bytes.Contains(source, []byte(copiedAsText)) && json.Unmarshal(source, &text) == nil &&
+		bytes.Equal(source, asRawText([]byte(text.Message), text.Error.Message)) {
+		return []byte(text.Message)
+	}
+	return source
 }
 
 // asRawText keeps a document's base fields, and makes all of it the message.
