@@ -1,6 +1,7 @@
 package tail
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
 	"slices"
@@ -81,6 +82,8 @@ func (t *Tailer) measure(s *stream, tail content.Mark) error {
 		if err != nil {
 			return t.fail(s, err)
 		}
+		line := first[:bytes.IndexByte(first, '\n')+1]
+		s.firstLine = content.MarkOf(line, int64(len(line)))
 		if head.End > s.Head.End {
 			s.Head = head
 			if marked := unmarked.Resolve(first); marked != unmarked {

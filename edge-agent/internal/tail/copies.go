@@ -74,10 +74,14 @@ func (t *Tailer) matchCopy(a *arrival, file *content.File, originals []*stream) 
 // It lacks the bytes that would prove it, so its time must fit, or it was compared while it could be.
 func matchEarlyCopy(file *content.File, longer []*stream, known *stream) (match *stream, spare bool) {
 	for _, s := range longer {
-		fits := s == known || (s.FirstModTime <= file.ModTime && file.ModTime <= s.ModTime && file.Holds(s.Head) == nil)
-		err := file.Holds(s.Head, s.Acked, s.Sent)
+		head := s.Head
+		if s.firstLine.Len > 0 && errors.Is(file.Holds(head), content.ErrShort) {
+			head = s.firstLine
+		}
+		fits := s == known || (s.FirstModTime <= file.ModTime && file.ModTime <= s.ModTime && file.Holds(head) == nil)
+		err := file.Holds(head, s.Acked, s.Sent)
 		if err == nil && !s.hasSpool() && (fits || s.Sent.End > longestHeader) {
-			s.Copy, s.Seen = true, content.Mark{}
+			s.Copy, s.Head, s.Seen = true, head, content.Mark{}
 			return s, false
 		}
 		spare = spare || (fits && !errors.Is(err, content.ErrDiffers))

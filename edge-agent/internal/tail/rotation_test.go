@@ -172,6 +172,41 @@ func TestLinesReadAfterTheCopyWasMadeDoNotRepeatIt(t *testing.T) {
 	}
 }
 
+func TestAShortCopyMadeBeforeTheLastLines(t *testing.T) {
+	for name, c := range map[string]struct{ sent, unsent, late string }{
+		"all was sent":       {"one\ntwo\n", "", "in no copy\n"},
+		"some was not sent":  {"one\n", "two\n", "in no copy\n"},
+		"late lines are big": {"one\n", "two\n", lines("in no copy", 100)},
+	} {
+		for _, archive := range []bool{false, true} {
+			t.Run(fmt.Sprintf("%s/gzip %v", name, archive), func(t *testing.T) {
+				r := newRig(t, oneLog)
+				r.append("a.log", c.sent)
+				r.start()
+				r.must(r.tailer.SetPaused("", c.unsent != ""))
+				r.append("a.log", c.unsent)
+				copied, text := "a.log.1", r.read("a.log")
+				if archive {
+					copied, text = "a.log.1.gz", packed(text)
+				}
+				r.append("hidden/copy", text)
+				r.append("a.log", c.late)
+				r.poll()
+				r.truncate("a.log")
+				r.rename("hidden/copy", copied)
+				r.poll()
+				r.must(r.tailer.SetPaused("", false))
+				r.settle()
+				if c.unsent == "" {
+					r.expectAll("a.log:" + c.sent + c.late)
+				} else if r.expect("a.log:" + c.sent + c.unsent); r.tailer.meta.LostBytes != int64(len(c.late)) {
+					t.Errorf("counted as lost: %v", r.tailer.meta.Losses)
+				}
+			})
+		}
+	}
+}
+
 func TestRegrowthUnderTheSameHeaderAfterAnUnacknowledgedChunk(t *testing.T) {
 	r := newRig(t, oneLog)
 	r.append("a.log", header)
