@@ -108,9 +108,10 @@ func (t *Tailer) admit(a *arrival) error {
 	}
 	t.lastKey = max(t.lastKey, s.Key)
 	t.noteOwn(s)
-	if t.enqueue(s); s.Archive || !s.queued || s.Size == 0 {
+	if t.enqueue(s); s.Drained || !s.shipped() || s.Size == 0 {
 		t.release(s)
 	}
+	t.rest(s)
 	return nil
 }
 

@@ -88,6 +88,42 @@ func TestDeletedFilesAreSpooledDuringAnOutage(t *testing.T) {
 	}
 }
 
+func TestEveryFileThatIsBehindIsHeldOpen(t *testing.T) {
+	text := lines("unsent", 100)
+	for name, before := range map[string]func(*rig){
+		"after a restart":   func(r *rig) { r.stop(); r.start() },
+		"a copy":            func(r *rig) { r.copyTruncate("a.log", "a.log.1") },
+		"an archive":        func(r *rig) { r.rename("a.log", "a.log.1"); r.compress("a.log.1") },
+		"an unseen archive": func(r *rig) { r.stop(); r.compress("a.log"); r.start() },
+	} {
+		for _, paused := range []bool{false, true} {
+			t.Run(fmt.Sprintf("%s/paused %v", name, paused), func(t *testing.T) {
+				r := newRig(t, allLogs)
+				r.append("a.log", "sent\n")
+				r.start()
+				r.must(r.tailer.SetPaused("", paused))
+				r.away = !paused
+				r.append("a.log", "on its way\n")
+				r.poll()
+				r.append("a.log", text)
+				r.poll()
+				before(r)
+				r.settle()
+				for _, name := range []string{"a.log", "a.log.1", "a.log.gz", "a.log.1.gz"} {
+					r.remove(name)
+				}
+				if r.settle(); len(r.tailer.open) > 0 {
+					t.Error("a deleted file is still open")
+				}
+				r.must(r.tailer.SetPaused("", false))
+				r.away = false
+				r.settle()
+				r.expectAll("a.log:sent\non its way\n" + text)
+			})
+		}
+	}
+}
+
 func TestAFullSpoolCountsWhatItCannotHold(t *testing.T) {
 	r := newRig(t, "limits: {spool: 200KiB}\n"+allLogs)
 	r.away = true

@@ -25,6 +25,34 @@ func (t *Tailer) hold(s *stream, file *content.File) {
 	t.wake(s, tendEvery)
 }
 
+// holdWaiting opens the files that wait for a turn, as far as there is room, so that deleting them loses nothing.
+func (t *Tailer) holdWaiting() {
+	room := t.maxOpen
+	for _, s := range t.open {
+		if !s.Drained {
+			room--
+		}
+	}
+	for _, source := range t.sources {
+		for _, s := range source.queue {
+			if room <= 0 {
+				return
+			}
+			if s.file == nil && s.err == nil && !s.Drained && s.shipped() && t.check(s) == nil {
+				room--
+			}
+			t.rest(s)
+		}
+	}
+}
+
+// rest frees the buffers of an archive that is open only to be kept.
+func (t *Tailer) rest(s *stream) {
+	if s.file != nil && !slices.Contains(t.unpacked, s) {
+		s.file.Rest()
+	}
+}
+
 func (t *Tailer) release(s *stream) {
 	if s.file != nil {
 		s.file.Close()
@@ -71,7 +99,10 @@ func (t *Tailer) mayUnpack(s *stream) bool {
 	}
 	for _, other := range slices.Clone(t.unpacked) {
 		if other.source == nil || t.paused(other.source) || t.stalled(other.source.lane) > rescueAfter {
-			t.release(other)
+			t.unpacked = without(t.unpacked, other)
+			if t.rest(other); other.fromSpool {
+				t.release(other)
+			}
 		}
 	}
 	return len(t.unpacked) < maxUnpacked

@@ -25,6 +25,8 @@ func (t *Tailer) rescue(s *stream) error {
 	if end.End > from.End {
 		s.Spooled, s.Length = end, max(s.Length, end.End)
 		t.changed(s, saveAll)
+	} else if !s.hasSpool() {
+		t.spool.Remove(s.Key)
 	}
 	if err != nil && s.err == nil && t.warnings.allow(t) {
 		t.log.Error("the unsent bytes of a deleted file cannot be spooled", zap.String("file", s.Path), zap.Error(err))

@@ -166,6 +166,7 @@ func (t *Tailer) step(changes []*discover.Change) {
 		t.scanner.Missed()
 	}
 	t.tendAll()
+	t.holdWaiting()
 }
 
 // Close saves what only a descriptor still holds, and releases the state folder.

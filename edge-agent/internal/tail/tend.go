@@ -75,12 +75,12 @@ func (t *Tailer) tendNameless(s *stream, idle time.Duration) {
 	if s.file.Deleted {
 		patience = s.source.CloseDeleted
 	}
-	stalled, safe := t.stalled(s.source.lane), s.behind() == 0 || s.Drained
+	stalled, safe := t.stalled(s.source.lane), (s.behind() == 0 && !s.Archive) || s.Drained
 	if !safe && (stalled >= rescueAfter || t.paused(s.source)) && t.since(s.Missing) >= time.Second {
 		// The disk must get its space back even if the spool is full.
 		safe = t.rescue(s) == nil || (s.file.Deleted && stalled >= patience)
 	}
-	if safe && idle >= patience {
+	if safe && (idle >= patience || s.Archive) {
 		t.close(s)
 	}
 }
