@@ -185,14 +185,14 @@ func secondReading(pieces []piece) []piece {
 func exactPadding(pieces []piece) []piece {
 	pieces = slices.Clone(pieces)
 	for i, p := range pieces[:max(0, len(pieces)-2)] {
-		if p.strict != levels || !p.padRight || p.width > 20 || pieces[i+1].text != " " || pieces[i+2].pattern != anything || pieces[i+2].padLeft {
+		if p.strict != levels || !p.padRight || p.width == 0 || p.width > 20 || pieces[i+1].text != " " || pieces[i+2].pattern != anything || pieces[i+2].padLeft {
 			continue
 		}
-		choices := fmt.Sprintf(`(?P<log.level>\w{%d,})`, p.width)
+		choices := []string{fmt.Sprintf(`(?P<log.level>\w{%d,})`, p.width)}
 		for length := p.width - 1; length > 0; length-- {
-			choices += fmt.Sprintf(`|(?P<log.level>\w{%d}) {%d}`, length, p.width-length)
+			choices = append(choices, fmt.Sprintf(`(?P<log.level>\w{%d}) {%d}`, length, p.width-length))
 		}
-		pieces[i] = piece{pattern: "(?:" + choices + ")"}
+		pieces[i] = piece{pattern: "(?:" + strings.Join(choices, "|") + ")"}
 	}
 	return pieces
 }

@@ -27,6 +27,7 @@ var samples = []struct{ layout, line, want string }{
 	{`%d --- %esb(){APP}%esb{GROUP}[%15.15t] %m%n`, "2026-12-01 08:00:00,123 --- [shop] [           main] up", "2026-12-01 08:00:00,123|main|up"},
 	{`%p %d %m%n`, "BILLING 2026-12-01 08:00:00,123 up", "BILLING|2026-12-01 08:00:00,123|up"},
 	{`%(levelname)-5.5s [%(name)s] %(message)s`, "WARNI [alembic] up", "WARNI|alembic|up"},
+	{`${asctime} ${levelname} ${message}`, "2026-12-01 08:00:00,123 INFO up", "2026-12-01 08:00:00,123|INFO|up"},
 	{`{asctime} {levelname:<8} {name}: {message}`, "2026-12-01 08:00:00,123 INFO     a.b: up", "2026-12-01 08:00:00,123|INFO|a.b|up"},
 	{`%(levelname)s:%(name)s:%(message)s`, "WARNING:root:a:b", "WARNING|root|a:b"},
 }

@@ -47,6 +47,8 @@ func python(format, dateFormat string) (pieces []piece, err error) {
 	style := braceStyle
 	if strings.Contains(format, "%(") {
 		style = percentStyle
+	} else {
+		format = strings.ReplaceAll(format, "${", "{") // the $ style
 	}
 	for _, m := range style.FindAllStringSubmatch(format, -1) {
 		text, name, width := m[0], m[1], m[2]
