@@ -111,3 +111,12 @@ func TestAKilledSwitchIsNamedAndAFailedOneLeavesTheMonthWritable(t *testing.T) {
 	indexer.Once()
 	rig.WaitForMessages("a", "b", "c")
 }
+
+func TestPromoteRefusesAnAliasOfSeveralIndices(t *testing.T) {
+	t.Parallel()
+	rig, indexer, _, month := replayed(t)
+	rig.Request(http.MethodDelete, "/"+month, "", nil)
+	rig.Request(http.MethodPut, "/$PREFIX-first", `{"aliases": {"`+month+`": {}}}`, nil)
+	rig.Request(http.MethodPut, "/$PREFIX-second", `{"aliases": {"`+month+`": {"is_write_index": true}}}`, nil)
+	indexer.Refuses("one index of its own, and "+month+" does not", promoteWith()...)
+}

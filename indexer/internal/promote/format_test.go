@@ -17,7 +17,7 @@ import (
 // switcher has a real store with no states in it, and notes what it is to exchange.
 type switcher struct {
 	*file.Output
-	absent    //nolint:unused // completes the interfaces
+	absent
 	exchanged []output.Exchange
 }
 
