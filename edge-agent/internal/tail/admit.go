@@ -131,7 +131,11 @@ func (t *Tailer) identify(a *arrival, file *content.File, source *source, origin
 	if s := t.remounted(a, file, originals); s != nil {
 		return s, nil
 	}
-	s, spare, err := t.matchCopy(a, file, originals)
+	candidates := originals
+	if source != nil {
+		candidates = t.families.withThoseAbove(a.Real, originals)
+	}
+	s, spare, err := t.matchCopy(a, file, candidates)
 	if s != nil || err != nil {
 		return s, err
 	}

@@ -62,6 +62,22 @@ func (f families) originals(path, real string) (streams []*stream) {
 	return streams
 }
 
+// withThoseAbove adds to a file's originals the streams in higher folders that it is named after.
+// A glob with ** finds their copies without the help of `rotated`.
+func (f families) withThoseAbove(real string, streams []*stream) []*stream {
+	name := filepath.Base(real)
+	for _, stem := range rotation.Stems(name) {
+		for below := filepath.Dir(real); below != filepath.Dir(below); below = filepath.Dir(below) {
+			for _, s := range f[filepath.Join(filepath.Dir(below), stem)] {
+				if rotation.IsCopy(name, filepath.Base(s.Home)) && !slices.Contains(streams, s) {
+					streams = append(streams, s)
+				}
+			}
+		}
+	}
+	return streams
+}
+
 func (s *stream) mayBeCopiedTo(path, folder, name string) bool {
 	for _, home := range s.homes() {
 		homeFolder, homeName := filepath.Split(home)

@@ -46,6 +46,23 @@ func TestEveryGenerationIsShippedOnce(t *testing.T) {
 	}
 }
 
+func TestCopiesThatAGlobFindsInAFolderBelow(t *testing.T) {
+	for style, rotate := range map[string]func(*rig, int){
+		"copy": rotations["copy far away"],
+		"move and gzip": func(r *rig, n int) {
+			name := fmt.Sprintf("2027/01/a-01-04-2027-%d.log", n)
+			r.rename("a.log", name)
+			r.compress(name)
+		},
+	} {
+		for _, during := range []string{"running", "outage", "stop"} {
+			t.Run(style+"/"+during, func(t *testing.T) {
+				generations(newRig(t, `sources: [{paths: [$DIR/logs/**]}]`), rotate, during, header, false)
+			})
+		}
+	}
+}
+
 func generations(r *rig, rotate func(*rig, int), during, start string, onePath bool) {
 	text := start + lines("first", 50)
 	r.append("a.log", text)
