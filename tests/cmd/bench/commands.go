@@ -55,9 +55,9 @@ func commands(b *bench) {
 		})
 	}
 	if b.Real {
-		verify(b, b.generate(loggen.App, b.MB*1e6/4))
+		onEngine(b, b.generate(loggen.App, b.MB*1e6/4))
 	} else {
-		b.Logf("\nverify searches an engine, so it runs only with --real")
+		b.Logf("\nverify and replay need an engine, so they run only with --real")
 	}
 }
 
@@ -91,14 +91,21 @@ func archive(b *bench, in input) {
 	})
 }
 
-// verify fails unless every document is there.
-func verify(b *bench, in input) {
-	b.repeat("verify, beside run", func(b *bench) []figure {
-		rig := b.rig(false)
-		in.show(rig, "bench")
-		rig.CorpusAgent("bench").Once()
-		indexer := rig.CorpusIndexer("bench")
-		floor := indexer.MeasureOnce()
-		return besideFloor(indexer.Launch("verify", "-c", "$CONFIG").Measure(), floor.CPU, in.bytes)
-	})
+// onEngine is checked by verify, which fails on any difference.
+func onEngine(b *bench, in input) {
+	for _, command := range []string{"verify", "replay --prefix v2-"} {
+		args := append(strings.Fields(command), "-c", "$CONFIG")
+		b.repeat(args[0]+", beside run", func(b *bench) []figure {
+			rig := b.rig(false)
+			in.show(rig, "bench")
+			rig.CorpusAgent("bench").Once()
+			indexer := rig.CorpusIndexer("bench")
+			floor := indexer.MeasureOnce()
+			usage := indexer.Launch(args...).Measure()
+			if args[0] == "replay" {
+				indexer.Launch("verify", "--prefix", "v2-", "-c", "$CONFIG").Succeed()
+			}
+			return besideFloor(usage, floor.CPU, in.bytes)
+		})
+	}
 }

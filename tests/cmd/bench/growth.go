@@ -43,11 +43,11 @@ func tenfold(b *bench) {
 
 // pipelinesFor shares a fleet's paths among so many pipelines, each with an index of its own.
 func pipelinesFor(count int) string {
-	config := "pipelines:\n"
+	config := []byte("pipelines:\n")
 	for i := count - 1; i >= 0; i-- {
-		config += fmt.Sprintf("- {match: {path: '/var/log/apps/service-*%d.log'}, index: '$PREFIX-%[1]d-{yyyy.MM}', steps: %s}\n", i, loggen.App.Steps)
+		config = fmt.Appendf(config, "- {match: {path: '/var/log/apps/service-*%d.log'}, index: '$PREFIX-%[1]d-{yyyy.MM}', steps: %s}\n", i, loggen.App.Steps)
 	}
-	return config
+	return string(config)
 }
 
 func cores(b *bench) {
