@@ -31,7 +31,7 @@ func newRoot(rig *harness.Rig) root {
 	} {
 		r.Append(r.path(name), text)
 	}
-	for _, name := range strings.Fields("sh rm tar diff dpkg dpkg-deb dpkg-split getent useradd usermod") {
+	for name := range strings.FieldsSeq("sh rm tar diff dpkg dpkg-deb dpkg-split getent useradd usermod") {
 		program, err := exec.LookPath(name)
 		r.Must(err)
 		r.borrow(program, "/bin/"+name)
