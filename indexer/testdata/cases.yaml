@@ -97,7 +97,7 @@ pipelines:
       - user_agent: message
   - match: lookup
     steps:
-      - lookup: {file: teams.csv, field: message}
+      - lookup: {file: teams.csv, field: message, key: host}
       - lookup: {file: teams.csv, field: team, key: pager, columns: {host: backup.host}}
   - match: redact
     steps:

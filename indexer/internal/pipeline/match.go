@@ -63,6 +63,8 @@ func (m Match) matchesPath(file string) bool {
 	})
 }
 
-func anyGlob(globs []string, text string) bool {
-	return len(globs) == 0 || slices.ContainsFunc(globs, func(glob string) bool { return doublestar.MatchUnvalidated(glob, text) })
+func anyGlob(globs []string, name string) bool {
+	return len(globs) == 0 || slices.ContainsFunc(globs, func(glob string) bool {
+		return doublestar.MatchUnvalidated(strings.ToLower(glob), strings.ToLower(name))
+	})
 }

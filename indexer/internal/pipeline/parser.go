@@ -95,7 +95,7 @@ func (p *Parser) keepsGroup() bool {
 func (p *Parser) begin(text []byte) {
 	e, b, event := &p.event, p.binding, p.source
 	b.begin(e, text, event.ReadTime)
-	e.First = event.Offset == 0
+	e.First, e.OnlyCR = event.Offset == 0, event.OnlyCR
 	if event.ContainerStream != "" {
 		e.Set(b.container.stream, document.Text, e.Keep(append(e.Buffer(), event.ContainerStream...)))
 		if timestamp.Plausible(event.ContainerTime.Unix(), event.ReadTime) {

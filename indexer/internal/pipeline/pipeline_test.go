@@ -19,6 +19,7 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
+	"github.com/tailrace-logs/tailrace/internal/charset"
 	"github.com/tailrace-logs/tailrace/internal/chunk"
 	"github.com/tailrace-logs/tailrace/internal/config"
 	"github.com/tailrace-logs/tailrace/proto/chunkpb"
@@ -330,4 +331,25 @@ func FuzzRules(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestColumnOrderAndLetterCaseChangeNothing(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "t.csv"), []byte("team,Host\nshop,web-1\n"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	s := bind(t, load(t, `[{match: {source: APP, host: Web-*}, steps: [lookup: {file: t.csv, field: host.name}]}]`, Options{Dir: dir}), "app")
+	if got := s.document("x"); !strings.Contains(got, `"team":"shop"`) {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestFileWithCRLineEndsIsFlaggedAndAProgressBarIsNot(t *testing.T) {
+	s := bind(t, load(t, `[]`, Options{}), "app")
+	for raw, flagged := range map[string]bool{"one\rtwo\r": true, "10%\r20%\n": false, "one\r": false} {
+		event := new(regroup.Decoder).Decode(regroup.Format{Rules: s.binding.Rules(), Charset: charset.UTF8}, &regroup.Span{Raw: []byte(raw)})
+		if _, err := s.Parse(t.Context(), s.binding, event); err != nil || strings.Contains(s.Failure(), "CR without LF") != flagged {
+			t.Errorf("%q gave %q, %v", raw, s.Failure(), err)
+		}
+	}
 }

@@ -21,6 +21,7 @@ func (d *Decoder) Decode(format Format, span *Span) *Event {
 		Text: text, Offset: span.Offset, ReadTime: time.UnixMilli(span.ReadTime).UTC(),
 		Part: int(span.Part), Head: span.Head, Key: span.Key, Members: int(span.Members),
 	}
+	d.event.OnlyCR = span.Raw[len(span.Raw)-1] != '\n' && bytes.IndexByte(text, '\r') >= 0 && format.Charset.FirstLineEnd(span.Raw) == 0
 	if format.container() {
 		first, _, _ := bytes.Cut(span.Raw, []byte("\n"))
 		p := d.piece(first)

@@ -60,6 +60,8 @@ type Event struct {
 	// ContainerStream ("stdout" or "stderr") and ContainerTime come from the first container piece.
 	ContainerStream string
 	ContainerTime   time.Time
+	// OnlyCR says that its bytes have a CR and no LF, as in a file with CR line ends.
+	OnlyCR bool
 	// Key is the correlation key, and Members counts the events of its group.
 	Key     string
 	Members int

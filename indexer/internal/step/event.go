@@ -12,6 +12,8 @@ import (
 
 // Event is what steps work on. It is scratch for one goroutine.
 type Event struct {
+	// OnlyCR says that the text has CR where lines should end.
+	OnlyCR bool
 	document.Document
 	// Text is the whole event, whatever steps do to its message.
 	Text []byte

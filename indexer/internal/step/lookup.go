@@ -32,9 +32,9 @@ type rows map[string][][]byte
 
 // lookupReader settles on its columns at the first reading, since they name fields.
 type lookupReader struct {
-	comma   byte
-	key     string
-	columns []string
+	comma      byte
+	field, key string
+	columns    []string
 }
 
 func (c *Lookup) compile(b *builder) (action, error) {
@@ -45,7 +45,7 @@ func (c *Lookup) compile(b *builder) (action, error) {
 	if err = errors.Join(err, b.reads(c.Field)); err != nil {
 		return nil, err
 	}
-	reader := &lookupReader{comma: comma, key: c.Key, columns: sortedKeys(c.Columns)}
+	reader := &lookupReader{comma: comma, field: c.Field, key: c.Key, columns: sortedKeys(c.Columns)}
 	t, err := openTable(b.Env, c.File, reader.read)
 	if err != nil {
 		return nil, config.At(err, "file")
@@ -121,7 +121,9 @@ func (r *lookupReader) places(header []string) (places []int, err error) {
 		return nil, fmt.Errorf("the first row must name a key and at least one more column, with %q between them, and is %.60q; remove any title above it, or set separator", r.comma, header[0])
 	}
 	if r.key == "" {
-		r.key = header[slices.IndexFunc(header, func(name string) bool { return name != "" })]
+		if r.key, err = columnNamedLike(r.field, header); err != nil {
+			return nil, err
+		}
 	}
 	if len(r.columns) == 0 {
 		r.columns = slices.DeleteFunc(slices.Clone(header), func(name string) bool { return name == "" || strings.EqualFold(name, r.key) })
@@ -138,6 +140,17 @@ func (r *lookupReader) places(header []string) (places []int, err error) {
 		places = append(places, at)
 	}
 	return places, nil
+}
+
+// columnNamedLike goes by name, since people reorder columns: host.name finds host.name, hostname, host or name.
+func columnNamedLike(field string, header []string) (string, error) {
+	names := []string{field, strings.ReplaceAll(field, ".", "_"), strings.ReplaceAll(field, ".", "")}
+	for _, name := range append(names, strings.Split(field, ".")...) {
+		if at := slices.IndexFunc(header, func(column string) bool { return strings.EqualFold(column, name) }); at >= 0 {
+			return header[at], nil
+		}
+	}
+	return "", fmt.Errorf("no column is named like the field %s; set key to one of: %s", field, strings.Join(header, ", "))
 }
 
 func (r rows) add(record []string, width int, places []int) error {

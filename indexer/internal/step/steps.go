@@ -136,7 +136,7 @@ func (s *Steps) RunAll(e *Event) { s.run(e, true) }
 
 func (s *Steps) run(e *Event, all bool) bool {
 	e.steps, e.Failure.Err, e.Unsure, e.dropped = s, nil, false, false
-	if s.hidesEventAfterCR(e.Text) {
+	if e.OnlyCR || s.hidesEventAfterCR(e.Text) {
 		e.Unsure, e.Failure = true, Failure{Step: "line ends", Err: errBareCR, Input: e.Text}
 	}
 	for i := 0; i < len(s.list) && (all || !e.dropped); i++ {
