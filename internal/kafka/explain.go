@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -36,6 +37,8 @@ func (c *Connection) explain(err error) error {
 		remedy = "set kafka.sasl.mechanism to one that this listener offers"
 	case errors.Is(err, kerr.IllegalSaslState):
 		remedy = "this listener takes no login, so use another port or remove kafka.sasl"
+	case errors.Is(err, context.DeadlineExceeded):
+		return fmt.Errorf("it gave no answer (%w); check that this is a broker's port, and that no firewall drops the traffic", err)
 	case errors.Is(err, io.EOF), errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):
 		return fmt.Errorf("it closed the connection (%w); check %s", err, c.suspects())
 	default:
