@@ -2,7 +2,7 @@
 kafka:
   brokers: ["${BROKER:-127.0.0.1:9092}"]
   # tls: {ca_file: /etc/tailrace/ca.pem}
-  # sasl: {mechanism: scram-sha-512, username: edge, password_file: /etc/tailrace/kafka-password}
+  # sasl: {mechanism: scram-sha-512, username: agent, password_file: /etc/tailrace/agent-password}
 
 labels: {env: "${ENV:-dev}"}
 

@@ -1,7 +1,7 @@
 # Container logs under /var/log/pods. The path alone turns on joining the runtime's
 # pieces, and gives kubernetes.namespace, kubernetes.pod.name and kubernetes.container.name.
 kafka:
-  brokers: ["${KAFKA:-127.0.0.1:9092}"]
+  brokers: ["${BROKER:-127.0.0.1:9092}"]
 elasticsearch:
   urls: ["${ELASTICSEARCH:-http://127.0.0.1:9200}"]
 pipelines:

@@ -6,7 +6,7 @@
 #
 # Every document also gets host.name, host.ip, log.file.path, log.file.id, log.offset and event.created.
 kafka:
-  brokers: ["${KAFKA:-127.0.0.1:9092}"]
+  brokers: ["${BROKER:-127.0.0.1:9092}"]
 elasticsearch:
   urls: ["${ELASTICSEARCH:-http://127.0.0.1:9200}"]
 pipelines:

@@ -1,6 +1,6 @@
 # nginx in front of services that log JSON. The agent's sources are named nginx and services.
 kafka:
-  brokers: ["${KAFKA:-127.0.0.1:9092}"]
+  brokers: ["${BROKER:-127.0.0.1:9092}"]
 elasticsearch:
   urls: ["${ELASTICSEARCH:-http://127.0.0.1:9200}"]
 state_key: ${TAILRACE_STATE_KEY} # at least 16 random characters; redact needs it

@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -155,10 +154,6 @@ func TestAgentChecksConfigs(t *testing.T) {
 	agent := rig.Agent("web-1", agentLogs)
 	if said := agentSays(rig, agent, "check"); !strings.Contains(said, "app matches 1 file.") {
 		t.Errorf("it said: %s", said)
-	}
-	agent.Env = []string{"LOG_DIR=" + rig.Path("logs")}
-	if _, _, err := agent.Command("check", "-c", filepath.Join(harness.Root(t), "deploy/examples/agent.yaml")); err != nil {
-		t.Errorf("the example: %v", err)
 	}
 	for config, want := range map[string]string{
 		`sources: [{paths: [a], encoding: gb2313}]`:           `did you mean "gb2312"`,

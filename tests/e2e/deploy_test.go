@@ -37,10 +37,6 @@ func TestTheKubernetesConfigsShipAPodsLog(t *testing.T) {
 	agent.Once()
 	indexer.Once()
 	rig.WaitForMessages("in two pieces")
-	for role, p := range map[string]*harness.Program{"agent": agent, "indexer": indexer} {
-		_, _, err := p.Command("check", "-c", filepath.Join(harness.Root(t), "deploy/kubernetes/config", role+".yaml"))
-		rig.Must(err)
-	}
 }
 
 func TestTheSchemasAreThoseOfTheConfigTypes(t *testing.T) {

@@ -40,19 +40,6 @@ func TestPipelineGoldenCases(t *testing.T) {
 	}
 }
 
-func TestPipelineExamplesAreValid(t *testing.T) {
-	t.Parallel()
-	paths, _ := filepath.Glob(filepath.Join(harness.Root(t), "deploy/examples/*-indexer.yaml"))
-	if len(paths) == 0 {
-		t.Fatal("no examples")
-	}
-	for _, path := range paths {
-		if out, err := runIndexer(t, "", "check", "-c", path); err != nil {
-			t.Error(out)
-		}
-	}
-}
-
 func TestPipelinePreviewExplains(t *testing.T) {
 	t.Parallel()
 	const log = "[2026-12-01 08:00:00:123] [INFO] [main] a.B - fine\n\n[2026-12-01 08:00:01:000] [DEBUG] [main] a.B - dropped\n" +

@@ -118,7 +118,7 @@ var meanings = []struct {
 	{"index_closed_exception", nil, fault{verdict: refused, remedy: "open the index"}},
 	{"invalid_index_name_exception", nil, fault{verdict: refused}},
 	{"index_not_found_exception", nil, fault{verdict: missing, patience: brief}},
-	{"security_exception", nil, fault{subject: "Permission", remedy: "give the user the privileges that docs/outputs.md lists"}},
+	{"security_exception", nil, fault{subject: "Permission", remedy: "give the user the privileges that docs/security.md lists"}},
 	{"validation_exception", shardLimit, newIndexRefused},
 	{"illegal_argument_exception", shardLimit, newIndexRefused},
 	{"illegal_argument_exception", regexp.MustCompile(`^only write ops with an op_type of create|^cannot create index with name .* data stream`), dataStream},
