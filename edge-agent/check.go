@@ -7,6 +7,8 @@ import (
 	"os"
 	"slices"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/tail"
 	"github.com/tailrace-logs/tailrace/internal/checkup"
@@ -52,7 +54,7 @@ func printMatches(config settings.Config) (failing int, err error) {
 			}
 		}
 		for _, source := range config.Sources {
-			fmt.Printf("Source %s matches %s.\n", source.Name, count(files[source.Name], "file"))
+			fmt.Printf("Source %s matches %s.\n", source.Name, english.Plural(files[source.Name], "file", ""))
 		}
 		failing = tailer.Totals().FailingFiles
 		return nil

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
 	"go.uber.org/zap"
 
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/control"
@@ -105,13 +106,13 @@ func (c *rewindCommand) Run() error {
 		return errors.New("no file of the agent's matches; edge-agent status lists them")
 	}
 	fmt.Printf("This ships %s again, %s in all. Lines that are still indexed will be there twice.\n",
-		count(reply.Extent.Files, "file"), config.Size(reply.Extent.Bytes))
+		english.Plural(reply.Extent.Files, "file", ""), config.Size(reply.Extent.Bytes))
 	if !c.Yes && !confirm() {
 		return errors.New("nothing was rewound; answer y, or pass --yes")
 	}
 	request.Apply = true
 	if reply, err = c.ask(request); err == nil {
-		fmt.Printf("Rewound %s.\n", count(reply.Extent.Files, "file"))
+		fmt.Printf("Rewound %s.\n", english.Plural(reply.Extent.Files, "file", ""))
 	}
 	return err
 }
@@ -121,11 +122,4 @@ func confirm() bool {
 	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no answer is no
 	answer = strings.ToLower(strings.TrimSpace(answer))
 	return answer == "y" || answer == "yes"
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }

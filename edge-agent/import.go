@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/filebeat"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/tail"
@@ -33,7 +35,7 @@ func (c *importCommand) Run() error {
 			fmt.Printf("Not taken over: %s (no source matches it, it is gone or changed, or the agent has shipped from it)\n", cli.Printable(position.Path))
 		}
 		fmt.Printf("Took over the offsets of %s, after %s. %s are left to ship.\n",
-			count(skipped.Files, "file"), config.Size(skipped.Bytes), config.Size(tailer.Totals().BehindBytes))
+			english.Plural(skipped.Files, "file", ""), config.Size(skipped.Bytes), config.Size(tailer.Totals().BehindBytes))
 		return nil
 	})
 }

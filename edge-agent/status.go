@@ -11,6 +11,8 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/control"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/tail"
 	"github.com/tailrace-logs/tailrace/internal/cli"
@@ -42,7 +44,7 @@ func (c *statusCommand) Run() error {
 
 func printSummary(out io.Writer, status *control.Status) {
 	fmt.Fprintf(out, "The agent is %s. %s, %s behind, %s in the spool, %s lost.\n", map[bool]string{true: "running", false: "stopped"}[status.Running],
-		count(status.Files, "file"), config.Size(status.BehindBytes), config.Size(status.SpoolBytes), config.Size(status.LostBytes))
+		english.Plural(status.Files, "file", ""), config.Size(status.BehindBytes), config.Size(status.SpoolBytes), config.Size(status.LostBytes))
 	if status.Paused || len(status.PausedSources) > 0 {
 		fmt.Fprintf(out, "Paused: %s.\n", cmp.Or(strings.Join(status.PausedSources, ", "), "all sources"))
 	}
