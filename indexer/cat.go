@@ -7,17 +7,14 @@ import (
 	"os"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"go.uber.org/zap"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/cat"
-	"github.com/tailrace-logs/tailrace/indexer/internal/consume"
 	"github.com/tailrace-logs/tailrace/indexer/internal/events"
 	"github.com/tailrace-logs/tailrace/indexer/internal/offsets"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/selection"
 	"github.com/tailrace-logs/tailrace/indexer/internal/settings"
-	"github.com/tailrace-logs/tailrace/internal/outage"
 )
 
 type catCommand struct {
@@ -80,14 +77,7 @@ func (c *catCommand) open(log *zap.Logger) (*servers, error) {
 	if err := loaded.Kafka.Validate(); err != nil {
 		return nil, err
 	}
-	tuneCollector(int64(loaded.Limits.Memory))
-	s := &servers{Settings: loaded, log: log, outages: outage.NewTracker(log)}
-	client, err := s.Kafka.NewClient(consume.ClientName, s.outages)
-	if err != nil {
-		return nil, err
-	}
-	s.kafka = offsets.Cluster{Admin: kadm.NewClient(client), Topics: s.Kafka.Topics}
-	return s, nil
+	return withKafka(loaded, log)
 }
 
 func (c *catCommand) records(ctx context.Context, chosen *selection.Selection, kafka offsets.Cluster) (selection.Records, error) {

@@ -1,4 +1,4 @@
-// The indexer reads chunks from Kafka and writes one document for each event.
+// Command indexer reads chunks from Kafka and writes one document for each event.
 package main
 
 import (
@@ -19,5 +19,5 @@ func main() {
 		Fleet       fleetCommand       `cmd:"" help:"Show the hosts and their state, or forget some."`
 		cli.Helpers[settings.Settings]
 	}
-	cli.Main("indexer", "Turns the log files that Tailrace's agents ship to Kafka into Elasticsearch documents.", &commands)
+	cli.Main("indexer", "Turn the log files that Tailrace's agents ship to Kafka into Elasticsearch documents.", &commands)
 }

@@ -11,7 +11,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/consume"
-	"github.com/tailrace-logs/tailrace/indexer/internal/deliver"
 	"github.com/tailrace-logs/tailrace/indexer/internal/offsets"
 	"github.com/tailrace-logs/tailrace/indexer/internal/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/output/elastic"
@@ -47,16 +46,14 @@ func (c configFlag) open(log *zap.Logger) (*servers, error) {
 	if err != nil {
 		return nil, err
 	}
-	tuneCollector(int64(loaded.Limits.Memory))
-	s := &servers{Settings: loaded, log: log, outages: outage.NewTracker(log), registry: endpoint.NewRegistry(), admission: admission}
-	if s.seal, err = partition.NewSeal(s.StateKeys); err != nil {
-		return nil, err
-	}
-	client, err := s.Kafka.NewClient(consume.ClientName, s.outages)
+	s, err := withKafka(loaded, log)
 	if err != nil {
 		return nil, err
 	}
-	s.kafka = offsets.Cluster{Admin: kadm.NewClient(client), Topics: s.Kafka.Topics}
+	s.registry, s.admission = endpoint.NewRegistry(), admission
+	if s.seal, err = partition.NewSeal(s.StateKeys); err != nil {
+		return nil, err
+	}
 	if s.File != nil {
 		s.output, err = file.Open(*s.File, log, s.outages)
 	} else {
@@ -64,6 +61,18 @@ func (c configFlag) open(log *zap.Logger) (*servers, error) {
 	}
 	admission.Store = s.output
 	return s, err
+}
+
+// withKafka gives servers that have no output yet.
+func withKafka(loaded *settings.Settings, log *zap.Logger) (*servers, error) {
+	tuneCollector(int64(loaded.Limits.Memory))
+	s := &servers{Settings: loaded, log: log, outages: outage.NewTracker(log)}
+	client, err := s.Kafka.NewClient(consume.ClientName, s.outages)
+	if err != nil {
+		return nil, err
+	}
+	s.kafka = offsets.Cluster{Admin: kadm.NewClient(client), Topics: s.Kafka.Topics}
+	return s, nil
 }
 
 func (s *servers) close() {
@@ -86,27 +95,6 @@ func (s *servers) unlessAway(ctx context.Context, timeout time.Duration) (contex
 		}))
 	}()
 	return ctx, end
-}
-
-// work is what sets one kind of group member apart from another.
-type work struct {
-	consume.Options
-	partition.Shared
-	output      output.Output
-	prefix      string
-	deadLetters deliver.DeadLetters
-	registry    prometheus.Registerer
-}
-
-// newMember gives half of the memory to stream states, and a quarter each to fetched records and to documents.
-func (s *servers) newMember(w *work) *consume.Member {
-	memory := int64(s.Limits.Memory)
-	w.Store, w.Seal, w.Cache = s.output, s.seal, &partition.CacheBudget{Limit: memory / 2}
-	w.Connection, w.Topics, w.FetchBytes = &s.Kafka.Connection, s.Kafka.Topics, memory/4
-	w.SessionTimeout, w.Checkpoint = s.Kafka.SessionTimeout, s.Checkpoint
-	pool := deliver.NewPool(w.output, w.deadLetters, memory/4, w.registry)
-	pool.Prefix = w.prefix
-	return consume.NewMember(w.Options, &w.Shared, pool, s.log, s.outages, w.registry)
 }
 
 // tuneCollector trades spare memory for fewer collections, within a ceiling, unless the environment has its own wishes.

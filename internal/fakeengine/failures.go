@@ -16,7 +16,6 @@ type Failure struct {
 var (
 	Rejected      = &Failure{429, "es_rejected_execution_exception", "rejected execution of coordinating operation"}
 	ShardInactive = &Failure{503, "unavailable_shards_exception", "primary shard is not active Timeout: [1s]"}
-	Unauthorized  = &Failure{401, "security_exception", "unable to authenticate user for REST request"}
 )
 
 // Send answers a whole request with the failure.

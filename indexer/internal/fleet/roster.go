@@ -12,6 +12,7 @@ import (
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
 	"github.com/tailrace-logs/tailrace/internal/heartbeat"
+	"github.com/tailrace-logs/tailrace/proto/fleetpb"
 )
 
 const (
@@ -143,7 +144,12 @@ func (r *roster) take(place partition.ID, record *kgo.Record, now time.Time) {
 		r.undated = notice{fmt.Sprintf("The hosts' own clocks date the heartbeats in %s, so one that is slow looks silent; set the topic's message.timestamp.type to LogAppendTime.", place.Topic), seen}
 	}
 
-	h.place, h.offset, h.Seen, h.interval = place, record.Offset, seen.UTC(), time.Duration(min(beat.Interval, 3600))*time.Second
+	h.place, h.offset = place, record.Offset
+	h.update(beat, seen)
+}
+
+func (h *host) update(beat *fleetpb.Heartbeat, seen time.Time) {
+	h.Seen, h.interval = seen.UTC(), time.Duration(min(beat.Interval, 3600))*time.Second
 	keep(&h.Name, beat.Host)
 	keep(&h.Version, beat.Release)
 	keep(&h.Config, beat.Config)
