@@ -102,6 +102,9 @@ func (c *replayCommand) replay(ctx context.Context, s *replayer, r *replay.Repla
 		return err
 	}
 	say("Done: %s writes in %v.", humanize.Comma(int64(writes)), time.Since(began).Round(100*time.Millisecond))
+	if fresh && writes == 0 {
+		say("Unless another replica did the work, nothing matched: --dry-run shows what the range, --source and --host select.")
+	}
 	if c.InPlace {
 		return s.close(ctx, r)
 	}

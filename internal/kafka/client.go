@@ -59,11 +59,11 @@ type connectHook struct {
 	connection *Connection
 }
 
-func (h connectHook) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Duration, _ net.Conn, err error) {
+func (h connectHook) OnBrokerConnect(broker kgo.BrokerMetadata, took time.Duration, _ net.Conn, err error) {
 	subject := "Kafka at " + net.JoinHostPort(broker.Host, strconv.Itoa(int(broker.Port)))
 	if err == nil {
 		h.outages.Clear(subject)
 	} else if !errors.Is(err, context.Canceled) && !errors.Is(err, kgo.ErrClientClosed) {
-		h.outages.Fail(subject, h.connection.explain(err))
+		h.outages.FailAfter(took, subject, h.connection.explain(err))
 	}
 }

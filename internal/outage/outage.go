@@ -16,6 +16,7 @@ type Tracker struct {
 
 	mu     sync.Mutex
 	faults map[string]fault
+	ended  map[string]time.Time // when each subject's last fault cleared
 }
 
 type fault struct {
@@ -25,14 +26,20 @@ type fault struct {
 
 // NewTracker reports to log.
 func NewTracker(log *zap.Logger) *Tracker {
-	return &Tracker{log: log, faults: map[string]fault{}}
+	return &Tracker{log: log, faults: map[string]fault{}, ended: map[string]time.Time{}}
 }
 
 // Fail records that subject, such as "Kafka at 127.0.0.1:9092", does not work.
 // Only the first failure since it last worked is logged.
-func (t *Tracker) Fail(subject string, cause error) {
+func (t *Tracker) Fail(subject string, cause error) { t.FailAfter(0, subject, cause) }
+
+// FailAfter is Fail for a try that took so long. One that began before the last fault cleared is old news.
+func (t *Tracker) FailAfter(took time.Duration, subject string, cause error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if time.Since(t.ended[subject]) < took {
+		return
+	}
 	f, known := t.faults[subject]
 	if !known {
 		f.since = time.Now()
@@ -48,6 +55,7 @@ func (t *Tracker) Clear(subject string) {
 	defer t.mu.Unlock()
 	if f, known := t.faults[subject]; known {
 		delete(t.faults, subject)
+		t.ended[subject] = time.Now()
 		t.log.Info(subject+" is available again", zap.Duration("after", time.Since(f.since).Round(time.Millisecond)))
 	}
 }

@@ -84,3 +84,15 @@ func TestGiveUpCountsFromTheLastProgress(t *testing.T) {
 		}
 	})
 }
+
+func TestATryThatBeganBeforeTheRecoveryIsNoNewFault(t *testing.T) {
+	tracker := NewTracker(zap.NewNop())
+	tracker.Fail("Kafka", errors.New("refused"))
+	tracker.Clear("Kafka")
+	if tracker.FailAfter(time.Hour, "Kafka", errors.New("reset")); tracker.Err() != nil {
+		t.Fatal(tracker.Err())
+	}
+	if tracker.Fail("Kafka", errors.New("reset")); tracker.Err() == nil {
+		t.Fatal("a new fault went unnoticed")
+	}
+}
