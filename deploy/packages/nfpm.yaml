@@ -22,6 +22,7 @@ contents:
   - {src: completion/@PROGRAM@.bash, dst: /usr/share/bash-completion/completions/@PROGRAM@}
   - {src: completion/@PROGRAM@.fish, dst: /usr/share/fish/vendor_completions.d/@PROGRAM@.fish}
   - {src: docs, dst: /usr/share/doc/tailrace-@ROLE@/docs, type: tree}
+  - {src: CHANGELOG.md, dst: /usr/share/doc/tailrace-@ROLE@/CHANGELOG.md}
   - {src: LICENSE, dst: /usr/share/doc/tailrace-@ROLE@/copyright}
   - {src: THIRD-PARTY-LICENSES, dst: /usr/share/doc/tailrace-@ROLE@/THIRD-PARTY-LICENSES}
 scripts:
