@@ -33,7 +33,8 @@ type text struct {
 }
 
 func (t *text) line() string {
-	start, r := "", t.random
+	var start string
+	r := t.random
 	switch n := r.IntN(20); {
 	case n == 0:
 		return pick(r, "\n", "\r\n")

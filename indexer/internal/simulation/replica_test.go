@@ -167,7 +167,7 @@ func (r *replica) Write(stream *render.Stream, span *regroup.Span) {
 
 func (r *replica) Delete(_ *render.Stream, at output.Address) {
 	at.Index = r.prefix + at.Index
-	r.pending = append(r.pending, operation{func() { r.engine.write(placeOf(&at), stored{version: at.Version}) }, true})
+	r.pending = append(r.pending, operation{func() { r.write(placeOf(&at), stored{version: at.Version}) }, true})
 }
 
 func (r *replica) SetAside(letter *statepb.DeadLetter) { panic(letter.Reason) }
@@ -193,7 +193,7 @@ func (r *replica) drain() error {
 func (r *replica) Save(_ context.Context, entries []output.Entry) error {
 	var saves []operation
 	for _, e := range entries {
-		saves = append(saves, operation{apply: func() { r.engine.save(e.Key, stored{e.Version, string(e.Value)}) }})
+		saves = append(saves, operation{apply: func() { r.save(e.Key, stored{e.Version, string(e.Value)}) }})
 	}
 	documents := r.pending // at a checkpoint none, unless the order is swapped
 	r.pending = saves

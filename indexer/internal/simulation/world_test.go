@@ -82,7 +82,7 @@ func (w *world) step(g *group) {
 	case n == 8 && len(w.late)+len(w.zombies) == 0 && g.member == nil:
 		w.engine.dropTombstones()
 	default:
-		expected(w.member(g).step())
+		_ = expected(w.member(g).step())
 	}
 }
 
