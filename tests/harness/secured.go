@@ -82,12 +82,21 @@ func (r *SecuredRig) Grant() {
 	r.T.Helper()
 	manual, err := os.ReadFile(filepath.Join(Root(r.T), "docs", "security.md"))
 	r.Must(err)
-	var roles []byte
-	for _, role := range documentedRole.FindAllStringSubmatch(string(manual), -1) {
-		roles = fmt.Appendf(roles, "tailrace-%s:\n  %s\n", role[1], strings.ReplaceAll(role[2], "\n", ""))
+	// The engine can miss a change of its roles, so each try is a further change.
+	var refusal error
+	tries := 0
+	if !r.poll(func() bool {
+		var roles []byte
+		for _, role := range documentedRole.FindAllStringSubmatch(string(manual), -1) {
+			roles = fmt.Appendf(roles, "tailrace-%s:\n  {metadata: {try: %d}, %s\n", role[1], tries, strings.ReplaceAll(role[2][1:], "\n", ""))
+		}
+		tries++
+		r.Must(r.Secured.SetRoles(string(roles)))
+		refusal = r.Secured.Ask(context.Background(), "indexer", "/_index_template")
+		return refusal == nil
+	}) {
+		r.T.Fatalf("the engine has not read its roles: %v", refusal)
 	}
-	r.Must(r.Secured.SetRoles(string(roles)))
-	r.WaitFor("the engine to read its roles", func() bool { return r.Secured.Ask(context.Background(), "indexer", "/_index_template") == nil })
 	for _, row := range documentedACL.FindAllStringSubmatch(string(manual), -1) {
 		for operation := range strings.SplitSeq(row[5], ", ") {
 			r.Allow(row[1], operation, row[2], row[3]+row[4])

@@ -12,6 +12,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httputil"
+	"os"
+	"path/filepath"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -114,7 +116,11 @@ func (s *Secured) Down() error { return s.set.stop() }
 
 // SetRoles replaces the engine's roles.yml, which it reads again within a moment.
 func (s *Secured) SetRoles(text string) error {
-	return writeFiles(s.set.elasticsearch().Dir, map[string]string{"config/roles.yml": text})
+	dir := s.set.elasticsearch().Dir
+	if err := writeFiles(dir, map[string]string{"roles.yml": text}); err != nil {
+		return err
+	}
+	return os.Rename(filepath.Join(dir, "roles.yml"), filepath.Join(dir, "config", "roles.yml")) // so that it never reads half
 }
 
 // hash is a user's password, as Elasticsearch's users file has it.

@@ -16,8 +16,9 @@ import (
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/watch"
 )
 
-// Interval is how often Poll is meant to be called.
-const Interval = 250 * time.Millisecond
+// Interval is how often Poll is meant to be called. Each poll costs the same few calls for every busy
+// file, however little it has gained, so this trades delay for CPU.
+const Interval = 400 * time.Millisecond
 
 // Change is news about one name.
 type Change struct {

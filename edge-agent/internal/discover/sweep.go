@@ -1,10 +1,12 @@
 package discover
 
+import "time"
+
 const (
 	// sweepPolls makes a round of all files take at most 40 s.
-	sweepPolls = 160
+	sweepPolls = int(40 * time.Second / Interval)
 	// hurriedPolls makes it take 4 s after notifications were lost.
-	hurriedPolls = 16
+	hurriedPolls = int(4 * time.Second / Interval)
 )
 
 // sweep goes round its items, a few in each step, and drops those that are gone.
