@@ -50,6 +50,9 @@ func (s *Scanner) lookAtAll(f *folder) {
 }
 
 func (s *Scanner) look(e *entry) {
+	if !e.failing && e.id != (fileid.ID{}) && fileid.Unchanged(e.path, e.id, e.stamp) {
+		return
+	}
 	info, err := fileid.Lstat(e.path)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		s.forget(e)

@@ -21,6 +21,12 @@ func identify(info fs.FileInfo, _ string, _ *os.File) (Info, error) {
 	return result, nil
 }
 
+// Unchanged says that path surely leads to that file as it was. It makes a fifth of Stat's garbage.
+func Unchanged(path string, id ID, stamp Stamp) bool {
+	var stat unix.Stat_t
+	return unix.Stat(path, &stat) == nil && id == ID{uint64(stat.Dev), stat.Ino} && stamp == Stamp{stat.Size, stat.Mtim.Nano()} //nolint:unconvert // as above
+}
+
 // Open opens for reading, and does not hang if path has just become a FIFO.
 func Open(path string) (*os.File, error) {
 	const flags = os.O_RDONLY | unix.O_NONBLOCK

@@ -66,3 +66,6 @@ func Vet(*os.File, string, uint32) (uint32, error) { return 0, nil }
 
 // Owner is 0: rights are inherited from the folder.
 func Owner(string) uint32 { return 0 }
+
+// Unchanged has no cheaper way here than Stat.
+func Unchanged(string, ID, Stamp) bool { return false }

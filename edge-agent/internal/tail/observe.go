@@ -33,6 +33,11 @@ func (t *Tailer) recognise(change *discover.Change) bool {
 	if s.source == nil && !t.revive(s, change.Path) {
 		return true
 	}
+	if path := change.Real; !s.seen && path == s.Location && path == s.Home && path == s.Path {
+		t.families.remove(s)
+		s.Location, s.Home, s.Path = path, path, path // frees the state's copy, as the scanner keeps this one anyway
+		t.families.add(s)
+	}
 	moved := s.Missing != 0 || (change.Real != s.Location && !holds(s.Location, s.File))
 	if moved {
 		t.settle(s, change.Real)
