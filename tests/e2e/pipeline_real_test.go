@@ -99,10 +99,12 @@ func TestPipelineReadsNginx(t *testing.T) {
 		"GET /nginx.conf?q=é HTTP/1.0\r\nUser-Agent: a \"quoted\" agent\r\nAuthorization: Basic a2ltIGxlZTp4\r\n\r\n",
 		"GET /missing HTTP/1.0\r\n\r\n", "POST /up HTTP/1.0\r\nContent-Length: 0\r\n\r\n", "\x16\x03\x01 not HTTP\r\n\r\n",
 	}
+	// A connection proves nothing: a child that another test has just forked may still hold the old listener.
+	rig.WaitFor("nginx to listen", func() bool { _, err := os.Stat(rig.Path("pid")); return err == nil })
 	for _, request := range requests {
-		var connection net.Conn
-		rig.WaitFor("nginx", func() bool { connection, err = net.Dial("tcp", address); return err == nil })
-		_, err := io.WriteString(connection, request)
+		connection, err := net.Dial("tcp", address)
+		rig.Must(err)
+		_, err = io.WriteString(connection, request)
 		rig.Must(err)
 		_, _ = io.Copy(io.Discard, connection) // a refusal may end in a reset
 		connection.Close()
