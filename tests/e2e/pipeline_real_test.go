@@ -99,7 +99,6 @@ func TestPipelineReadsNginx(t *testing.T) {
 		"GET /nginx.conf?q=é HTTP/1.0\r\nUser-Agent: a \"quoted\" agent\r\nAuthorization: Basic a2ltIGxlZTp4\r\n\r\n",
 		"GET /missing HTTP/1.0\r\n\r\n", "POST /up HTTP/1.0\r\nContent-Length: 0\r\n\r\n", "\x16\x03\x01 not HTTP\r\n\r\n",
 	}
-	// A connection proves nothing: a child that another test has just forked may still hold the old listener.
 	rig.WaitFor("nginx to listen", func() bool { _, err := os.Stat(rig.Path("pid")); return err == nil })
 	for _, request := range requests {
 		connection, err := net.Dial("tcp", address)
@@ -109,13 +108,15 @@ func TestPipelineReadsNginx(t *testing.T) {
 		_, _ = io.Copy(io.Discard, connection) // a refusal may end in a reset
 		connection.Close()
 	}
+	// It logs a refused request only once it has seen the client close, and a signal can come first.
+	rig.WaitFor("nginx to log each request", func() bool { return strings.Count(textOf(t, rig.Path("own.log")), "\n") >= len(requests) })
 	rig.Must(nginx.Process.Signal(syscall.SIGQUIT))
 	rig.Must(nginx.Wait())
 
 	for file, step := range map[string]string{"access.log": "nginx_access", "own.log": fmt.Sprintf("layout: %q", format)} {
 		documents := previewWithoutFailure(t, "steps: ["+step+"]", textOf(t, rig.Path(file)))
 		if len(documents) != len(requests) {
-			t.Fatalf("%s has %d documents", file, len(documents))
+			t.Fatalf("%s has %d documents:\n%s", file, len(documents), textOf(t, rig.Path(file)))
 		}
 		for i, status := range []string{"200", "404", "502", "400"} {
 			mustHold(t, documents[i].source, `"status_code":`+status, `"ip":"127.0.0.1"`)
