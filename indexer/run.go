@@ -12,7 +12,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/consume"
-	"github.com/tailrace-logs/tailrace/indexer/internal/deadletter"
 	"github.com/tailrace-logs/tailrace/indexer/internal/hold"
 	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
@@ -39,7 +38,7 @@ func (c *runCommand) Run(signalled context.Context, log *zap.Logger) error {
 		return err
 	}
 	defer stopHTTP()
-	deadLetters, err := deadletter.Open(&s.Kafka.Connection, s.Kafka.DeadLetterTopic, log, s.outages, s.registry)
+	deadLetters, err := s.openDeadLetters()
 	if err != nil {
 		return err
 	}
