@@ -34,9 +34,7 @@ type stored struct {
 
 func (r *retry) findStored(ctx context.Context) (*stored, error) {
 	var query output.Query
-	for _, prefix := range r.Prefixes {
-		query.Indices = append(query.Indices, prefix+"*")
-	}
+	query.Indices = output.Patterns(r.Prefixes)
 	for _, i := range r.items {
 		at := i.address
 		around := output.Range{Stream: at.Stream, From: at.Offset - min(at.Offset, uint64(i.bound.Format.MaxEventSize)), To: max(at.End(), at.Offset+1)}

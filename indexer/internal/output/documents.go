@@ -52,3 +52,11 @@ type Exchange struct {
 type UnchangedError struct{ Cause error }
 
 func (e *UnchangedError) Error() string { return e.Cause.Error() + "; nothing was changed" }
+
+// Patterns gives the index patterns that match the names which begin with the prefixes.
+func Patterns(prefixes []string) (patterns []string) {
+	for _, prefix := range prefixes {
+		patterns = append(patterns, prefix+"*")
+	}
+	return patterns
+}

@@ -124,7 +124,7 @@ func (p *Promotion) leaveMisjoined(ctx context.Context, changed []chunk.StreamID
 			leave(stream)
 		}
 	}
-	err := p.Read(ctx, output.Query{Indices: patterns(p.Live.Prefixes), Ranges: beforeSeams, Interleaved: true}, func(documents []output.Document) error {
+	err := p.Read(ctx, output.Query{Indices: output.Patterns(p.Live.Prefixes), Ranges: beforeSeams, Interleaved: true}, func(documents []output.Document) error {
 		for _, d := range documents {
 			if stream, _, ours := output.ParseID(d.ID); ours {
 				leave(stream)
@@ -169,7 +169,7 @@ func (p *Promotion) affected(ctx context.Context, streams []chunk.StreamID) ([]s
 func (p *Promotion) Plan(ctx context.Context) (names []string, files int, err error) {
 	live, err := p.Group(ctx, p.Replay.Live)
 	if err == nil {
-		err = p.Refresh(ctx, patterns(p.Live.Prefixes))
+		err = p.Refresh(ctx, output.Patterns(p.Live.Prefixes))
 	}
 	if err != nil {
 		return nil, 0, err
@@ -183,11 +183,4 @@ func (p *Promotion) Plan(ctx context.Context) (names []string, files int, err er
 		_, err = p.Exchangeable(ctx, names)
 	}
 	return names, len(scratch.seams), err
-}
-
-func patterns(prefixes []string) (patterns []string) {
-	for _, prefix := range prefixes {
-		patterns = append(patterns, prefix+"*")
-	}
-	return patterns
 }

@@ -29,7 +29,7 @@ func (p *Promotion) sync(ctx context.Context, live offsets.Group, held bool) err
 	}
 	p.survey, p.copied = now, 0
 	changed := p.changedSince(before)
-	if err := p.Refresh(ctx, patterns(p.Live.Prefixes)); err != nil {
+	if err := p.Refresh(ctx, output.Patterns(p.Live.Prefixes)); err != nil {
 		return err
 	}
 	if err := p.leaveMisjoined(ctx, changed, held); err != nil {

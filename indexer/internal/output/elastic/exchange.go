@@ -18,10 +18,7 @@ import (
 // Names gives the open indices whose names begin with any of the prefixes. One that
 // an exchange has put in another's place is given by that one's name.
 func (o *Output) Names(ctx context.Context, prefixes []string, hidden bool) (names []string, err error) {
-	var patterns []string
-	for _, prefix := range prefixes {
-		patterns = append(patterns, escape(prefix)+"*")
-	}
+	patterns := escapeAll(output.Patterns(prefixes))
 	request := esapi.IndicesGetRequest{Index: patterns, ExpandWildcards: "open", FilterPath: []string{"*.aliases", "*.settings.index.uuid"}}
 	if hidden {
 		request.ExpandWildcards = "open,hidden"

@@ -13,10 +13,7 @@ import (
 
 // Covered implements output.Output.
 func (o *Output) Covered(ctx context.Context, schema *output.Schema, stream chunk.StreamID, offset uint64) (end uint64, err error) {
-	var patterns []string
-	for _, prefix := range schema.Prefixes {
-		patterns = append(patterns, escape(prefix)+"*")
-	}
+	patterns := escapeAll(output.Patterns(schema.Prefixes))
 	query := object{
 		"size": 1, "version": true, "track_total_hits": false, "_source": []string{"log.offset"},
 		"query": filters(object{"term": object{"log.file.id": stream.String()}}, below("log.offset", offset)),
