@@ -68,13 +68,8 @@ func TestAgentGoesOnInATopicThatWasMadeAgain(t *testing.T) {
 	rig.Append("logs/a.log", "before\n")
 	agent := rig.Agent("web-1", agentLogs).Start()
 	rig.WaitFor("the first line", func() bool { return agentStatus(rig, agent).SentBytes > 0 })
-	admin := rig.Admin()
-	_, err := admin.DeleteTopic(t.Context(), rig.Topic)
-	rig.Must(err)
-	rig.WaitFor("a smaller topic", func() bool {
-		_, err := admin.CreateTopic(t.Context(), 1, 1, nil, rig.Topic)
-		return err == nil
-	})
+	rig.DeleteTopic()
+	rig.CreateTopic(1)
 	rig.Append("logs/a.log", "after\n")
 	rig.Indexer("only").Start()
 	rig.WaitForMessages("after")

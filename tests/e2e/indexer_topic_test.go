@@ -58,10 +58,7 @@ func TestPartitionsThatAreAddedMidTraceAreReadFromTheirStart(t *testing.T) {
 	traces.grow("one").arriveWhole()
 	added, err := rig.Admin().CreatePartitions(t.Context(), 2, rig.Topic)
 	rig.Must(errors.Join(err, added.Error()))
-	rig.WaitFor("the partitions", func() bool {
-		ends, err := rig.Admin().ListEndOffsets(t.Context(), rig.Topic)
-		return err == nil && ends.Error() == nil && len(ends[rig.Topic]) == 3
-	})
+	rig.WaitForPartitions(3)
 	traces.add()
 	traces.add()
 	traces.grow("two").arriveWhole()
@@ -83,8 +80,7 @@ func TestARecreatedTopicIsReadFromItsStart(t *testing.T) {
 			} else {
 				indexer.Freeze() // or it might create the topic itself
 			}
-			_, err := rig.Admin().DeleteTopic(t.Context(), rig.Topic)
-			rig.Must(err)
+			rig.DeleteTopic()
 			rig.CreateTopic(1)
 			stream.Send("three\n", "four\n", "five\n")
 			if when == "stopped" {
@@ -105,8 +101,7 @@ func TestBothProgramsOutliveTheirTopic(t *testing.T) {
 	rig.Agent("web-1", plainSource).Start()
 	indexer := rig.Indexer("only").Start()
 	rig.WaitForMessages("before")
-	_, err := rig.Admin().DeleteTopic(t.Context(), rig.Topic)
-	rig.Must(err)
+	rig.DeleteTopic()
 	indexer.WaitForLog("a topic was deleted")
 	rig.Append("logs/a.log", "after\n")
 	rig.WaitForMessages("before", "after")

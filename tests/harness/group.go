@@ -14,10 +14,32 @@ import (
 // CreateTopic returns once the rig's topic is there, with so many partitions.
 func (r *Rig) CreateTopic(partitions int) {
 	r.T.Helper()
-	r.WaitFor("the topic to be created", func() bool { // one of that name may still be on its way out
-		_, err := r.Admin().CreateTopic(context.Background(), int32(partitions), 1, nil, r.Topic)
-		return err == nil
+	_, err := r.Admin().CreateTopic(context.Background(), int32(partitions), 1, nil, r.Topic)
+	r.Must(err)
+	r.WaitForPartitions(partitions)
+}
+
+// WaitForPartitions returns once the broker serves so many. The controller answers a change before the broker applies it.
+func (r *Rig) WaitForPartitions(count int) {
+	r.T.Helper()
+	r.WaitFor("the broker to serve the topic", func() bool {
+		ends, err := r.Admin().ListEndOffsets(context.Background(), r.Topic)
+		return err == nil && ends.Error() == nil && len(ends[r.Topic]) == count
 	})
+}
+
+// DeleteTopic returns once the broker, too, has let go of the rig's topic, and takes no more writes to it.
+func (r *Rig) DeleteTopic() {
+	r.T.Helper()
+	id := func() kadm.TopicID {
+		topics, err := r.Admin().ListTopics(context.Background(), r.Topic)
+		r.Must(err)
+		return topics[r.Topic].ID
+	}
+	old := id()
+	_, err := r.Admin().DeleteTopic(context.Background(), r.Topic)
+	r.Must(err)
+	r.WaitFor("the broker to delete the topic", func() bool { return id() != old })
 }
 
 // Ends gives the end offset of each partition of a topic, and their sum.
