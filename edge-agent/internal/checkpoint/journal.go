@@ -123,9 +123,9 @@ func (j *Journal) Sync() error {
 	return j.file.Sync()
 }
 
-// NeedsRewrite says whether the journal is broken, or far larger than this many streams need.
-func (j *Journal) NeedsRewrite(streams int) bool {
-	return j != nil && (j.err != nil || j.size > max(minRewrite, 2*j.perStream*int64(streams)))
+// Outgrown says whether the journal is far larger than this many streams need.
+func (j *Journal) Outgrown(streams int) bool {
+	return j != nil && j.size > max(minRewrite, 2*j.perStream*int64(streams))
 }
 
 // Rewrite replaces the journal with the given state, durably and in one step.

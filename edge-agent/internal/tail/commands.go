@@ -1,7 +1,6 @@
 package tail
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/checkpoint"
@@ -31,11 +30,6 @@ func (t *Tailer) SetPaused(name string, paused bool) error {
 	}
 	t.metaChanged = true
 	return t.commit()
-}
-
-func (t *Tailer) commit() error {
-	t.save()
-	return cmp.Or(t.stateErr, t.journal.Sync())
 }
 
 // Extent is a number of files and their bytes. An archive that was never read counts as compressed.

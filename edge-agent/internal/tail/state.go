@@ -1,6 +1,7 @@
 package tail
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -99,9 +100,15 @@ func (t *Tailer) save() {
 	if err := t.journal.Flush(); err != nil && t.stateErr == nil {
 		t.noteState(err)
 	}
-	if t.journal.NeedsRewrite(len(t.streams)) && !t.now.Before(t.retryAt) {
+	if (t.stateErr != nil || t.journal.Outgrown(len(t.streams))) && !t.now.Before(t.retryAt) {
 		t.rewrite()
 	}
+}
+
+// commit makes what has changed survive a crash of the host.
+func (t *Tailer) commit() error {
+	t.save()
+	return cmp.Or(t.stateErr, t.journal.Sync())
 }
 
 func (t *Tailer) markSaved() {

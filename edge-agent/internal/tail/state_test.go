@@ -123,3 +123,36 @@ func TestRewindWithAChunkOnItsWay(t *testing.T) {
 	r.poll()
 	r.expectAll("a.log:one\ntwo\n", "a.log:one\ntwo\n", "b.log:b\n")
 }
+
+func TestAReloadThatCannotBeSavedIsSavedLater(t *testing.T) {
+	r := newRig(t, oneLog)
+	r.start()
+	full := filepath.Join(r.config.StateDir, "state.new")
+	r.must(os.MkdirAll(filepath.Join(full, "in the way"), 0o700))
+	r.configure(`sources: [{paths: [$DIR/logs/*.log], start_at: end}]`)
+	r.poll()
+	r.must(os.RemoveAll(full))
+	r.settle()
+	if fault := r.tailer.Totals().StateError; fault != "" {
+		t.Error(fault)
+	}
+	r.kill()
+	r.append("b.log", "written after the glob was first scanned\n")
+	r.start()
+	r.expectAll("b.log:written after the glob was first scanned\n")
+}
+
+func TestAPausedSourceThatLeftTheConfigIsNotReported(t *testing.T) {
+	const both = `sources: [{name: a, paths: [$DIR/logs/a.log]}, {name: b, paths: [$DIR/logs/b.log]}]`
+	r := newRig(t, both)
+	r.start()
+	r.must(r.tailer.SetPaused("b", true))
+	r.configure(oneLog)
+	if totals := r.tailer.Totals(); len(totals.PausedSources) > 0 {
+		t.Errorf("%+v", totals)
+	}
+	r.configure(both)
+	if totals := r.tailer.Totals(); len(totals.PausedSources) != 1 {
+		t.Errorf("the source came back, and is not paused: %+v", totals)
+	}
+}

@@ -24,6 +24,9 @@ type Totals struct {
 	StateError    string   `json:"state_error,omitempty"`
 }
 
+// AnyPaused says whether all sources are paused, or some.
+func (t Totals) AnyPaused() bool { return t.Paused || len(t.PausedSources) > 0 }
+
 // Status is the totals, and every file.
 type Status struct {
 	Totals
@@ -47,8 +50,12 @@ type Entry struct {
 // Totals is Status without the files.
 func (t *Tailer) Totals() Totals {
 	totals := Totals{
-		OpenFiles: len(t.open), SentBytes: t.sentBytes, SpoolBytes: t.spool.Size(), LostBytes: t.meta.LostBytes,
-		Paused: t.meta.Paused, PausedSources: slices.Clone(t.meta.PausedSources),
+		OpenFiles: len(t.open), SentBytes: t.sentBytes, SpoolBytes: t.spool.Size(), LostBytes: t.meta.LostBytes, Paused: t.meta.Paused,
+	}
+	for _, source := range t.sources {
+		if slices.Contains(t.meta.PausedSources, source.Name) {
+			totals.PausedSources = append(totals.PausedSources, source.Name)
+		}
 	}
 	if err := cmp.Or(t.stateErr, t.damage); err != nil {
 		totals.StateError = err.Error()

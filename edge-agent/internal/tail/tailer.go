@@ -2,13 +2,13 @@
 // keeps their checkpoints. One goroutine does all of it.
 //
 // A name that discovery reports is observed (observe.go). A file that no stream
-// has yet is admitted (admit.go), perhaps as a copy of one (copies.go). A stream is
-// checked against its file (check.go), read (read.go) and loaded for its topic
-// (lane.go). Timers close it and end it when its file goes (tend.go).
+// has yet is admitted (admit.go), perhaps as a copy of one (copies.go) or past its
+// old lines (history.go). A stream is checked against its file (check.go), read
+// (read.go) and loaded for its topic (lane.go). Timers close it and end it when its
+// file goes (tend.go).
 package tail
 
 import (
-	"cmp"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -178,11 +178,7 @@ func (t *Tailer) Close() error {
 		}
 		t.release(s)
 	}
-	t.meta.Stopped = true
-	t.metaChanged = true
-	t.retryAt = time.Time{}
-	t.save()
-	err := cmp.Or(t.stateErr, t.journal.Sync())
-	t.journal.Close()
-	return err
+	defer t.journal.Close()
+	t.meta.Stopped, t.metaChanged, t.retryAt = true, true, time.Time{}
+	return t.commit()
 }
