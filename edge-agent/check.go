@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/dustin/go-humanize/english"
 
@@ -64,11 +63,9 @@ func printMatches(config settings.Config) (failing int, err error) {
 
 func needsOf(config *settings.Config) kafka.Needs {
 	needs := kafka.Needs{Fleet: &kafka.Needs{}}
-	for _, source := range config.Sources {
-		if !slices.ContainsFunc(needs.Write, func(t kafka.Topic) bool { return t.Name == source.Topic }) {
-			needs.Write = append(needs.Write, kafka.ChunkTopic(source.Topic))
-			needs.Fleet.Write = append(needs.Fleet.Write, heartbeat.Topic(source.Topic))
-		}
+	for _, topic := range config.Topics() {
+		needs.Write = append(needs.Write, kafka.ChunkTopic(topic))
+		needs.Fleet.Write = append(needs.Fleet.Write, heartbeat.Topic(topic))
 	}
 	return needs
 }

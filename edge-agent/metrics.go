@@ -50,7 +50,7 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	emit(gauge, "files", int64(totals.Files), "Files that are followed.")
 	emit(gauge, "open_files", int64(totals.OpenFiles), "Files that are held open.")
 	emit(gauge, "failing_files", int64(totals.FailingFiles), "Files that match and cannot be read.")
-	emit(gauge, "paused", one[totals.Paused || len(totals.PausedSources) > 0], "1 while any source is paused.")
+	emit(gauge, "paused", one[totals.AnyPaused()], "1 while any source is paused.")
 	emit(gauge, "state_ok", one[totals.StateError == ""], "0 if the state was damaged at start or cannot be written.")
 	emit(gauge, "kafka_up", one[c.outages.Err() == nil], "0 while a broker or topic is not available.")
 }

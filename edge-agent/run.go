@@ -145,7 +145,7 @@ func (a *agent) announce() {
 	if totals.Files == 0 {
 		a.log.Warn("no file matches yet; check the globs, and that this user may list their folders")
 	}
-	if totals.Paused || len(totals.PausedSources) > 0 {
+	if totals.AnyPaused() {
 		a.log.Warn("shipping is paused until edge-agent resume", zap.Strings("sources", totals.PausedSources))
 	}
 }

@@ -45,7 +45,7 @@ func (c *statusCommand) Run() error {
 func printSummary(out io.Writer, status *control.Status) {
 	fmt.Fprintf(out, "The agent is %s. %s, %s behind, %s in the spool, %s lost.\n", map[bool]string{true: "running", false: "stopped"}[status.Running],
 		english.Plural(status.Files, "file", ""), config.Size(status.BehindBytes), config.Size(status.SpoolBytes), config.Size(status.LostBytes))
-	if status.Paused || len(status.PausedSources) > 0 {
+	if status.AnyPaused() {
 		fmt.Fprintf(out, "Paused: %s.\n", cmp.Or(strings.Join(status.PausedSources, ", "), "all sources"))
 	}
 	for _, fault := range []string{status.KafkaError, status.StateError} {

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tailrace-logs/tailrace/internal/config"
@@ -52,6 +53,13 @@ func (c *Connection) NewClient(name string, outages *outage.Tracker, options ...
 		kgo.MetadataMinAge(time.Second),
 		kgo.DisableClientMetrics(),
 	}, options...)...)
+}
+
+// NoteFailure reports a request's error, unless the client has named its cause: a broker that it cannot reach.
+func NoteFailure(ctx context.Context, outages *outage.Tracker, subject string, err error) {
+	if err != nil && ctx.Err() == nil && (holds[*kerr.Error](err) || outages.Err() == nil) {
+		outages.Fail(subject, err)
+	}
 }
 
 type connectHook struct {

@@ -47,10 +47,7 @@ func (t Topic) Ensure(ctx context.Context, client *kgo.Client, outages *outage.T
 			outages.Clear(subject)
 			return partitions, nil
 		}
-		// The client has named a broker that it cannot reach.
-		if _, refused := errors.AsType[*kerr.Error](err); ctx.Err() == nil && err != nil && (refused || outages.Err() == nil) {
-			outages.Fail(subject, err)
-		}
+		NoteFailure(ctx, outages, subject, err)
 		if err := outage.Backoff(ctx, attempt); err != nil {
 			return 0, err
 		}

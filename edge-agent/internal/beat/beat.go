@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -61,10 +60,8 @@ func Start(config *settings.Config, tailer *tail.Tailer, shipping *outage.Tracke
 		tailer: tailer, client: client, key: key(config), reporter: newReporter(config, shipping, tailer.Totals(), time.Now()),
 		refusals: outage.NewTracker(log), cancel: cancel, done: make(chan struct{}),
 	}
-	for _, source := range config.Sources {
-		if t := heartbeat.Topic(source.Topic); !slices.ContainsFunc(h.topics, func(known *topic) bool { return known.Name == t.Name }) {
-			h.topics = append(h.topics, &topic{Topic: t})
-		}
+	for _, name := range config.Topics() {
+		h.topics = append(h.topics, &topic{Topic: heartbeat.Topic(name)})
 	}
 	go h.run(ctx)
 	return h, nil

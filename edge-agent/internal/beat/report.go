@@ -70,7 +70,7 @@ func (r *reporter) report(now time.Time, status *tail.Status, sent map[place]int
 	beat := &fleetpb.Heartbeat{
 		Version: heartbeat.Version, Interval: uint32(heartbeat.Interval.Seconds()),
 		Host: r.host, Release: cli.Version, Config: r.hash, Labels: r.labels,
-		Paused: status.Paused || len(status.PausedSources) > 0, Problem: heartbeat.Clip(problem), Files: uint32(status.Files),
+		Paused: status.AnyPaused(), Problem: heartbeat.Clip(problem), Files: uint32(status.Files),
 		Rate: uint64(float64(status.SentBytes-r.last.SentBytes) / seconds), Flows: flows(sent, seconds),
 		BehindBytes: uint64(status.BehindBytes), BehindSeconds: uint32(r.backlog.Observe(now, taken+status.BehindBytes, taken).Seconds()),
 		LostBytes: uint64(status.LostBytes), Details: r.details(status),

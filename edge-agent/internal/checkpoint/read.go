@@ -20,8 +20,8 @@ const (
 	maxRecord = 4 << 20
 )
 
-// ErrCutShort is the damage that a kill in the middle of a write can leave.
-var ErrCutShort = errors.New("it ends in the middle of a record")
+// errCutShort is the damage that a kill in the middle of a write can leave.
+var errCutShort = errors.New("it ends in the middle of a record")
 
 // header carries the version twice, so that a flipped bit does not pass for a later release.
 func header() []byte { return append([]byte(magic), version, ^byte(version)) }
@@ -66,7 +66,7 @@ func decode(r io.Reader) (*State, error) {
 func readRecord(r io.Reader, body []byte) ([]byte, error) {
 	var frame [frameSize]byte
 	if _, err := io.ReadFull(r, frame[:]); errors.Is(err, io.ErrUnexpectedEOF) {
-		return nil, ErrCutShort
+		return nil, errCutShort
 	} else if err != nil {
 		return nil, err
 	}
@@ -76,7 +76,7 @@ func readRecord(r io.Reader, body []byte) ([]byte, error) {
 	}
 	body = slices.Grow(body[:0], length)[:length]
 	if _, err := io.ReadFull(r, body); err != nil {
-		return nil, ErrCutShort
+		return nil, errCutShort
 	}
 	if crc32.Checksum(body, castagnoli) != binary.LittleEndian.Uint32(frame[4:]) {
 		return nil, errors.New("a record fails its checksum")

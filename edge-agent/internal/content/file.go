@@ -13,24 +13,17 @@ import (
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/fileid"
 )
 
-// Reasons why a path is not read at all.
-var (
-	ErrFolder      = errors.New("it is a folder; end the glob with /* to read the files in it")
-	ErrIrregular   = errors.New("it is a pipe, socket or device; only regular files are read")
-	ErrCompression = errors.New("it is compressed, and not with gzip; rotate with gzip, or exclude it")
-)
-
 var otherCompression = []string{".xz", ".bz2", ".zst", ".lz4", ".zip", ".7z", ".Z"}
 
 // Readable gives the reason why a file of this name and mode holds no lines, or nil.
 func Readable(path string, mode fs.FileMode) error {
 	switch {
 	case mode.IsDir():
-		return ErrFolder
+		return errors.New("it is a folder; end the glob with /* to read the files in it")
 	case !mode.IsRegular():
-		return ErrIrregular
+		return errors.New("it is a pipe, socket or device; only regular files are read")
 	case slices.Contains(otherCompression, filepath.Ext(path)):
-		return ErrCompression
+		return errors.New("it is compressed, and not with gzip; rotate with gzip, or exclude it")
 	}
 	return nil
 }

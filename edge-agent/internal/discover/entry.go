@@ -5,13 +5,9 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"syscall"
 
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/fileid"
 )
-
-// ErrBrokenLink marks a link that dangles or loops.
-var ErrBrokenLink = errors.New("it is a link that leads to no file")
 
 // entry is a name that is reported on, and what was last reported.
 type entry struct {
@@ -54,14 +50,14 @@ func (s *Scanner) look(e *entry) {
 		return
 	}
 	info, err := fileid.Lstat(e.path)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+	if fileid.IsAbsent(err) {
 		s.forget(e)
 		return
 	}
 	isLink := info.Mode&fs.ModeSymlink != 0
 	if isLink {
 		if info, err = fileid.Stat(e.path); err != nil && !errors.Is(err, fs.ErrPermission) {
-			err = fmt.Errorf("%w: %w", ErrBrokenLink, errors.Unwrap(err))
+			err = fmt.Errorf("it is a link that leads to no file: %w", errors.Unwrap(err))
 		}
 	}
 	if info.ID == e.id && info.Stamp == e.stamp && (err != nil) == e.failing {

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/fileid"
@@ -109,7 +108,7 @@ func (s *Scanner) enter(f *folder, id fileid.ID) {
 }
 
 func (s *Scanner) absent(f *folder, err error) {
-	if err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+	if fileid.IsAbsent(err) {
 		err = nil
 	}
 	s.noteListing(f, err)

@@ -3,8 +3,10 @@
 package fileid
 
 import (
+	"errors"
 	"io/fs"
 	"os"
+	"syscall"
 )
 
 // ID names a file for as long as it exists; after that, the system may reuse it.
@@ -46,6 +48,11 @@ func Of(file *os.File) (Info, error) {
 		return Info{}, err
 	}
 	return identify(info, file.Name(), file)
+}
+
+// IsAbsent says whether err means that a path leads to nothing.
+func IsAbsent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 
 func portable(info fs.FileInfo) Info {

@@ -44,15 +44,13 @@ func (g Globs) Resolve() error {
 
 // resolveFilters lets a bare name such as *.gz match in any folder.
 func (g Globs) resolveFilters() error {
-	for i, glob := range g {
-		if glob = filepath.ToSlash(glob); glob != "" && !strings.Contains(glob, "/") {
-			g[i] = "**/" + glob
-		}
-	}
 	var errs []error
 	for i, glob := range g {
-		resolved, err := resolve(filepath.ToSlash(glob))
-		if !strings.HasPrefix(glob, "**/") {
+		if glob = filepath.ToSlash(glob); glob != "" && !strings.Contains(glob, "/") {
+			glob = "**/" + glob
+		}
+		resolved, err := resolve(glob)
+		if g[i] = glob; !strings.HasPrefix(glob, "**/") {
 			g[i] = resolved
 		}
 		errs = append(errs, config.At(err, i))

@@ -77,6 +77,16 @@ func (c *Config) Address() string {
 	return *c.HTTP
 }
 
+// Topics names each topic that a source ships to, once.
+func (c *Config) Topics() (names []string) {
+	for _, source := range c.Sources {
+		if !slices.Contains(names, source.Topic) {
+			names = append(names, source.Topic)
+		}
+	}
+	return names
+}
+
 // DefaultStateDir is the same for every run by one user, and writable by that user.
 func DefaultStateDir() string {
 	home, err := os.UserHomeDir()

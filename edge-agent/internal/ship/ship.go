@@ -108,9 +108,7 @@ func (p *Producer) Send(ctx context.Context, name string, records []Record) erro
 			p.outages.Clear(subject)
 			continue
 		}
-		if _, refused := errors.AsType[*kerr.Error](err); ctx.Err() == nil && (refused || p.outages.Err() == nil) {
-			p.outages.Fail(subject, err)
-		}
+		kafka.NoteFailure(ctx, p.outages, subject, err)
 		// The topic may have been deleted, or made again; the client would hold on to the old one.
 		p.client.PurgeTopicsFromClient(name)
 		t.partitions = 0

@@ -24,9 +24,6 @@ const (
 	step    = 64 << 10
 )
 
-// ErrFull means that the cap was reached before the end of a file.
-var ErrFull = errors.New("the spool is full; raise limits.spool")
-
 // Spool is a folder with one gzip file a stream.
 type Spool struct{ dir string }
 
@@ -68,7 +65,7 @@ func (s Spool) Append(key uint64, from *content.File, after content.Mark, encodi
 	w := writer{file: file, size: size, limit: size + room, end: after}
 	err = w.copy(from, encoding)
 	if syncErr := errors.Join(file.Truncate(w.size), file.Sync()); syncErr != nil {
-		return after, syncErr
+		return after, errors.Join(syncErr, file.Truncate(size)) // the next try appends these bytes again
 	}
 	checkpoint.SyncFolder(s.dir)
 	return w.end, err

@@ -59,7 +59,7 @@ func (w *writer) write(data []byte) error {
 	_, _ = w.encoder.Write(data) // a bytes.Buffer takes everything
 	_ = w.encoder.Close()
 	if w.size+int64(w.member.Len()) > w.limit {
-		return ErrFull
+		return errors.New("the spool is full; raise limits.spool")
 	}
 	if _, err := w.file.Write(w.member.Bytes()); err != nil {
 		return err

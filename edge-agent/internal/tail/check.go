@@ -3,12 +3,11 @@ package tail
 import (
 	"bytes"
 	"errors"
-	"io/fs"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/content"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/fileid"
 	"github.com/tailrace-logs/tailrace/internal/charset"
 )
 
@@ -65,7 +64,7 @@ func (t *Tailer) reopen(s *stream) error {
 		return nil
 	case err == nil:
 		file.Close()
-	case !isAbsent(err) && holds(s.Location, s.File):
+	case !fileid.IsAbsent(err) && holds(s.Location, s.File):
 		return t.fail(s, err)
 	}
 	t.miss(s)
@@ -130,8 +129,4 @@ func (t *Tailer) noteOwn(s *stream) {
 		s.Own = own
 		t.changed(s, saveAll)
 	}
-}
-
-func isAbsent(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }

@@ -6,6 +6,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/content"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/fileid"
 )
 
 // rescueAfter is how long Kafka may be silent before files with no name are spooled.
@@ -70,7 +71,7 @@ func (t *Tailer) loseSpool(s *stream, err error) {
 	if t.release(s); s.err == nil {
 		t.warnUnread(s.Path, err)
 	}
-	if s.err = err; content.Mismatch(err) || isAbsent(err) {
+	if s.err = err; content.Mismatch(err) || fileid.IsAbsent(err) {
 		t.dropSpool(s)
 	}
 	t.wake(s, retryEvery)
