@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -10,7 +9,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/cat"
-	"github.com/tailrace-logs/tailrace/indexer/internal/events"
 	"github.com/tailrace-logs/tailrace/indexer/internal/offsets"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/selection"
@@ -38,10 +36,10 @@ func (c *catCommand) Run(signalled context.Context, log *zap.Logger) error {
 	}
 	defer s.kafka.Admin.Close()
 	ctx, end := s.unlessAway(signalled, c.Timeout)
-	defer end(nil)
+	defer end()
 	records, err := c.records(ctx, &chosen, s.kafka)
 	if err != nil {
-		return cmp.Or(context.Cause(ctx), err)
+		return rootCause(ctx, err)
 	}
 	if shortfall := records.Shortfall(); shortfall != "" {
 		log.Warn(shortfall)
@@ -49,8 +47,7 @@ func (c *catCommand) Run(signalled context.Context, log *zap.Logger) error {
 	if c.Follow {
 		ctx, records.Ends = signalled, nil
 	}
-	reader := &events.Reader{Connection: &s.Kafka.Connection, Outages: s.outages, Log: log, Rules: s.Rules, Selection: &chosen, Records: records}
-	if err = cat.Print(ctx, os.Stdout, reader, c.Format); c.Follow && signalled.Err() != nil {
+	if err = cat.Print(ctx, os.Stdout, s.reader(&chosen, records), c.Format); c.Follow && signalled.Err() != nil {
 		return nil
 	}
 	return err

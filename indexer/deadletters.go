@@ -1,17 +1,14 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"time"
 
 	"github.com/dustin/go-humanize/english"
 	"go.uber.org/zap"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/deadletter"
 	"github.com/tailrace-logs/tailrace/indexer/internal/letters"
 	"github.com/tailrace-logs/tailrace/indexer/internal/rules"
 )
@@ -24,31 +21,18 @@ type deadLettersCommand struct {
 }
 
 type letterFlags struct {
-	configFlag
+	timeoutFlags
 	letters.Choice
-	Timeout time.Duration `default:"30s" help:"Fail when a server has been away for this long."`
 }
 
-func (f *letterFlags) with(signalled context.Context, log *zap.Logger, do func(context.Context, *servers, *letters.Box) error) error {
-	s, err := f.open(log)
-	if err != nil {
-		return err
-	}
-	defer s.close()
-	ctx, end := s.unlessAway(signalled, f.Timeout)
-	defer end(nil)
-	box, err := letters.Open(ctx, &s.Kafka.Connection, s.outages, s.kafka.Admin, s.Kafka.DeadLetterTopic, f.Choice)
-	if err == nil {
-		err = do(ctx, s, box)
-	}
-	if err != nil {
-		return cmp.Or(context.Cause(ctx), err)
-	}
-	return nil
-}
-
-func (s *servers) openDeadLetters() (*deadletter.Topic, error) {
-	return deadletter.Open(&s.Kafka.Connection, s.Kafka.DeadLetterTopic, s.log, s.outages, s.registry)
+func (f *letterFlags) with(ctx context.Context, log *zap.Logger, do func(context.Context, *servers, *letters.Box) error) error {
+	return f.withServers(ctx, log, func(ctx context.Context, s *servers) error {
+		box, err := letters.Open(ctx, &s.Kafka.Connection, s.outages, s.kafka.Admin, s.Kafka.DeadLetterTopic, f.Choice)
+		if err != nil {
+			return err
+		}
+		return do(ctx, s, box)
+	})
 }
 
 type listLettersCommand struct{ letterFlags }

@@ -2,10 +2,10 @@ package main
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"time"
 
@@ -13,7 +13,6 @@ import (
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/fleet"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
-	"github.com/tailrace-logs/tailrace/indexer/internal/rules"
 	"github.com/tailrace-logs/tailrace/indexer/internal/settings"
 	"github.com/tailrace-logs/tailrace/internal/cli"
 )
@@ -35,9 +34,9 @@ func newFleet(s *settings.Settings) (*fleet.Fleet, error) {
 	})
 }
 
-func (f *fleetCommand) with(signalled context.Context, log *zap.Logger, do func(context.Context, *fleet.Fleet, *bufio.Writer) error) error {
+func (f *fleetCommand) with(signalled context.Context, log *zap.Logger, do func(context.Context, *fleet.Fleet, io.Writer) error) error {
 	// The output stays closed: a running indexer may have locked it.
-	s, err := settings.Load(f.Config, settings.ToRun, pipeline.Options{Log: log, Admit: new(rules.Admission).Admit})
+	s, err := settings.Load(f.Config, settings.ToRun, pipeline.Options{Log: log})
 	if err != nil {
 		return err
 	}
@@ -46,17 +45,23 @@ func (f *fleetCommand) with(signalled context.Context, log *zap.Logger, do func(
 		return err
 	}
 	defer hosts.Close()
-	ctx, end := context.WithCancelCause(signalled)
-	defer end(nil)
-	go func() { end(hosts.Outages.GiveUp(ctx, f.Timeout, hosts.Progress)) }()
+	ctx, end := untilStuck(signalled, hosts.Outages, f.Timeout, hosts.Progress)
+	defer end()
 	out := bufio.NewWriter(os.Stdout)
 	if err = hosts.Refresh(ctx); err == nil {
 		err = do(ctx, hosts, out)
 	}
 	if err != nil {
-		return cmp.Or(context.Cause(ctx), err)
+		return rootCause(ctx, err)
 	}
 	return out.Flush()
+}
+
+func (f *fleetCommand) print(out io.Writer, table interface{ Print(io.Writer) error }) error {
+	if f.JSON {
+		return json.NewEncoder(out).Encode(table)
+	}
+	return table.Print(out)
 }
 
 type listHostsCommand struct {
@@ -64,12 +69,8 @@ type listHostsCommand struct {
 }
 
 func (c *listHostsCommand) Run(ctx context.Context, log *zap.Logger, flags *fleetCommand) error {
-	return flags.with(ctx, log, func(_ context.Context, hosts *fleet.Fleet, out *bufio.Writer) error {
-		report := hosts.Report(fleet.Query{Words: c.Words})
-		if flags.JSON {
-			return json.NewEncoder(out).Encode(report)
-		}
-		return report.Print(out)
+	return flags.with(ctx, log, func(_ context.Context, hosts *fleet.Fleet, out io.Writer) error {
+		return flags.print(out, hosts.Report(fleet.Query{Words: c.Words}))
 	})
 }
 
@@ -78,14 +79,15 @@ type hostFilesCommand struct {
 }
 
 func (c *hostFilesCommand) Run(ctx context.Context, log *zap.Logger, flags *fleetCommand) error {
-	return flags.with(ctx, log, func(ctx context.Context, hosts *fleet.Fleet, out *bufio.Writer) error {
+	return flags.with(ctx, log, func(ctx context.Context, hosts *fleet.Fleet, out io.Writer) error {
 		agents, err := hosts.Named(c.Host)
-		for i := 0; i < len(agents) && err == nil; i++ {
-			var details *fleet.Details
-			if details, err = hosts.Details(ctx, agents[i].ID); err == nil && flags.JSON {
-				err = json.NewEncoder(out).Encode(details)
-			} else if err == nil {
-				err = details.Print(out)
+		for _, agent := range agents {
+			details, err := hosts.Details(ctx, agent.ID)
+			if err == nil {
+				err = flags.print(out, details)
+			}
+			if err != nil {
+				return err
 			}
 		}
 		return err
@@ -97,7 +99,7 @@ type forgetHostsCommand struct {
 }
 
 func (c *forgetHostsCommand) Run(ctx context.Context, log *zap.Logger, flags *fleetCommand) error {
-	return flags.with(ctx, log, func(ctx context.Context, hosts *fleet.Fleet, out *bufio.Writer) error {
+	return flags.with(ctx, log, func(ctx context.Context, hosts *fleet.Fleet, out io.Writer) error {
 		agents, err := hosts.Named(c.Hosts...)
 		if err == nil {
 			err = hosts.Forget(ctx, agents)

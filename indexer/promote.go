@@ -53,7 +53,7 @@ func (c *promoteCommand) Run(ctx context.Context, log *zap.Logger) error {
 		switch promoted := steps%2 == 1; {
 		case h.Active() && h.Holder == hidden.ID && (c.DeleteOld || c.Undo != promoted):
 			return fmt.Errorf("`%s` has paused the indexers; let it end, or run it again if it has died", c.command(promoted))
-		case c.DeleteOld && steps == 0, c.Undo && steps == 0:
+		case steps == 0 && (c.DeleteOld || c.Undo):
 			return errors.New("that replay has not been promoted; to delete it, use `indexer replay --discard`")
 		case c.DeleteOld:
 			return s.discard(ctx, hidden)

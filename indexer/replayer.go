@@ -48,7 +48,7 @@ func (f replayFlags) withReplayer(signalled context.Context, c configFlag, log *
 	}
 	defer s.close()
 	ctx, end := s.unlessAway(signalled, f.Timeout)
-	defer end(nil)
+	defer end()
 	live := *s.Rules.Schema()
 	if live.Prefixes, err = rules.LivePrefixes(ctx, s.output, s.Kafka.Group, s.Rules); err == nil {
 		err = job(ctx, &replayer{s, f.Rate, replay.Ledger{Store: s.output, Live: s.Kafka.Group}, &live})

@@ -73,8 +73,6 @@ func (c *runCommand) Run(signalled context.Context, log *zap.Logger) error {
 	return nil
 }
 
-func (s *servers) board() hold.Board { return hold.Board{Store: s.output, Group: s.Kafka.Group} }
-
 func (s *servers) adopt(ctx context.Context, book *rules.Book, set *pipeline.Set) error {
 	if err := s.output.Prepare(ctx, set.Schema()); err != nil {
 		return err

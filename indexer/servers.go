@@ -1,16 +1,18 @@
 package main
 
 import (
-	"context"
+	"errors"
 	"os"
 	"runtime/debug"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"go.uber.org/zap"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/consume"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deadletter"
+	"github.com/tailrace-logs/tailrace/indexer/internal/events"
+	"github.com/tailrace-logs/tailrace/indexer/internal/hold"
 	"github.com/tailrace-logs/tailrace/indexer/internal/offsets"
 	"github.com/tailrace-logs/tailrace/indexer/internal/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/output/elastic"
@@ -18,6 +20,7 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/rules"
+	"github.com/tailrace-logs/tailrace/indexer/internal/selection"
 	"github.com/tailrace-logs/tailrace/indexer/internal/settings"
 	"github.com/tailrace-logs/tailrace/internal/endpoint"
 	"github.com/tailrace-logs/tailrace/internal/outage"
@@ -82,25 +85,38 @@ func (s *servers) close() {
 	}
 }
 
-// unlessAway ends the context when a server has been away for so long, as a command must not wait for ever.
-func (s *servers) unlessAway(ctx context.Context, timeout time.Duration) (context.Context, context.CancelCauseFunc) {
-	ctx, end := context.WithCancelCause(ctx)
-	var healthy uint64
-	go func() {
-		end(s.outages.GiveUp(ctx, timeout, func() uint64 {
-			if s.outages.Err() == nil {
-				healthy++
-			}
-			return healthy
-		}))
-	}()
-	return ctx, end
-}
-
 // tuneCollector trades spare memory for fewer collections, within a ceiling, unless the environment has its own wishes.
 func tuneCollector(memory int64) {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetGCPercent(200)
 		debug.SetMemoryLimit(memory*5/4 + 32<<20)
+	}
+}
+
+// engine is the output, for a command that searches it.
+func (s *servers) engine() (*elastic.Output, error) {
+	engine, searchable := s.output.(*elastic.Output)
+	if !searchable {
+		return nil, errors.New("this command searches the indices, and the config writes to files; give it one with an elasticsearch section")
+	}
+	return engine, nil
+}
+
+func (s *servers) board() hold.Board { return hold.Board{Store: s.output, Group: s.Kafka.Group} }
+
+func (s *servers) openDeadLetters() (*deadletter.Topic, error) {
+	return deadletter.Open(&s.Kafka.Connection, s.Kafka.DeadLetterTopic, s.log, s.outages, s.registry)
+}
+
+// reader reads a selection under the config's rules, which from here on claim nothing.
+func (s *servers) reader(chosen *selection.Selection, records selection.Records) *events.Reader {
+	s.claimNothing()
+	return &events.Reader{Connection: &s.Kafka.Connection, Outages: s.outages, Log: s.log, Rules: s.Rules, Selection: chosen, Records: records}
+}
+
+// claimNothing makes the rules admit values into index names without storing that they did.
+func (s *servers) claimNothing() {
+	if s.output != nil {
+		s.admission.Store = rules.Onlooker{Store: s.output}
 	}
 }

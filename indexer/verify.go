@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"go.uber.org/zap"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/events"
 	"github.com/tailrace-logs/tailrace/indexer/internal/replay"
 	"github.com/tailrace-logs/tailrace/indexer/internal/rules"
 	"github.com/tailrace-logs/tailrace/indexer/internal/selection"
@@ -19,87 +19,74 @@ import (
 )
 
 type verifyCommand struct {
-	configFlag
+	timeoutFlags
 	selection.Flags
-	Prefix  string        `placeholder:"P" help:"Compare with the indices of the replay that has this prefix, not the live ones."`
-	Places  int           `default:"10" help:"The most places to list for one file."`
-	Timeout time.Duration `default:"30s" help:"Fail when a server has been away for this long."`
+	Prefix string `placeholder:"P" help:"Compare with the indices of the replay that has this prefix, not the live ones."`
+	Places int    `default:"10" help:"The most places to list for one file."`
 }
 
-func (c *verifyCommand) Run(signalled context.Context, log *zap.Logger) error {
-	s, err := c.open(log)
-	if err != nil {
-		return err
-	}
-	defer s.close()
-	ctx, end := s.unlessAway(signalled, c.Timeout)
-	defer end(nil)
-	check, err := c.check(ctx, s)
-	if err != nil {
-		return cmp.Or(context.Cause(ctx), err)
-	}
-	if shortfall := check.Reader.Records.Shortfall(); shortfall != "" {
-		fmt.Println(shortfall)
-	}
-	report, err := check.Run(ctx)
-	if err != nil {
-		return cmp.Or(context.Cause(ctx), err)
-	}
-	return report.Print(os.Stdout)
-}
-
-func (c *verifyCommand) check(ctx context.Context, s *servers) (*verify.Check, error) {
-	engine, err := s.engine()
-	if err != nil {
-		return nil, err
-	}
-	chosen, records, err := c.selection(ctx, s)
-	if err != nil {
-		return nil, err
-	}
-	check := &verify.Check{
-		Reader: s.reader(&chosen, records), Kafka: s.kafka, Engine: engine,
-		Group: s.Kafka.Group, Patience: 2*s.Checkpoint + c.Timeout, Prefix: c.Prefix, Places: c.Places,
-	}
-	if c.Prefix == "" {
-		check.Prefixes, err = rules.LivePrefixes(ctx, s.output, s.Kafka.Group, s.Rules)
-		return check, err
-	}
-	for _, prefix := range s.Rules.Schema().Prefixes {
-		check.Prefixes = append(check.Prefixes, c.Prefix+prefix)
-	}
-	return check, nil
-}
-
-// selection is, for a replay, what that has read.
-func (c *verifyCommand) selection(ctx context.Context, s *servers) (chosen selection.Selection, records selection.Records, err error) {
-	if c.Prefix == "" {
-		if chosen, err = c.Resolve(time.Now()); err == nil {
-			records, err = chosen.Records(ctx, s.kafka)
+func (c *verifyCommand) Run(ctx context.Context, log *zap.Logger) error {
+	return c.withServers(ctx, log, func(ctx context.Context, s *servers) error {
+		engine, err := s.engine()
+		if err != nil {
+			return err
 		}
-		return chosen, records, err
+		check := &verify.Check{Kafka: s.kafka, Engine: engine, Group: s.Kafka.Group, Patience: 2*s.Checkpoint + c.Timeout, Prefix: c.Prefix, Places: c.Places}
+		choose := c.chooseLive
+		if c.Prefix != "" {
+			choose = c.chooseReplayed
+		}
+		if check.Reader, check.Prefixes, err = choose(ctx, s); err != nil {
+			return err
+		}
+		if shortfall := check.Reader.Records.Shortfall(); shortfall != "" {
+			fmt.Println(shortfall)
+		}
+		report, err := check.Run(ctx)
+		if err != nil {
+			return err
+		}
+		return report.Print(os.Stdout)
+	})
+}
+
+// chooseLive gives what the flags select, and the prefixes of the live indices.
+func (c *verifyCommand) chooseLive(ctx context.Context, s *servers) (*events.Reader, []string, error) {
+	chosen, err := c.Resolve(time.Now())
+	if err != nil {
+		return nil, nil, err
 	}
+	records, err := chosen.Records(ctx, s.kafka)
+	if err != nil {
+		return nil, nil, err
+	}
+	prefixes, err := rules.LivePrefixes(ctx, s.output, s.Kafka.Group, s.Rules)
+	return s.reader(&chosen, records), prefixes, err
+}
+
+// chooseReplayed gives what the replay has read, and the prefixes of its indices.
+func (c *verifyCommand) chooseReplayed(ctx context.Context, s *servers) (*events.Reader, []string, error) {
 	if !reflect.ValueOf(c.Flags).IsZero() {
-		return chosen, records, errors.New("a replay is compared with the range and options that it was given; leave them out")
+		return nil, nil, errors.New("a replay is compared with the range and options that it was given; leave them out")
 	}
 	r, err := replay.Ledger{Store: s.output, Live: s.Kafka.Group}.Get(ctx, c.Prefix)
 	if err != nil {
-		return chosen, records, err
+		return nil, nil, err
 	}
 	group, err := s.kafka.Group(ctx, r.Group)
 	if err != nil {
-		return chosen, records, err
+		return nil, nil, err
 	}
 	// Kafka may since have deleted some of it.
 	held, err := new(selection.Selection).Records(ctx, s.kafka)
-	records = selection.Records{From: held.From, Ends: group.Leased()}
+	records := selection.Records{From: held.From, Ends: group.Leased()}
 	for id, start := range held.From {
 		if records.From[id] = max(start, r.From[id]); start > r.From[id] {
 			records.Whole = held.Whole
 		}
 	}
 	sayUnread(ctx, s, r, records)
-	return r.Selection, records, err
+	return s.reader(&r.Selection, records), r.Prefixed(s.Rules.Schema().Prefixes), err
 }
 
 // sayUnread keeps agreement from being taken for a finished replay.

@@ -52,7 +52,7 @@ func (f *Fleet) survey(ctx context.Context, now time.Time) (partitions []Partiti
 	}
 	owners, queues := ownersIn(described[f.Group]), map[partition.ID]*waiting.Clock{}
 	for _, topic := range f.Topics {
-		starts, ends, err := f.Extent(ctx, topic)
+		starts, ends, err := offsets.Extent(ctx, f.Admin, topic)
 		if err != nil {
 			return nil, err
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/consume"
 	"github.com/tailrace-logs/tailrace/indexer/internal/fleet"
 	"github.com/tailrace-logs/tailrace/indexer/internal/letters"
+	"github.com/tailrace-logs/tailrace/indexer/internal/offsets"
 	"github.com/tailrace-logs/tailrace/indexer/internal/output/elastic"
 	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
 	"github.com/tailrace-logs/tailrace/internal/heartbeat"
@@ -66,7 +67,7 @@ func (s *Storage) lookAtIndices(ctx context.Context) (err error) {
 }
 
 func (s *Storage) lookAtLetters(ctx context.Context, hosts *fleet.Fleet) error {
-	from, ends, err := hosts.Extent(ctx, s.DeadLetterTopic)
+	from, ends, err := offsets.Extent(ctx, hosts.Admin, s.DeadLetterTopic)
 	if err != nil || maps.Equal(ends, s.lettersUpTo) {
 		return err
 	}

@@ -3,14 +3,12 @@ package letters
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/consume"
@@ -57,15 +55,9 @@ type documentID struct {
 
 // Open reads the topic once, for its receipts. It fails if the choice names a letter that is not waiting.
 func Open(ctx context.Context, connection *kafka.Connection, outages *outage.Tracker, admin *kadm.Client, topic string, choice Choice) (*Box, error) {
-	from, err := offsets.Listed(admin.ListStartOffsets(ctx, topic))
-	var ends partition.Offsets
-	if errors.Is(err, kerr.UnknownTopicOrPartition) { // it comes with the first letter
-		from, err = nil, nil
-	} else if err == nil {
-		ends, err = offsets.Listed(admin.ListEndOffsets(ctx, topic))
-	}
+	from, ends, err := offsets.Extent(ctx, admin, topic)
 	if err != nil {
-		return nil, fmt.Errorf("cannot list the offsets of %s: %w", topic, err)
+		return nil, err
 	}
 	b := &Box{
 		browser: consume.Browser{Connection: connection, Outages: outages, From: from, Ends: ends, MaxBatch: deadletter.MaxBytes},

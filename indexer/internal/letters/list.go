@@ -52,10 +52,15 @@ func (g groups) print(w io.Writer) error {
 	return out.Flush()
 }
 
+func (b *Box) groups(ctx context.Context) (groups, error) {
+	found := groups{}
+	return found, b.each(ctx, func(l *Letter) error { found.add(l, l.Reason); return nil })
+}
+
 // List prints one line for each kind of reason, the most frequent first.
 func (b *Box) List(ctx context.Context, w io.Writer) error {
-	found := groups{}
-	if err := b.each(ctx, func(l *Letter) error { found.add(l, l.Reason); return nil }); err != nil {
+	found, err := b.groups(ctx)
+	if err != nil {
 		return err
 	}
 	if len(found) == 0 {

@@ -18,10 +18,11 @@ type Kind struct {
 // Kinds is List for the part of the topic that a browser reads, which must reach to its end.
 func Kinds(ctx context.Context, browser consume.Browser) (kinds []Kind, err error) {
 	browser.MaxBatch = deadletter.MaxBytes
-	b, found := &Box{browser: browser, settled: map[deadletter.Place]bool{}}, groups{}
-	if err = b.read(ctx, func(*Letter) error { return nil }); err == nil { // for the receipts
-		err = b.each(ctx, func(l *Letter) error { found.add(l, l.Reason); return nil })
+	b := &Box{browser: browser, settled: map[deadletter.Place]bool{}}
+	if err := b.read(ctx, func(*Letter) error { return nil }); err != nil { // for the receipts
+		return nil, err
 	}
+	found, err := b.groups(ctx)
 	for _, g := range found.byCount() {
 		kinds = append(kinds, Kind{g.reason, g.count, g.last.UTC()})
 	}

@@ -33,8 +33,7 @@ type stored struct {
 }
 
 func (r *retry) findStored(ctx context.Context) (*stored, error) {
-	var query output.Query
-	query.Indices = output.Patterns(r.Prefixes)
+	query := output.Query{Indices: output.Patterns(r.Prefixes)}
 	for _, i := range r.items {
 		at := i.address
 		around := output.Range{Stream: at.Stream, From: at.Offset - min(at.Offset, uint64(i.bound.Format.MaxEventSize)), To: max(at.End(), at.Offset+1)}

@@ -4,6 +4,7 @@ package offsets
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -19,6 +20,19 @@ func Listed(listed kadm.ListedOffsets, err error) (partition.Offsets, error) {
 	offsets := partition.Offsets{}
 	listed.Each(func(o kadm.ListedOffset) { offsets[partition.ID{Topic: o.Topic, Number: o.Partition}] = o.Offset })
 	return offsets, err
+}
+
+// Extent gives where a topic's partitions begin and end. A topic that does not exist has none.
+func Extent(ctx context.Context, admin *kadm.Client, topic string) (starts, ends partition.Offsets, err error) {
+	if starts, err = Listed(admin.ListStartOffsets(ctx, topic)); err == nil {
+		ends, err = Listed(admin.ListEndOffsets(ctx, topic))
+	}
+	if errors.Is(err, kerr.UnknownTopicOrPartition) {
+		return nil, nil, nil
+	} else if err != nil {
+		return nil, nil, fmt.Errorf("cannot list the offsets of %s: %w", topic, err)
+	}
+	return starts, ends, nil
 }
 
 // Commits gives the group's commit for every partition of the topics.

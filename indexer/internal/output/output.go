@@ -35,6 +35,11 @@ type Store interface {
 	Claim(ctx context.Context, key string, value []byte) ([]byte, error)
 }
 
+// Scanner is a store that can list its entries by the beginning of their keys.
+type Scanner interface {
+	Scan(ctx context.Context, prefix string, visit func(rest string, value []byte) error) error
+}
+
 // Expiry is how long an entry lasts without being saved.
 const Expiry = 30 * 24 * time.Hour
 

@@ -46,8 +46,6 @@ func (p *Report) Add(r *render.Renderer) {
 	parser, index := r.Parser(), r.Address().Index
 	if p.events++; p.events == 1 {
 		p.indices, p.failures, p.pipeline = map[string]int{}, map[string]int{}, parser.Binding().Number()
-	}
-	if p.events == 1 {
 		p.hint = hint(r.Event().Text)
 	}
 	if index == "" {

@@ -18,13 +18,12 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
 	"github.com/tailrace-logs/tailrace/indexer/internal/replay"
-	"github.com/tailrace-logs/tailrace/indexer/internal/rules"
 )
 
 // Engine is what a promote needs of the output. The package elastic says what each method does.
 type Engine interface {
 	output.Store
-	rules.Scanner
+	output.Scanner
 	partition.Coverage
 	Names(ctx context.Context, prefixes []string, hidden bool) ([]string, error)
 	Refresh(ctx context.Context, indices []string) error

@@ -8,10 +8,10 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/pattern"
 )
 
-var presets = map[string]func() []finder{
-	"card":  func() []finder { return []finder{findCards} },
-	"email": func() []finder { return []finder{findEmails} },
-	"token": func() []finder { return []finder{tokenFinder()} },
+var presets = map[string]func() finder{
+	"card":  func() finder { return findCards },
+	"email": func() finder { return findEmails },
+	"token": tokenFinder,
 }
 
 func isDigit(b byte) bool  { return b-'0' <= 9 }
@@ -122,7 +122,8 @@ func IsSecretKey(key []byte) bool {
 	return len(key) >= 3 && strings.IndexByte("desnty", key[len(key)-1]|0x20) >= 0 && endsInSecretKey.Match(key)
 }
 
-var tokens = []token{
+// tokens each have one bit of a byte in tokenFinder.
+var tokens = [8]token{
 	{"pass pwd secret token apikey api_key api-key accesskey access_key access-key ekey e_key e-key",
 		secretKey + colour + `(?:\\?["'])?[ \t]*(?:=>|[=:]|%3[Dd])` + colour + `[ \t]*` + colour +
 			`(?:\s*(?:\[\s*)?"(?P<s>[^"\\]*(?:\\.[^"\\]*)*)|\\"(?P<s>.*?)(?:\\"|(?m:$))|'(?P<s>[^'\n]*)|(?P<s>[^\s,;&"'{}\x1b]+))` +

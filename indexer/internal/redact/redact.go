@@ -47,7 +47,7 @@ func Compile(c *Config) (*Redactor, error) {
 		if presets[name] == nil {
 			return nil, config.At(config.Unknown("preset", name, slices.Sorted(maps.Keys(presets))), "preset", i)
 		}
-		r.finders = append(r.finders, presets[name]()...)
+		r.finders = append(r.finders, presets[name]())
 	}
 	for i, source := range c.Pattern {
 		p, err := pattern.Compile(source)

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/offsets"
+	"github.com/tailrace-logs/tailrace/indexer/internal/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
-	"github.com/tailrace-logs/tailrace/indexer/internal/rules"
 )
 
 var legalPrefix = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,39}$`)
@@ -60,7 +60,7 @@ func (l Ledger) InPlaceEnds(ctx context.Context, r *Replay, wanted partition.Off
 // correctedUntil gives the offsets before which promoted documents may have been read in another encoding or zone.
 func (l Ledger) correctedUntil(ctx context.Context) (partition.Offsets, error) {
 	until := partition.Offsets{}
-	scanner, can := l.Store.(rules.Scanner)
+	scanner, can := l.Store.(output.Scanner)
 	if !can {
 		return until, nil // nor can it promote
 	}

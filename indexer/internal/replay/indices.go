@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/rules"
+	"github.com/tailrace-logs/tailrace/indexer/internal/output"
 )
 
 // identifier is an output whose indices can be told from later ones of the same name.
 type identifier interface {
-	rules.Scanner
+	output.Scanner
 	// Identify gives "" for an index that does not exist.
 	Identify(ctx context.Context, index string) (string, error)
 }

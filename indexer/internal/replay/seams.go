@@ -6,7 +6,6 @@ import (
 	"strconv"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/output"
-	"github.com/tailrace-logs/tailrace/indexer/internal/rules"
 	"github.com/tailrace-logs/tailrace/internal/chunk"
 )
 
@@ -28,7 +27,7 @@ func (r *Replay) Seam(stream chunk.StreamID, offset uint64) output.Entry {
 }
 
 // Seams gives all that are stored.
-func (r *Replay) Seams(ctx context.Context, store rules.Scanner) (map[chunk.StreamID]uint64, error) {
+func (r *Replay) Seams(ctx context.Context, store output.Scanner) (map[chunk.StreamID]uint64, error) {
 	seams := map[chunk.StreamID]uint64{}
 	return seams, ScanStreams(ctx, store, r.seamPrefix(), func(stream chunk.StreamID, value []byte) (err error) {
 		seams[stream], err = strconv.ParseUint(string(value), 10, 64)
@@ -37,7 +36,7 @@ func (r *Replay) Seams(ctx context.Context, store rules.Scanner) (map[chunk.Stre
 }
 
 // ScanStreams visits the entries whose keys are the prefix and a stream's id.
-func ScanStreams(ctx context.Context, store rules.Scanner, prefix string, visit func(chunk.StreamID, []byte) error) error {
+func ScanStreams(ctx context.Context, store output.Scanner, prefix string, visit func(chunk.StreamID, []byte) error) error {
 	return store.Scan(ctx, prefix, func(rest string, value []byte) error {
 		id, err := chunk.IDEncoding.DecodeString(rest)
 		if err != nil || len(id) != len(chunk.StreamID{}) {

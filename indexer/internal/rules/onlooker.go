@@ -6,8 +6,8 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/output"
 )
 
-// Peeker is a store that can be read without being created.
-type Peeker interface {
+// peeker is a store that can be read without being created.
+type peeker interface {
 	Peek(ctx context.Context, keys []string) ([][]byte, error)
 }
 
@@ -17,8 +17,8 @@ type Onlooker struct{ Store output.Store }
 // Claim implements Claimer.
 func (o Onlooker) Claim(ctx context.Context, key string, value []byte) ([]byte, error) {
 	load := o.Store.Load
-	if peeker, can := o.Store.(Peeker); can {
-		load = peeker.Peek
+	if store, can := o.Store.(peeker); can {
+		load = store.Peek
 	}
 	held, err := load(ctx, []string{key})
 	if err != nil || held[0] == nil {

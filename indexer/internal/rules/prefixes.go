@@ -11,15 +11,10 @@ import (
 // prefixKey, then a prefix of index names, records that a group's rules have used it.
 func prefixKey(group string) string { return output.Key("prefix", group) + "/" }
 
-// Scanner lists a store's entries.
-type Scanner interface {
-	Scan(ctx context.Context, prefix string, visit func(rest string, value []byte) error) error
-}
-
 // LivePrefixes gives the beginnings of the names that the group writes to under these rules, or did under earlier ones.
 func LivePrefixes(ctx context.Context, store output.Store, group string, rules *pipeline.Set) (prefixes []string, err error) {
 	prefixes = slices.Clone(rules.Schema().Prefixes)
-	if scanner, can := store.(Scanner); can {
+	if scanner, can := store.(output.Scanner); can {
 		err = scanner.Scan(ctx, prefixKey(group), func(prefix string, _ []byte) error {
 			prefixes = append(prefixes, prefix)
 			return nil

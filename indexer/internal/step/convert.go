@@ -3,9 +3,7 @@ package step
 import (
 	"bytes"
 	"fmt"
-	"maps"
 	"net/netip"
-	"slices"
 	"strconv"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/document"
@@ -41,7 +39,7 @@ type typed struct {
 func (f *Fields) typed(name, kind string) (t typed, err error) {
 	var known bool
 	if t.conversion, known = conversions[kind]; !known {
-		return t, config.Unknown("type", kind, slices.Sorted(maps.Keys(conversions))[1:])
+		return t, config.Unknown("type", kind, sortedKeys(conversions)[1:])
 	}
 	t.fault = fmt.Errorf("the value of %s is not of the type %s", name, t.indexed)
 	t.field, err = f.Write(name, t.indexed)
@@ -115,18 +113,4 @@ func address(text []byte) (netip.Addr, bool) {
 	var a netip.Addr
 	err := a.UnmarshalText(text)
 	return a, err == nil && a.IsValid()
-}
-
-func (e *Event) lower(text []byte) []byte {
-	lowered := e.Buffer()
-	for _, b := range text {
-		if b >= 0x80 {
-			return bytes.ToLower(text)
-		}
-		if b-'A' < 26 {
-			b += 'a' - 'A'
-		}
-		lowered = append(lowered, b)
-	}
-	return e.Keep(lowered)
 }

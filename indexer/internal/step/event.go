@@ -1,6 +1,7 @@
 package step
 
 import (
+	"bytes"
 	"time"
 
 	"github.com/go-faster/jx"
@@ -60,4 +61,26 @@ func (e *Event) parseTime(formats []timestamp.Format, text []byte, zone *time.Lo
 		e.Time = at
 	}
 	return err
+}
+
+func (e *Event) setAll(fields []document.Field, values [][]byte) {
+	for i, value := range values {
+		if len(value) > 0 {
+			e.Set(fields[i], document.Text, value)
+		}
+	}
+}
+
+func (e *Event) lower(text []byte) []byte {
+	lowered := e.Buffer()
+	for _, b := range text {
+		if b >= 0x80 {
+			return bytes.ToLower(text)
+		}
+		if b-'A' < 26 {
+			b += 'a' - 'A'
+		}
+		lowered = append(lowered, b)
+	}
+	return e.Keep(lowered)
 }

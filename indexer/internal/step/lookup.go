@@ -63,14 +63,6 @@ func (c *Lookup) compile(b *builder) (action, error) {
 	}, nil
 }
 
-func (e *Event) setAll(fields []document.Field, values [][]byte) {
-	for i, value := range values {
-		if len(value) > 0 {
-			e.Set(fields[i], document.Text, value)
-		}
-	}
-}
-
 func (r *lookupReader) read(raw []byte) (*rows, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
 	if err != nil || !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {

@@ -1,9 +1,6 @@
 package step
 
 import (
-	"maps"
-	"slices"
-
 	"github.com/tailrace-logs/tailrace/indexer/internal/layout"
 	"github.com/tailrace-logs/tailrace/internal/config"
 )
@@ -36,7 +33,7 @@ const (
 
 var (
 	accessLog = &Regex{Patterns: []string{access}, TimeFormat: []string{"dd/MMM/yyyy:HH:mm:ss Z"}}
-	presets   = map[Preset]spec{
+	presets   = map[string]spec{
 		"nginx_access": accessLog, "apache_access": accessLog,
 		"nginx_error":  &Regex{Patterns: []string{nginxError}, TimeFormat: []string{"yyyy/MM/dd HH:mm:ss"}, start: `^\d{4}/\d\d/\d\d `},
 		"apache_error": &Regex{Patterns: []string{apacheError}, start: `^\[\w{3} \w{3} |^AH\d+: `},
@@ -46,12 +43,8 @@ var (
 )
 
 func (p Preset) compile(b *builder) (action, error) {
-	if known := presets[p]; known != nil {
+	if known := presets[string(p)]; known != nil {
 		return known.compile(b)
 	}
-	var names []string
-	for _, name := range slices.Sorted(maps.Keys(presets)) {
-		names = append(names, string(name))
-	}
-	return nil, config.Unknown("preset", string(p), names)
+	return nil, config.Unknown("preset", string(p), sortedKeys(presets))
 }

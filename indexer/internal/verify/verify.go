@@ -11,6 +11,7 @@ import (
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/events"
 	"github.com/tailrace-logs/tailrace/indexer/internal/offsets"
+	"github.com/tailrace-logs/tailrace/indexer/internal/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/output/elastic"
 	"github.com/tailrace-logs/tailrace/indexer/internal/render"
 	"github.com/tailrace-logs/tailrace/internal/chunk"
@@ -51,11 +52,8 @@ type run struct {
 // Run fails only if it cannot compare. It writes nothing.
 func (c *Check) Run(ctx context.Context) (*Report, error) {
 	r := &run{
-		Check: c, report: &Report{findings: newFindings(c.Places)}, provisional: map[chunk.StreamID]*findings{},
+		Check: c, patterns: output.Patterns(c.Prefixes), report: &Report{findings: newFindings(c.Places)}, provisional: map[chunk.StreamID]*findings{},
 		tracks: map[*events.Stream]*track{}, extents: map[chunk.StreamID]extent{}, renderer: render.New(), aliases: map[string][]string{},
-	}
-	for _, prefix := range c.Prefixes {
-		r.patterns = append(r.patterns, prefix+"*")
 	}
 	began := time.Now()
 	if err := r.awaitGroup(ctx); err != nil {

@@ -2,6 +2,7 @@ package elastic
 
 import (
 	"context"
+	"fmt"
 	"sync"
 
 	"github.com/tailrace-logs/tailrace/internal/outage"
@@ -90,4 +91,21 @@ func (a *alerts) update(before, now map[string]*fault, success bool) {
 			a.outages.Clear(subject)
 		}
 	}
+}
+
+// patiently waits out a cluster that is away or busy, and gives any other fault to the command's user.
+func (o *Output) patiently(ctx context.Context, try func() *fault) error {
+	var lasting *fault
+	err := o.alerts.retry(ctx, func() *fault {
+		f := try()
+		if f == nil || f.ofNode() || f.verdict == busy || f == interrupted {
+			return f
+		}
+		lasting = f
+		return nil
+	})
+	if lasting != nil {
+		return fmt.Errorf("%s refused: %w", o.cluster.name, lasting)
+	}
+	return err
 }

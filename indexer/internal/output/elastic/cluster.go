@@ -3,8 +3,6 @@ package elastic
 import (
 	"bytes"
 	"context"
-	"encoding/json"
-	"net/http"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -65,15 +63,7 @@ func (c *cluster) flavour() flavour { return flavour{openSearch: c.openSearch.Lo
 
 // ask makes one request, and decodes the answer into reply unless that is nil.
 func (c *cluster) ask(ctx context.Context, request esapi.Request, reply any) *fault {
-	return c.exchange(ctx, request, new(bytes.Buffer), func(answer []byte) *fault {
-		if reply == nil {
-			reply = new(struct{})
-		}
-		if err := json.Unmarshal(answer, reply); err != nil {
-			return unreadable(err.Error())
-		}
-		return nil
-	})
+	return c.exchange(ctx, request, new(bytes.Buffer), func(answer []byte) *fault { return decode(answer, reply) })
 }
 
 // exchange makes one request, and hands a successful answer, in buffer, to read.
@@ -134,31 +124,4 @@ func (c *cluster) record(n *node, f *fault, took time.Duration) {
 			return
 		}
 	}
-}
-
-// plainRequest is for the calls that esapi lacks.
-type plainRequest struct {
-	method, path string
-	body         any
-}
-
-func (r plainRequest) Do(ctx context.Context, transport esapi.Transport) (*esapi.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, r.method, "/", encode(r.body))
-	if err != nil {
-		return nil, err
-	}
-	request.URL.Path = r.path
-	request.Header.Set("Content-Type", "application/json")
-	response, err := transport.Perform(request) //nolint:bodyclose // the caller's
-	if err != nil {
-		return nil, err
-	}
-	return &esapi.Response{StatusCode: response.StatusCode, Body: response.Body}, nil
-}
-
-type object = map[string]any
-
-func encode(value any) *bytes.Reader {
-	encoded, _ := json.Marshal(value) // plain data always encodes
-	return bytes.NewReader(encoded)
 }

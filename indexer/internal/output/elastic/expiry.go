@@ -42,11 +42,11 @@ func (o *Output) expire(ctx context.Context, now time.Time) error {
 		if f != nil {
 			return f
 		}
-		var s stateBatch
+		var batch output.Batch
 		for _, h := range hits {
-			s.add("delete", action{Index: o.config.StateIndex, ID: h.ID, SeqNo: &h.SeqNo, PrimaryTerm: h.PrimaryTerm}, nil)
+			addOperation(&batch, "delete", action{Index: o.config.StateIndex, ID: h.ID, SeqNo: &h.SeqNo, PrimaryTerm: h.PrimaryTerm}, nil)
 		}
-		if err := o.writeState(ctx, &s); err != nil {
+		if err := o.writeState(ctx, &batch); err != nil {
 			return err
 		}
 		o.metrics.statesExpired.Add(float64(len(hits)))

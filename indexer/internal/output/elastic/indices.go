@@ -87,9 +87,6 @@ func (o *Output) readIndex(ctx context.Context, name string) (*index, *fault) {
 	return nil, &fault{cause: "the name is a data stream, or an alias with no write index", remedy: "choose another index name, or mark one index of the alias with is_write_index"}
 }
 
-// escape protects a name's % from esapi, which takes paths as they come.
-func escape(name string) string { return strings.ReplaceAll(name, "%", "%25") }
-
 func (o *Output) createIndex(ctx context.Context, name string, body object) (*index, *fault) {
 	f := o.cluster.ask(ctx, esapi.IndicesCreateRequest{Index: escape(name), Body: encode(body), Timeout: shardWait}, nil)
 	if f != nil && !f.is("resource_already_exists_exception") {
@@ -220,4 +217,16 @@ func (o *Output) checkSize(ctx context.Context, in *index) {
 	o.metrics.shardBytes.WithLabelValues(in.name).Set(float64(largest))
 	o.warn(fmt.Sprintf("Index %s has a shard of over %s, which slows searches and recovery; raise elasticsearch.shards above %d for the months to come, or end the index name with {yyyy.MM.dd}",
 		in.name, humanize.Bytes(largeShard), in.Settings.Index.Shards))
+}
+
+// Aliases gives an index's other names.
+func (o *Output) Aliases(ctx context.Context, index string) (names []string, err error) {
+	err = o.patiently(ctx, func() *fault {
+		in, f := o.readIndex(ctx, index)
+		if f == nil {
+			names = slices.Collect(maps.Keys(in.Aliases))
+		}
+		return f
+	})
+	return names, err
 }

@@ -99,15 +99,12 @@ func (o *Output) Mirror(ctx context.Context, index string, documents []output.Do
 func (o *Output) mirror(ctx context.Context, index string, documents []output.Document) ([]output.Refusal, error) {
 	var b output.Batch
 	for _, d := range documents {
-		verb := "index"
+		a := action{Index: index, ID: d.ID, Version: &d.Version, VersionType: "external_gte"}
 		if d.Source == nil {
-			verb = "delete"
+			addOperation(&b, "delete", a, nil)
+		} else {
+			addOperation(&b, "index", a, bytes.ReplaceAll(d.Source, []byte("\n"), []byte(" ")))
 		}
-		line, _ := json.Marshal(map[string]action{verb: {Index: index, ID: d.ID, Version: &d.Version, VersionType: "external_gte"}})
-		if b.Body = append(append(b.Body, line...), '\n'); d.Source != nil {
-			b.Body = append(append(b.Body, bytes.ReplaceAll(d.Source, []byte("\n"), []byte(" "))...), '\n')
-		}
-		b.Ops = append(b.Ops, output.Op{Index: index, End: len(b.Body), Delete: d.Source == nil})
 	}
 	d := &delivery{Output: o, batch: &b, ensure: func(string) *fault { return nil }}
 	err := d.run(ctx)

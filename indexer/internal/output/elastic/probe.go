@@ -3,7 +3,6 @@ package elastic
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -23,7 +22,7 @@ func (o *Output) Probe(ctx context.Context, report *checkup.Report, schema *outp
 	var working *node
 	for _, n := range o.cluster.nodes {
 		subject := "Connect to Elasticsearch at " + n.address
-		f := n.probe(ctx, esapi.IndicesGetIndexTemplateRequest{FilterPath: []string{"*.name"}}, new(struct{}))
+		f := n.probe(ctx, esapi.IndicesGetIndexTemplateRequest{FilterPath: []string{"*.name"}}, nil)
 		switch {
 		case f == nil:
 			report.Add(subject, nil)
@@ -39,11 +38,7 @@ func (o *Output) Probe(ctx context.Context, report *checkup.Report, schema *outp
 		report.Unknown("Privileges on the indices", "mend the connections first")
 		return
 	}
-	names := []string{o.config.StateIndex}
-	for _, prefix := range schema.Prefixes {
-		names = append(names, prefix+"*")
-	}
-	working.probePrivileges(ctx, report, names)
+	working.probePrivileges(ctx, report, append(output.Patterns(schema.Prefixes), o.config.StateIndex))
 }
 
 func (n *node) probePrivileges(ctx context.Context, report *checkup.Report, names []string) {
@@ -73,8 +68,5 @@ func (n *node) probe(ctx context.Context, request esapi.Request, reply any) *fau
 		}
 		return f
 	}
-	if err := json.Unmarshal(answer.Bytes(), reply); err != nil {
-		return unreadable(err.Error())
-	}
-	return nil
+	return decode(answer.Bytes(), reply)
 }

@@ -3,7 +3,6 @@ package elastic
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -33,10 +32,10 @@ func (o *Output) Read(ctx context.Context, q output.Query, visit func([]output.D
 		clauses = append(clauses, anyOf(object{"exists": object{"field": "log.events"}}, object{"exists": object{"field": "log.iostream"}}))
 	}
 	if q.Ranges == nil {
-		return o.Search(ctx, q.Indices, filters(append(clauses, object{"match_all": object{}})...), q.Sources, visit)
+		return o.scroll(ctx, q.Indices, filters(append(clauses, object{"match_all": object{}})...), q.Sources, visit)
 	}
 	for some := range slices.Chunk(q.Ranges, rangesPerQuery) {
-		if err := o.Search(ctx, q.Indices, filters(append(clauses, within(some))...), q.Sources, visit); err != nil {
+		if err := o.scroll(ctx, q.Indices, filters(append(clauses, within(some))...), q.Sources, visit); err != nil {
 			return err
 		}
 	}
@@ -70,8 +69,8 @@ func anyOf(clauses ...object) object {
 	return object{"bool": object{"should": clauses, "minimum_should_match": 1}}
 }
 
-// Search is Read for a query in the engine's own language.
-func (o *Output) Search(ctx context.Context, indices []string, query map[string]any, sources bool, visit func([]output.Document) error) error {
+// scroll is Read for a query in the engine's own language.
+func (o *Output) scroll(ctx context.Context, indices []string, query object, sources bool, visit func([]output.Document) error) error {
 	size := pageOfIDs
 	if sources {
 		size = pageWithSources
@@ -124,47 +123,24 @@ func (o *Output) Versions(ctx context.Context, index string, ids []string) (vers
 	return versions, err
 }
 
-// Scan passes each entry of the store whose key has the prefix to visit, with the rest of its key.
-func (o *Output) Scan(ctx context.Context, prefix string, visit func(rest string, value []byte) error) error {
-	indices := []string{o.config.StateIndex}
-	err := o.alerts.retry(ctx, func() *fault { return cmp.Or(o.ensureState(ctx), o.refresh(ctx, indices)) })
-	if err != nil {
-		return err
+// ReadPeriod is Read for the ids of the documents that were read in a period, or have no time at all.
+// It may leave out those in the ranges, of which the first count most.
+func (o *Output) ReadPeriod(ctx context.Context, indices []string, from, to time.Time, except []output.Range, visit func([]output.Document) error) error {
+	const created, timestamp = "event.created", "@timestamp"
+	during := func(field string) object {
+		return object{"range": object{field: object{"gte": from.UnixMilli(), "lt": to.UnixMilli(), "format": "epoch_millis"}}}
 	}
-	return o.Search(ctx, indices, object{"prefix": object{"key": prefix}}, true, func(entries []output.Document) error {
-		for _, entry := range entries {
-			var stored stateDocument
-			if err := json.Unmarshal(entry.Source, &stored); err != nil || stored.Format != stateFormat {
-				return fmt.Errorf("the state %s is not of format %d; upgrade this indexer", entry.ID, stateFormat)
-			}
-			if err := visit(entry.ID[len(prefix):], stored.Value); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	without := func(field string) object {
+		return object{"bool": object{"must_not": []object{{"exists": object{"field": field}}}}}
+	}
+	query := object{"filter": []object{anyOf(during(created), filters(without(created), anyOf(during(timestamp), without(timestamp))))}}
+	if len(except) > 0 {
+		query["must_not"] = []object{within(except[:min(len(except), rangesPerQuery)])}
+	}
+	return o.scroll(ctx, indices, object{"bool": query}, false, visit)
 }
 
-// patiently waits out a cluster that is away or busy, and gives any other fault to the command's user.
-func (o *Output) patiently(ctx context.Context, try func() *fault) error {
-	var lasting *fault
-	err := o.alerts.retry(ctx, func() *fault {
-		f := try()
-		if f == nil || f.ofNode() || f.verdict == busy || f == interrupted {
-			return f
-		}
-		lasting = f
-		return nil
-	})
-	if lasting != nil {
-		return fmt.Errorf("%s refused: %w", o.cluster.name, lasting)
-	}
-	return err
-}
-
-func escapeAll(names []string) (escaped []string) {
-	for _, name := range names {
-		escaped = append(escaped, escape(name))
-	}
-	return escaped
+// ReadIDs is Read for the documents with these ids, with their sources.
+func (o *Output) ReadIDs(ctx context.Context, index string, ids []string, visit func([]output.Document) error) error {
+	return o.scroll(ctx, []string{index}, object{"ids": object{"values": ids}}, true, visit)
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/elastic/go-elasticsearch/v8/esapi"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/output"
 )
 
 // Size is how much an index holds. Bytes count its replicas too.
@@ -29,11 +31,8 @@ func (o *Output) Sizes(ctx context.Context, prefixes []string) (sizes []Size, er
 		}
 	}
 	request := esapi.IndicesStatsRequest{
-		Metric: []string{"docs", "store"}, ExpandWildcards: "open",
+		Index: escapeAll(output.Patterns(prefixes)), Metric: []string{"docs", "store"}, ExpandWildcards: "open",
 		FilterPath: []string{"indices.*.primaries.docs.count", "indices.*.total.store.size_in_bytes"},
-	}
-	for _, prefix := range prefixes {
-		request.Index = append(request.Index, escape(prefix)+"*")
 	}
 	if f := o.cluster.ask(ctx, request, &stats); f != nil {
 		return nil, fmt.Errorf("%s: %w", o.cluster.name, f)

@@ -1,6 +1,7 @@
 package elastic
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -39,49 +40,26 @@ func stateID(key string) string {
 	return key
 }
 
-// action is the first line of a bulk operation on the state index.
-type action struct {
-	Index       string  `json:"_index"`
-	ID          string  `json:"_id"`
-	Version     *uint64 `json:"version,omitempty"`
-	VersionType string  `json:"version_type,omitempty"`
-	SeqNo       *int64  `json:"if_seq_no,omitempty"`
-	PrimaryTerm int64   `json:"if_primary_term,omitempty"`
+func (d stateDocument) source() []byte {
+	source, _ := json.Marshal(d) // plain data always encodes
+	return source
 }
 
-// stateBatch collects operations on the state index.
-type stateBatch struct{ batch output.Batch }
-
-func (s *stateBatch) Write(p []byte) (int, error) {
-	s.batch.Body = append(s.batch.Body, p...)
-	return len(p), nil
-}
-
-// add takes no document for a delete.
-func (s *stateBatch) add(verb string, a action, document *stateDocument) {
-	lines := json.NewEncoder(s)
-	_ = lines.Encode(map[string]action{verb: a}) // plain data always encodes
-	if document != nil {
-		_ = lines.Encode(document)
-	}
-	s.batch.Ops = append(s.batch.Ops, output.Op{Index: a.Index, End: len(s.batch.Body), Delete: document == nil})
-}
-
-func (o *Output) writeState(ctx context.Context, s *stateBatch) error {
-	return (&delivery{Output: o, batch: &s.batch, lane: lane{state: true}, ensure: func(string) *fault { return o.ensureState(ctx) }}).run(ctx)
+func (o *Output) writeState(ctx context.Context, batch *output.Batch) error {
+	return (&delivery{Output: o, batch: batch, lane: lane{state: true}, ensure: func(string) *fault { return o.ensureState(ctx) }}).run(ctx)
 }
 
 // Save implements output.Store.
 func (o *Output) Save(ctx context.Context, entries []output.Entry) error {
 	now := time.Now().UnixMilli()
 	for len(entries) > 0 {
-		var s stateBatch
-		for ; len(entries) > 0 && len(s.batch.Body) < int(o.config.Bulk.MaxBytes); entries = entries[1:] {
+		var batch output.Batch
+		for ; len(entries) > 0 && len(batch.Body) < int(o.config.Bulk.MaxBytes); entries = entries[1:] {
 			e := &entries[0]
-			s.add("index", action{Index: o.config.StateIndex, ID: stateID(e.Key), Version: &e.Version, VersionType: "external_gte"},
-				&stateDocument{stateFormat, stateID(e.Key), now, e.Value})
+			addOperation(&batch, "index", action{Index: o.config.StateIndex, ID: stateID(e.Key), Version: &e.Version, VersionType: "external_gte"},
+				stateDocument{stateFormat, stateID(e.Key), now, e.Value}.source())
 		}
-		if err := o.writeState(ctx, &s); err != nil {
+		if err := o.writeState(ctx, &batch); err != nil {
 			return err
 		}
 	}
@@ -90,10 +68,10 @@ func (o *Output) Save(ctx context.Context, entries []output.Entry) error {
 
 // Claim implements output.Store.
 func (o *Output) Claim(ctx context.Context, key string, value []byte) ([]byte, error) {
-	var s stateBatch
-	s.add("create", action{Index: o.config.StateIndex, ID: stateID(key)}, &stateDocument{Format: stateFormat, Key: stateID(key), Value: value})
+	var batch output.Batch
+	addOperation(&batch, "create", action{Index: o.config.StateIndex, ID: stateID(key)}, stateDocument{Format: stateFormat, Key: stateID(key), Value: value}.source())
 	for {
-		if err := o.writeState(ctx, &s); err != nil {
+		if err := o.writeState(ctx, &batch); err != nil {
 			return nil, err
 		}
 		values, err := o.Load(ctx, []string{key})
@@ -108,20 +86,33 @@ func (o *Output) Claim(ctx context.Context, key string, value []byte) ([]byte, e
 
 // Load implements output.Store.
 func (o *Output) Load(ctx context.Context, keys []string) ([][]byte, error) {
+	return loadInParts(ctx, keys, o.alerts.retry, func(keys []string, values [][]byte) *fault {
+		f := o.ensureState(ctx)
+		if f == nil {
+			f = o.mget(ctx, keys, values)
+		}
+		if f != nil && f.verdict == missing {
+			o.checks.forget(o.config.StateIndex)
+		}
+		return f.about("Index " + o.config.StateIndex)
+	})
+}
+
+// Peek is Load for a command that must change nothing: it does not create the state index.
+func (o *Output) Peek(ctx context.Context, keys []string) ([][]byte, error) {
+	return loadInParts(ctx, keys, o.patiently, func(keys []string, values [][]byte) *fault {
+		if f := o.mget(ctx, keys, values); !f.is("index_not_found_exception") {
+			return f
+		}
+		return nil
+	})
+}
+
+func loadInParts(ctx context.Context, keys []string, retry func(context.Context, func() *fault) error, load func([]string, [][]byte) *fault) ([][]byte, error) {
 	values := make([][]byte, len(keys))
 	for first := 0; first < len(keys); first += keysPerLoad {
 		end := min(first+keysPerLoad, len(keys))
-		err := o.alerts.retry(ctx, func() *fault {
-			f := o.ensureState(ctx)
-			if f == nil {
-				f = o.mget(ctx, keys[first:end], values[first:end])
-			}
-			if f != nil && f.verdict == missing {
-				o.checks.forget(o.config.StateIndex)
-			}
-			return f.about("Index " + o.config.StateIndex)
-		})
-		if err != nil {
+		if err := retry(ctx, func() *fault { return load(keys[first:end], values[first:end]) }); err != nil {
 			return nil, err
 		}
 	}
@@ -207,4 +198,25 @@ func (o *Output) noteStateIndex(uuid string) {
 		o.log.Error("The state index " + o.config.StateIndex + " was deleted and has begun anew. Events that were open may be split or repeated; keep it out of clean-up jobs")
 	}
 	o.stateUUID = uuid
+}
+
+// Scan passes each entry of the store whose key has the prefix to visit, with the rest of its key.
+func (o *Output) Scan(ctx context.Context, prefix string, visit func(rest string, value []byte) error) error {
+	indices := []string{o.config.StateIndex}
+	err := o.alerts.retry(ctx, func() *fault { return cmp.Or(o.ensureState(ctx), o.refresh(ctx, indices)) })
+	if err != nil {
+		return err
+	}
+	return o.scroll(ctx, indices, object{"prefix": object{"key": prefix}}, true, func(entries []output.Document) error {
+		for _, entry := range entries {
+			var stored stateDocument
+			if err := json.Unmarshal(entry.Source, &stored); err != nil || stored.Format != stateFormat {
+				return fmt.Errorf("the state %s is not of format %d; upgrade this indexer", entry.ID, stateFormat)
+			}
+			if err := visit(entry.ID[len(prefix):], stored.Value); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
