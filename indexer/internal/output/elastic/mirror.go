@@ -78,6 +78,9 @@ func (o *Output) Mirror(ctx context.Context, index string, documents []output.Do
 		documents[i].Source = fromRawText(documents[i].Source)
 	}
 	refusals, err := o.mirror(ctx, index, documents)
+	if err != nil {
+		return err
+	}
 	var plain []output.Document
 	for _, refusal := range refusals {
 		d := documents[refusal.Op]
@@ -87,10 +90,7 @@ func (o *Output) Mirror(ctx context.Context, index string, documents []output.Do
 		}
 		plain = append(plain, d)
 	}
-	if err == nil {
-		refusals, err = o.mirror(ctx, index, plain)
-	}
-	if len(refusals) > 0 {
+	if refusals, err = o.mirror(ctx, index, plain); len(refusals) > 0 {
 		return fmt.Errorf("index %s refused a copy of the document %s: %s", index, plain[refusals[0].Op].ID, refusals[0].Reason)
 	}
 	return err
