@@ -26,10 +26,12 @@ func (*Config) Shorthand() string { return "preset" }
 // Apply sets Starts and Ends. A line starts an event if it matches start and
 // neither continue nor a preset takes it for a continuation.
 func (c *Config) Apply(rules *regroup.Rules) error {
-	if slices.Equal(c.Preset, []string{"none"}) && c.Start+c.Continue+c.End == "" {
+	switch patterns := c.Start + c.Continue + c.End; {
+	case slices.Equal(c.Preset, []string{"none"}) && patterns == "":
 		return nil
-	}
-	if len(c.Preset) == 0 && c.Start+c.Continue+c.End == "" {
+	case slices.Contains(c.Preset, "none"):
+		return config.At(errors.New("none goes with nothing else, since it makes each line an event; remove it, or the rest"), "preset")
+	case len(c.Preset) == 0 && patterns == "":
 		return errors.New("multiline is empty; give it start, continue, end or a preset, or write multiline: none")
 	}
 	start, startErr := optional(c.Start)

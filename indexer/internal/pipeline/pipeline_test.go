@@ -162,6 +162,8 @@ func TestBadRulesAreRefused(t *testing.T) {
 		`{path_fields: 'a'}`:              "names no field",
 		`{path_fields: '(?P<n:long>.)'}`:  "use the convert step",
 		`{multiline: jav}`:                `did you mean "java"`,
+		`{multiline: [java, none]}`:       "none goes with nothing else",
+		`{steps: [{lookup: }]}`:           "name the field to look up",
 		`{multiline: {start: '(?=a)'}}`:   "linear time",
 		`{correlate: 'id=\d+'}`:           "exactly one field",
 		`{max_event_size: 1GiB}`:          "use a size from",

@@ -57,7 +57,7 @@ type spec interface {
 func (c *Config) UnmarshalYAML(node *yaml.Node) error {
 	for pair := range slices.Chunk(node.Content, 2) {
 		if pair[1].Tag == "!!null" && pair[0].Value != "preset" && pair[0].Value != "remove" && pair[0].Value != "lowercase" {
-			*pair[1] = yaml.Node{Kind: yaml.MappingNode}
+			*pair[1] = yaml.Node{Kind: yaml.MappingNode, Line: pair[0].Line, Column: pair[0].Column}
 		}
 	}
 	type plain Config

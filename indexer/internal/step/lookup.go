@@ -79,14 +79,17 @@ func (r *lookupReader) read(raw []byte) (*rows, error) {
 		return nil, err
 	}
 	found := rows{}
-	for {
+	for first := true; ; first = false {
 		record, err := nextRecord(records)
 		if errors.Is(err, io.EOF) {
 			return &found, nil
 		} else if err != nil {
 			return nil, err
 		}
-		if err := found.add(record, len(header), places); err != nil {
+		if err = found.add(record, len(header), places); first && r.continuesHeader(header, record, places[0]) {
+			err = errors.New("looks like a second header row; keep one, or if it is data, move it further down")
+		}
+		if err != nil {
 			line, _ := records.FieldPos(0)
 			return nil, fmt.Errorf("line %d %w", line, err)
 		}
@@ -134,10 +137,23 @@ func (r *lookupReader) places(header []string) (places []int, err error) {
 	return places, nil
 }
 
-// columnNamedLike goes by name, since people reorder columns: host.name finds host.name, hostname, host or name.
+// continuesHeader says that the row has, where a key belongs, nothing or a column's name. One that only repeats the header does no harm.
+func (r *lookupReader) continuesHeader(header, row []string, key int) bool {
+	if key >= len(row) {
+		return true
+	}
+	names := append(namesLike(r.field), r.key, "")
+	return !slices.EqualFunc(header, row, strings.EqualFold) && slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, row[key]) })
+}
+
+// namesLike gives for host.name: host.name, host_name, hostname, host and name.
+func namesLike(field string) []string {
+	return append([]string{field, strings.ReplaceAll(field, ".", "_"), strings.ReplaceAll(field, ".", "")}, strings.Split(field, ".")...)
+}
+
+// columnNamedLike goes by name, since people reorder columns.
 func columnNamedLike(field string, header []string) (string, error) {
-	names := []string{field, strings.ReplaceAll(field, ".", "_"), strings.ReplaceAll(field, ".", "")}
-	for _, name := range append(names, strings.Split(field, ".")...) {
+	for _, name := range namesLike(field) {
 		if at := slices.IndexFunc(header, func(column string) bool { return strings.EqualFold(column, name) }); at >= 0 {
 			return header[at], nil
 		}
