@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"strconv"
 	"sync/atomic"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"go.uber.org/zap"
+	"golang.org/x/time/rate"
 
 	"github.com/tailrace-logs/tailrace/internal/kafka"
 	"github.com/tailrace-logs/tailrace/internal/outage"
@@ -34,6 +36,9 @@ type Topic struct {
 	log     *zap.Logger
 	outages *outage.Tracker
 	count   prometheus.Counter
+	// warning is rare, since a closed index refuses every batch.
+	warning rate.Sometimes
+	total   atomic.Int64
 }
 
 // Layout says how the topic is created.
@@ -50,7 +55,7 @@ func Open(connection *kafka.Connection, name string, log *zap.Logger, outages *o
 		return nil, err
 	}
 	return &Topic{
-		client: client, topic: Layout(name), log: log, outages: outages,
+		client: client, topic: Layout(name), log: log, outages: outages, warning: rate.Sometimes{Interval: time.Minute},
 		count: promauto.With(registry).NewCounter(prometheus.CounterOpts{
 			Name: "tailrace_indexer_dead_letters_total", Help: "Records and documents set aside in the dead-letter topic.",
 		}),
@@ -75,8 +80,11 @@ func (t *Topic) Put(ctx context.Context, letters []*statepb.DeadLetter) error {
 		return err
 	}
 	t.count.Add(float64(len(letters)))
-	t.log.Warn("set aside as dead letters", zap.Int("count", len(letters)), zap.String("in", t.topic.Name),
-		zap.String("from", fmt.Sprintf("%s/%d", letters[0].Topic, letters[0].Partition)), zap.String("first_reason", letters[0].Reason))
+	total := t.total.Add(int64(len(letters)))
+	t.warning.Do(func() {
+		t.log.Warn("set aside as dead letters; this is logged at most once a minute", zap.Int64("since_start", total), zap.String("in", t.topic.Name),
+			zap.String("from", fmt.Sprintf("%s/%d", letters[0].Topic, letters[0].Partition)), zap.String("reason", letters[0].Reason))
+	})
 	return nil
 }
 
