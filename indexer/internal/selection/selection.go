@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tailrace-logs/tailrace/internal/charset"
@@ -79,9 +80,10 @@ func (s *Selection) Origin(c *chunkpb.Chunk) []byte {
 	return corrected
 }
 
+// matches takes any letter case, as a pipeline's match does.
 func matches(patterns []string, name string) bool {
 	return len(patterns) == 0 || slices.ContainsFunc(patterns, func(pattern string) bool {
-		matched, _ := path.Match(pattern, name)
+		matched, _ := path.Match(strings.ToLower(pattern), strings.ToLower(name))
 		return matched
 	})
 }

@@ -61,7 +61,7 @@ func TestOriginIsChosenAndCorrectedUntilTo(t *testing.T) {
 		must(t, err)
 		return origin
 	}
-	s := resolve(t, Flags{To: "1h", Host: []string{"db-1", "web-*"}, Source: []string{"app"}, Encoding: "gbk"})
+	s := resolve(t, Flags{To: "1h", Host: []string{"DB-1", "web-*"}, Source: []string{"app"}, Encoding: "gbk"})
 	to := s.To.UnixMilli()
 	for i, c := range []struct {
 		origin, want []byte
@@ -69,6 +69,7 @@ func TestOriginIsChosenAndCorrectedUntilTo(t *testing.T) {
 	}{
 		{encode("web-7", "app", "utf-8"), encode("web-7", "app", "gbk"), to - 1},
 		{encode("db-1", "app", "utf-8"), encode("db-1", "app", "utf-8"), to},
+		{encode("WEB-8", "App", "utf-8"), encode("WEB-8", "App", "gbk"), 0},
 		{encode("db-10", "app", "utf-8"), nil, 0},
 		{encode("web-7", "apps", "utf-8"), nil, 0},
 	} {
