@@ -33,6 +33,7 @@ func TestVerifyRunbookAndEachKindOfFinding(t *testing.T) {
 	plant(rig, index, stream+"-------3", 12, strings.Replace(string(d[0].Source), `"offset":0`, `"offset":4`, 1))
 	plant(rig, index, stream+"------z-", 12, strings.Replace(string(d[0].Source), `"offset":0`, `"offset":4032`, 1))
 	plant(rig, index, unknown+"--------", 12, strings.NewReplacer(stream, unknown, "web-1", "web-3").Replace(string(d[0].Source)))
+	plant(rig, index, "steering", 1, `{"host":{"name":"a\u001b[2J"}}`)
 	plant(rig, index, "bare", 1, `{"message":"by hand"}`)
 	wantPrinted(t, inspect(t, indexer, false, "verify"),
 		"source app, web-1:/a.log: 2 missing, 4 extra, 1 different\n  extra      offset 4  ",
@@ -43,7 +44,8 @@ func TestVerifyRunbookAndEachKindOfFinding(t *testing.T) {
 		"missing    offset 30  ", "extra      offset 4032  ",
 		"source app, web-3:/a.log: 0 missing, 1 extra, 0 different",
 		"source ?, ?:?: 0 missing, 1 extra, 0 different",
-		"Compared 7 documents of 2 files: 2 missing, 6 extra, 1 different.")
+		`source ?, "a\x1b[2J":?: 0 missing, 1 extra, 0 different`,
+		"Compared 7 documents of 2 files: 2 missing, 7 extra, 1 different.")
 	wantPrinted(t, inspect(t, indexer, true, "verify", "--host=web-2"), agrees)
 	if listed := inspect(t, indexer, false, "verify", "--host=web-1", "--places=2"); strings.Count(listed, "/_doc/") != 2 {
 		t.Errorf("not two places:\n%s", listed)

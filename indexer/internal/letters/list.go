@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/tailrace-logs/tailrace/internal/cli"
 )
 
 // particular matches what tells apart the reasons of one kind: a quoted id or value, a place in a document, a size.
@@ -47,7 +49,7 @@ func (g groups) print(w io.Writer) error {
 	out := bufio.NewWriter(w)
 	fmt.Fprintf(out, row, "LETTERS", "FIRST", "LAST", "FIRST ID", "REASON")
 	for _, one := range g.byCount() {
-		fmt.Fprintf(out, row, humanize.Comma(one.count), one.first.UTC().Format(time.RFC3339), one.last.UTC().Format(time.RFC3339), one.example, one.reason)
+		fmt.Fprintf(out, row, humanize.Comma(one.count), one.first.UTC().Format(time.RFC3339), one.last.UTC().Format(time.RFC3339), one.example, cli.Printable(one.reason))
 	}
 	return out.Flush()
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/events"
+	"github.com/tailrace-logs/tailrace/internal/cli"
 )
 
 type kind int
@@ -103,9 +104,9 @@ func (r *Report) Print(w io.Writer) error {
 	}) {
 		found := r.byFile[file]
 		total.add(found.counts)
-		fmt.Fprintf(out, "source %s, %s:%s: %v\n", cmp.Or(file.Source, "?"), cmp.Or(file.Host, "?"), cmp.Or(file.Path, "?"), found.counts)
+		fmt.Fprintf(out, "source %s, %s:%s: %v\n", shown(file.Source), shown(file.Host), shown(file.Path), found.counts)
 		for _, f := range found.places {
-			fmt.Fprintln(out, strings.TrimRight(fmt.Sprintf("  %-9s  offset %d  %s/_doc/%s  %s", f.kind, f.offset, f.index, f.id, f.detail), " "))
+			fmt.Fprintln(out, strings.TrimRight(fmt.Sprintf("  %-9s  offset %d  %s/_doc/%s  %s", f.kind, f.offset, f.index, shown(f.id), cli.Printable(f.detail)), " "))
 		}
 	}
 	fmt.Fprintf(out, "Compared %s %s of %s: %v.\n", humanize.Comma(r.documents), english.PluralWord(int(r.documents), "document", ""), english.Plural(int(r.files), "file", ""), total)
@@ -114,3 +115,5 @@ func (r *Report) Print(w io.Writer) error {
 	}
 	return errors.New(strings.Join(append([]string{"Kafka and the indices disagree."}, r.hints...), " "))
 }
+
+func shown(name string) string { return cli.Printable(cmp.Or(name, "?")) }
