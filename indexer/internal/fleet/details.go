@@ -17,7 +17,7 @@ import (
 type Details struct {
 	Host
 	StateDir   string    `json:"state_dir"`
-	Started    time.Time `json:"started"`
+	Started    time.Time `json:"started,omitzero"`
 	SpoolBytes uint64    `json:"spool_bytes"`
 	FileList   []File    `json:"file_list"`
 	History    []Point   `json:"history"`

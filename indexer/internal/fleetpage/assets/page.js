@@ -110,7 +110,7 @@ const loadStorage = loader((stored) => {
 
 const loadHost = loader((host) => {
   const facts = {
-    State: badge(host.state), Seen: ago(host.seen), Started: ago(host.started), Behind: behind(host), Spool: bytes(host.spool_bytes),
+    State: badge(host.state), Seen: ago(host.seen), Started: host.started && ago(host.started), Behind: behind(host), Spool: bytes(host.spool_bytes),
     Lost: bytes(host.lost_bytes), Version: host.version, Config: host.config, "State folder": host.state_dir, Labels: host.labels,
   };
   fill("host-name", host.host);
