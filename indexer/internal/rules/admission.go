@@ -2,9 +2,10 @@ package rules
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
+	"strconv"
 	"sync"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/output"
 )
 
 // Claimer is the part of output.Store that Admission needs.
@@ -53,7 +54,6 @@ func (a *Admission) claim(ctx context.Context, scope string, slot int, value str
 	if a.Store == nil {
 		return value, nil
 	}
-	digest := sha256.Sum256([]byte(scope))
-	holder, err := a.Store.Claim(ctx, fmt.Sprintf("route/%x/%d", digest[:12], slot), []byte(value))
+	holder, err := a.Store.Claim(ctx, output.Key("route", scope)+"/"+strconv.Itoa(slot), []byte(value))
 	return string(holder), err
 }
