@@ -25,6 +25,9 @@ func (s *servers) newMember(w *work) *consume.Member {
 	w.Store, w.Seal, w.Cache = s.output, s.seal, &partition.CacheBudget{Limit: memory / 2}
 	w.Connection, w.Topics, w.FetchBytes = &s.Kafka.Connection, s.Kafka.Topics, memory/4
 	w.SessionTimeout, w.Checkpoint = s.Kafka.SessionTimeout, s.Checkpoint
+	if w.Rate != nil { // it is paid for after each poll, so a poll must hold no more than a moment's worth
+		w.FetchBytes = min(w.FetchBytes, max(4*int64(w.Rate.Limit()), 64<<10))
+	}
 	pool := deliver.NewPool(w.output, w.deadLetters, memory/4, w.registry)
 	pool.Prefix = w.prefix
 	return consume.NewMember(w.Options, &w.Shared, pool, s.log, s.outages, w.registry)

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/tailrace-logs/tailrace/tests/harness"
@@ -25,5 +26,25 @@ func TestDryRunCountsAndWritesNothing(t *testing.T) {
 	rig.Request(http.MethodPost, "/$PREFIX_state/_search", "{}", &state)
 	if len(indices)+len(state.Hits.Hits) > 0 {
 		t.Errorf("it made the indices %v and the state %v", indices, state.Hits.Hits)
+	}
+}
+
+func TestRateHoldsFromTheFirstFetch(t *testing.T) {
+	t.Parallel()
+	rig := harness.New(t)
+	rig.CreateTopic(1)
+	const linesPerChunk = 100
+	stream := rig.Stream("web-1", "/a.log", 0)
+	for range 5 {
+		stream.Send(strings.Repeat(strings.Repeat("x", 999)+"\n", linesPerChunk))
+	}
+	indexer := rig.Indexer("live")
+	indexer.Once()
+	rig.Request(http.MethodDelete, "/"+rig.Documents()[0].Index, "", nil)
+	indexer.Launch("replay", "-c", "$CONFIG", "--in-place", "--rate=1KB/s")
+	rig.WaitFor("the first documents", func() bool { return rig.Count() >= linesPerChunk })
+	indexer.Kill()
+	if written := rig.Count(); written != linesPerChunk {
+		t.Errorf("it wrote %d documents at once, and one chunk has %d", written, linesPerChunk)
 	}
 }
