@@ -72,6 +72,6 @@ func (h connectHook) OnBrokerConnect(broker kgo.BrokerMetadata, took time.Durati
 	if err == nil {
 		h.outages.Clear(subject)
 	} else if !errors.Is(err, context.Canceled) && !errors.Is(err, kgo.ErrClientClosed) {
-		h.outages.FailAfter(took, subject, h.connection.explain(err))
+		h.outages.FailDial(took, subject, h.connection.explain(err))
 	}
 }

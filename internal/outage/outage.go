@@ -10,6 +10,9 @@ import (
 	"go.uber.org/zap"
 )
 
+// dialedFor is how long a failed connection counts when nobody tries it again.
+const dialedFor = 2 * time.Minute
+
 // Tracker holds the faults that have not cleared yet. It is safe to share.
 type Tracker struct {
 	log *zap.Logger
@@ -21,6 +24,7 @@ type Tracker struct {
 
 type fault struct {
 	since time.Time
+	until time.Time // zero if it lasts until it is cleared
 	err   error
 }
 
@@ -31,21 +35,29 @@ func NewTracker(log *zap.Logger) *Tracker {
 
 // Fail records that subject, such as "Kafka at 127.0.0.1:9092", does not work.
 // Only the first failure since it last worked is logged.
-func (t *Tracker) Fail(subject string, cause error) { t.FailAfter(0, subject, cause) }
-
-// FailAfter is Fail for a try that took so long. One that began before the last fault cleared is old news.
-func (t *Tracker) FailAfter(took time.Duration, subject string, cause error) {
+func (t *Tracker) Fail(subject string, cause error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if time.Since(t.ended[subject]) < took {
-		return
+	t.fail(subject, cause, time.Time{})
+}
+
+// FailDial is Fail for a connection whose try took so long. One that began before the last fault
+// cleared is old news. It lapses unless it is repeated, since a broker may have left its cluster.
+func (t *Tracker) FailDial(took time.Duration, subject string, cause error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if time.Since(t.ended[subject]) >= took {
+		t.fail(subject, cause, time.Now().Add(dialedFor))
 	}
+}
+
+func (t *Tracker) fail(subject string, cause error, until time.Time) {
 	f, known := t.faults[subject]
 	if !known {
 		f.since = time.Now()
 		t.log.Warn(fmt.Sprintf("%s is not available, retrying: %v", subject, cause))
 	}
-	f.err = fmt.Errorf("%s is not available: %w", subject, cause)
+	f.until, f.err = until, fmt.Errorf("%s is not available: %w", subject, cause)
 	t.faults[subject] = f
 }
 
@@ -60,13 +72,14 @@ func (t *Tracker) Clear(subject string) {
 	}
 }
 
-// Err gives the oldest fault that has not cleared, or nil.
+// Err gives the oldest fault that has neither cleared nor lapsed, or nil.
 func (t *Tracker) Err() error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var oldest fault
 	for _, f := range t.faults {
-		if oldest.err == nil || f.since.Before(oldest.since) {
+		lapsed := !f.until.IsZero() && time.Now().After(f.until)
+		if !lapsed && (oldest.err == nil || f.since.Before(oldest.since)) {
 			oldest = f
 		}
 	}

@@ -89,10 +89,26 @@ func TestATryThatBeganBeforeTheRecoveryIsNoNewFault(t *testing.T) {
 	tracker := NewTracker(zap.NewNop())
 	tracker.Fail("Kafka", errors.New("refused"))
 	tracker.Clear("Kafka")
-	if tracker.FailAfter(time.Hour, "Kafka", errors.New("reset")); tracker.Err() != nil {
+	if tracker.FailDial(time.Hour, "Kafka", errors.New("reset")); tracker.Err() != nil {
 		t.Fatal(tracker.Err())
 	}
 	if tracker.Fail("Kafka", errors.New("reset")); tracker.Err() == nil {
 		t.Fatal("a new fault went unnoticed")
 	}
+}
+
+func TestAConnectionThatNobodyTriesAgainIsNoLastingFault(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		tracker := NewTracker(zap.NewNop())
+		tracker.FailDial(0, "a retired broker", errRefused)
+		tracker.Fail("a topic", errRefused)
+		time.Sleep(time.Hour)
+		if got := fmt.Sprint(tracker.Err()); got != "a topic is not available: refused" {
+			t.Errorf("got %s", got)
+		}
+		tracker.Clear("a topic")
+		if tracker.FailDial(0, "a retired broker", errRefused); tracker.Err() == nil {
+			t.Error("a further try failed, and is no fault")
+		}
+	})
 }
