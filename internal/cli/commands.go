@@ -23,7 +23,7 @@ type completionCommand struct {
 // Each script asks the program itself, through COMP_LINE, and falls back on file names.
 var completionScripts = map[string]string{
 	"bash": "complete -o default -C %[1]s %[1]s\n",
-	"zsh":  "autoload -U +X bashcompinit && bashcompinit\ncomplete -o default -C %[1]s %[1]s\n",
+	"zsh":  "(( $+functions[compdef] )) || { autoload -U compinit && compinit -i; }\nautoload -U +X bashcompinit && bashcompinit\ncomplete -o default -C %[1]s %[1]s\n",
 	"fish": "complete -c %[1]s -a '(env COMP_LINE=(commandline -cp) %[1]s)'\n",
 }
 
