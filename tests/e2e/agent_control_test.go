@@ -4,8 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"strings"
 	"syscall"
@@ -134,17 +132,8 @@ func TestAgentServesMetrics(t *testing.T) {
 	if agent.Start().Wait() == nil || !strings.Contains(agent.Log(), "set http to a free address") {
 		t.Error("an address that was asked for is taken, and the agent does not say so")
 	}
-	rig.Must(taken.Close())
-	agent.Start()
-	rig.WaitFor("the metric", func() bool {
-		response, err := http.Get("http://" + taken.Addr().String() + "/metrics")
-		if err != nil {
-			return false
-		}
-		defer response.Body.Close()
-		text, _ := io.ReadAll(response.Body)
-		return strings.Contains(string(text), "\ntailrace_agent_sent_bytes_total 4\n")
-	})
+	agent.Configure(agentLogs, harness.WithHTTP)
+	agent.Start().WaitForMetric("tailrace_agent_sent_bytes_total", 4)
 }
 
 func TestAgentChecksConfigs(t *testing.T) {

@@ -37,6 +37,8 @@ func TestAgentLendsItsRightsToNoLink(t *testing.T) {
 	rig.Must(os.Chmod(rig.Append("elsewhere/hidden", "a private copy\n"), 0o600))
 	rig.Must(os.Rename(rig.Path("elsewhere/hidden"), rig.Path("elsewhere/public.log.1")))
 	rig.WaitFor("three refusals", func() bool { return strings.Count(agent.Log(), "may not read") == 3 })
-	agent.Stop()
 	rig.WaitForMessages("plain", "public")
+	if sent := agentStatus(rig, agent).SentBytes; sent > int64(len("plain\npublic\n")) {
+		t.Errorf("it sent %d bytes", sent)
+	}
 }

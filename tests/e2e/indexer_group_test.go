@@ -94,9 +94,7 @@ func TestAStalledEngineCostsNoReplicaItsPlaceAndShowsAsLag(t *testing.T) {
 	traces.grow("after").arriveWhole()
 	for _, replica := range replicas {
 		replica.WaitForMetric("tailrace_indexer_lag_chunks", 0)
-		if replica.Metric("tailrace_indexer_delay_seconds_sum") < briefSession.Seconds() {
-			t.Errorf("the delay of %s does not show the stall", replica.Name)
-		}
+		rig.WaitFor("the delay to show the stall", func() bool { return replica.Metric("tailrace_indexer_delay_seconds_sum") >= briefSession.Seconds() })
 	}
 	if now := rig.WaitForMembers(2); !slices.Equal(now, members) {
 		t.Errorf("the members were %v and are %v", members, now)

@@ -81,9 +81,7 @@ func TestPipelineReadsTheServersOwnLogs(t *testing.T) {
 func TestPipelineReadsNginx(t *testing.T) {
 	t.Parallel()
 	const format = `log_format own '$time_iso8601 $remote_addr:$remote_port "$request" ' '$status $request_time $upstream_addr "$http_user_agent"';`
-	rig, listener := harness.New(t), harness.Listen(t)
-	address := listener.Addr().String()
-	rig.Must(listener.Close())
+	rig, address := harness.New(t), closedPort(t)
 	config := rig.Append("nginx.conf", rig.Expand(`daemon off; master_process off; pid $DIR/pid; error_log $DIR/error.log info; events {}
 		http { `+format+` access_log $DIR/access.log; access_log $DIR/own.log own;
 			client_body_temp_path $DIR; proxy_temp_path $DIR; fastcgi_temp_path $DIR; uwsgi_temp_path $DIR; scgi_temp_path $DIR;

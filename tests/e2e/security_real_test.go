@@ -130,9 +130,10 @@ func (s *secured) runEveryCommand() {
 		s.t.Errorf("closed replays left groups behind: %v", groups.Groups())
 	}
 
-	s.command(indexer, true, "fleet", "web-1", "scram-256")
+	s.WaitFor("a heartbeat", func() bool { return strings.Contains(hostStates(indexer.Fleet("")), "web-1") })
+	s.command(indexer, true, "fleet", "web-1")
 	s.command(indexer, true, "fleet files web-1", "web-1.log")
-	s.command(operator, true, "fleet forget scram-256", "Forgot scram-256")
+	s.command(operator, true, "fleet forget web-1", "Forgot web-1")
 
 	s.look(agent)
 	s.look(indexer)

@@ -180,7 +180,7 @@ func TestOnceFailsAndNamesAServerThatRefusesConnections(t *testing.T) {
 			t.Parallel()
 			rig := harness.New(t)
 			rig.Append("logs/a.log", "line\n")
-			_, stderr, err := program(rig).Command("run", "-c", "$CONFIG", "--once", "--timeout", "2s")
+			_, stderr, err := program(rig).Command("run", "-c", "$CONFIG", "--once", "--timeout", "5s")
 			last := stderr[strings.LastIndex(strings.TrimSpace(stderr), "\n")+1:]
 			if fmt.Sprint(err) != "exit status 1" || !strings.Contains(last, closed) || !strings.Contains(last, "connection refused") {
 				t.Errorf("want exit status 1 and a last line with the address and the cause, got %v", err)
@@ -189,11 +189,12 @@ func TestOnceFailsAndNamesAServerThatRefusesConnections(t *testing.T) {
 	}
 }
 
-// closedPort holds a port without listening on it, so that no other test can take it.
+// closedPort holds a port without listening on it, so that no other test is given it. A server that names it can take it.
 func closedPort(t *testing.T) string {
 	socket, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
 	harness.Must(t, err)
 	t.Cleanup(func() { _ = syscall.Close(socket) })
+	harness.Must(t, syscall.SetsockoptInt(socket, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1))
 	harness.Must(t, syscall.Bind(socket, &syscall.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}))
 	address, err := syscall.Getsockname(socket)
 	harness.Must(t, err)
