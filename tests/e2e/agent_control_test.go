@@ -30,9 +30,7 @@ func agentStatus(rig *harness.Rig, agent *harness.Program) (status statusOfAgent
 
 func agentSays(rig *harness.Rig, agent *harness.Program, args ...string) string {
 	rig.T.Helper()
-	stdout, _, err := agent.Command(append(args, "-c", "$CONFIG")...)
-	rig.Must(err)
-	return stdout
+	return agent.Succeeds(append(args, "-c", "$CONFIG")...)
 }
 
 func TestAgentPausesResumesAndRewinds(t *testing.T) {

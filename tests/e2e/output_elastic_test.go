@@ -73,13 +73,7 @@ func TestALateEventForAnUnwritableIndexIsDeadLettered(t *testing.T) {
 	rig.Request(http.MethodPost, "/$PREFIX-closed/_open", "", nil)
 	rig.Request(http.MethodPut, "/$PREFIX-frozen/_settings", `{"index.blocks.read_only":null}`, nil)
 	rig.WaitForMessages("closed early", "frozen early", "open early", "open late")
-	ends, err := rig.Admin().ListEndOffsets(t.Context(), rig.Topic+"-dead")
-	rig.Must(err)
-	var letters int64
-	for _, end := range ends[rig.Topic+"-dead"] {
-		letters += end.Offset
-	}
-	if letters != 2 {
+	if _, letters := rig.Ends(rig.Topic + "-dead"); letters != 2 {
 		t.Fatalf("there are %d dead letters", letters)
 	}
 }

@@ -117,12 +117,12 @@ func TestPipelineReadsNginx(t *testing.T) {
 			t.Fatalf("%s has %d documents:\n%s", file, len(documents), textOf(t, rig.Path(file)))
 		}
 		for i, status := range []string{"200", "404", "502", "400"} {
-			mustHold(t, documents[i].source, `"status_code":`+status, `"ip":"127.0.0.1"`)
+			wantPrinted(t, documents[i].source, `"status_code":`+status, `"ip":"127.0.0.1"`)
 		}
-		mustHold(t, documents[0].source, `"original":"a \\x22quoted\\x22 agent"`)
+		wantPrinted(t, documents[0].source, `"original":"a \\x22quoted\\x22 agent"`)
 	}
 	all := fmt.Sprint(previewWithoutFailure(t, "steps: [nginx_error]", textOf(t, rig.Path("error.log"))))
-	mustHold(t, all, `"level":"error"`, `"level":"crit"`, `"original":"/missing"`, `"method":"POST"`)
+	wantPrinted(t, all, `"level":"error"`, `"level":"crit"`, `"original":"/missing"`, `"method":"POST"`)
 }
 
 // crash runs a program that must fail, and gives all that it printed.

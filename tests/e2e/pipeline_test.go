@@ -24,15 +24,6 @@ func runIndexer(t *testing.T, stdin string, args ...string) (string, error) {
 	return string(out), err
 }
 
-func mustHold(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is not in:\n%s", part, text)
-		}
-	}
-}
-
 func TestPipelineGoldenCases(t *testing.T) {
 	t.Parallel()
 	if out, err := runIndexer(t, "", "check", "-c", "indexer/testdata/cases.yaml", "--cases", "indexer/testdata/cases"); err != nil {
@@ -47,7 +38,7 @@ func TestPipelinePreviewExplains(t *testing.T) {
 	args := []string{"preview", "-c", "deploy/examples/vops-indexer.yaml", "--source", "apps", "--timezone", "UTC", "--path", "/a/Pay.log", "-"}
 	table, err := runIndexer(t, log, append(args, "--explain")...)
 	harness.Must(t, err)
-	mustHold(t, table, "2026-12-01 08:00:00.123  INFO", "Events: 3, parsed: 1, failed: 1, dropped: 1", "1  vops-dev-pay-2026.12",
+	wantPrinted(t, table, "2026-12-01 08:00:00.123  INFO", "Events: 3, parsed: 1, failed: 1, dropped: 1", "1  vops-dev-pay-2026.12",
 		"    [2026-12-01 08:00:02:000] [WARN] [主] a.B: no dash ·[2J\n"+strings.Repeat(" ", 42)+`^ expected " -"`)
 	lines, err := runIndexer(t, log, args...)
 	harness.Must(t, err)
@@ -121,7 +112,7 @@ func TestPipelineDocumentsFitTheEngine(t *testing.T) {
 			t.Errorf("refused: %s", d.Source)
 		}
 		if d.Event.Dataset == "json-keys" {
-			mustHold(t, string(d.Source), `"id":9007199254740993`, `"host":{"name":"web-1"`)
+			wantPrinted(t, string(d.Source), `"id":9007199254740993`, `"host":{"name":"web-1"`)
 		}
 	}
 }

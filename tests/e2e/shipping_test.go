@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -205,16 +204,11 @@ func TestTheComposeConfigsShipTheirSample(t *testing.T) {
 	t.Parallel()
 	rig := harness.New(t)
 	dir := filepath.Join(harness.Root(t), "deploy", "compose")
-	config := func(name string) string {
-		text, err := os.ReadFile(filepath.Join(dir, name))
-		rig.Must(err)
-		return string(text)
-	}
-	agent, indexer := rig.Agent("compose", config("agent.yaml")), rig.Indexer("compose", config("indexer.yaml"))
+	agent, indexer := rig.Agent("compose", deployed(rig, "compose/agent.yaml")), rig.Indexer("compose", deployed(rig, "compose/indexer.yaml"))
 	agent.Env = []string{"BROKER=" + rig.Broker, "STATE_DIR=" + rig.Path("state"), "LOGS=" + filepath.Join(dir, "logs")}
 	indexer.Env = []string{"BROKER=" + rig.Broker, "ELASTICSEARCH=" + rig.EngineURL}
 	agent.Once()
 	indexer.Once()
-	line, trace, _ := strings.Cut(strings.TrimSpace(config("logs/sample.log")), "\n")
+	line, trace, _ := strings.Cut(strings.TrimSpace(deployed(rig, "compose/logs/sample.log")), "\n")
 	rig.WaitForMessages(line, trace)
 }
