@@ -19,6 +19,10 @@ type job struct {
 	letters []*statepb.DeadLetter
 	size    int64
 
+	*rendered // only while the job runs, so that the bodies in use are few and stay in the processor's cache
+}
+
+type rendered struct {
 	batch   output.Batch
 	batched []*write // one for each operation in batch
 }
@@ -33,16 +37,23 @@ type deletion struct {
 	address output.Address
 }
 
-var jobs = sync.Pool{New: func() any { return new(job) }}
+var (
+	jobs   = sync.Pool{New: func() any { return new(job) }}
+	bodies = sync.Pool{New: func() any { return new(rendered) }}
+)
 
-func (j *job) reset() {
+func (j *job) recycle() {
+	if r := j.rendered; r != nil {
+		r.batch.Reset()
+		r.batched = r.batched[:0]
+		bodies.Put(r)
+	}
 	clear(j.writes)
-	j.batch.Reset()
-	*j = job{writes: j.writes[:0], batch: j.batch, batched: j.batched[:0]}
+	*j = job{writes: j.writes[:0]}
+	jobs.Put(j)
 }
 
 func (j *job) run(w *Writer, earlier <-chan struct{}) error {
-	j.batch.Prefix = w.pool.Prefix
 	if err := j.write(w.ctx, w.pool); err != nil {
 		return err
 	}
@@ -89,6 +100,8 @@ func (j *job) write(ctx context.Context, p *Pool) error {
 func (j *job) render(ctx context.Context, p *Pool) error {
 	renderer := <-p.renderers
 	defer func() { p.renderers <- renderer }()
+	j.rendered = bodies.Get().(*rendered)
+	j.batch.Prefix = p.Prefix
 	// Growing a large body by appends would allocate and copy it several times over.
 	j.batch.Body = slices.Grow(j.batch.Body, int(j.size))
 	failed := 0

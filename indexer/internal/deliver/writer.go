@@ -25,7 +25,7 @@ type Writer struct {
 	topic     string
 	partition int32
 
-	gathering *job
+	gathering *job            // nil while there is nothing, so that an idle partition holds no memory
 	finished  <-chan struct{} // closes when every job sent so far has ended
 }
 
@@ -34,25 +34,35 @@ func (p *Pool) NewWriter(ctx context.Context, topic string, partition int32) *Wr
 	none := make(chan struct{})
 	close(none)
 	ctx, fail := context.WithCancelCause(ctx)
-	return &Writer{pool: p, ctx: ctx, fail: fail, topic: topic, partition: partition, gathering: jobs.Get().(*job), finished: none}
+	return &Writer{pool: p, ctx: ctx, fail: fail, topic: topic, partition: partition, finished: none}
 }
 
 // Write takes a document. Those between two drains must share their rules.
 func (w *Writer) Write(stream *render.Stream, span *regroup.Span) {
-	w.gathering.writes = append(w.gathering.writes, write{stream, *span})
+	j := w.job()
+	j.writes = append(j.writes, write{stream, *span})
 	w.grow(2*len(span.Raw) + len(stream.Origin) + documentOverhead)
 }
 
 // Delete takes a delete, which waits for every earlier write.
 func (w *Writer) Delete(stream *render.Stream, address output.Address) {
-	w.gathering.deletes = append(w.gathering.deletes, deletion{stream, address})
+	j := w.job()
+	j.deletes = append(j.deletes, deletion{stream, address})
 	w.grow(documentOverhead)
 }
 
 // SetAside takes a dead letter.
 func (w *Writer) SetAside(letter *statepb.DeadLetter) {
-	w.gathering.letters = append(w.gathering.letters, letter)
+	j := w.job()
+	j.letters = append(j.letters, letter)
 	w.grow(2*letter.SizeVT() + documentOverhead)
+}
+
+func (w *Writer) job() *job {
+	if w.gathering == nil {
+		w.gathering = jobs.Get().(*job)
+	}
+	return w.gathering
 }
 
 func (w *Writer) grow(bytes int) {
@@ -63,23 +73,22 @@ func (w *Writer) grow(bytes int) {
 
 // Send starts the job that has been gathered.
 func (w *Writer) Send() {
-	j, charge := w.gathering, min(w.gathering.size, w.pool.limit)
-	if charge == 0 {
+	j := w.gathering
+	if w.gathering = nil; j == nil {
 		return
 	}
+	charge := min(j.size, w.pool.limit)
 	if w.pool.budget.Acquire(w.ctx, charge) != nil {
-		j.reset()
 		return
 	}
 	earlier, finished := w.finished, make(chan struct{})
-	w.gathering, w.finished = jobs.Get().(*job), finished
+	w.finished = finished
 	go func() {
 		if err := j.run(w, earlier); err != nil {
 			w.fail(err) // so that no checkpoint passes what it left unwritten
 		} else {
 			w.pool.finished.Add(1)
-			j.reset()
-			jobs.Put(j)
+			j.recycle()
 		}
 		w.pool.budget.Release(charge)
 		<-earlier
