@@ -117,7 +117,9 @@ func (c *class) takeAll(text []byte, pos int) int {
 		return len(text)
 	}
 	for {
-		pos = c.sure.span(text, pos)
+		if pos = c.sure.span(text, pos); pos == len(text) || text[pos] < utf8.RuneSelf {
+			return pos
+		}
 		width := c.width(text, pos)
 		if width == 0 {
 			return pos

@@ -1,6 +1,7 @@
 package pattern
 
 import (
+	"cmp"
 	"regexp/syntax"
 	"slices"
 	"unicode"
@@ -10,12 +11,13 @@ import (
 type opcode uint8
 
 const (
-	opShape  opcode = iota // a fixed run of ASCII characters
+	opShape  opcode = iota // a fixed run of ASCII characters, perhaps none, with the groups that begin or end in it
+	opRun                  // all the members of a class, of which min is 0 or 1
 	opGreedy               // min to max members of a class, the most first
 	opLazy                 // min or more members of a class, the fewest first
 	opSplit                // the next instruction, or else target
 	opJump
-	opSave
+	opSave // a group's bound that a match may bypass
 	opAssert
 	opMatch
 )
@@ -28,15 +30,19 @@ const (
 
 type instruction struct {
 	op       opcode
-	certain  bool // opGreedy: giving members back cannot help. opSave: every match passes here
+	certain  bool // opGreedy: giving members back cannot help
 	assert   syntax.EmptyOp
 	min, max int
 	target   int // an instruction, or for opSave a place in the bounds
 	shape    shape
+	marks    []mark
 	class    *class
 	next     *byteSet // the bytes at which the next instruction can succeed
 	other    *byteSet // opSplit: likewise for target. opLazy: the bytes to pass without a try. opShape: its first bytes
 }
+
+// mark is a group's bound that every match passes, so that no failure need undo it.
+type mark struct{ bound, offset int }
 
 type compiler struct {
 	program     []instruction
@@ -59,9 +65,7 @@ func newScanner(tree *syntax.Regexp) *scanner {
 		c.lookAhead(pc)
 	}
 	s := &scanner{program: c.program, first: c.first(0), required: required(tree)}
-	if s.program[0].assert == syntax.EmptyBeginText {
-		s.anchored = true
-	}
+	s.anchored = s.program[0].assert == syntax.EmptyBeginText
 	return s
 }
 
@@ -108,9 +112,9 @@ func (c *compiler) compile(re *syntax.Regexp) {
 			c.compile(re.Sub[0])
 			break
 		}
-		c.emit(instruction{op: opSave, target: 2 * re.Cap, certain: c.optional == 0})
+		c.save(2 * re.Cap)
 		c.compile(re.Sub[0])
-		c.emit(instruction{op: opSave, target: 2*re.Cap + 1, certain: c.optional == 0})
+		c.save(2*re.Cap + 1)
 	case syntax.OpAlternate:
 		c.alternate(re.Sub)
 	case syntax.OpStar:
@@ -169,11 +173,27 @@ func (c *compiler) exactly(members *class, count int) {
 		return
 	}
 	for range count {
-		if last := len(c.program) - 1; last < c.label || c.program[last].op != opShape {
-			c.emit(instruction{op: opShape, other: &members.first})
-		}
-		c.program[len(c.program)-1].shape.add(byte(members.ranges[0]), byte(members.ranges[1]))
+		in := c.openShape()
+		in.other = cmp.Or(in.other, &members.first)
+		in.shape.add(byte(members.ranges[0]), byte(members.ranges[1]))
 	}
+}
+
+func (c *compiler) save(bound int) {
+	if c.optional > 0 {
+		c.emit(instruction{op: opSave, target: bound})
+		return
+	}
+	in := c.openShape()
+	in.marks = append(in.marks, mark{bound, in.shape.length})
+}
+
+// openShape gives the last instruction, which is a shape that may still grow.
+func (c *compiler) openShape() *instruction {
+	if last := len(c.program) - 1; last < c.label || c.program[last].op != opShape {
+		c.emit(instruction{op: opShape})
+	}
+	return &c.program[len(c.program)-1]
 }
 
 func (c *compiler) alternate(branches []*syntax.Regexp) {
@@ -259,7 +279,7 @@ func (c *compiler) first(pc int) *byteSet {
 	}
 	set := new(byteSet)
 	switch in := &c.program[pc]; {
-	case in.op == opShape:
+	case in.shape.length > 0:
 		set = in.other
 	case in.class != nil:
 		if set.add(&in.class.first); in.min == 0 {
@@ -283,6 +303,12 @@ func (c *compiler) first(pc int) *byteSet {
 	return set
 }
 
+// cannotFail says whether only the bounds of groups lie between pc and the pattern's end.
+func (c *compiler) cannotFail(pc int) bool {
+	in := &c.program[pc]
+	return in.op == opMatch || (in.op == opShape && in.shape.length == 0 && c.cannotFail(pc+1))
+}
+
 // lookAhead tells an instruction that makes a choice which choices cannot succeed.
 func (c *compiler) lookAhead(pc int) {
 	in := &c.program[pc]
@@ -295,6 +321,9 @@ func (c *compiler) lookAhead(pc int) {
 	in.next = c.first(pc + 1)
 	if in.min == in.max || !in.next.meets(&in.class.first) {
 		in.op, in.certain = opGreedy, true
+	}
+	if in.op == opGreedy && in.min <= 1 && in.max == unbounded && (in.certain || c.cannotFail(pc+1)) {
+		in.op = opRun
 	}
 	if in.op == opLazy {
 		in.other = new(byteSet)

@@ -39,17 +39,20 @@ func (s *scanner) search(text []byte, from int, bounds []int, budget *int) outco
 	if s == nil || len(text) > math.MaxInt32/2 || *budget < 0 {
 		return undecided
 	}
-	if !s.anchored && !bytes.Contains(text[from:], s.required) {
+	var room [32]choice
+	switch {
+	case s.anchored && from == 0:
+		return s.run(1, text, 0, bounds, room[:0], budget)
+	case s.anchored || !bytes.Contains(text[from:], s.required):
 		return failed
 	}
-	var room [32]choice
 	for pos := from; ; {
 		if s.first.hasAt(text, pos) {
-			if result := s.run(text, pos, bounds, room[:0], budget); result != failed {
+			if result := s.run(0, text, pos, bounds, room[:0], budget); result != failed {
 				return result
 			}
 		}
-		if s.anchored || pos >= len(text) {
+		if pos >= len(text) {
 			return failed
 		}
 		_, width := utf8.DecodeRune(text[pos:])
@@ -59,15 +62,26 @@ func (s *scanner) search(text []byte, from int, bounds []int, budget *int) outco
 
 // run tries one starting place. It is one loop, since a call for each
 // instruction would cost as much as the matching.
-func (s *scanner) run(text []byte, start int, bounds []int, choices []choice, budget *int) outcome {
-	pc, pos := 0, start
-	for {
+func (s *scanner) run(pc int, text []byte, start int, bounds []int, choices []choice, budget *int) outcome {
+	for pos := start; ; {
 		in := &s.program[pc]
 		pc++
 		switch in.op {
 		case opShape:
-			if in.shape.begins(text[pos:]) {
-				pos += in.shape.length
+			if !in.shape.begins(text[pos:]) {
+				break
+			}
+			if bounds != nil {
+				for _, m := range in.marks {
+					bounds[m.bound] = pos + m.offset
+				}
+			}
+			pos += in.shape.length
+			continue
+		case opRun:
+			if end := in.class.takeAll(text, pos); end-pos >= in.min {
+				*budget -= end - pos
+				pos = end
 				continue
 			}
 		case opGreedy:
@@ -109,9 +123,7 @@ func (s *scanner) run(text []byte, start int, bounds []int, choices []choice, bu
 			continue
 		case opSave:
 			if bounds != nil {
-				if !in.certain {
-					choices = append(choices, choice{pc: ^int32(in.target), pos: int32(bounds[in.target])})
-				}
+				choices = append(choices, choice{pc: ^int32(in.target), pos: int32(bounds[in.target])})
 				bounds[in.target] = pos
 			}
 			continue
