@@ -29,6 +29,8 @@ type reading struct {
 	zone       []byte
 	location   *time.Location
 	unix       int64
+	// afterFraction is the length of the text after the fraction's digits, of which there are fractionWidth.
+	afterFraction, fractionWidth int
 }
 
 func (r *reading) has(u unit) bool { return r.seen&(1<<u) != 0 }
@@ -42,24 +44,35 @@ type Reader struct {
 	last answered
 }
 
-// answered is a call of ParseAny that succeeded. A busy log repeats each time over many events.
+// answered is a call of ParseAny that succeeded. A busy log repeats each second over many events.
 type answered struct {
 	formats      []Format
 	text         []byte
 	location     *time.Location
 	read, result time.Time
+	// text[from:to] is the fraction of a second, or is empty.
+	from, to int
 }
 
-// Parse reads all of text. A time that names no zone is in location, which is
-// nil if unknown. A missing year or date comes from read.
-func (p *Reader) Parse(format Format, text []byte, location *time.Location, read time.Time) (time.Time, error) {
-	r := reading{location: location}
+// again gives the time of a text that differs from the last at most in the digits of its fraction.
+func (a *answered) again(text []byte) (time.Time, bool) {
+	if len(text) != len(a.text) || !bytes.Equal(text[:a.from], a.text[:a.from]) || !bytes.Equal(text[a.to:], a.text[a.to:]) {
+		return time.Time{}, false
+	}
+	if a.from == a.to {
+		return a.result, true
+	}
+	nanosecond, width := readFraction(text[a.from:a.to])
+	return time.Unix(a.result.Unix(), int64(nanosecond)), width == a.to-a.from
+}
+
+func (p *Reader) parse(r *reading, format Format, text []byte, read time.Time) (time.Time, error) {
 	if !r.scan(format, text) {
 		return time.Time{}, ErrFormat
 	}
 	if !r.has(epoch) {
 		var err error
-		if r.unix, err = p.resolve(&r, r.location, read); err != nil {
+		if r.unix, err = p.resolve(r, r.location, read); err != nil {
 			return time.Time{}, err
 		}
 	}
@@ -74,18 +87,25 @@ func Plausible(unix int64, read time.Time) bool {
 	return unix >= earliest && unix <= read.Unix()+maxAhead
 }
 
-// ParseAny uses the first of the formats that fits.
+// ParseAny reads all of text by the first of the formats that fits. A time that names
+// no zone is in location, which is nil if unknown. A missing year or date comes from read.
 func (p *Reader) ParseAny(formats []Format, text []byte, location *time.Location, read time.Time) (time.Time, error) {
 	last := &p.last
-	if bytes.Equal(text, last.text) && location == last.location && read.Equal(last.read) &&
-		len(formats) == len(last.formats) && len(formats) > 0 && &formats[0] == &last.formats[0] {
-		return last.result, nil
+	if location == last.location && read.Equal(last.read) && len(formats) == len(last.formats) && len(formats) > 0 && &formats[0] == &last.formats[0] {
+		if t, ok := last.again(text); ok {
+			return t, nil
+		}
 	}
 	fault := ErrFormat
-	for _, format := range formats {
-		t, err := p.Parse(format, text, location, read)
+	for i, format := range formats {
+		r := reading{location: location}
+		t, err := p.parse(&r, format, text, read)
 		if err == nil {
-			last.formats, last.text, last.location, last.read, last.result = formats, append(last.text[:0], text...), location, read, t
+			*last = answered{formats: formats, text: append(last.text[:0], text...), location: location, read: read, result: t}
+			if i == 0 && !r.has(millisecond) && !r.has(epoch) { // or other digits might suit another format, or not count
+				last.to = len(text) - r.afterFraction
+				last.from = last.to - r.fractionWidth
+			}
 			return t, nil
 		}
 		if err != ErrFormat { //nolint:errorlint // never wrapped
@@ -130,11 +150,11 @@ func (r *reading) scanOther(t *token, text []byte) int {
 	case anyOf:
 		return widthIf(len(text) > 0 && bytes.IndexByte([]byte(t.text), text[0]) >= 0, 1)
 	case fraction:
-		width := r.scanFraction(text[:min(len(text), t.most)])
+		width := r.scanFraction(text, min(len(text), t.most))
 		return widthIf(width >= t.least, width)
 	case anyFraction:
 		if len(text) > 1 && (text[0] == '.' || text[0] == ',') && isDigit(text[1]) {
-			return 1 + r.scanFraction(text[1:])
+			return 1 + r.scanFraction(text[1:], len(text)-1)
 		}
 		return 0
 	case anyOffset:
@@ -181,10 +201,15 @@ func (r *reading) scanWord(u unit, text []byte) int {
 
 var powersOfTen = [...]int{1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9}
 
-func (r *reading) scanFraction(text []byte) int {
+func (r *reading) scanFraction(text []byte, most int) int {
+	r.nanosecond, r.fractionWidth = readFraction(text[:most])
+	r.afterFraction = len(text) - r.fractionWidth
+	return r.fractionWidth
+}
+
+func readFraction(text []byte) (nanosecond, width int) {
 	value, width := digits(text, 9)
-	r.nanosecond = value * powersOfTen[9-width]
-	return width + span(text[width:], isDigit)
+	return value * powersOfTen[9-width], width + span(text[width:], isDigit)
 }
 
 // scanEpoch moves the decimal point in the text, so that no digit is rounded.
@@ -219,7 +244,7 @@ func (r *reading) scanEpoch(text []byte, below int) int {
 	}
 	seconds, _ := digits(all, point)
 	r.unix = int64(seconds)
-	r.scanFraction(all[point:])
+	r.nanosecond, _ = readFraction(all[point:])
 	return width
 }
 

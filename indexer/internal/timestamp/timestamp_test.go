@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"regexp"
+	"strings"
 	"testing"
 	"time"
 )
@@ -80,8 +81,8 @@ func TestReadsWhatGoWrites(t *testing.T) {
 			for _, name := range []string{"UTC", "Europe/Paris", "Australia/Lord_Howe", "Asia/Kathmandu"} {
 				for now, end := at(t, start), at(t, start).Add(9*time.Hour); now.Before(end); now = now.Add(time.Duration(r.Int64N(int64(20 * time.Minute)))) {
 					text := now.In(Zone(name)).Format(theirs)
-					got, err := reader.Parse(format, []byte(text), Zone(name), read)
-					fresh, _ := new(Reader).Parse(format, []byte(text), Zone(name), read)
+					got, err := reader.ParseAny([]Format{format}, []byte(text), Zone(name), read)
+					fresh, _ := new(Reader).ParseAny([]Format{format}, []byte(text), Zone(name), read)
 					if err != nil || !got.Equal(fresh) || got.In(Zone(name)).Format(theirs) != text || !shape.MatchString(text) {
 						t.Fatalf("%s as %s in %s: got %v, %v", text, ours, name, got, err)
 					}
@@ -105,7 +106,7 @@ func FuzzParse(f *testing.F) {
 		if err != nil {
 			return
 		}
-		got, err := new(Reader).Parse(format, []byte(text), Zone("Europe/Paris"), read)
+		got, err := new(Reader).ParseAny([]Format{format}, []byte(text), Zone("Europe/Paris"), read)
 		if err == nil && !Plausible(got.Unix(), read) {
 			t.Fatalf("accepted %v", got)
 		}
@@ -138,6 +139,33 @@ func TestRepeatedTextIsReadAgainUnderOtherTerms(t *testing.T) {
 	} {
 		if got, err := reader.ParseAny(c.formats, []byte("03/04 10:00"), c.zone, at(t, c.read)); err != nil || !got.Equal(at(t, c.want)) {
 			t.Errorf("got %v, %v; want %s", got, err, c.want)
+		}
+	}
+}
+
+func TestAReaderThatRemembersAgreesWithAFreshOne(t *testing.T) {
+	r, read := rand.New(rand.NewPCG(1, 2)), at(t, "2027-01-01T00:00:00Z")
+	for layouts, sample := range map[string]string{
+		"iso8601": "2026-12-01T08:00:00.123456+01:00", "yyyyMMddHHmmssSSS": "20261201080000123", "epoch": "1796112000.123",
+		"%s.%f": "1796112000.123", "SSS HH:mm:ss": "123 08:00:00", "%T,%f %T.%f": "08:00:00,12 08:00:00.345",
+		"HH:mm:ss.MM|HH:mm:ss.SS": "08:00:00.13", "HH:mm:ss": "08:00:00",
+	} {
+		var formats []Format
+		for layout := range strings.SplitSeq(layouts, "|") {
+			format, err := Compile(layout)
+			if err != nil {
+				t.Fatal(err)
+			}
+			formats = append(formats, format)
+		}
+		var reader Reader
+		for range 2000 {
+			text := []byte(sample)
+			text[r.IntN(len(text))] = "0123456789:. "[r.IntN(13)]
+			got, err := reader.ParseAny(formats, text, time.UTC, read)
+			if want, wantErr := new(Reader).ParseAny(formats, text, time.UTC, read); !got.Equal(want) || !errors.Is(err, wantErr) {
+				t.Fatalf("%s as %s: got %v, %v; want %v, %v", text, layouts, got, err, want, wantErr)
+			}
 		}
 	}
 }
