@@ -125,23 +125,3 @@ func (c *Charset) WholeCharacters(b []byte) int {
 		}
 	}
 }
-
-// Decode gives raw as UTF-8: raw itself where that is no work, or else text
-// built in *scratch. Bytes that are not valid UTF-8 may remain.
-func (c *Charset) Decode(scratch *[]byte, raw []byte) []byte {
-	if c.encoding == nil || (len(c.newline) == 1 && plainASCII(raw)) {
-		return raw
-	}
-	// Decoders replace bad input rather than fail on it.
-	*scratch, _, _ = transform.Append(c.encoding.NewDecoder(), (*scratch)[:0], raw)
-	return *scratch
-}
-
-// plainASCII excludes ESC, with which ISO-2022 shifts into other characters.
-func plainASCII(b []byte) bool {
-	var seen byte
-	for _, c := range b {
-		seen |= c
-	}
-	return seen < utf8.RuneSelf && bytes.IndexByte(b, 0x1b) < 0
-}

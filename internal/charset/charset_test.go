@@ -64,7 +64,7 @@ func TestLineEndsAndWholeCharactersAreFoundInRawBytes(t *testing.T) {
 }
 
 func TestDecode(t *testing.T) {
-	var scratch []byte
+	var decoder Decoder
 	for _, c := range []struct{ name, raw, want string }{
 		{"gb2312", "\xd6\xd0\xd5\x5c", "\u4e2d\u8aa0"},
 		{"gb2312", "a\xffb", "a\ufffdb"},
@@ -72,9 +72,13 @@ func TestDecode(t *testing.T) {
 		{"utf-16le", "a\x00b\x00", "ab"},
 		{"utf-16be", "\x4e\x0a", "上"},
 		{"iso-2022-jp", "\x1b$B$\"\x1b(B", "あ"},
+		{"iso-2022-jp", "nine long\x1b$B$\"\x1b(B", "nine longあ"},
+		{"iso-2022-jp", "\x1b$B$\"", "あ"},
+		{"iso-2022-jp", "$\"\x1b(B", `$"`},
+		{"gb2312", "more than eight \xd6\xd0 and on", "more than eight \u4e2d and on"},
 		{"latin1", "caf\xe9", "café"},
 	} {
-		if got := lookUp(t, c.name).Decode(&scratch, []byte(c.raw)); string(got) != c.want {
+		if got := decoder.Decode(lookUp(t, c.name), []byte(c.raw)); string(got) != c.want {
 			t.Errorf("%s %q gave %q; want %q", c.name, c.raw, got, c.want)
 		}
 	}

@@ -3,12 +3,15 @@ package regroup
 import (
 	"bytes"
 	"time"
+
+	"github.com/tailrace-logs/tailrace/internal/charset"
 )
 
 // Decoder turns spans into events. It holds scratch space, and its zero value is ready.
 type Decoder struct {
-	event                             Event
-	content, joined, decoded, unixEOL []byte
+	event                    Event
+	charset                  charset.Decoder
+	content, joined, unixEOL []byte
 }
 
 // Decode gives the span's event, valid until the next call, or nil if it is blank.
@@ -35,7 +38,7 @@ func (d *Decoder) text(format Format, raw []byte) []byte {
 	if format.container() {
 		raw = d.joinPieces(raw)
 	}
-	text := bytes.TrimPrefix(format.Charset.Decode(&d.decoded, raw), []byte("\ufeff"))
+	text := bytes.TrimPrefix(d.charset.Decode(format.Charset, raw), []byte("\ufeff"))
 	text = trimLineEnds(text)
 	if bytes.IndexByte(text, '\r') < 0 {
 		return text

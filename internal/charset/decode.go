@@ -1,0 +1,49 @@
+package charset
+
+import (
+	"encoding/binary"
+	"unicode/utf8"
+
+	"golang.org/x/text/transform"
+)
+
+// Decoder is scratch space for one goroutine. Its zero value is ready.
+type Decoder struct {
+	charset     *Charset
+	transformer transform.Transformer
+	text        []byte
+}
+
+// Decode gives raw as UTF-8: raw itself where that is no work, or else text that
+// lasts until the next call. Bytes that are not valid UTF-8 may remain.
+func (d *Decoder) Decode(c *Charset, raw []byte) []byte {
+	if c.encoding == nil {
+		return raw
+	}
+	plain := 0
+	if c.Unit() == 1 {
+		if plain = leadingASCII(raw); plain == len(raw) {
+			return raw
+		}
+	}
+	if d.charset != c {
+		d.charset, d.transformer = c, c.encoding.NewDecoder()
+	}
+	// Decoders replace bad input rather than fail on it.
+	d.text, _, _ = transform.Append(d.transformer, append(d.text[:0], raw[:plain]...), raw[plain:])
+	return d.text
+}
+
+// leadingASCII stops at ESC too, with which ISO-2022 shifts into other characters.
+func leadingASCII(b []byte) (n int) {
+	const escape, ones, highs = 0x1b, 0x0101010101010101, 0x8080808080808080
+	for ; n+8 <= len(b); n += 8 {
+		if word := binary.LittleEndian.Uint64(b[n:]); (word|((word^ones*escape)-ones))&highs != 0 {
+			break
+		}
+	}
+	for n < len(b) && b[n] < utf8.RuneSelf && b[n] != escape {
+		n++
+	}
+	return n
+}
