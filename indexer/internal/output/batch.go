@@ -14,6 +14,16 @@ type Batch struct {
 	Ops  []Op
 	// Prefix goes before the index of each Address.
 	Prefix string
+
+	shared shared
+}
+
+// shared is what the last operation has in common with the next of its kind, index and stream.
+type shared struct {
+	opening, index string
+	stream         chunk.StreamID
+	prefixed       string
+	start, end     int // of its first line in Body, up to the offset in its id
 }
 
 // Op is one write or delete.
@@ -38,10 +48,13 @@ func (a *Address) End() uint64 { return a.Offset + a.Version/2 }
 
 // AppendID appends the document's id: its stream's id, then its offset, big-endian.
 func (a *Address) AppendID(dst []byte) []byte {
-	var id [len(a.Stream) + 8]byte
-	copy(id[:], a.Stream[:])
-	binary.BigEndian.PutUint64(id[len(a.Stream):], a.Offset<<16)
-	return chunk.IDEncoding.AppendEncode(dst, id[:len(id)-2])
+	return a.appendOffset(chunk.IDEncoding.AppendEncode(dst, a.Stream[:]))
+}
+
+func (a *Address) appendOffset(dst []byte) []byte {
+	var offset [8]byte
+	binary.BigEndian.PutUint64(offset[:], a.Offset)
+	return chunk.IDEncoding.AppendEncode(dst, offset[2:])
 }
 
 // The fixed parts of an operation's first line.
@@ -57,29 +70,30 @@ const (
 func (b *Batch) Write(to *Address, appendSource func([]byte) []byte) {
 	b.appendAction(writeOpening, to)
 	b.Body = append(appendSource(b.Body), '\n')
-	b.Ops = append(b.Ops, Op{Index: b.indexOf(to), End: len(b.Body)})
+	b.Ops = append(b.Ops, Op{Index: b.shared.prefixed, End: len(b.Body)})
 }
 
 // Delete adds a delete.
 func (b *Batch) Delete(at *Address) {
 	b.appendAction(deleteOpening, at)
-	b.Ops = append(b.Ops, Op{Index: b.indexOf(at), End: len(b.Body), Delete: true})
+	b.Ops = append(b.Ops, Op{Index: b.shared.prefixed, End: len(b.Body), Delete: true})
 }
 
 func (b *Batch) appendAction(opening string, a *Address) {
-	body := append(append(append(b.Body, opening...), b.Prefix...), a.Index...)
-	body = a.AppendID(append(body, beforeID...))
-	body = strconv.AppendUint(append(body, beforeVersion...), a.Version, 10)
+	body, last := b.Body, &b.shared
+	if last.index != a.Index || len(b.Ops) == 0 {
+		*last = shared{index: a.Index, prefixed: b.Prefix + a.Index}
+	}
+	if last.stream == a.Stream && last.opening == opening {
+		body = append(body, body[last.start:last.end]...)
+	} else {
+		body = append(append(append(body, opening...), last.prefixed...), beforeID...)
+		body = chunk.IDEncoding.AppendEncode(body, a.Stream[:])
+		last.opening, last.stream, last.start, last.end = opening, a.Stream, len(b.Body), len(body)
+	}
+	body = strconv.AppendUint(append(a.appendOffset(body), beforeVersion...), a.Version, 10)
 	body = append(body, closing...)
 	b.Body = body
-}
-
-// indexOf spares most operations a new string.
-func (b *Batch) indexOf(a *Address) string {
-	if last := len(b.Ops) - 1; last >= 0 && b.Ops[last].Index[len(b.Prefix):] == a.Index {
-		return b.Ops[last].Index
-	}
-	return b.Prefix + a.Index
 }
 
 // ParseID reverses AppendID. It gives false for the id of a document that no indexer wrote.
