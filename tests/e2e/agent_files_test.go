@@ -1,9 +1,9 @@
 package e2e
 
 import (
+	"compress/gzip"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -49,8 +49,12 @@ func TestAgentMendsHalfALineAcrossARestartAndARotation(t *testing.T) {
 	rig.WaitForMessages("one", "hal")
 	agent.Kill()
 	rig.Append(path, "f\n")
-	rig.Must(exec.Command("gzip", path).Run())
-	rig.Must(os.Rename(path+".gz", path+".1.gz"))
+	var archive strings.Builder
+	packer := gzip.NewWriter(&archive)
+	fmt.Fprint(packer, "one\nhalf\n")
+	rig.Must(packer.Close())
+	rig.Append(path+".1.gz", archive.String())
+	rig.Must(os.Remove(path))
 	rig.Append(path, "new\n")
 	agent.Start()
 	rig.WaitForMessages("one", "half", "new")
@@ -80,7 +84,7 @@ func TestAgentShipsThousandsOfFilesUnderALowLimitOfDescriptors(t *testing.T) {
 	t.Parallel()
 	rig := harness.NewWithLinks(t)
 	agent := rig.Agent("web-1", agentLogs)
-	agent.Wrapper = []string{"prlimit", "--nofile=256"}
+	agent.Wrapper = []string{"sh", "-c", `ulimit -n 256; exec "$@"`, "sh"}
 	rig.KafkaLink.Down()
 	var files []audit.File
 	for i := range 5000 {
