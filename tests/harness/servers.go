@@ -76,11 +76,12 @@ func (s *Servers) linkEngine(t T) {
 	s.EngineURL = "http://" + s.EngineLink.Address()
 }
 
-// Listen takes a free port on loopback.
+// Listen takes a free port on loopback, until the test ends.
 func Listen(t T) net.Listener {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	Must(t, err)
+	t.Cleanup(func() { _ = listener.Close() }) // which also keeps the garbage collector from closing it
 	return listener
 }
 
