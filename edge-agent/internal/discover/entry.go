@@ -17,6 +17,7 @@ type entry struct {
 	stamp         fileid.Stamp
 	listing       uint32
 	gone, failing bool
+	busy          bool // it had changed at the last look, and so probably has again
 }
 
 func (e *entry) isGone() bool { return e.gone }
@@ -46,7 +47,7 @@ func (s *Scanner) lookAtAll(f *folder) {
 }
 
 func (s *Scanner) look(e *entry) {
-	if !e.failing && e.id != (fileid.ID{}) && fileid.Unchanged(e.path, e.id, e.stamp) {
+	if !e.busy && !e.failing && e.id != (fileid.ID{}) && fileid.Unchanged(e.path, e.id, e.stamp) {
 		return
 	}
 	info, err := fileid.Lstat(e.path)
@@ -60,7 +61,7 @@ func (s *Scanner) look(e *entry) {
 			err = fmt.Errorf("it is a link that leads to no file: %w", errors.Unwrap(err))
 		}
 	}
-	if info.ID == e.id && info.Stamp == e.stamp && (err != nil) == e.failing {
+	if e.busy = info.ID == e.id && info.Stamp != e.stamp; info.ID == e.id && !e.busy && (err != nil) == e.failing {
 		return
 	}
 	change := &Change{Path: e.path, Real: e.folder.resolve(e.path), Was: e.id, Info: info, Err: err}
