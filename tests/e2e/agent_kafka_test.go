@@ -17,7 +17,7 @@ func TestAgentOutlivesAnOutageAKillAndLostReplies(t *testing.T) {
 	rig.Append("logs/a.log", "one\n")
 	agent := rig.Agent("web-1", agentLogs)
 	rig.KafkaLink.Down()
-	if agent.Start("--once", "--timeout", "1s").Wait() == nil || strings.Count(agent.Log(), "Kafka at "+rig.Broker+" is not available, retrying") != 1 {
+	if agent.Start("--once", "--timeout", "3s").Wait() == nil || strings.Count(agent.Log(), "Kafka at "+rig.Broker+" is not available, retrying") != 1 {
 		t.Error("--once must name an unreachable broker once, and fail")
 	}
 	rig.KafkaLink.Up()

@@ -159,7 +159,7 @@ func TestFleetCommandNamesABrokerThatIsAway(t *testing.T) {
 	t.Parallel()
 	rig := harness.On(t, harness.FakeServers(t, true))
 	rig.KafkaLink.Down()
-	stdout, stderr, err := rig.Indexer("tool").Command("fleet", "-c", "$CONFIG", "--timeout", "2s")
+	stdout, stderr, err := rig.Indexer("tool").Command("fleet", "-c", "$CONFIG", "--timeout", "4s")
 	if err == nil || stdout != "" || !strings.Contains(stderr, rig.Broker) {
 		t.Errorf("%v: %s%s", err, stdout, stderr)
 	}

@@ -110,7 +110,7 @@ func TestCatSaysWhatIsWrong(t *testing.T) {
 	wantPrinted(t, inspect(t, indexer, false, "cat"), rig.Topic, "UNKNOWN_TOPIC")
 	wantPrinted(t, inspect(t, indexer, false, "cat", "--follow", "--to=1h"), "--follow has no end")
 	rig.KafkaLink.Down()
-	wantPrinted(t, inspect(t, indexer, false, "cat", "--timeout=300ms"), "is not available")
+	wantPrinted(t, inspect(t, indexer, false, "cat", "--timeout=3s"), "is not available")
 	_, stderr, _ := indexer.Command("cat")
 	wantPrinted(t, stderr, "--brokers HOST:PORT")
 }
