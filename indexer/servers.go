@@ -68,7 +68,7 @@ func (c configFlag) open(log *zap.Logger) (*servers, error) {
 
 // withKafka gives servers that have no output yet.
 func withKafka(loaded *settings.Settings, log *zap.Logger) (*servers, error) {
-	tuneCollector(int64(loaded.Limits.Memory))
+	limitHeap(int64(loaded.Limits.Memory))
 	s := &servers{Settings: loaded, log: log, outages: outage.NewTracker(log)}
 	client, err := s.Kafka.NewClient(consume.ClientName, s.outages)
 	if err != nil {
@@ -85,10 +85,9 @@ func (s *servers) close() {
 	}
 }
 
-// tuneCollector trades spare memory for fewer collections, within a ceiling, unless the environment has its own wishes.
-func tuneCollector(memory int64) {
-	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetGCPercent(200)
+// limitHeap gives the garbage collector a ceiling, unless the environment has one.
+func limitHeap(memory int64) {
+	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(memory*5/4 + 32<<20)
 	}
 }
