@@ -1,20 +1,15 @@
 package main
 
 import (
-	"bytes"
-	"io"
-	"os"
 	"strings"
 	"time"
-
-	"github.com/klauspost/compress/gzip"
 
 	"github.com/tailrace-logs/tailrace/tests/harness"
 	"github.com/tailrace-logs/tailrace/tests/loggen"
 )
 
 func init() {
-	register(scenario{name: "commands", about: "start-up, archives and the other commands, each beside the least that it could cost", run: commands})
+	register(scenario{name: "commands", about: "start-up, archives, the spool and the other commands, each beside the least that it could cost", run: commands})
 }
 
 func commands(b *bench) {
@@ -34,7 +29,7 @@ func commands(b *bench) {
 		sink.expect(b, small.events)
 		return startUp(usage)
 	})
-	archive(b, large)
+	archiveAndSpool(b, large)
 	for _, command := range []string{
 		"preview -c $CONFIG --source app --timezone UTC --format json " + large.path,
 		"cat -c $CONFIG --format json", "cat -c $CONFIG --format raw",
@@ -67,28 +62,6 @@ func startUp(usage harness.Usage) []figure {
 
 func besideFloor(usage harness.Usage, floor time.Duration, bytes int64) []figure {
 	return []figure{{"CPU-s/GB", cpuPerGB(usage.CPU, bytes)}, {"times the floor", usage.CPU.Seconds() / floor.Seconds()}, {"peak MiB", usage.PeakMiB}}
-}
-
-func archive(b *bench, in input) {
-	text, err := os.ReadFile(in.path)
-	harness.Must(b, err)
-	var packed bytes.Buffer
-	writer := gzip.NewWriter(&packed)
-	_, _ = writer.Write(text) // memory takes every write
-	_ = writer.Close()
-	b.repeat("a gzip archive, beside inflating and compressing", func(b *bench) []figure {
-		rig := b.rig(false)
-		rig.Append("old.log.gz", packed.String())
-		usage := rig.Agent("bench", "sources: [{name: app, paths: [$DIR/*.gz]}]").MeasureOnce()
-		expectInKafka(rig, in.bytes)
-		floor, _ := readAndCompress(b, in.path, "zstd")
-		return besideFloor(usage, floor+onThread(b, func() {
-			reader, err := gzip.NewReader(bytes.NewReader(packed.Bytes()))
-			rig.Must(err)
-			_, err = io.Copy(io.Discard, reader)
-			rig.Must(err)
-		}), in.bytes)
-	})
 }
 
 // onEngine is checked by verify, which fails on any difference.
