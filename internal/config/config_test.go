@@ -128,6 +128,22 @@ func TestEachFaultIsNamedWithItsLine(t *testing.T) {
 	}
 }
 
+func TestAMistypedSecretIsNotRepeated(t *testing.T) {
+	t.Setenv("PASSWORD", "s3cret")
+	for text, want := range map[string]string{
+		"{port: 1,\n name:s3cret}":   "a.yaml:2: something in these braces",
+		"{name:${PASSWORD}}":         "a.yaml:1: something in these braces",
+		"{name: half,s3cret}":        "a.yaml:1: something in these braces",
+		"port: 1\nname: *s3cret\n":   "a.yaml:2: a value that begins with *",
+		"{name: *s3cret, port: 1}\n": "a.yaml:1: a value that begins with *",
+	} {
+		err := Parse("a.yaml", []byte(text), &example{})
+		if err == nil || !strings.HasPrefix(err.Error(), want) || strings.Contains(err.Error(), "s3cret") {
+			t.Errorf("%q gave %v; want %s, without the secret", text, err, want)
+		}
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	f.Add("name: ${A:-b}\nsources: [&s {paths: a}, {<<: *s}]\nmemory: 1MiB\nlabels: {a: b}")
 	f.Fuzz(func(t *testing.T, text string) {

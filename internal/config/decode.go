@@ -90,11 +90,19 @@ func conformMapping(node *yaml.Node, t reflect.Type) error {
 			if field, ok := fields[key.Value]; ok {
 				errs = append(errs, conform(value, field))
 			} else {
-				errs = append(errs, atNode(key, Unknown("key", key.Value, slices.Sorted(maps.Keys(fields)))))
+				errs = append(errs, atNode(key, unknownKey(node, key, value, fields)))
 			}
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// unknownKey does not repeat text that stands alone in braces, since it may be a password or the end of one.
+func unknownKey(mapping, key, value *yaml.Node, fields map[string]reflect.Type) error {
+	if mapping.Style == yaml.FlowStyle && value.Tag == "!!null" && value.Value == "" {
+		return errors.New("something in these braces is not key: value; put a space after a key's colon, and quotes around a value with a comma")
+	}
+	return Unknown("key", key.Value, slices.Sorted(maps.Keys(fields)))
 }
 
 func fieldsOf(t reflect.Type) map[string]reflect.Type {

@@ -108,6 +108,20 @@ func invisibleFault(text []byte) error {
 	if found == nil {
 		return nil
 	}
-	line := 1 + bytes.Count(text[:found[0]], []byte("\n"))
-	return &placed{line: line, err: errors.New("this line has a tab or a no-break space; use plain spaces")}
+	return atByte(text, found[0], errors.New("this line has a tab or a no-break space; use plain spaces"))
+}
+
+var unknownAnchor = regexp.MustCompile(`^yaml: unknown anchor '(.*)' referenced`)
+
+// strayAlias does not repeat the name as the parser does, since it may be a password that begins with *.
+func strayAlias(text []byte, name string) error {
+	err := errors.New("a value that begins with * names no anchor above it; put quotes around it if it is text")
+	if at := bytes.Index(text, []byte("*"+name)); at >= 0 {
+		return atByte(text, at, err)
+	}
+	return err
+}
+
+func atByte(text []byte, at int, err error) error {
+	return &placed{line: 1 + bytes.Count(text[:at], []byte("\n")), err: err}
 }

@@ -32,6 +32,8 @@ func Parse(name string, raw []byte, into Validator) error {
 	root, err := parse(raw)
 	if err == nil {
 		err = decode(root, into)
+	} else if m := unknownAnchor.FindStringSubmatch(err.Error()); m != nil {
+		err = strayAlias(raw, m[1])
 	} else if yamlLine.MatchString(err.Error()) {
 		err = errors.Join(err, invisibleFault(raw))
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -31,7 +32,9 @@ func (c *Connection) Validate() error {
 	errs := []error{config.At(c.TLS.validate(), "tls"), config.At(c.SASL.validate(), "sasl")}
 	for i, broker := range c.Brokers {
 		_, port, _ := net.SplitHostPort(broker)
-		if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		if strings.Contains(broker, "@") { // it is not repeated, as it may hold a password
+			errs = append(errs, config.At(fmt.Errorf("broker %d holds a login; write only HOST:PORT, and the login in kafka.sasl", i+1), "brokers", i))
+		} else if _, err := strconv.ParseUint(port, 10, 16); err != nil {
 			errs = append(errs, config.At(fmt.Errorf("broker %q is not HOST:PORT; write for example 127.0.0.1:9092", broker), "brokers", i))
 		}
 	}

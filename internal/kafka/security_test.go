@@ -137,3 +137,18 @@ func TestWaysToAskForTLS(t *testing.T) {
 		}
 	}
 }
+
+func TestALoginInABrokersAddressIsRefusedAndNotRepeated(t *testing.T) {
+	err := (&Connection{Brokers: []string{"kafka:9093", "edge:s3cret@kafka:9093"}}).Validate()
+	if err == nil || !strings.Contains(err.Error(), "broker 2 holds a login") || strings.Contains(err.Error(), "s3cret") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAKeyInPlaceOfItsPathIsRefusedAndNotRepeated(t *testing.T) {
+	const key = "-----BEGIN PRIVATE KEY-----\ns3cret\n-----END PRIVATE KEY-----\n"
+	err := (&Connection{Brokers: []string{"kafka:9093"}, TLS: &TLS{CertFile: os.DevNull, KeyFile: key}}).Validate()
+	if err == nil || !strings.Contains(err.Error(), "save it in a file") || strings.Contains(err.Error(), "s3cret") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -3,6 +3,7 @@ package secret
 
 import (
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -13,6 +14,9 @@ import (
 
 // Text reads a file that may start with a byte order mark.
 func Text(file string) ([]byte, error) {
+	if strings.Contains(file, "-----BEGIN") { // Beats take a key in place of its path, and the system's error would repeat it
+		return nil, errors.New("PEM text stands where a path belongs; save it in a file, and name that")
+	}
 	raw, err := os.ReadFile(file)
 	if err != nil {
 		return nil, err
