@@ -35,6 +35,14 @@ func TestCatRunbookAndFollow(t *testing.T) {
 	wantExactly(t, strings.ReplaceAll(followed(), "db-1:/b.log: Tick\n", ""), "web-1:/a.log: Four\nweb-1:/a.log:  at p\nweb-1:/a.log:  at q\nweb-1:/a.log: Five\n")
 }
 
+func TestCatQuotesANameThatWouldBreakItsLine(t *testing.T) {
+	t.Parallel()
+	rig := harness.New(t)
+	rig.CreateTopic(1)
+	rig.Stream("web\x1b[31m", "/a\nb.log", 0).Send("One\n")
+	wantExactly(t, inspect(t, rig.Indexer("cat", traceRules), true, "cat"), `"web\x1b[31m":"/a\nb.log": One`+"\n")
+}
+
 func TestCatCutsNoEventAtTheEdges(t *testing.T) {
 	t.Parallel()
 	rig := harness.New(t)

@@ -13,6 +13,7 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/events"
 	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
 	"github.com/tailrace-logs/tailrace/indexer/internal/render"
+	"github.com/tailrace-logs/tailrace/internal/cli"
 )
 
 // Format is how an event is printed.
@@ -31,11 +32,14 @@ type printer struct {
 	renderer *render.Renderer
 	// shown is the text of the open events that have been printed, by stream and offset.
 	shown map[*events.Stream]map[uint64][]byte
+	// origin goes before each line of the file that was printed last.
+	last   events.File
+	origin string
 }
 
 // Print writes each event that the rules keep.
 func Print(ctx context.Context, out io.Writer, reader *events.Reader, format Format) error {
-	p := &printer{format, bufio.NewWriterSize(out, 64<<10), render.New(), map[*events.Stream]map[uint64][]byte{}}
+	p := &printer{format: format, out: bufio.NewWriterSize(out, 64<<10), renderer: render.New(), shown: map[*events.Stream]map[uint64][]byte{}}
 	_, err := reader.Read(ctx, events.Visitor{
 		Event:  func(s *events.Stream, span *regroup.Span, open bool) error { return p.print(ctx, s, span, open) },
 		Fed:    p.forgetClosed,
@@ -52,11 +56,11 @@ func (p *printer) print(ctx context.Context, s *events.Stream, span *regroup.Spa
 	if p.format == JSON {
 		buffer = append(p.renderer.Parser().AppendDocument(buffer), '\n')
 	} else if text := p.unshown(s, span.Offset, open); len(text) > 0 {
+		if p.format == Text && (p.origin == "" || p.last != s.File) {
+			p.last, p.origin = s.File, cli.Printable(s.File.Host)+":"+cli.Printable(s.File.Path)+": "
+		}
 		for line := range bytes.SplitSeq(text, []byte("\n")) {
-			if p.format == Text {
-				buffer = append(append(append(append(buffer, s.File.Host...), ':'), s.File.Path...), ": "...)
-			}
-			buffer = append(append(buffer, line...), '\n')
+			buffer = append(append(append(buffer, p.origin...), line...), '\n')
 		}
 	}
 	_, err := p.out.Write(buffer)
