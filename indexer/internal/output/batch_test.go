@@ -2,6 +2,8 @@ package output
 
 import (
 	"bytes"
+	"fmt"
+	"math/rand/v2"
 	"testing"
 
 	"github.com/tailrace-logs/tailrace/internal/chunk"
@@ -23,6 +25,32 @@ func TestBatchIsTheBulkFormat(t *testing.T) {
 	}
 	if got, isDelete, ok := ParseAction(b.Lines(1, 2)); got != a || !isDelete || !ok {
 		t.Fatalf("read back %v, %v, %v", got, isDelete, ok)
+	}
+}
+
+func TestAnOperationDoesNotDependOnThoseBeforeIt(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	var b Batch
+	for range 500 {
+		b.Reset()
+		b.Prefix = []string{"", "v2-"}[r.IntN(2)]
+		for i := range r.IntN(12) {
+			a := Address{Index: []string{"app", "v2-app"}[r.IntN(2)], Stream: chunk.StreamID{11: byte(r.IntN(2))}, Offset: r.Uint64N(1 << 48), Version: r.Uint64N(99)}
+			kind, source := "delete", ""
+			if r.IntN(3) == 0 {
+				b.Delete(&a)
+			} else {
+				kind, source = "index", "{}\n"
+				b.Write(&a, func(dst []byte) []byte { return append(dst, "{}"...) })
+			}
+			want := fmt.Sprintf(`{%q:{"_index":%q,"_id":%q,"version":%d,"version_type":"external_gte"}}`+"\n%s", kind, b.Prefix+a.Index, a.AppendID(nil), a.Version, source)
+			if op := b.Ops[i]; string(b.Lines(i, i+1)) != want || op.Index != b.Prefix+a.Index || op.Delete != (kind == "delete") {
+				t.Fatalf("got %+v, the last of\n%swant\n%s", op, b.Body, want)
+			}
+			if stream, offset, ok := ParseID(string(a.AppendID(nil))); !ok || stream != a.Stream || offset != a.Offset {
+				t.Fatalf("the id of %v was read as %v, %d", a, stream, offset)
+			}
+		}
 	}
 }
 
