@@ -1,19 +1,13 @@
 package main
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"strings"
-	"sync/atomic"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
-	"github.com/tailrace-logs/tailrace/internal/chunk"
-	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 	"github.com/tailrace-logs/tailrace/tests/harness"
 	"github.com/tailrace-logs/tailrace/tests/loggen"
 )
@@ -44,38 +38,6 @@ func init() {
 	)
 }
 
-// bytesInKafka counts the file bytes that reach the rig's topic.
-func bytesInKafka(b *bench, rig *harness.Rig) *atomic.Int64 {
-	_, err := rig.Admin().CreateTopic(b.context(), partitions, 1, nil, rig.Topic)
-	rig.Must(err)
-	consumer, total, ctx := rig.Kafka(kgo.ConsumeTopics(rig.Topic)), new(atomic.Int64), b.context()
-	go func() {
-		for ctx.Err() == nil {
-			consumer.PollFetches(ctx).EachRecord(func(record *kgo.Record) {
-				var c chunkpb.Chunk
-				if chunk.Decode(record.Value, &c) == nil {
-					total.Add(int64(len(c.Data)))
-				}
-			})
-		}
-	}()
-	return total
-}
-
-// context ends with the scope.
-func (b *bench) context() context.Context {
-	ctx, cancel := context.WithCancel(context.Background())
-	b.Cleanup(cancel)
-	return ctx
-}
-
-func expectBytes(rig *harness.Rig, got *atomic.Int64, want int) {
-	rig.WaitFor("every byte", func() bool { return got.Load() >= int64(want) })
-	if got.Load() != int64(want) {
-		rig.T.Fatalf("the files have %d bytes and Kafka has %d", want, got.Load())
-	}
-}
-
 // shareOfCore is in percent, over the time that work takes.
 func shareOfCore(agent *harness.Program, work func()) float64 {
 	before, start := agent.Usage().CPU, time.Now()
@@ -87,7 +49,7 @@ const everyLog = `sources: [{name: app, paths: ["$DIR/logs/**/*.log"]}]`
 
 func steady(b *bench) []figure {
 	rig := b.rig(true)
-	got, generator, written := bytesInKafka(b, rig), loggen.App.Generator(b.Seed), 0
+	got, generator, written := bytesInKafka(rig), loggen.App.Generator(b.Seed), 0
 	files := make([]*os.File, 100)
 	for i := range files {
 		file, err := os.OpenFile(rig.Append(fmt.Sprintf("logs/service%d.log", i), ""), os.O_WRONLY|os.O_APPEND, 0)
@@ -119,7 +81,7 @@ func idle(b *bench, folders int, notified bool) []figure {
 	for i := range count {
 		rig.Append(name(i), line)
 	}
-	got, agent := bytesInKafka(b, rig), rig.Agent("bench", everyLog, fmt.Sprint("notifications: ", notified))
+	got, agent := bytesInKafka(rig), rig.Agent("bench", everyLog, fmt.Sprint("notifications: ", notified))
 	start := time.Now()
 	agent.Start()
 	expectBytes(rig, got, count*len(line))
@@ -169,7 +131,7 @@ func appText(b *bench) string {
 
 func waiting(b *bench, mb int) []figure {
 	rig, text := b.rig(true), appText(b)
-	got := bytesInKafka(b, rig)
+	got := bytesInKafka(rig)
 	rig.Append("logs/service0.log", text)
 	agent := rig.Agent("bench", everyLog).Start()
 	expectBytes(rig, got, len(text))
@@ -187,7 +149,7 @@ func limited(b *bench, rate int) []figure {
 	for i := range 3 + rate*(seconds+5)/len(text) {
 		rig.Append(fmt.Sprintf("logs/service%d.log", i%3), text)
 	}
-	got := bytesInKafka(b, rig)
+	got := bytesInKafka(rig)
 	rig.Agent("bench", everyLog, fmt.Sprintf("limits: {rate: %dB/s}", rate)).Start()
 	rig.WaitFor("the first bytes", func() bool { return got.Load() > 0 })
 	time.Sleep(time.Second)
@@ -200,7 +162,7 @@ func limited(b *bench, rate int) []figure {
 func churn(b *bench) []figure {
 	const line, perSecond = "one line\n", 1000
 	rig, count := b.rig(false), b.scaled(200_000)
-	got, agent := bytesInKafka(b, rig), rig.Agent("bench", everyLog).Start()
+	got, agent := bytesInKafka(rig), rig.Agent("bench", everyLog).Start()
 	share := shareOfCore(agent, func() {
 		for start, i := time.Now(), 0; i < count+2*perSecond; i++ {
 			time.Sleep(time.Until(start.Add(time.Duration(i) * time.Second / perSecond)))

@@ -23,7 +23,6 @@ type entrant struct {
 	delivered func() int64
 
 	atStart cost
-	stalled bool
 }
 
 // cost is what an entrant took for one load.
@@ -40,34 +39,55 @@ type cost struct {
 
 func (c cost) perGB() float64 { return cpuPerGB(c.cpu, c.bytes) }
 
-// begin waits for the first so many deliveries, and leaves the cost until then out of the measurement.
-func (e *entrant) begin(first int64) {
-	e.await(first)
-	e.atStart = e.soFar()
-}
-
-// finish waits for so many deliveries in all, and ends the program.
-func (e *entrant) finish(total, bytes int64) cost {
-	missing := e.await(total)
-	c := e.soFar()
-	e.Kill()
-	if extra := e.delivered() - total; e.ours && (missing > 0 || extra > total/100) {
-		e.rig.T.Fatalf("%s delivered %d of %d", e.name, e.delivered(), total)
+// begin waits for the first so many deliveries of all entrants, and leaves the cost until then out of the measurement.
+func begin(first int64, entrants ...*entrant) {
+	await(first, entrants, func(int) {})
+	for _, e := range entrants {
+		e.atStart = e.soFar()
 	}
-	c.bytes, c.missing, c.cpu, c.wire = bytes, missing, c.cpu-e.atStart.cpu, c.wire-e.atStart.wire
-	return c
 }
 
-func (e *entrant) await(want int64) (missing int64) {
-	for moved := time.Now(); ; time.Sleep(10 * time.Millisecond) {
-		if !e.Running() {
-			e.rig.T.Fatalf("%s ended by itself", e.name)
+// finish waits for so many deliveries in all from each entrant, and ends it there and
+// then, so that none is charged for the time that another takes.
+func finish(total, bytes int64, entrants ...*entrant) []cost {
+	costs := make([]cost, len(entrants))
+	await(total, entrants, func(i int) {
+		e := entrants[i]
+		c := e.soFar()
+		e.Kill()
+		delivered := e.delivered()
+		if e.ours && delivered != total {
+			e.rig.T.Fatalf("%s delivered %d of %d", e.name, delivered, total)
 		}
-		if now := max(0, want-e.delivered()); now != missing {
-			missing, moved = now, time.Now()
-		}
-		if e.stalled = e.stalled || time.Since(moved) > giveUpAfter; missing == 0 || e.stalled {
-			return missing
+		c.bytes, c.missing, c.cpu, c.wire = bytes, max(0, total-delivered), c.cpu-e.atStart.cpu, c.wire-e.atStart.wire
+		costs[i] = c
+	})
+	return costs
+}
+
+// await calls done for each entrant as soon as it has delivered so many, or has stalled.
+func await(want int64, entrants []*entrant, done func(i int)) {
+	type progress struct {
+		delivered int64
+		at        time.Time
+	}
+	waiting := map[int]progress{}
+	for i := range entrants {
+		waiting[i] = progress{at: time.Now()}
+	}
+	for ; len(waiting) > 0; time.Sleep(10 * time.Millisecond) {
+		for i, last := range waiting {
+			e := entrants[i]
+			if !e.Running() {
+				e.rig.T.Fatalf("%s ended by itself", e.name)
+			}
+			switch delivered := e.delivered(); {
+			case delivered >= want || time.Since(last.at) > giveUpAfter:
+				delete(waiting, i)
+				done(i)
+			case delivered != last.delivered:
+				waiting[i] = progress{delivered, time.Now()}
+			}
 		}
 	}
 }

@@ -9,11 +9,9 @@ import (
 
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sys/unix"
 
 	"github.com/tailrace-logs/tailrace/internal/chunk"
-	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 	"github.com/tailrace-logs/tailrace/tests/audit"
 	"github.com/tailrace-logs/tailrace/tests/harness"
 )
@@ -85,19 +83,6 @@ func threadCPU(b *bench) time.Duration {
 	var now unix.Timespec
 	harness.Must(b, unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &now))
 	return time.Duration(now.Nano())
-}
-
-// expectInKafka fails the run unless the topic's chunks hold just so many bytes of files.
-func expectInKafka(rig *harness.Rig, want int64) {
-	var got int64
-	rig.Records(rig.Topic, func(record *kgo.Record) {
-		var c chunkpb.Chunk
-		rig.Must(chunk.Decode(record.Value, &c))
-		got += int64(len(c.Data))
-	})
-	if got != want {
-		rig.T.Fatalf("the files have %d bytes and Kafka has %d", want, got)
-	}
 }
 
 func indexerCost(b *bench) {

@@ -25,10 +25,10 @@ func latency(b *bench, fileCount int, tick time.Duration, perTick int) []figure 
 	generator := loggen.App.Generator(b.Seed)
 	began := time.Now().Add(-time.Second) // each file's first event is older, and does not count
 	sink.watch = func(document []byte, arrived time.Time) {
-		written, err := time.Parse(time.RFC3339, string(between(document, `"@timestamp":"`)))
+		written := timeOf(document)
 		mu.Lock()
 		defer mu.Unlock()
-		if err == nil && written.After(began) {
+		if written.After(began) {
 			delays = append(delays, arrived.Sub(written))
 		}
 	}

@@ -63,7 +63,7 @@ func (o *options) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	fmt.Println(machine())
+	fmt.Printf("%s Seed %d, %d MB, scale %g, %d runs.\n", machine(), o.Seed, o.MB, o.Scale, o.Runs)
 	for _, s := range chosen {
 		fmt.Printf("\n## %s: %s\n\n", s.name, s.about)
 		b := &bench{options: o, stop: ctx.Done(), table: &table{}}
@@ -77,6 +77,11 @@ func (o *options) Run(ctx context.Context) error {
 func (o *options) choose() (chosen []scenario, err error) {
 	if o.MB < 1 || o.Runs < 1 || o.Scale <= 0 {
 		return nil, fmt.Errorf("--mb, --runs and --scale must be above zero")
+	}
+	for _, name := range o.Peers {
+		if !slices.ContainsFunc(peers, func(p peer) bool { return p.binary == name }) {
+			return nil, fmt.Errorf("there is no peer %q; choose fluent-bit, file.d, rsyslogd or otelcol", name)
+		}
 	}
 	names := slices.Sorted(maps.Keys(scenarios))
 	for _, prefix := range o.Names {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -31,7 +32,7 @@ type centralJob struct {
 	Regex, Rule string
 	// Port is the engine's.
 	Port string
-	// parsed is in a peer's document only if the event was parsed.
+	// parsed is in a document only if the event was parsed.
 	parsed string
 	// ways are our pipelines, the first of which counts towards the total.
 	ways []way
@@ -68,12 +69,27 @@ var centralJobs = map[*loggen.Corpus]*centralJob{
 	loggen.JSON: {parsed: `"wait_ms":`, ways: []way{{"json", "steps: [json]"}}},
 }
 
+func (job centralJob) isParsed(document []byte) bool {
+	return bytes.Contains(document, []byte(job.parsed))
+}
+
+// offsets has a bit for each byte of a file, so that rewrites of one of our documents cannot make up for the
+// loss of another. Unlike a map, it leaves the processor's cache to the indexer.
+type offsets []atomic.Uint64
+
+// add says whether the document's offset is new.
+func (seen offsets) add(document []byte) bool {
+	offset, err := strconv.Atoi(string(bytes.TrimRight(between(document, `"offset":`), ",}")))
+	bit := uint64(1) << (offset & 63)
+	return err == nil && offset/64 < len(seen) && seen[offset/64].Or(bit)&bit == 0
+}
+
 // central stops each program in turn while its topic fills, and measures it catching up.
 func central(b *bench, in input) contest {
 	job := centralJobs[in.corpus]
 	return b.contest(in.corpus.Name, func(b *bench) (costs []cost) {
 		for _, way := range job.ways {
-			costs = append(costs, b.alone(func(b *bench) cost { return way.measure(b, in) }))
+			costs = append(costs, b.alone(func(b *bench) cost { return way.measure(b, job, in) }))
 		}
 		for _, p := range b.peers() {
 			if p.central != "" {
@@ -84,21 +100,25 @@ func central(b *bench, in input) contest {
 	})
 }
 
-func (w way) measure(b *bench, in input) cost {
+func (w way) measure(b *bench, job *centralJob, in input) cost {
 	rig, sink := b.sinkRig(false)
 	rig.CreateTopic(1)
 	e := &entrant{rig: rig, name: product + ", " + w.name, ours: true}
-	e.delivered = sink.countWhere(func(document []byte) bool { return !bytes.Contains(document, []byte(`"error":{"message"`)) })
+	seen := make(offsets, in.bytes/64+1)
+	e.delivered = sink.countWhere(func(document []byte) bool {
+		return job.isParsed(document) && !hasFailed(document) && seen.add(document)
+	})
 	rig.Append(rig.CorpusFile("bench", in.corpus, "first.log").Path, string(in.corpus.Generator(0).Append(nil)))
 	agent := rig.CorpusAgent("bench")
 	agent.Once()
 	e.Program = rig.Indexer("bench", fmt.Sprintf("pipelines: [{%s}]", w.pipeline)).Start()
-	e.begin(1)
+	begin(1, e)
 	e.Freeze()
+	seen[0].Store(0) // the input starts at the same offset as the first file
 	in.show(rig, "bench")
 	agent.Once()
 	e.Thaw()
-	return e.finish(int64(1+in.events), in.bytes)
+	return finish(int64(1+in.events), in.bytes, e)[0]
 }
 
 func (job centralJob) measure(b *bench, p peer, in input) cost {
@@ -108,16 +128,16 @@ func (job centralJob) measure(b *bench, p peer, in input) cost {
 	rig.Must(err)
 	job.Port = engine.Port()
 	e := &entrant{rig: rig, name: p.name}
-	e.delivered = sink.countWhere(func(document []byte) bool { return bytes.Contains(document, []byte(job.parsed)) })
+	e.delivered = sink.countWhere(job.isParsed)
 	produceJoined(rig, in.corpus, in.corpus.Generator(0).Append(nil))
 	e.Program = p.start(rig, p.central, job)
-	e.begin(1)
+	begin(1, e)
 	text, err := os.ReadFile(in.path)
 	rig.Must(err)
 	e.Freeze()
 	produceJoined(rig, in.corpus, text)
 	e.Thaw()
-	return e.finish(int64(1+in.events), in.bytes)
+	return finish(int64(1+in.events), in.bytes, e)[0]
 }
 
 // produceJoined sends each event as a record.

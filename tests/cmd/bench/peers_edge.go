@@ -2,19 +2,15 @@ package main
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"math"
 	"os"
 	"path/filepath"
-	"sync/atomic"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/tailrace-logs/tailrace/internal/chunk"
-	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 	"github.com/tailrace-logs/tailrace/tests/harness"
 	"github.com/tailrace-logs/tailrace/tests/loggen"
 )
@@ -73,7 +69,7 @@ func newEdgeJob(b *bench, files int, codec, encoding string) (edgeJob, []*os.Fil
 func (job edgeJob) start(b *bench, shipper peer) *entrant {
 	rig := b.rig(true)
 	rig.CreateTopic(1)
-	e := &entrant{rig: rig, name: shipper.name, ours: shipper.name == product, delivered: countLines(rig, shipper.linesIn)}
+	e := &entrant{rig: rig, name: shipper.name, ours: shipper.name == product, delivered: follow(rig, shipper.linesIn).Load}
 	if e.ours {
 		e.Program = rig.Agent("bench", fmt.Sprintf("{kafka: {compression: %s}, sources: [{name: app, paths: [%q], encoding: %s}]}",
 			job.Codec, job.Logs+"/*.log", job.encoding)).Start()
@@ -104,7 +100,7 @@ func edgeBacklog(b *bench, in input, fileCount int, codec string) contest {
 func catchUp(b *bench, shipper peer, text []byte, fileCount int, codec, encoding string) cost {
 	job, files := newEdgeJob(b, fileCount, codec, encoding)
 	e := job.start(b, shipper)
-	e.begin(int64(fileCount))
+	begin(int64(fileCount), e)
 	e.Freeze()
 	for rest := text; len(rest) > 0; files = files[1:] {
 		share := len(rest)/len(files) - 1
@@ -114,7 +110,7 @@ func catchUp(b *bench, shipper peer, text []byte, fileCount int, codec, encoding
 		rest = rest[share:]
 	}
 	e.Thaw()
-	return e.finish(int64(fileCount+bytes.Count(text, []byte("\n"))), int64(len(text)))
+	return finish(int64(fileCount+bytes.Count(text, []byte("\n"))), int64(len(text)), e)[0]
 }
 
 func edgeLogs(b *bench) {
@@ -162,47 +158,17 @@ func edgeSteady(b *bench, fileCount, linesPerSecond int) contest {
 			}
 			return size
 		}
-		for _, e := range entrants {
-			e.begin(lines)
-		}
+		begin(lines, entrants...)
 		write(1) // so that buffers have their size
-		for _, e := range entrants {
-			e.await(lines)
-		}
-		for _, e := range entrants {
-			e.atStart = e.soFar()
-		}
+		begin(lines, entrants...)
 		size := write(b.scaled(10))
-		costs := make([]cost, len(entrants))
-		for i, e := range entrants {
-			costs[i] = e.finish(lines, size)
-		}
-		return costs
+		return finish(lines, size, entrants...)
 	})
-}
-
-// countLines follows the rig's topic.
-func countLines(rig *harness.Rig, linesIn func([]byte) int) func() int64 {
-	var lines atomic.Int64
-	consumer := rig.Kafka(kgo.ConsumeTopics(rig.Topic))
-	go func() {
-		for fetches := (kgo.Fetches{}); !fetches.IsClientClosed(); {
-			fetches = consumer.PollFetches(context.Background())
-			fetches.EachRecord(func(record *kgo.Record) { lines.Add(int64(linesIn(record.Value))) })
-		}
-	}()
-	return lines.Load
 }
 
 func oneLine([]byte) int { return 1 }
 
-func linesInChunk(record []byte) int {
-	var c chunkpb.Chunk
-	if chunk.Decode(record, &c) != nil {
-		return 0
-	}
-	return bytes.Count(c.Data, []byte("\n"))
-}
+func linesInChunk(record []byte) int { return bytes.Count(dataOf(record), []byte("\n")) }
 
 // linesInOTLP counts the log_records of the scope_logs of the resource_logs.
 func linesInOTLP(record []byte) int { return countFields(record, 1, 2, 2) }

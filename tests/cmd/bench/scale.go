@@ -138,7 +138,7 @@ func takeover(b *bench) []figure {
 	var mu sync.Mutex
 	newest := map[string]time.Time{} // by path, which is by partition
 	sink.watch = func(document []byte, _ time.Time) {
-		written, _ := time.Parse(time.RFC3339, string(between(document, `"@timestamp":"`)))
+		written := timeOf(document)
 		mu.Lock()
 		defer mu.Unlock()
 		if path := string(between(document, `"path":"`)); written.After(newest[path]) {

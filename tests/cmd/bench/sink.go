@@ -96,9 +96,17 @@ func (s *sink) count(body []byte, isState bool) (operations int) {
 
 // expect fails the run unless every event was written. An open one may be written again as it grows.
 func (s *sink) expect(t harness.T, events int) {
-	if got := int(s.documents.Load()); got < events || got > events+events/10+10 {
+	if got := int(s.documents.Load()); got < events || got > events+events/100+10 {
 		t.Fatalf("%d events gave %d writes of documents", events, got)
 	}
+}
+
+func hasFailed(document []byte) bool { return bytes.Contains(document, []byte(`"error":{"message"`)) }
+
+// timeOf is zero for a document without one.
+func timeOf(document []byte) time.Time {
+	written, _ := time.Parse(time.RFC3339, string(between(document, `"@timestamp":"`)))
+	return written
 }
 
 // between gives the text of a document from a marker up to the next quote.

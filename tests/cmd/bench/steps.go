@@ -89,7 +89,7 @@ func stepCosts(b *bench) {
 			rig, sink := b.sinkRig(false)
 			var failed atomic.Int64
 			sink.watch = func(document []byte, _ time.Time) {
-				if len(between(document, `"error":{"message":"`)) > 0 {
+				if hasFailed(document) {
 					failed.Add(1)
 				}
 			}
