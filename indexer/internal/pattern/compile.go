@@ -53,7 +53,7 @@ type compiler struct {
 	unsupported bool
 }
 
-func newScanner(tree *syntax.Regexp) *scanner {
+func newScanner(tree *syntax.Regexp, prefix string) *scanner {
 	c := &compiler{classes: map[string]*class{}}
 	c.compile(tree)
 	c.emit(instruction{op: opMatch})
@@ -64,7 +64,10 @@ func newScanner(tree *syntax.Regexp) *scanner {
 	for pc := range c.program {
 		c.lookAhead(pc)
 	}
-	s := &scanner{program: c.program, first: c.first(0), required: required(tree)}
+	s := &scanner{program: c.program, first: c.first(0), required: required(tree), prefix: []byte(prefix)}
+	for b := range utf8.RuneSelf {
+		s.passed[b] = !s.first[b]
+	}
 	s.anchored = s.program[0].assert == syntax.EmptyBeginText
 	return s
 }

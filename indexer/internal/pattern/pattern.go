@@ -50,7 +50,8 @@ func Compile(source string) (*Pattern, error) {
 	if err != nil {
 		return nil, explainSyntax(err)
 	}
-	p.scanner = newScanner(tree)
+	prefix, _ := reference.LiteralPrefix()
+	p.scanner = newScanner(tree, prefix)
 	return p, nil
 }
 

@@ -26,6 +26,8 @@ type scanner struct {
 	first    *byteSet
 	anchored bool
 	required []byte
+	prefix   []byte  // that every match begins with
+	passed   byteSet // the ASCII bytes that no match begins with
 }
 
 // choice is a place to resume after a failure. With a negative pc it is
@@ -47,6 +49,13 @@ func (s *scanner) search(text []byte, from int, bounds []int, budget *int) outco
 		return failed
 	}
 	for pos := from; ; {
+		if len(s.prefix) == 0 {
+			pos = s.passed.span(text, pos)
+		} else if at := bytes.Index(text[pos:], s.prefix); at >= 0 {
+			pos += at
+		} else {
+			return failed
+		}
 		if s.first.hasAt(text, pos) {
 			if result := s.run(0, text, pos, bounds, room[:0], budget); result != failed {
 				return result
