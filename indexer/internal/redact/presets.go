@@ -3,7 +3,7 @@ package redact
 import (
 	"bytes"
 	"math/bits"
-	"strings"
+	"unicode"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/pattern"
 )
@@ -118,13 +118,19 @@ var endsInSecretKey = pattern.MustCompile(secretKey + `$`)
 
 // IsSecretKey says whether the token preset takes what a field of this name holds.
 func IsSecretKey(key []byte) bool {
-	// The last letter spares most keys the search.
-	return len(key) >= 3 && strings.IndexByte("desnty", key[len(key)-1]|0x20) >= 0 && endsInSecretKey.Match(key)
+	if len(key) < 3 {
+		return false
+	}
+	switch string([]byte{key[len(key)-2] | 0x20, key[len(key)-1] | 0x20}) { // spares most keys the search
+	case "rd", "wd", "se", "ss", "et", "ey", "en":
+		return endsInSecretKey.Match(key)
+	}
+	return false
 }
 
 // tokens each have one bit of a byte in tokenFinder.
 var tokens = [8]token{
-	{"pass pwd secret token apikey api_key api-key accesskey access_key access-key ekey e_key e-key",
+	{"pass pwd secret token key",
 		secretKey + colour + `(?:\\?["'])?[ \t]*(?:=>|[=:]|%3[Dd])` + colour + `[ \t]*` + colour +
 			`(?:\s*(?:\[\s*)?"(?P<s>[^"\\]*(?:\\.[^"\\]*)*)|\\"(?P<s>.*?)(?:\\"|(?m:$))|'(?P<s>[^'\n]*)|(?P<s>[^\s,;&"'{}\x1b]+))` +
 			`|<[\w:.-]*` + secretKey + `(?: [^<>]*)?>(?P<s>[^<]+)</|--[\w-]*` + secretKey + ` +(?P<s>[^\s-]\S*)`},
@@ -160,5 +166,12 @@ func tokenFinder() finder {
 	}
 }
 
-// nextTriple keeps five bits of each byte, which are the same for a letter in either case.
-func nextTriple(triple uint16, b byte) uint16 { return (triple<<5 | uint16(b&31)) & (1<<15 - 1) }
+func nextTriple(triple uint16, b byte) uint16 { return (triple<<5 | uint16(fiveBits[b])) & (1<<15 - 1) }
+
+// fiveBits tell apart the bytes of clues, in either letter case, and give 0 for all others.
+var fiveBits = func() (codes [256]byte) {
+	for i, b := range []byte("abcdefghijklmnopqrstuvwxyz_-:/") {
+		codes[b], codes[unicode.ToUpper(rune(b))] = byte(i+1), byte(i+1)
+	}
+	return codes
+}()
