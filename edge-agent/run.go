@@ -152,9 +152,8 @@ func (a *agent) announce() {
 
 func (a *agent) once(ctx context.Context, producer *ship.Producer, outages *outage.Tracker) error {
 	a.announce()
-	running, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	go func() { cancel(outages.GiveUp(running, a.Timeout, a.tailer.Progress)) }()
+	running, end := outages.UntilStuck(ctx, a.Timeout, a.tailer.Progress)
+	defer end()
 	if err := a.tailer.RunOnce(running, producer); err != nil {
 		return fmt.Errorf("not everything was shipped: %w", err)
 	}

@@ -45,7 +45,7 @@ func (f *fleetCommand) with(signalled context.Context, log *zap.Logger, do func(
 		return err
 	}
 	defer hosts.Close()
-	ctx, end := untilStuck(signalled, hosts.Outages, f.Timeout, hosts.Progress)
+	ctx, end := hosts.Outages.UntilStuck(signalled, f.Timeout, hosts.Progress)
 	defer end()
 	out := bufio.NewWriter(os.Stdout)
 	if err = hosts.Refresh(ctx); err == nil {

@@ -6,21 +6,12 @@ import (
 	"time"
 
 	"go.uber.org/zap"
-
-	"github.com/tailrace-logs/tailrace/internal/outage"
 )
-
-// untilStuck ends the context when progress has stood still for so long, as a command must not wait for ever.
-func untilStuck(ctx context.Context, outages *outage.Tracker, timeout time.Duration, progress func() uint64) (context.Context, context.CancelFunc) {
-	ctx, end := context.WithCancelCause(ctx)
-	go func() { end(outages.GiveUp(ctx, timeout, progress)) }()
-	return ctx, func() { end(nil) }
-}
 
 // unlessAway ends the context when a server has been away for so long.
 func (s *servers) unlessAway(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
 	var healthy uint64
-	return untilStuck(ctx, s.outages, timeout, func() uint64 {
+	return s.outages.UntilStuck(ctx, timeout, func() uint64 {
 		if s.outages.Err() == nil {
 			healthy++
 		}

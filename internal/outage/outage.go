@@ -103,6 +103,13 @@ func (t *Tracker) Retry(ctx context.Context, subject string, try func() error) e
 	}
 }
 
+// UntilStuck ends the context when progress has stood still for so long, as a command must not wait for ever.
+func (t *Tracker) UntilStuck(ctx context.Context, patience time.Duration, progress func() uint64) (context.Context, context.CancelFunc) {
+	ctx, end := context.WithCancelCause(ctx)
+	go func() { end(t.GiveUp(ctx, patience, progress)) }()
+	return ctx, func() { end(nil) }
+}
+
 // GiveUp waits until progress, a count of work done, has stood still for
 // patience, and gives the reason. It gives nil when ctx ends first.
 func (t *Tracker) GiveUp(ctx context.Context, patience time.Duration, progress func() uint64) error {
