@@ -42,12 +42,11 @@ var (
 	bodies = sync.Pool{New: func() any { return new(rendered) }}
 )
 
+// recycle is for a job that has run, and so has a body.
 func (j *job) recycle() {
-	if r := j.rendered; r != nil {
-		r.batch.Reset()
-		r.batched = r.batched[:0]
-		bodies.Put(r)
-	}
+	j.batch.Reset()
+	j.batched = j.batched[:0]
+	bodies.Put(j.rendered)
 	clear(j.writes)
 	*j = job{writes: j.writes[:0]}
 	jobs.Put(j)
