@@ -61,7 +61,8 @@ func (s *Scanner) look(e *entry) {
 			err = fmt.Errorf("it is a link that leads to no file: %w", errors.Unwrap(err))
 		}
 	}
-	if e.busy = info.ID == e.id && info.Stamp != e.stamp; info.ID == e.id && !e.busy && (err != nil) == e.failing {
+	e.busy = info.ID == e.id && info.Stamp != e.stamp
+	if info.ID == e.id && info.Stamp == e.stamp && (err != nil) == e.failing {
 		return
 	}
 	change := &Change{Path: e.path, Real: e.folder.resolve(e.path), Was: e.id, Info: info, Err: err}
