@@ -133,11 +133,7 @@ func (o *operator) Claim(ctx context.Context, key string, value []byte) ([]byte,
 func (o *operator) Refresh(context.Context, []string) error { return o.call() }
 
 func (o *operator) Names(_ context.Context, prefixes []string, _ bool) ([]string, error) {
-	var patterns []string
-	for _, prefix := range prefixes {
-		patterns = append(patterns, prefix+"*")
-	}
-	names := map[string]bool{}
+	patterns, names := output.Patterns(prefixes), map[string]bool{}
 	for at := range o.documents {
 		names[o.nameOf(at.index, patterns)] = true
 	}
