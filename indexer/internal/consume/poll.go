@@ -3,7 +3,6 @@ package consume
 import (
 	"context"
 	"errors"
-	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -83,30 +82,3 @@ func (s *session) report(place partition.ID, err error) {
 }
 
 func (s *session) groupSubject() string { return "Kafka consumer group " + s.Group }
-
-// backlog counts the fetched bytes that wait for their owners.
-type backlog struct {
-	limit  int64
-	bytes  atomic.Int64
-	shrank chan struct{}
-}
-
-func newBacklog(limit int64) *backlog { return &backlog{limit: limit, shrank: make(chan struct{}, 1)} }
-
-func (b *backlog) add(bytes int64) {
-	if b.bytes.Add(bytes) < b.limit {
-		signal(b.shrank)
-	}
-}
-
-// wait blocks while the backlog is full, and says whether ctx is still live.
-// Heartbeats go on meanwhile, so the member keeps its place.
-func (b *backlog) wait(ctx context.Context) bool {
-	for b.bytes.Load() >= b.limit && ctx.Err() == nil {
-		select {
-		case <-b.shrank:
-		case <-ctx.Done():
-		}
-	}
-	return ctx.Err() == nil
-}

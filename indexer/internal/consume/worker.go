@@ -3,7 +3,6 @@ package consume
 import (
 	"context"
 	"fmt"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -24,10 +23,7 @@ type worker struct {
 	finish, abort context.CancelFunc // with and without a last checkpoint
 	stopped       chan struct{}
 
-	mu      sync.Mutex
-	queue   []fetched
-	closed  bool
-	arrived chan struct{}
+	*queue
 }
 
 // fetched is one poll's records of one partition.
@@ -42,7 +38,7 @@ func (s *session) startWorker(place partition.ID, from partition.Commit) *worker
 	wanted, finish := context.WithCancel(working)
 	w := &worker{
 		session: s, place: place, log: s.log.With(zap.Stringer("partition", place)),
-		finish: finish, abort: abort, stopped: make(chan struct{}), arrived: make(chan struct{}, 1),
+		finish: finish, abort: abort, stopped: make(chan struct{}), queue: s.backlog.newQueue(place),
 	}
 	w.position.Store(from.Offset)
 	commit := func(ctx context.Context, c partition.Commit) error { return s.committer.commit(ctx, place, c) }
@@ -90,7 +86,7 @@ func (w *worker) run(ctx context.Context, finish <-chan struct{}, owner *partiti
 
 func (w *worker) process(ctx context.Context, owner *partition.Owner) error {
 	next := w.take()
-	defer w.session.backlog.add(-next.bytes)
+	defer w.done(next)
 	if len(next.records) == 0 {
 		return nil
 	}
@@ -106,39 +102,6 @@ func (w *worker) process(ctx context.Context, owner *partition.Owner) error {
 		return owner.Checkpoint(ctx)
 	}
 	return nil
-}
-
-// give never blocks, because a rebalance waits for the poll that calls it.
-func (w *worker) give(f fetched) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if !w.closed {
-		w.session.backlog.add(f.bytes)
-		w.queue = append(w.queue, f)
-		signal(w.arrived)
-	}
-}
-
-func (w *worker) take() (f fetched) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if len(w.queue) > 0 {
-		f, w.queue[0] = w.queue[0], fetched{}
-		w.queue = w.queue[1:]
-	}
-	if len(w.queue) > 0 {
-		signal(w.arrived)
-	}
-	return f
-}
-
-func (w *worker) close() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for _, f := range w.queue {
-		w.session.backlog.add(-f.bytes)
-	}
-	w.queue, w.closed = nil, true
 }
 
 func (w *worker) stop(grace time.Duration) {
