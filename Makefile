@@ -15,6 +15,7 @@ export GOFLAGS += -trimpath
 # The local servers: Kafka listens on PORTS+92, Elasticsearch on PORTS+200, OpenSearch on PORTS+201.
 export PORTS ?= 9000
 export ENGINE ?= elasticsearch
+export BROKERS ?= 1
 
 .DEFAULT_GOAL := build
 .PHONY: build install dist demo test test-real test-packages lint bench chaos up down schemas generate clean help
@@ -55,7 +56,7 @@ bench: ## Measure CPU, memory and delay; ARGS='--list', or for example ARGS='age
 chaos: ## Count lost, doubled and split events under faults, on real servers of its own; ARGS=--short for two minutes
 	@go run ./tests/cmd/chaos $(ARGS)
 
-up: ## Fetch and start a real Kafka and Elasticsearch on loopback; ENGINE=opensearch for the other engine
+up: ## Fetch and start a real Kafka and Elasticsearch on loopback; BROKERS=3 for a cluster, ENGINE=opensearch for the other engine
 	@go run ./tests/cmd/servers up
 
 down: ## Stop those servers and delete their data

@@ -16,7 +16,7 @@ import (
 func (r *Rig) Agent(host string, config ...string) *Program {
 	r.T.Helper()
 	return r.program("edge-agent", host, fmt.Sprintf(`
-kafka: {brokers: ["$BROKER"], topic: $TOPIC}
+kafka: {brokers: $BROKERS, topic: $TOPIC}
 host: %q
 state_dir: %q
 http: ""`, host, r.Path("state/"+host)), config)
@@ -28,7 +28,7 @@ http: ""`, host, r.Path("state/"+host)), config)
 func (r *Rig) Indexer(name string, config ...string) *Program {
 	r.T.Helper()
 	return r.program("indexer", name, `
-kafka: {brokers: ["$BROKER"], topics: [$TOPIC], group: $GROUP}
+kafka: {brokers: $BROKERS, topics: [$TOPIC], group: $GROUP}
 elasticsearch: {urls: ["$ENGINE"], state_index: $PREFIX_state}
 http: ""
 pipelines: []`, config)
@@ -55,7 +55,8 @@ func (r *Rig) CorpusIndexer(name string, config ...string) *Program {
 }
 
 // Configure writes the program's config anew. Mappings are merged and anything
-// else is replaced. $DIR, $BROKER, $ENGINE, $TOPIC, $GROUP and $PREFIX are the rig's.
+// else is replaced. $DIR, $BROKER, $ENGINE, $TOPIC, $GROUP and $PREFIX are the rig's,
+// and $BROKERS is the list of all its brokers.
 func (p *Program) Configure(texts ...string) {
 	r := p.rig
 	r.T.Helper()
@@ -77,7 +78,7 @@ func (p *Program) Configure(texts ...string) {
 
 // Expand replaces the rig's variables, as Configure does.
 func (r *Rig) Expand(text string) string {
-	return strings.NewReplacer("$DIR", r.Dir, "$BROKER", r.Broker, "$ENGINE", r.EngineURL,
+	return strings.NewReplacer("$DIR", r.Dir, "$BROKERS", `["`+strings.Join(r.Brokers, `", "`)+`"]`, "$BROKER", r.Broker, "$ENGINE", r.EngineURL,
 		"$TOPIC", r.Topic, "$GROUP", r.Group, "$PREFIX", r.Prefix).Replace(text)
 }
 

@@ -11,10 +11,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// CreateTopic returns once the rig's topic is there, with so many partitions.
+// CreateTopic returns once the rig's topic is there, with so many partitions and a replica on each broker.
 func (r *Rig) CreateTopic(partitions int) {
 	r.T.Helper()
-	_, err := r.Admin().CreateTopic(context.Background(), int32(partitions), 1, nil, r.Topic)
+	_, err := r.Admin().CreateTopic(context.Background(), int32(partitions), int16(len(r.Brokers)), nil, r.Topic)
 	r.Must(err)
 	r.WaitForPartitions(partitions)
 }

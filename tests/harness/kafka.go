@@ -3,6 +3,7 @@ package harness
 import (
 	"context"
 	"net"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,11 +16,13 @@ import (
 func (s *Servers) StartKafka(t T, linked bool, options ...kfake.Opt) {
 	t.Helper()
 	listener := Listen(t)
-	s.directBroker = listener.Addr().String()
-	s.Broker = s.directBroker
+	direct := listener.Addr().String()
+	s.directBrokers = []string{direct}
+	s.useBrokers(direct)
 	if linked {
-		s.KafkaLink = NewLink(t, Listen(t), s.directBroker)
-		s.Broker = s.KafkaLink.Address()
+		s.KafkaLink = NewLink(t, Listen(t), direct)
+		s.BrokerLinks = []*Link{s.KafkaLink}
+		s.useBrokers(s.KafkaLink.Address())
 		listener = advertised{listener, s.KafkaLink.listener.Addr()}
 	}
 	cluster, err := kfake.NewCluster(append([]kfake.Opt{
@@ -39,7 +42,7 @@ type advertised struct {
 
 func (a advertised) Addr() net.Addr { return a.address }
 
-// Kafka gives a client of the rig's broker, which no fault of KafkaLink touches.
+// Kafka gives a client of the rig's brokers, which no fault of KafkaLink touches.
 func (r *Rig) Kafka(options ...kgo.Opt) *kgo.Client {
 	r.T.Helper()
 	client := r.kafkaClient(options)
@@ -49,11 +52,15 @@ func (r *Rig) Kafka(options ...kgo.Opt) *kgo.Client {
 
 func (r *Rig) kafkaClient(options []kgo.Opt) *kgo.Client {
 	r.T.Helper()
-	dial := func(ctx context.Context, network, _ string) (net.Conn, error) {
-		return new(net.Dialer).DialContext(ctx, network, r.directBroker)
+	dial := func(ctx context.Context, network, address string) (net.Conn, error) {
+		// The in-process broker has one listener, so it tells every client of its link.
+		if i := slices.Index(r.Brokers, address); i >= 0 {
+			address = r.directBrokers[i]
+		}
+		return new(net.Dialer).DialContext(ctx, network, address)
 	}
 	client, err := kgo.NewClient(append([]kgo.Opt{
-		kgo.SeedBrokers(r.directBroker), kgo.Dialer(dial), kgo.DefaultProduceTopic(r.Topic),
+		kgo.SeedBrokers(r.directBrokers...), kgo.Dialer(dial), kgo.DefaultProduceTopic(r.Topic),
 		kgo.MetadataMinAge(100 * time.Millisecond), kgo.DisableClientMetrics(),
 	}, options...)...)
 	r.Must(err)

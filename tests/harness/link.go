@@ -13,7 +13,6 @@ type Link struct {
 	Sent atomic.Int64
 
 	listener net.Listener
-	target   string
 	delay    atomic.Int64
 	deaf     atomic.Bool
 	stalled  atomic.Bool
@@ -25,22 +24,27 @@ type Link struct {
 
 // NewLink passes the listener's connections to target, until the test ends.
 func NewLink(t T, listener net.Listener, target string) *Link {
-	l := &Link{listener: listener, target: target, connections: map[net.Conn]struct{}{}}
+	l := &Link{listener: listener, connections: map[net.Conn]struct{}{}}
 	t.Cleanup(func() {
-		_ = listener.Close()
 		l.Down()
 		l.Stall(false)
 	})
+	l.route(t, listener, target)
+	return l
+}
+
+// route passes a listener's connections to target. All of a link's routes share its faults.
+func (l *Link) route(t T, listener net.Listener, target string) {
+	t.Cleanup(func() { _ = listener.Close() })
 	go func() {
 		for {
 			client, err := listener.Accept()
 			if err != nil {
 				return
 			}
-			go l.serve(client)
+			go l.serve(client, target)
 		}
 	}()
-	return l
 }
 
 // Address is where clients connect.
@@ -93,12 +97,12 @@ func (l *Link) release(client net.Conn) {
 	_ = client.Close()
 }
 
-func (l *Link) serve(client net.Conn) {
+func (l *Link) serve(client net.Conn, target string) {
 	defer l.release(client)
 	if !l.admit(client) {
 		return
 	}
-	server, err := net.Dial("tcp", l.target)
+	server, err := net.Dial("tcp", target)
 	if err != nil {
 		return
 	}

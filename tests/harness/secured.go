@@ -39,7 +39,8 @@ func NewSecured(t T) *SecuredRig {
 	t.Cleanup(admin.Close)
 
 	r := &SecuredRig{Secured: secured}
-	r.Rig = On(t, Servers{Broker: secured.Login, directBroker: secured.Admin, EngineURL: secured.EngineURL, directEngine: admin.URL})
+	r.Rig = On(t, Servers{directBrokers: []string{secured.Admin}, EngineURL: secured.EngineURL, directEngine: admin.URL})
+	r.useBrokers(secured.Login)
 	r.Topic, r.Group, r.Prefix = "tailrace", "tailrace-indexer", "tailrace"
 	r.CAFile = r.Append("secrets/ca.pem", secured.Authority.PEM)
 	for _, user := range servers.Users {

@@ -14,15 +14,19 @@ import (
 
 // Servers says where a rig's broker and engine are.
 type Servers struct {
-	// Broker and EngineURL are what the programs are told.
+	// Brokers and EngineURL are what the programs are told. Broker is the first of Brokers.
+	Brokers           []string
 	Broker, EngineURL string
 	// KafkaLink and EngineLink, if set, stand between the programs and the servers.
 	KafkaLink, EngineLink *Link
+	// BrokerLinks each stand before one of the Brokers, while a fault of KafkaLink strikes them all.
+	BrokerLinks []*Link
 	// FakeKafka and FakeEngine are nil on real servers.
 	FakeKafka  *kfake.Cluster
 	FakeEngine *fakeengine.Engine
 
-	directBroker, directEngine string
+	directBrokers []string
+	directEngine  string
 }
 
 func defaultServers(t T, linked bool) Servers {
@@ -51,21 +55,58 @@ func FakeServers(t T, linked bool) (s Servers) {
 // RealServers uses a set that is up.
 func RealServers(t T, set servers.Set, linked bool) Servers {
 	t.Helper()
-	kafka, engine := set.Kafka(), set.Search()
-	for _, server := range []*servers.Server{kafka, engine} {
-		if !server.Listening() {
-			t.Fatalf("%s does not listen on %s; start it with: make up PORTS=%d ENGINE=%s", server.Name, server.Address, set.Ports, set.Engine)
-		}
+	return realServers(t, set, set, linked)
+}
+
+// realServers uses the brokers of one set and the engine of another.
+func realServers(t T, kafka, search servers.Set, linked bool) (s Servers) {
+	t.Helper()
+	for _, broker := range kafka.Cluster() {
+		mustListen(t, kafka, broker.Server)
+		s.directBrokers = append(s.directBrokers, broker.Address)
 	}
-	s := Servers{Broker: kafka.Address, directBroker: kafka.Address}
-	s.UseEngine(engine.URL())
+	s.useBrokers(s.directBrokers...)
+	mustListen(t, search, search.Search())
+	s.UseEngine(search.Search().URL())
 	if linked {
-		address, target := set.KafkaProxy()
-		s.KafkaLink = NewLink(t, listenWhenFree(t, address), target)
-		s.Broker = address
+		s.linkBrokers(t, kafka.Cluster())
 		s.linkEngine(t)
 	}
 	return s
+}
+
+func mustListen(t T, set servers.Set, server *servers.Server) {
+	t.Helper()
+	if !server.Listening() {
+		t.Fatalf("%s does not listen on %s; start it with: make up PORTS=%d ENGINE=%s BROKERS=%d", server.Name, server.Address, set.Ports, set.Engine, len(set.Cluster()))
+	}
+}
+
+func (s *Servers) useBrokers(addresses ...string) { s.Brokers, s.Broker = addresses, addresses[0] }
+
+// linkBrokers leads each broker's connections through KafkaLink, and then through a link of its own.
+// A single broker needs only the one link.
+func (s *Servers) linkBrokers(t T, brokers []*servers.Broker) {
+	t.Helper()
+	var addresses []string
+	for _, broker := range brokers {
+		target := broker.ProxyTarget
+		if len(brokers) > 1 {
+			own := NewLink(t, Listen(t), target)
+			s.BrokerLinks, target = append(s.BrokerLinks, own), own.Address()
+		}
+		listener := listenWhenFree(t, broker.ProxyAddress)
+		if s.KafkaLink == nil {
+			s.KafkaLink = NewLink(t, listener, target)
+		} else {
+			s.KafkaLink.route(t, listener, target)
+		}
+		addresses = append(addresses, broker.ProxyAddress)
+	}
+	if len(brokers) == 1 {
+		s.BrokerLinks = []*Link{s.KafkaLink}
+	}
+	s.useBrokers(addresses...)
 }
 
 // UseEngine points the servers at an engine that runs already.

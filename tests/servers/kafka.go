@@ -7,25 +7,33 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
+	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-const kafkaVersion = "4.4.0"
+const (
+	kafkaVersion = "4.4.0"
+	mostBrokers  = 3
+)
 
 const kafkaProperties = `process.roles=broker,controller
-node.id=1
+node.id=%[5]d
 listeners=DIRECT://%[1]s,CONTROLLER://%[2]s,PROXIED://%[3]s
 advertised.listeners=DIRECT://%[1]s,CONTROLLER://%[2]s,PROXIED://%[4]s
 listener.security.protocol.map=DIRECT:PLAINTEXT,CONTROLLER:PLAINTEXT,PROXIED:PLAINTEXT
 inter.broker.listener.name=DIRECT
 controller.listener.names=CONTROLLER
-controller.quorum.voters=1@%[2]s
+controller.quorum.voters=%[6]s
 log.dirs=data
-offsets.topic.replication.factor=1
-offsets.topic.num.partitions=1
-transaction.state.log.replication.factor=1
-transaction.state.log.min.isr=1
+default.replication.factor=%[7]d
+min.insync.replicas=%[8]d
+offsets.topic.replication.factor=%[7]d
+offsets.topic.num.partitions=%[7]d
+transaction.state.log.replication.factor=%[7]d
+transaction.state.log.min.isr=%[8]d
 group.initial.rebalance.delay.ms=0
 group.min.session.timeout.ms=1000
 broker.heartbeat.interval.ms=500
@@ -43,26 +51,92 @@ rootLogger.level=INFO
 rootLogger.appenderRef.out.ref=out
 `
 
-// KafkaProxy gives the addresses for a proxy to put between clients and the
-// broker: a client that comes through it is told to keep using it.
-func (s Set) KafkaProxy() (listen, target string) { return s.address(95), s.address(94) }
+// Broker is one KRaft node, which is a controller too.
+type Broker struct {
+	*Server
+	// ID is its node.id, counted from 1.
+	ID int32
+	// A proxy that listens on ProxyAddress and passes on to ProxyTarget can stand between
+	// clients and the broker: a client that comes through it is told to keep using the proxies.
+	ProxyAddress, ProxyTarget string
 
-// Kafka is the set's broker.
-func (s Set) Kafka() *Server {
-	server := &Server{Name: "Kafka " + kafkaVersion, Address: s.address(92), Dir: filepath.Join(s.Dir(), "kafka")}
-	server.command = func(ctx context.Context) (*exec.Cmd, error) { return s.kafkaCommand(ctx, server) }
-	server.ready = func(ctx context.Context) error {
-		client, err := kgo.NewClient(kgo.SeedBrokers(server.Address))
-		if err != nil {
-			return err
-		}
-		defer client.Close()
-		return client.Ping(ctx)
-	}
-	return server
+	controller string
 }
 
-func (s Set) kafkaCommand(ctx context.Context, server *Server) (*exec.Cmd, error) {
+// Kafka is the set's first broker.
+func (s Set) Kafka() *Server { return s.Broker(1).Server }
+
+// Cluster gives the set's brokers, ordered by ID.
+func (s Set) Cluster() (brokers []*Broker) {
+	for i := range max(1, s.Brokers) {
+		brokers = append(brokers, s.Broker(int32(i+1)))
+	}
+	return brokers
+}
+
+// Broker gives the broker with that ID. Its Start returns only while a majority of
+// the brokers run, so use StartBrokers after killing more than one.
+func (s Set) Broker(id int32) *Broker {
+	port := 92 + 10*int(id-1)
+	b := &Broker{
+		Server: &Server{Name: "Kafka " + kafkaVersion, Address: s.address(port), Dir: filepath.Join(s.Dir(), "kafka")},
+		ID:     id, controller: s.address(port + 1), ProxyTarget: s.address(port + 2), ProxyAddress: s.address(port + 3),
+	}
+	if id > 1 {
+		b.Name, b.Dir = fmt.Sprintf("%s, broker %d", b.Name, id), fmt.Sprintf("%s-%d", b.Dir, id)
+	}
+	b.command = func(ctx context.Context) (*exec.Cmd, error) { return s.kafkaCommand(ctx, b) }
+	b.ready = func(ctx context.Context) error { return b.knows(ctx, 1) }
+	return b
+}
+
+// StartBrokers starts each broker that does not run, and waits until each knows of all.
+func (s Set) StartBrokers(ctx context.Context) error {
+	if !s.BrokersFit() {
+		return fmt.Errorf("the Kafka in %s has another number of brokers or other settings; delete it first with: make down PORTS=%d", s.Dir(), s.Ports)
+	}
+	brokers := s.Cluster()
+	var all []*Server
+	for _, b := range brokers {
+		b.ready = func(ctx context.Context) error { return b.knows(ctx, len(brokers)) }
+		all = append(all, b.Server)
+	}
+	return startAll(ctx, all...)
+}
+
+// BrokersFit is false if the set's folder holds brokers that were started with other Brokers or BrokerSettings.
+func (s Set) BrokersFit() bool {
+	first := s.Broker(1)
+	written, err := os.ReadFile(filepath.Join(first.Dir, "server.properties"))
+	return err != nil || string(written) == s.kafkaProperties(first)
+}
+
+// knows gives nil once the broker answers, and lists at least so many live brokers.
+func (b *Broker) knows(ctx context.Context, brokers int) error {
+	client, err := kgo.NewClient(kgo.SeedBrokers(b.Address), kgo.RequestRetries(0))
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	metadata, err := kadm.NewClient(client).BrokerMetadata(ctx)
+	if err == nil && len(metadata.Brokers) < brokers {
+		return fmt.Errorf("it knows of %d brokers, not %d", len(metadata.Brokers), brokers)
+	}
+	return err
+}
+
+func (s Set) kafkaProperties(b *Broker) string {
+	var voters []string
+	for _, voter := range s.Cluster() {
+		voters = append(voters, fmt.Sprintf("%d@%s", voter.ID, voter.controller))
+	}
+	replicas, majority := len(voters), len(voters)/2+1
+	return fmt.Sprintf(kafkaProperties, b.Address, b.controller, b.ProxyTarget, b.ProxyAddress, b.ID, strings.Join(voters, ","), replicas, majority) + s.BrokerSettings
+}
+
+func (s Set) kafkaCommand(ctx context.Context, server *Broker) (*exec.Cmd, error) {
 	if _, err := javaHome(ctx); err != nil {
 		return nil, err
 	}
@@ -74,16 +148,19 @@ func (s Set) kafkaCommand(ctx context.Context, server *Server) (*exec.Cmd, error
 	if err != nil {
 		return nil, err
 	}
-	advertised, proxied := s.KafkaProxy()
 	err = writeFiles(server.Dir, map[string]string{
-		"server.properties": fmt.Sprintf(kafkaProperties, server.Address, s.address(93), proxied, advertised) + s.overrides.kafka,
+		"server.properties": s.kafkaProperties(server),
 		"log4j2.properties": kafkaLogging,
 	})
 	if err != nil {
 		return nil, err
 	}
+	heapMiB := 512
+	if s.Brokers > 1 {
+		heapMiB = 384
+	}
 	java := func(args ...string) *exec.Cmd {
-		command := exec.Command("java", slices.Concat(s.jvmFlags(512),
+		command := exec.Command("java", slices.Concat(s.jvmFlags(heapMiB),
 			[]string{"-Dlog4j2.configurationFile=log4j2.properties", "-cp", filepath.Join(jars, "*")}, args)...)
 		command.Dir = server.Dir
 		return command

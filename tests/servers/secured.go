@@ -15,12 +15,7 @@ import (
 	"os"
 	"path/filepath"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 )
-
-// securedPorts lies between the ports of a set and those of its secured twin.
-const securedPorts = 500
 
 // Later lines win over kafkaProperties. The plain listeners are the administrator's.
 // Kafka's own check of an OAUTHBEARER token takes one that is not signed.
@@ -80,7 +75,7 @@ func (s Set) Secured() *Secured {
 }
 
 // Turn is an address that whoever runs the servers listens on, to keep others waiting.
-func (s *Secured) Turn() string { return s.set.address(99) }
+func (s *Secured) Turn() string { return s.set.Turn() }
 
 // Up starts both servers with no data, and waits until they answer.
 func (s *Secured) Up(ctx context.Context) error {
@@ -93,8 +88,8 @@ func (s *Secured) Up(ctx context.Context) error {
 		users, roles = users+user+":"+s.hash(user)+"\n", roles+"tailrace-"+user+":"+user+"\n"
 	}
 	set := s.set
+	set.BrokerSettings = fmt.Sprintf(securedKafka, s.Admin, set.address(93), s.Login, s.Mutual, s.Passwords["agent"])
 	set.overrides = overrides{
-		kafka:         fmt.Sprintf(securedKafka, s.Admin, set.address(93), s.Login, s.Mutual, s.Passwords["agent"]),
 		elasticsearch: securedElasticsearch,
 		engineFiles:   map[string]string{"certificate.pem": certificate + s.Authority.PEM, "key.pem": key, "users": users, "users_roles": roles},
 	}
@@ -105,14 +100,11 @@ func (s *Secured) Up(ctx context.Context) error {
 	if err := writeFiles(kafka.Dir, map[string]string{"both.pem": key + certificate, "ca.pem": s.Authority.PEM}); err != nil {
 		return err
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return kafka.Start(ctx) })
-	group.Go(func() error { return engine.Start(ctx) })
-	return group.Wait()
+	return startAll(ctx, kafka, engine)
 }
 
 // Down stops both, and deletes their data.
-func (s *Secured) Down() error { return s.set.stop() }
+func (s *Secured) Down() error { return s.set.Delete() }
 
 // SetRoles replaces the engine's roles.yml, which it reads again within a moment.
 func (s *Secured) SetRoles(text string) error {

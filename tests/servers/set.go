@@ -19,10 +19,20 @@ const (
 	OpenSearch    = "opensearch"
 )
 
-// Set is one broker and its engines. Sets whose Ports are 1000 apart share only their downloads.
+// These lie between the ports of a set and those of its spare brokers, and of its secured twin.
+const (
+	sparePorts   = 400
+	securedPorts = 500
+)
+
+// Set is a Kafka cluster and its engines. Sets whose Ports are 1000 apart share only their downloads.
 type Set struct {
 	Ports  int    `default:"9000" env:"PORTS" help:"Kafka listens on this plus 92, Elasticsearch plus 200, OpenSearch plus 201."`
 	Engine string `default:"elasticsearch" env:"ENGINE" enum:"elasticsearch,opensearch" help:"elasticsearch or opensearch."`
+	// Brokers is 1 or 3. Three keep three replicas of each topic, and need two of them for a write.
+	Brokers int `default:"1" env:"BROKERS" enum:"1,3" help:"How many Kafka brokers: 1 or 3."`
+	// BrokerSettings are lines of server.properties, which win over the usual ones.
+	BrokerSettings string `kong:"-"`
 	// Sustained trades a slower start for the JVM's full speed, and a larger heap.
 	Sustained bool `env:"SUSTAINED" help:"Tune the JVMs for long loads, not for a quick start."`
 
@@ -31,8 +41,8 @@ type Set struct {
 
 // overrides are what a Secured set adds to the servers' settings.
 type overrides struct {
-	kafka, elasticsearch string
-	engineFiles          map[string]string
+	elasticsearch string
+	engineFiles   map[string]string
 }
 
 // FromEnvironment gives the set that `make up` starts under the same variables.
@@ -40,6 +50,9 @@ func FromEnvironment() Set {
 	set := Set{Ports: 9000, Engine: Elasticsearch}
 	if ports, err := strconv.Atoi(os.Getenv("PORTS")); err == nil {
 		set.Ports = ports
+	}
+	if brokers, err := strconv.Atoi(os.Getenv("BROKERS")); err == nil {
+		set.Brokers = brokers
 	}
 	if engine := os.Getenv("ENGINE"); engine != "" {
 		set.Engine = engine
@@ -50,20 +63,39 @@ func FromEnvironment() Set {
 // Dir holds the set's data and logs.
 func (s Set) Dir() string { return filepath.Join(cacheDir(), "servers", strconv.Itoa(s.Ports)) }
 
-// Up starts the broker and the engine, unless they run already, and waits until they answer.
+// Up starts the brokers and the engine, unless they run already, and waits until they answer.
 func (s Set) Up(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
-	for _, server := range []*Server{s.Kafka(), s.Search()} {
+	group.Go(func() error { return s.StartBrokers(ctx) })
+	group.Go(func() error { return s.Search().Start(ctx) })
+	return group.Wait()
+}
+
+func startAll(ctx context.Context, servers ...*Server) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for _, server := range servers {
 		group.Go(func() error { return server.Start(ctx) })
 	}
 	return group.Wait()
 }
 
-// Down stops the broker and every engine, and deletes their data.
-func (s Set) Down() error { return errors.Join(s.stop(), s.Secured().Down()) }
+// Spare is three further brokers beside the set, for tests that kill them or need other settings.
+// It has no engine of its own.
+func (s Set) Spare() Set { return Set{Ports: s.Ports + sparePorts, Brokers: mostBrokers} }
 
-func (s Set) stop() error {
-	if err := errors.Join(s.Kafka().Kill(), s.elasticsearch().Kill(), s.openSearch().Kill()); err != nil {
+// Turn is an address that a test listens on while the servers are its alone, to keep others waiting.
+func (s Set) Turn() string { return s.address(99) }
+
+// Down stops the set's servers, also the spare and the secured ones, and deletes their data.
+func (s Set) Down() error { return errors.Join(s.Delete(), s.Spare().Delete(), s.Secured().Down()) }
+
+// Delete is Down for this set alone.
+func (s Set) Delete() error {
+	err := errors.Join(s.elasticsearch().Kill(), s.openSearch().Kill())
+	for id := range int32(mostBrokers) {
+		err = errors.Join(err, s.Broker(id+1).Kill())
+	}
+	if err != nil {
 		return err
 	}
 	return os.RemoveAll(s.Dir())

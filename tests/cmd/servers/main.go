@@ -15,8 +15,11 @@ func (c *up) Run(ctx context.Context) error {
 	if err := c.Up(ctx); err != nil {
 		return err
 	}
-	kafka, engine := c.Kafka(), c.Search()
-	fmt.Printf("%-22s %s\n%-22s %s\nData and logs are in %s until `make down`.\n", kafka.Name, kafka.Address, engine.Name, engine.URL(), c.Dir())
+	for _, broker := range c.Cluster() {
+		fmt.Printf("%-22s %s\n", broker.Name, broker.Address)
+	}
+	engine := c.Search()
+	fmt.Printf("%-22s %s\nData and logs are in %s until `make down`.\n", engine.Name, engine.URL(), c.Dir())
 	return nil
 }
 
