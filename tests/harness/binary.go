@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -25,21 +26,30 @@ func Root(t T) string {
 	return dir
 }
 
-var builds sync.Map
-
 // Binary builds "edge-agent" or "indexer", once for each process, and gives its path.
 func Binary(t T, name string) string {
 	t.Helper()
 	dir := Root(t)
-	path := filepath.Join(dir, "bin", "test", name)
-	build, _ := builds.LoadOrStore(name, sync.OnceValue(func() error {
-		command := exec.Command("go", "build", "-trimpath", "-o", path, "./"+name)
-		command.Dir, command.Env = dir, append(os.Environ(), "CGO_ENABLED=0")
-		if output, err := command.CombinedOutput(); err != nil {
-			return fmt.Errorf("build %s: %w\n%s", name, err, output)
-		}
-		return nil
-	}))
-	Must(t, build.(func() error)())
+	return buildOnce(t, "", name, func(path string) error { return goBuild(dir, name, path) })
+}
+
+var builds sync.Map
+
+// buildOnce gives the path of a variant of a program, which build makes the first time that this process asks for it.
+func buildOnce(t T, variant, name string, build func(path string) error) string {
+	t.Helper()
+	path := filepath.Join(Root(t), "bin", "test", variant, name)
+	once, _ := builds.LoadOrStore(path, sync.OnceValue(func() error { return build(path) }))
+	Must(t, once.(func() error)())
 	return path
+}
+
+// goBuild builds a program from the source tree in dir.
+func goBuild(dir, name, path string, flags ...string) error {
+	command := exec.Command("go", slices.Concat([]string{"build", "-trimpath", "-o", path}, flags, []string{"./" + name})...)
+	command.Dir, command.Env = dir, append(os.Environ(), "CGO_ENABLED=0", "GOWORK="+filepath.Join(dir, "go.work"))
+	if output, err := command.CombinedOutput(); err != nil {
+		return fmt.Errorf("build %s: %w\n%s", path, err, output)
+	}
+	return nil
 }
