@@ -29,7 +29,7 @@ type Store interface {
 	// Load gives the value of each key, or nil only where it surely has none.
 	Load(ctx context.Context, keys []string) ([][]byte, error)
 	// Save makes each entry durable unless its key has a higher version. An entry
-	// expires once it has not been saved for 30 days.
+	// expires once it has not been saved for 30 days, unless it is Lasting.
 	Save(ctx context.Context, entries []Entry) error
 	// Claim stores value for ever if key has none, and gives the value that key then has.
 	Claim(ctx context.Context, key string, value []byte) ([]byte, error)
@@ -48,6 +48,16 @@ type Entry struct {
 	Key     string
 	Version uint64
 	Value   []byte
+	// Lasting keeps it for ever.
+	Lasting bool
+}
+
+// SavedAt is the time from which the entry's expiry counts, in milliseconds since 1970, or 0 for never.
+func (e *Entry) SavedAt(now time.Time) int64 {
+	if e.Lasting {
+		return 0
+	}
+	return now.UnixMilli()
 }
 
 // Schema describes the documents of one set of rules. It does not change.

@@ -27,7 +27,7 @@ type stateDocument struct {
 	Format int `json:"format"`
 	// Key repeats the id, which cannot be searched by prefix.
 	Key string `json:"key"`
-	// Saved is in milliseconds since 1970. A claim has none, and so never expires.
+	// Saved is in milliseconds since 1970. A claim or a lasting entry has none, and so never expires.
 	Saved int64  `json:"saved,omitempty"`
 	Value []byte `json:"value"`
 }
@@ -51,13 +51,13 @@ func (o *Output) writeState(ctx context.Context, batch *output.Batch) error {
 
 // Save implements output.Store.
 func (o *Output) Save(ctx context.Context, entries []output.Entry) error {
-	now := time.Now().UnixMilli()
+	now := time.Now()
 	for len(entries) > 0 {
 		var batch output.Batch
 		for ; len(entries) > 0 && len(batch.Body) < int(o.config.Bulk.MaxBytes); entries = entries[1:] {
 			e := &entries[0]
 			addOperation(&batch, "index", action{Index: o.config.StateIndex, ID: stateID(e.Key), Version: &e.Version, VersionType: "external_gte"},
-				stateDocument{stateFormat, stateID(e.Key), now, e.Value}.source())
+				stateDocument{stateFormat, stateID(e.Key), e.SavedAt(now), e.Value}.source())
 		}
 		if err := o.writeState(ctx, &batch); err != nil {
 			return err

@@ -116,7 +116,7 @@ func (s *store) Save(ctx context.Context, saved []output.Entry) error {
 			if old := record(entries.Get([]byte(e.Key))); old != nil && old.version() > e.Version {
 				continue
 			}
-			if err := entries.Put([]byte(e.Key), newRecord(e.Version, now.UnixMilli(), e.Value)); err != nil {
+			if err := entries.Put([]byte(e.Key), newRecord(e.Version, e.SavedAt(now), e.Value)); err != nil {
 				return err
 			}
 		}
