@@ -18,7 +18,7 @@ jobs:
     timeout-minutes: 40
     steps:
       - uses: actions/checkout@v5
-        with: {persist-credentials: false}
+        with: {persist-credentials: false, fetch-depth: 0} # the upgrade test builds the last release
       - uses: actions/setup-go@v6
         with: {go-version: "1.26", check-latest: true}
       - uses: mamba-org/setup-micromamba@v2

@@ -1,0 +1,177 @@
+//go:build real
+
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/tailrace-logs/tailrace/tests/audit"
+	"github.com/tailrace-logs/tailrace/tests/harness"
+	"github.com/tailrace-logs/tailrace/tests/loggen"
+)
+
+// upgrade is a pipeline of the released programs, with logs that grow and rotate all the time.
+// Beside those, each agent and each partition has a trace that stays open from the first step to the last.
+type upgrade struct {
+	*harness.Rig
+	agents, indexers []*harness.Program
+	applications     []*harness.Application
+
+	traces []audit.File
+	// streams holds, by path, the traces that are sent with no agent, so as to choose their partitions.
+	streams map[string]*harness.Stream
+}
+
+func newUpgrade(t *testing.T) *upgrade {
+	u := &upgrade{Rig: harness.New(t), streams: map[string]*harness.Stream{}}
+	for i, host := range []string{"web-1", "web-2"} {
+		for j, corpus := range []*loggen.Corpus{loggen.App, loggen.GB2312} {
+			u.applications = append(u.applications, u.Application(host, corpus, "service.log", uint64(2*i+j)))
+		}
+		u.traces = append(u.traces, u.CorpusFile(host, loggen.App, "open.log"))
+		u.agents = append(u.agents, u.CorpusAgent(host).Downgrade().Start())
+	}
+	pipelines := fmt.Sprintf(`pipelines: [{match: {path: open.log}, steps: %[1]s, index: '$PREFIX-open-{yyyy.MM}'}, {steps: %[1]s}]`, loggen.App.Steps)
+	for _, name := range []string{"first", "second"} {
+		u.indexers = append(u.indexers, u.Indexer(name, briefSessions, pipelines).Downgrade().Start())
+	}
+	// By then the release has made the topic, and the agents know the files that are about to rotate.
+	u.WaitFor("each file's first event", func() bool { return u.Count() == len(u.applications) })
+	ends, _ := u.Ends(u.Topic)
+	for partition := range len(ends[u.Topic]) {
+		file := u.CorpusFile(fmt.Sprint("partition-", partition), loggen.App, "open.log")
+		u.traces, u.streams[file.Path] = append(u.traces, file), u.Stream(file.Host, file.Path, partition)
+	}
+	u.appendToTraces("[2026-01-01 08:00:00:000] [ERROR] [main] shop.Cart - failed\n")
+	return u
+}
+
+func (u *upgrade) appendToTraces(text string) {
+	var records []*kgo.Record
+	for _, file := range u.traces {
+		u.Append(file.Path, text)
+		if stream := u.streams[file.Path]; stream != nil {
+			records = append(records, stream.Record([]byte(text)))
+		}
+	}
+	u.Produce(records...)
+}
+
+// goesOn returns once so many indexers share the partitions, and each trace is one document that has gained a line.
+func (u *upgrade) goesOn(members int, after string) {
+	u.T.Helper()
+	u.T.Logf("after %s", after)
+	u.WaitForMembers(members)
+	u.appendToTraces("\tat " + after + "\n")
+	u.Within("open").Verify(u.traces...)
+}
+
+// load keeps the applications writing until stop is called, which gives all the files that they wrote.
+func (u *upgrade) load() (stop func() []audit.File) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var writing sync.WaitGroup
+	writing.Go(func() {
+		for turn := 1; ctx.Err() == nil; turn++ {
+			application := u.applications[turn%len(u.applications)]
+			application.Write(25)
+			if turn%61 == 0 {
+				application.Rotate()
+			}
+			time.Sleep(25 * time.Millisecond)
+		}
+	})
+	stop = func() (files []audit.File) {
+		cancel()
+		writing.Wait()
+		for _, application := range u.applications {
+			application.Finish()
+			files = append(files, application.Lives()...)
+		}
+		return files
+	}
+	u.T.Cleanup(func() { stop() })
+	return stop
+}
+
+func TestUpgradeUnderLoadKeepsEveryLineInOneDocument(t *testing.T) {
+	t.Parallel()
+	u := newUpgrade(t)
+	stop, first, second := u.load(), u.indexers[0], u.indexers[1]
+	u.goesOn(2, "the release began")
+
+	first.Stop()
+	first.Upgrade().Start()
+	u.goesOn(2, "an old indexer handed partitions to a new one")
+	first.Stop()
+	u.goesOn(1, "the new one handed them back")
+	first.Start()
+	u.goesOn(2, "the new one joined again")
+	first.Kill()
+	u.goesOn(1, "the old one took over from the killed new one")
+	first.Start()
+	u.goesOn(2, "the new one joined once more")
+	second.Kill()
+	u.goesOn(1, "the new one took over from the killed old one")
+	second.Upgrade().Start()
+	u.goesOn(2, "both indexers were new")
+
+	// The agents are replaced in the middle of a line of their traces.
+	u.appendToTraces("\tat a line that waited")
+	u.agents[0].Stop()
+	u.agents[0].Upgrade().Start()
+	u.goesOn(2, "a stopped agent was replaced")
+	u.appendToTraces("\tat a line that waited")
+	u.agents[1].Kill()
+	u.agents[1].Upgrade().Start()
+	u.goesOn(2, "a killed agent was replaced")
+
+	files := slices.Concat(stop(), u.traces)
+	u.Verify(files...)
+	// Whatever could still double a line arrives before the last audit.
+	for _, program := range slices.Concat(u.agents, u.indexers) {
+		program.Stop()
+	}
+	first.Once()
+	t.Log(u.Verify(files...))
+}
+
+// replayedByTheRelease has a trace that the release indexed line by line, and joined in its replay v2-.
+func replayedByTheRelease(t *testing.T) (rig *harness.Rig, agent, indexer *harness.Program) {
+	rig = harness.New(t)
+	agent, indexer = rig.Agent("web-1", `sources: [{name: app, paths: [$DIR/*.log]}]`).Downgrade(), rig.Indexer("live", quickGroup).Downgrade()
+	rig.Append("a.log", "a\n at one\nb\n")
+	agent.Once()
+	indexer.Once()
+	indexer.Configure(quickGroup, indentedTraces)
+	indexer.Succeeds("replay", "-c", "$CONFIG", "--prefix", "v2-")
+	return rig, agent, indexer
+}
+
+func TestUpgradePromotesAReplayOfTheRelease(t *testing.T) {
+	t.Parallel()
+	rig, agent, indexer := replayedByTheRelease(t)
+	indexer.Upgrade().Succeeds(promoteWith()...)
+	rig.Append("a.log", " at two\n")
+	agent.Once()
+	indexer.Once()
+	rig.WaitForMessages("a\n at one", "b\n at two")
+}
+
+func TestUpgradeUndoesAPromoteOfTheRelease(t *testing.T) {
+	t.Parallel()
+	rig, agent, indexer := replayedByTheRelease(t)
+	indexer.Succeeds(promoteWith()...)
+	rig.WaitForMessages("a\n at one", "b")
+	rig.Append("a.log", "c\n at two\n")
+	agent.Once()
+	indexer.Upgrade().Once()
+	indexer.Succeeds(promoteWith("--undo")...)
+	rig.WaitForMessages("a", " at one", "b", "c\n at two")
+}
