@@ -12,7 +12,8 @@ GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 export CGO_ENABLED ?= 0
 export GOFLAGS += -trimpath
 
-# The local servers: Kafka listens on PORTS+92, Elasticsearch on PORTS+200, OpenSearch on PORTS+201.
+# The local servers: Kafka listens on PORTS+92, and the engines on PORTS+200 to PORTS+203.
+# ENGINE is elasticsearch (8), opensearch (3), elasticsearch9, or opensearch2 with its security plugin.
 export PORTS ?= 9000
 export ENGINE ?= elasticsearch
 export BROKERS ?= 1
@@ -37,7 +38,7 @@ demo: ## Run the whole pipeline with only Go; LOGS='/var/log/*.log' ships your f
 test: ## Run the unit tests, and the real binaries against in-process servers
 	go test -count=1 $(ARGS) $(PACKAGES)
 
-test-real: up ## Run the end-to-end tests on real servers; ENGINE=opensearch for the other engine
+test-real: up ## Run the end-to-end tests on real servers; ENGINE= for another engine
 	go test -tags real -count=1 -timeout 15m $(ARGS) ./tests/e2e/...
 
 test-packages: ## Build this machine's packages, install them in a root of their own and run them; needs root or sudo
@@ -56,7 +57,7 @@ bench: ## Measure CPU, memory and delay; ARGS='--list', or for example ARGS='age
 chaos: ## Count lost, doubled and split events under faults, on real servers of its own; ARGS=--short for two minutes
 	@go run ./tests/cmd/chaos $(ARGS)
 
-up: ## Fetch and start a real Kafka and Elasticsearch on loopback; BROKERS=3 for a cluster, ENGINE=opensearch for the other engine
+up: ## Fetch and start a real Kafka and Elasticsearch on loopback; BROKERS=3 for a cluster, ENGINE= for another engine
 	@go run ./tests/cmd/servers up
 
 down: ## Stop those servers and delete their data

@@ -132,7 +132,7 @@ func TestTheFakeEngineAnswersAsTheRealOne(t *testing.T) {
 	t.Parallel()
 	rig := harness.New(t)
 	engine, words := fakeengine.New(), strings.NewReplacer("$FLAT", "flattened", "$FOREIGN", "flat_object")
-	if askEngine(t, rig.EngineURL, "GET /_index_template", "").product == "" {
+	if askEngine(t, rig, rig.EngineURL, "GET /_index_template", "").product == "" {
 		engine, words = fakeengine.NewOpenSearch(), strings.NewReplacer("$FLAT", "flat_object", "$FOREIGN", "flattened")
 	}
 	fake := httptest.NewServer(engine)
@@ -141,7 +141,7 @@ func TestTheFakeEngineAnswersAsTheRealOne(t *testing.T) {
 	for _, steps := range [][]engineStep{contractTemplates, contractIndices, contractVersions, contractMappings, contractSearches, contractBlocks} {
 		for _, step := range steps {
 			request, body, reasons := expand(step.request), expand(step.body), regexp.MustCompile(expand(step.reasons))
-			want, got := askEngine(t, rig.EngineURL, request, body), askEngine(t, fake.URL, request, body)
+			want, got := askEngine(t, rig, rig.EngineURL, request, body), askEngine(t, rig, fake.URL, request, body)
 			if got.gist != want.gist || got.product != want.product || !reasons.MatchString(want.reasons) || !reasons.MatchString(got.reasons) {
 				t.Errorf("%s %.300s\nreal: %+v\nfake: %+v", request, body, want, got)
 			}
@@ -152,11 +152,12 @@ func TestTheFakeEngineAnswersAsTheRealOne(t *testing.T) {
 // engineAnswer has in gist the status and the body, with each error cut down to its type.
 type engineAnswer struct{ gist, reasons, product string }
 
-func askEngine(t *testing.T, url, request, body string) (answer engineAnswer) {
+func askEngine(t *testing.T, rig *harness.Rig, url, request, body string) (answer engineAnswer) {
 	t.Helper()
 	method, path, _ := strings.Cut(request, " ")
 	call, err := http.NewRequestWithContext(t.Context(), method, url+path, strings.NewReader(body))
 	harness.Must(t, err)
+	rig.AsAdmin(call)
 	call.Header.Set("Content-Type", "application/json")
 	call.Header.Set("Accept-Encoding", "identity")
 	response, err := http.DefaultClient.Do(call)

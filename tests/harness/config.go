@@ -29,7 +29,7 @@ func (r *Rig) Indexer(name string, config ...string) *Program {
 	r.T.Helper()
 	return r.program("indexer", name, `
 kafka: {brokers: $BROKERS, topics: [$TOPIC], group: $GROUP}
-elasticsearch: {urls: ["$ENGINE"], state_index: $PREFIX_state}
+elasticsearch: {urls: ["$ENGINE"], state_index: $PREFIX_state`+r.loginKeys()+`}
 http: ""
 pipelines: []`, config)
 }

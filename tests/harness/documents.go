@@ -139,6 +139,7 @@ func (r *Rig) try(method, path, body string, reply any) (status int, err error) 
 	if err != nil {
 		return 0, err
 	}
+	r.AsAdmin(request)
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("Accept-Encoding", "identity")
 	response, err := (&http.Client{Timeout: r.Patience}).Do(request)

@@ -64,6 +64,9 @@ func NewWithEngineLink(t T) *Rig {
 func On(t T, servers Servers) *Rig {
 	t.Helper()
 	name := "t" + strings.ToLower(rand.Text()[:10])
+	if servers.indexerLogin.User != "" {
+		name += "-tailrace-t" // so that the manual's role covers the rig's indices
+	}
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	r := &Rig{Servers: servers, T: t, Dir: dir, Topic: name, Group: name + "-group", Prefix: name, Patience: 90 * time.Second}
 	r.Must(err)

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -81,14 +79,13 @@ var (
 // Grant gives the servers.Users what docs/security.md lists for them, and nothing else.
 func (r *SecuredRig) Grant() {
 	r.T.Helper()
-	manual, err := os.ReadFile(filepath.Join(Root(r.T), "docs", "security.md"))
-	r.Must(err)
+	manual := securityManual(r.T)
 	// The engine can miss a change of its roles, so each try is a further change.
 	var refusal error
 	tries := 0
 	if !r.poll(func() bool {
 		var roles []byte
-		for _, role := range documentedRole.FindAllStringSubmatch(string(manual), -1) {
+		for _, role := range documentedRole.FindAllStringSubmatch(manual, -1) {
 			roles = fmt.Appendf(roles, "tailrace-%s:\n  {metadata: {try: %d}, %s\n", role[1], tries, strings.ReplaceAll(role[2][1:], "\n", ""))
 		}
 		tries++
@@ -98,7 +95,7 @@ func (r *SecuredRig) Grant() {
 	}) {
 		r.T.Fatalf("the engine has not read its roles: %v", refusal)
 	}
-	for _, row := range documentedACL.FindAllStringSubmatch(string(manual), -1) {
+	for _, row := range documentedACL.FindAllStringSubmatch(manual, -1) {
 		for operation := range strings.SplitSeq(row[5], ", ") {
 			r.Allow(row[1], operation, row[2], row[3]+row[4])
 		}

@@ -27,6 +27,8 @@ type Servers struct {
 
 	directBrokers []string
 	directEngine  string
+	// adminLogin is who the harness is to the engine, and indexerLogin who the programs are.
+	adminLogin, indexerLogin servers.Login
 }
 
 func defaultServers(t T, linked bool) Servers {
@@ -68,6 +70,10 @@ func realServers(t T, kafka, search servers.Set, linked bool) (s Servers) {
 	s.useBrokers(s.directBrokers...)
 	mustListen(t, search, search.Search())
 	s.UseEngine(search.Search().URL())
+	if search.Engine == servers.OpenSearch2 {
+		s.adminLogin, s.indexerLogin = search.Admin(), search.Indexer()
+		s.defineRole(t)
+	}
 	if linked {
 		s.linkBrokers(t, kafka.Cluster())
 		s.linkEngine(t)

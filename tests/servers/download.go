@@ -2,6 +2,7 @@ package servers
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -59,8 +60,12 @@ func download(name string, fill func(dir string) error) (string, error) {
 func fetchFromMaven(ctx context.Context, dir string, artifacts ...artifact) error {
 	pom := []byte("<project><modelVersion>4.0.0</modelVersion><groupId>local</groupId><artifactId>servers</artifactId><version>1</version><dependencies>")
 	for _, a := range artifacts {
-		pom = fmt.Appendf(pom, "<dependency><groupId>%s</groupId><artifactId>%s</artifactId><version>%s</version><type>%s</type></dependency>",
+		pom = fmt.Appendf(pom, "<dependency><groupId>%s</groupId><artifactId>%s</artifactId><version>%s</version><type>%s</type>",
 			a.group, a.name, a.version, a.kind)
+		if a.kind == "zip" { // which holds all that it needs
+			pom = append(pom, "<exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>"...)
+		}
+		pom = append(pom, "</dependency>"...)
 	}
 	if err := writeFiles(dir, map[string]string{"pom.xml": string(pom) + "</dependencies></project>"}); err != nil {
 		return err
@@ -77,18 +82,40 @@ func fetchFromMaven(ctx context.Context, dir string, artifacts ...artifact) erro
 
 type artifact struct{ group, name, version, kind string }
 
+// unzipFromMaven unpacks a zip artifact in dir.
+func unzipFromMaven(ctx context.Context, dir string, zip artifact) error {
+	fetched := filepath.Join(dir, "fetched")
+	if err := fetchFromMaven(ctx, fetched, zip); err != nil {
+		return err
+	}
+	_, err := run(ctx, "unzip", "-q", filepath.Join(fetched, zip.name+"-"+zip.version+".zip"), "-d", dir)
+	return errors.Join(err, os.RemoveAll(fetched))
+}
+
+// fetchFromConda makes dir an environment with the packages.
+func fetchFromConda(ctx context.Context, dir string, packages ...string) error {
+	_, err := run(ctx, "micromamba", append([]string{"create", "-q", "-y", "-p", dir, "-c", "conda-forge"}, packages...)...)
+	return err
+}
+
+func condaJava(environment string) string { return filepath.Join(environment, "lib", "jvm") }
+
 var javaProperties = regexp.MustCompile(`(?s)java\.home = ([^\n]+).*java\.specification\.version = (\d+)`)
 
-// javaHome finds the Java on PATH, which must be 17 or later.
-func javaHome(ctx context.Context) (string, error) {
+// javaHome finds the Java on PATH, or fetches one if that is older than the version.
+func javaHome(ctx context.Context, version int) (string, error) {
 	output, err := run(ctx, "java", "-XshowSettings:properties", "-version")
 	if err != nil {
 		return "", err
 	}
 	if found := javaProperties.FindSubmatch(output); found != nil {
-		if version, _ := strconv.Atoi(string(found[2])); version >= 17 {
+		if has, _ := strconv.Atoi(string(found[2])); has >= version {
 			return string(found[1]), nil
 		}
 	}
-	return "", fmt.Errorf("the java on PATH is older than 17; install a newer one with: %s", installCommands["java"])
+	dir, err := download(fmt.Sprint("openjdk-", version), func(dir string) error { return fetchFromConda(ctx, dir, fmt.Sprint("openjdk=", version)) })
+	if err != nil {
+		return "", fmt.Errorf("the java on PATH is older than %d, and a newer one could not be fetched: %w", version, err)
+	}
+	return condaJava(dir), nil
 }

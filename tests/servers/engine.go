@@ -14,12 +14,48 @@ import (
 	"syscall"
 )
 
+// The engines that a set can run.
 const (
-	elasticsearchVersion = "8.19.7"
-	openSearchVersion    = "3.5.0"
-	// nobody runs the engines for root, which they refuse.
-	nobody = 65534
+	Elasticsearch  = "elasticsearch"
+	Elasticsearch9 = "elasticsearch9"
+	OpenSearch     = "opensearch"
+	// OpenSearch2 has its security plugin on; see Login.
+	OpenSearch2 = "opensearch2"
 )
+
+// release is one version of an engine.
+type release struct {
+	// product in lower case names its program, and variables is the prefix of the environment variables that it reads.
+	product, variables, version string
+	// port is added to the set's Ports.
+	port int
+	// java is the oldest that it runs on.
+	java int
+	// install fetches what is missing, and says how to run it.
+	install func(context.Context, release) (installation, error)
+}
+
+var releases = map[string]release{
+	Elasticsearch:  {"Elasticsearch", "ES", "8.19.7", 200, 17, installElasticsearch},
+	OpenSearch:     {"OpenSearch", "OPENSEARCH", "3.5.0", 201, 21, installOpenSearch},
+	Elasticsearch9: {"Elasticsearch", "ES", "9.1.5", 202, 21, installElasticsearch},
+	OpenSearch2:    {"OpenSearch", "OPENSEARCH", "2.19.1", 203, 21, installSecuredOpenSearch},
+}
+
+func (r release) program() string { return strings.ToLower(r.product) }
+
+// installation is a downloaded engine.
+type installation struct {
+	home, java string
+	// plugin is the folder of the security plugin, if it has that.
+	plugin string
+	// settings are further lines of its main config file, and files lie beside that.
+	settings string
+	files    map[string]string
+}
+
+// nobody runs the engines for root, which they refuse.
+const nobody = 65534
 
 const engineSettings = `discovery.type: single-node
 network.host: 127.0.0.1
@@ -40,97 +76,74 @@ rootLogger.appenderRef.out.ref=out
 `
 
 // Search is the engine that the set has chosen.
-func (s Set) Search() *Server {
-	if s.Engine == OpenSearch {
-		return s.openSearch()
-	}
-	return s.elasticsearch()
-}
+func (s Set) Search() *Server { return s.engine(cmp.Or(s.Engine, Elasticsearch)) }
 
 // URL is where an engine answers.
 func (s *Server) URL() string { return "http://" + s.Address }
 
-// elasticsearch is Elastic's build for plugin tests: the real server, without
-// most modules (no ILM, reindex, Painless or match_only_text).
-func (s Set) elasticsearch() *Server {
-	server := s.engine("Elasticsearch "+elasticsearchVersion, Elasticsearch, 200)
+func (s Set) engine(name string) *Server {
+	r := releases[name]
+	server := &Server{Name: r.product + " " + r.version, Address: s.address(r.port), Dir: filepath.Join(s.Dir(), name)}
 	server.command = func(ctx context.Context) (*exec.Cmd, error) {
-		java, err := javaHome(ctx)
+		from, err := r.install(ctx, r)
 		if err != nil {
 			return nil, err
 		}
-		name := "elasticsearch-" + elasticsearchVersion
-		dir, err := download(name, func(dir string) error {
-			err := fetchFromMaven(ctx, dir, artifact{"org.elasticsearch.distribution.integ-test-zip", "elasticsearch", elasticsearchVersion, "zip"})
-			if err != nil {
-				return err
-			}
-			zip := filepath.Join(dir, name+".zip")
-			_, err = run(ctx, "unzip", "-q", zip, "-d", dir)
-			return errors.Join(err, os.Remove(zip))
-		})
-		if err != nil {
-			return nil, err
-		}
-		return s.engineCommand(server, installation{
-			program: Elasticsearch, variables: "ES", home: filepath.Join(dir, name), java: java, port: 200,
-			settings: cmp.Or(s.overrides.elasticsearch, "xpack.security.enabled: false\n"),
-		})
+		return s.engineCommand(server, r, from)
 	}
-	return server
-}
-
-func (s Set) openSearch() *Server {
-	server := s.engine("OpenSearch "+openSearchVersion, OpenSearch, 201)
-	server.command = func(ctx context.Context) (*exec.Cmd, error) {
-		dir, err := download("opensearch-"+openSearchVersion, func(dir string) error {
-			_, err := run(ctx, "micromamba", "create", "-q", "-y", "-p", dir, "-c", "conda-forge", "opensearch="+openSearchVersion)
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
-		return s.engineCommand(server, installation{
-			program: OpenSearch, variables: "OPENSEARCH", home: filepath.Join(dir, "libexec", "opensearch"),
-			java: filepath.Join(dir, "lib", "jvm"), port: 201,
-		})
-	}
-	return server
-}
-
-func (s Set) engine(name, folder string, port int) *Server {
-	server := &Server{Name: name, Address: s.address(port), Dir: filepath.Join(s.Dir(), folder)}
 	server.ready = func(ctx context.Context) error {
-		request, err := http.NewRequestWithContext(ctx, http.MethodGet, server.URL()+"/_cluster/health?wait_for_status=yellow&timeout=1s", nil)
-		if err != nil {
-			return err
-		}
-		response, err := http.DefaultClient.Do(request)
-		if err != nil {
-			return err
-		}
-		defer response.Body.Close()
-		if response.StatusCode != http.StatusOK {
-			return errors.New(response.Status)
-		}
-		return nil
+		return get(ctx, http.DefaultTransport, server.URL()+healthPath, s.Admin())
 	}
 	return server
 }
 
-// installation is a downloaded engine.
-type installation struct {
-	program, home, java string
-	// variables is the prefix of the environment variables that its scripts read.
-	variables string
-	port      int
-	settings  string
+const healthPath = "/_cluster/health?wait_for_status=yellow&timeout=1s"
+
+// get gives nil if the answer is a success.
+func get(ctx context.Context, transport http.RoundTripper, url string, as Login) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return err
+	}
+	as.Sign(request)
+	request.Close = true
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return errors.New(response.Status)
+	}
+	return nil
+}
+
+// installElasticsearch gives Elastic's build for plugin tests: the real server, without
+// most modules (no ILM, reindex, Painless or match_only_text).
+func installElasticsearch(ctx context.Context, r release) (installation, error) {
+	java, err := javaHome(ctx, r.java)
+	if err != nil {
+		return installation{}, err
+	}
+	name := "elasticsearch-" + r.version
+	dir, err := download(name, func(dir string) error {
+		return unzipFromMaven(ctx, dir, artifact{"org.elasticsearch.distribution.integ-test-zip", "elasticsearch", r.version, "zip"})
+	})
+	return installation{home: filepath.Join(dir, name), java: java, settings: "xpack.security.enabled: false\n"}, err
+}
+
+// installOpenSearch brings its own Java, since OpenSearch 2 does not run on the newest.
+func installOpenSearch(ctx context.Context, r release) (installation, error) {
+	dir, err := download("opensearch-"+r.version, func(dir string) error {
+		return fetchFromConda(ctx, dir, "opensearch="+r.version, fmt.Sprint("openjdk=", r.java))
+	})
+	return installation{home: filepath.Join(dir, "libexec", "opensearch"), java: condaJava(dir)}, err
 }
 
 // engineCommand gives the server a home of its own, so that the download is never written to.
-func (s Set) engineCommand(server *Server, from installation) (*exec.Cmd, error) {
+func (s Set) engineCommand(server *Server, r release, from installation) (*exec.Cmd, error) {
 	if _, err := os.Stat(filepath.Join(server.Dir, "tmp")); err != nil {
-		if err := makeHome(server.Dir, from.home); err != nil {
+		if err := makeHome(server.Dir, from); err != nil {
 			return nil, err
 		}
 	}
@@ -138,17 +151,20 @@ func (s Set) engineCommand(server *Server, from installation) (*exec.Cmd, error)
 	if err != nil {
 		return nil, err
 	}
+	if s.overrides.engineSettings != "" {
+		from.settings, from.files = s.overrides.engineSettings, s.overrides.engineFiles
+	}
 	err = writeFiles(filepath.Join(server.Dir, "config"), map[string]string{
-		from.program + ".yml": fmt.Sprintf(engineSettings, s.Ports+from.port, s.Ports+from.port+100) + from.settings,
-		"log4j2.properties":   engineLogging,
-		"jvm.options":         withoutTuning(string(shipped)) + strings.Join(s.jvmFlags(1024), "\n") + "\n",
+		r.program() + ".yml": fmt.Sprintf(engineSettings, s.Ports+r.port, s.Ports+r.port+100) + from.settings,
+		"log4j2.properties":  engineLogging,
+		"jvm.options":        withoutTuning(string(shipped)) + strings.Join(s.jvmFlags(1024), "\n") + "\n",
 	})
-	if err = errors.Join(err, writeFiles(filepath.Join(server.Dir, "config"), s.overrides.engineFiles)); err != nil {
+	if err = errors.Join(err, writeFiles(filepath.Join(server.Dir, "config"), from.files)); err != nil {
 		return nil, err
 	}
-	command := exec.Command(filepath.Join(server.Dir, "bin", from.program))
-	command.Env = append(os.Environ(), from.variables+"_JAVA_HOME="+from.java, from.variables+"_TMPDIR="+filepath.Join(server.Dir, "tmp"),
-		from.variables+"_PATH_CONF="+filepath.Join(server.Dir, "config"), "CLI_JAVA_OPTS=-XX:TieredStopAtLevel=1")
+	command := exec.Command(filepath.Join(server.Dir, "bin", r.program()))
+	command.Env = append(os.Environ(), r.variables+"_JAVA_HOME="+from.java, r.variables+"_TMPDIR="+filepath.Join(server.Dir, "tmp"),
+		r.variables+"_PATH_CONF="+filepath.Join(server.Dir, "config"), "CLI_JAVA_OPTS=-XX:TieredStopAtLevel=1")
 	if os.Geteuid() != 0 {
 		return command, nil
 	}
@@ -158,9 +174,15 @@ func (s Set) engineCommand(server *Server, from installation) (*exec.Cmd, error)
 	})
 }
 
-func makeHome(dir, download string) error {
+func makeHome(dir string, from installation) error {
+	sources := map[string]string{}
 	for _, name := range []string{"bin", "config", "lib", "modules", "agent"} {
-		source := filepath.Join(download, name)
+		sources[name] = filepath.Join(from.home, name)
+	}
+	if from.plugin != "" {
+		sources[filepath.Join("plugins", securityPlugin)] = from.plugin
+	}
+	for name, source := range sources {
 		if _, err := os.Stat(source); err != nil {
 			continue
 		}

@@ -137,7 +137,8 @@ func (s Set) kafkaProperties(b *Broker) string {
 }
 
 func (s Set) kafkaCommand(ctx context.Context, server *Broker) (*exec.Cmd, error) {
-	if _, err := javaHome(ctx); err != nil {
+	home, err := javaHome(ctx, 17)
+	if err != nil {
 		return nil, err
 	}
 	jars, err := download("kafka-"+kafkaVersion, func(dir string) error {
@@ -160,7 +161,7 @@ func (s Set) kafkaCommand(ctx context.Context, server *Broker) (*exec.Cmd, error
 		heapMiB = 384
 	}
 	java := func(args ...string) *exec.Cmd {
-		command := exec.Command("java", slices.Concat(s.jvmFlags(heapMiB),
+		command := exec.Command(filepath.Join(home, "bin", "java"), slices.Concat(s.jvmFlags(heapMiB),
 			[]string{"-Dlog4j2.configurationFile=log4j2.properties", "-cp", filepath.Join(jars, "*")}, args)...)
 		command.Dir = server.Dir
 		return command

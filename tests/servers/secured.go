@@ -8,7 +8,6 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httputil"
@@ -62,15 +61,19 @@ type Secured struct {
 }
 
 // Secured is the set's twin, with new secrets. It does not run yet.
+// Its engine is Elasticsearch 9 if the set's is, and otherwise Elasticsearch 8.
 func (s Set) Secured() *Secured {
 	twin := Set{Ports: s.Ports + securedPorts}
+	if s.Engine == Elasticsearch9 {
+		twin.Engine = s.Engine
+	}
 	passwords := map[string]string{"admin": rand.Text()}
 	for _, user := range Users {
 		passwords[user] = rand.Text()
 	}
 	return &Secured{
 		Authority: NewAuthority(), Passwords: passwords, set: twin,
-		Admin: twin.address(92), Login: twin.address(96), Mutual: twin.address(97), EngineURL: "https://" + twin.address(200),
+		Admin: twin.address(92), Login: twin.address(96), Mutual: twin.address(97), EngineURL: "https://" + twin.Search().Address,
 	}
 }
 
@@ -90,13 +93,11 @@ func (s *Secured) Up(ctx context.Context) error {
 	set := s.set
 	set.BrokerSettings = fmt.Sprintf(securedKafka, s.Admin, set.address(93), s.Login, s.Mutual, s.Passwords["agent"])
 	set.overrides = overrides{
-		elasticsearch: securedElasticsearch,
-		engineFiles:   map[string]string{"certificate.pem": certificate + s.Authority.PEM, "key.pem": key, "users": users, "users_roles": roles},
+		engineSettings: securedElasticsearch,
+		engineFiles:    map[string]string{"certificate.pem": certificate + s.Authority.PEM, "key.pem": key, "users": users, "users_roles": roles},
 	}
-	kafka, engine := set.Kafka(), set.elasticsearch()
-	engine.ready = func(ctx context.Context) error {
-		return s.Ask(ctx, "admin", "/_cluster/health?wait_for_status=yellow&timeout=1s")
-	}
+	kafka, engine := set.Kafka(), set.Search()
+	engine.ready = func(ctx context.Context) error { return s.Ask(ctx, "admin", healthPath) }
 	if err := writeFiles(kafka.Dir, map[string]string{"both.pem": key + certificate, "ca.pem": s.Authority.PEM}); err != nil {
 		return err
 	}
@@ -108,7 +109,7 @@ func (s *Secured) Down() error { return s.set.Delete() }
 
 // SetRoles replaces the engine's roles.yml, which it reads again within a moment.
 func (s *Secured) SetRoles(text string) error {
-	dir := s.set.elasticsearch().Dir
+	dir := s.set.Search().Dir
 	if err := writeFiles(dir, map[string]string{"roles.yml": text}); err != nil {
 		return err
 	}
@@ -128,7 +129,7 @@ func (s *Secured) AsAdmin() *httputil.ReverseProxy {
 	return &httputil.ReverseProxy{
 		Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: trusted}},
 		Rewrite: func(r *httputil.ProxyRequest) {
-			r.Out.URL.Scheme, r.Out.URL.Host = "https", s.set.address(200)
+			r.Out.URL.Scheme, r.Out.URL.Host = "https", s.set.Search().Address
 			r.Out.SetBasicAuth("admin", s.Passwords["admin"])
 		},
 	}
@@ -136,19 +137,5 @@ func (s *Secured) AsAdmin() *httputil.ReverseProxy {
 
 // Ask gives nil if the engine answers the user's GET with success.
 func (s *Secured) Ask(ctx context.Context, user, path string) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.EngineURL+path, nil)
-	if err != nil {
-		return err
-	}
-	request.SetBasicAuth(user, s.Passwords[user])
-	request.Close = true
-	response, err := s.AsAdmin().Transport.RoundTrip(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return errors.New(response.Status)
-	}
-	return nil
+	return get(ctx, s.AsAdmin().Transport, s.EngineURL+path, Login{user, s.Passwords[user]})
 }

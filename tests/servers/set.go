@@ -13,12 +13,6 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// The engines that a set can run.
-const (
-	Elasticsearch = "elasticsearch"
-	OpenSearch    = "opensearch"
-)
-
 // These lie between the ports of a set and those of its spare brokers, and of its secured twin.
 const (
 	sparePorts   = 400
@@ -27,8 +21,8 @@ const (
 
 // Set is a Kafka cluster and its engines. Sets whose Ports are 1000 apart share only their downloads.
 type Set struct {
-	Ports  int    `default:"9000" env:"PORTS" help:"Kafka listens on this plus 92, Elasticsearch plus 200, OpenSearch plus 201."`
-	Engine string `default:"elasticsearch" env:"ENGINE" enum:"elasticsearch,opensearch" help:"elasticsearch or opensearch."`
+	Ports  int    `default:"9000" env:"PORTS" help:"Kafka listens on this plus 92, and the engines on this plus 200 to 203."`
+	Engine string `default:"elasticsearch" env:"ENGINE" enum:"elasticsearch,elasticsearch9,opensearch,opensearch2" help:"One of ${enum}."`
 	// Brokers is 1 or 3. Three keep three replicas of each topic, and need two of them for a write.
 	Brokers int `default:"1" env:"BROKERS" enum:"1,3" help:"How many Kafka brokers: 1 or 3."`
 	// BrokerSettings are lines of server.properties, which win over the usual ones.
@@ -39,10 +33,10 @@ type Set struct {
 	overrides overrides
 }
 
-// overrides are what a Secured set adds to the servers' settings.
+// overrides are what a Secured set gives its engine in place of the usual.
 type overrides struct {
-	elasticsearch string
-	engineFiles   map[string]string
+	engineSettings string
+	engineFiles    map[string]string
 }
 
 // FromEnvironment gives the set that `make up` starts under the same variables.
@@ -91,7 +85,10 @@ func (s Set) Down() error { return errors.Join(s.Delete(), s.Spare().Delete(), s
 
 // Delete is Down for this set alone.
 func (s Set) Delete() error {
-	err := errors.Join(s.elasticsearch().Kill(), s.openSearch().Kill())
+	var err error
+	for name := range releases {
+		err = errors.Join(err, s.engine(name).Kill())
+	}
 	for id := range int32(mostBrokers) {
 		err = errors.Join(err, s.Broker(id+1).Kill())
 	}
