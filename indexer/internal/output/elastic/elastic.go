@@ -28,6 +28,7 @@ type Output struct {
 	// warned holds the warnings that have been logged.
 	warned    sync.Map
 	refreshes refreshes
+	uncleared unclearedScrolls
 	// stateUUID tells a recreated state index from the one seen before. Its check guards it.
 	stateUUID string
 

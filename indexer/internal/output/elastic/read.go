@@ -1,7 +1,6 @@
 package elastic
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,13 +11,8 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/output"
 )
 
-const (
-	// rangesPerQuery keeps a query under the engine's limit of 1,024 clauses.
-	rangesPerQuery = 300
-	// Sources may be a megabyte each.
-	pageWithSources, pageOfIDs = 1000, 10_000
-	scrollLasts                = 10 * time.Minute
-)
+// rangesPerQuery keeps a query under the engine's limit of 1,024 clauses.
+const rangesPerQuery = 300
 
 // Refresh lets Read see every write that has returned.
 func (o *Output) Refresh(ctx context.Context, indices []string) error {
@@ -67,36 +61,6 @@ func within(ranges []output.Range) object {
 
 func anyOf(clauses ...object) object {
 	return object{"bool": object{"should": clauses, "minimum_should_match": 1}}
-}
-
-// scroll is Read for a query in the engine's own language.
-func (o *Output) scroll(ctx context.Context, indices []string, query object, sources bool, visit func([]output.Document) error) error {
-	size := pageOfIDs
-	if sources {
-		size = pageWithSources
-	}
-	body := object{"size": size, "sort": "_doc", "version": true, "_source": sources, "query": query}
-	var p page
-	err := o.patiently(ctx, func() *fault {
-		return p.fetch(ctx, o.cluster, esapi.SearchRequest{Index: escapeAll(indices), Body: encode(body), Scroll: scrollLasts, AllowPartialSearchResults: new(false)})
-	})
-	scroll := p.scrollID
-	defer func() {
-		if scroll != "" { // it times out if this fails
-			_ = o.cluster.ask(ctx, esapi.ClearScrollRequest{Body: encode(object{"scroll_id": scroll})}, nil)
-		}
-	}()
-	for err == nil && len(p.hits) > 0 {
-		if err = visit(p.hits); err != nil || len(p.hits) < size {
-			break
-		}
-		// A page whose answer was lost cannot be asked for again.
-		if f := p.fetch(ctx, o.cluster, esapi.ScrollRequest{Body: encode(object{"scroll_id": scroll}), Scroll: scrollLasts}); f != nil {
-			return cmp.Or(context.Cause(ctx), fmt.Errorf("reading %v broke off (%w); run the command again", indices, f))
-		}
-		scroll = p.scrollID
-	}
-	return err
 }
 
 // Versions gives the version of each document in an index, or 0 where it has none. It needs no Refresh.
