@@ -34,7 +34,7 @@ func (c *checkCommand) Run(ctx context.Context, log *zap.Logger) error {
 	} else if c.Update {
 		return errors.New("--update needs --cases")
 	}
-	s, err := settings.Load(c.Config, purpose, pipeline.Options{Log: log, Admit: new(rules.Admission).Admit})
+	s, err := settings.Load(c.Config, purpose, pipeline.Options{Log: log, Admission: rules.NewRehearsal()})
 	if err != nil {
 		return err
 	}

@@ -31,7 +31,7 @@ type previewCommand struct {
 }
 
 func (c *previewCommand) Run(ctx context.Context, log *zap.Logger) error {
-	s, err := settings.Load(c.Config, settings.ForRules, pipeline.Options{Log: log, Admit: new(rules.Admission).Admit})
+	s, err := settings.Load(c.Config, settings.ForRules, pipeline.Options{Log: log, Admission: rules.NewRehearsal()})
 	if err = errors.Join(err, c.completeOrigin()); err != nil {
 		return err
 	}

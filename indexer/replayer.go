@@ -75,6 +75,9 @@ func (s *replayer) run(ctx context.Context, scope *replay.Scope, ends partition.
 	}
 	scope.Store, scope.Indexed, scope.Live, scope.Log = s.output, s.output, s.live, s.log
 	book, target := rules.NewBook(s.output, s.Options), &replay.Target{Output: s.output, Replay: r, Stop: stop}
+	if err := s.settleMonthlyLimits(ctx); err != nil {
+		return 0, err
+	}
 	if err := book.Publish(ctx, s.Rules); err != nil {
 		return 0, err
 	}

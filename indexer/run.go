@@ -77,10 +77,22 @@ func (s *servers) adopt(ctx context.Context, book *rules.Book, set *pipeline.Set
 	if err := s.output.Prepare(ctx, set.Schema()); err != nil {
 		return err
 	}
+	if err := s.settleMonthlyLimits(ctx); err != nil {
+		return err
+	}
 	if err := rules.NotePrefixes(ctx, s.output, s.Kafka.Group, set); err != nil {
 		return err
 	}
 	return book.Publish(ctx, set)
+}
+
+// settleMonthlyLimits must come before any rules are stored; see rules.Admission.MonthlySince.
+func (s *servers) settleMonthlyLimits(ctx context.Context) error {
+	since, err := s.admission.MonthlySince(ctx)
+	if time.Now().Before(since) {
+		s.log.Info("an earlier release has used this state, so the monthly limits on index names begin later; upgrade all of the group's indexers by then", zap.Time("begin", since))
+	}
+	return err
 }
 
 // reloadOn loads new rules on each signal. Each partition takes them at a checkpoint before its next record.

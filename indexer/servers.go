@@ -45,7 +45,7 @@ type servers struct {
 
 func (c configFlag) open(log *zap.Logger) (*servers, error) {
 	admission := &rules.Admission{}
-	loaded, err := settings.Load(c.Config, settings.ToRun, pipeline.Options{Log: log, Admit: admission.Admit})
+	loaded, err := settings.Load(c.Config, settings.ToRun, pipeline.Options{Log: log, Admission: admission})
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +62,7 @@ func (c configFlag) open(log *zap.Logger) (*servers, error) {
 	} else {
 		s.output, err = elastic.New(s.Elasticsearch, log, s.outages, s.registry)
 	}
-	admission.Store = s.output
+	admission.Store, admission.Group = s.output, s.Kafka.Group
 	return s, err
 }
 
@@ -113,7 +113,7 @@ func (s *servers) reader(chosen *selection.Selection, records selection.Records)
 	return &events.Reader{Connection: &s.Kafka.Connection, Outages: s.outages, Log: s.log, Rules: s.Rules, Selection: chosen, Records: records}
 }
 
-// claimNothing makes the rules admit values into index names without storing that they did.
+// claimNothing makes the rules admit values and dates into index names without storing that they did.
 func (s *servers) claimNothing() {
 	if s.output != nil {
 		s.admission.Store = rules.Onlooker{Store: s.output}

@@ -19,7 +19,7 @@ func TestStoredRulesGiveTheSameDocuments(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	set, err := pipeline.Restore(text, pipeline.Options{Dir: testdata, Admit: new(rules.Admission).Admit})
+	set, err := pipeline.Restore(text, pipeline.Options{Dir: testdata, Admission: rules.NewRehearsal()})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
 	"github.com/tailrace-logs/tailrace/indexer/internal/render"
+	"github.com/tailrace-logs/tailrace/indexer/internal/route"
 	"github.com/tailrace-logs/tailrace/proto/statepb"
 )
 
@@ -97,7 +98,10 @@ func (j *job) write(ctx context.Context, p *Pool) error {
 }
 
 func (j *job) render(ctx context.Context, p *Pool) error {
-	renderer := <-p.renderers
+	renderer, err := p.takeRenderer(ctx)
+	if err != nil {
+		return err
+	}
 	defer func() { p.renderers <- renderer }()
 	j.rendered = bodies.Get().(*rendered)
 	j.batch.Prefix = p.Prefix
@@ -118,6 +122,9 @@ func (j *job) render(ctx context.Context, p *Pool) error {
 		if renderer.Parser().Failure() != "" {
 			failed++
 		}
+		if why := renderer.Parser().Diversion(); why != route.NotDiverted {
+			p.diverted[why].Inc()
+		}
 	}
 	p.failed.Add(float64(failed))
 	p.dropped.Add(float64(len(j.writes) - len(j.batched)))
@@ -126,7 +133,10 @@ func (j *job) render(ctx context.Context, p *Pool) error {
 
 // renderMisfits refills the batch with the refused documents that may fit as raw text, and sets aside the others.
 func (j *job) renderMisfits(ctx context.Context, p *Pool, refusals []output.Refusal) error {
-	renderer := <-p.renderers
+	renderer, err := p.takeRenderer(ctx)
+	if err != nil {
+		return err
+	}
 	defer func() { p.renderers <- renderer }()
 	refused := j.batched
 	j.batch.Reset()

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/render"
+	"github.com/tailrace-logs/tailrace/indexer/internal/route"
 	"github.com/tailrace-logs/tailrace/proto/statepb"
 )
 
@@ -34,6 +35,7 @@ type Pool struct {
 
 	documents, dropped, failed, misfits, deletes prometheus.Counter
 	delay                                        prometheus.Histogram
+	diverted                                     [route.Diversions]prometheus.Counter
 }
 
 // NewPool holds about limit bytes of documents on their way out.
@@ -56,10 +58,26 @@ func NewPool(out output.Output, deadLetters DeadLetters, limit int64, registry p
 			Buckets: prometheus.ExponentialBuckets(0.25, 2, 16),
 		}),
 	}
+	diverted := metrics.NewCounterVec(prometheus.CounterOpts{
+		Name: "tailrace_indexer_diverted_events_total", Help: "Document writes to another index than their fields and time name.",
+	}, []string{"reason"})
+	for why := route.NotDiverted + 1; why < route.Diversions; why++ {
+		p.diverted[why] = diverted.WithLabelValues(why.String())
+	}
 	for range cap(p.renderers) {
 		p.renderers <- render.New()
 	}
 	return p
+}
+
+// takeRenderer heeds ctx, since the jobs that have the renderers may be waiting for the state store.
+func (p *Pool) takeRenderer(ctx context.Context) (*render.Renderer, error) {
+	select {
+	case renderer := <-p.renderers:
+		return renderer, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 // Progress grows whenever a batch has been written.

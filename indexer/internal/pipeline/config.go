@@ -78,7 +78,7 @@ func compile(c *Config, o Options) (*pipeline, error) {
 	if p.steps, err = step.Compile(c.Steps, p.fields, step.Env{Dir: o.Dir, Log: o.Log}); err != nil {
 		return nil, config.At(err, "steps")
 	}
-	p.router, err = route.Compile(c.Config, p.routeField, o.Admit)
+	p.router, err = route.Compile(c.Config, p.routeField, o.Admission, o.Log)
 	return p, errors.Join(config.At(c.Match.validate(), "match"), p.compileRules(c), p.compileFilters(c), err)
 }
 

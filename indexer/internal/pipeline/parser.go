@@ -19,6 +19,7 @@ type Parser struct {
 	binding *Binding
 	source  *regroup.Event
 	memo    route.Memo
+	place   route.Place
 
 	times, readTimes timestamp.Writer
 	created          time.Time
@@ -29,7 +30,7 @@ type Parser struct {
 // NewParser makes a Parser.
 func NewParser() *Parser { return new(Parser) }
 
-// Parse gives the event's index, or "" if a rule drops it. It fails only when Options.Admit does.
+// Parse gives the event's index, or "" if a rule drops it. It fails only when Options.Admission does.
 func (p *Parser) Parse(ctx context.Context, b *Binding, event *regroup.Event) (index string, err error) {
 	if !p.keeps(b, event) {
 		return "", nil
@@ -37,9 +38,9 @@ func (p *Parser) Parse(ctx context.Context, b *Binding, event *regroup.Event) (i
 	e := &p.event
 	text := e.Text
 	if b.steps.Redact(e); event.Part == 0 {
-		return b.router.Index(ctx, &p.memo, text, &e.Document, e.Time)
+		return p.route(ctx, text)
 	}
-	index, err = b.router.Index(ctx, &p.memo, text, &e.Document, e.Time)
+	index, err = p.route(ctx, text)
 	e.Set(document.Message, document.Text, event.Text)
 	b.steps.Redact(e)
 	return index, err

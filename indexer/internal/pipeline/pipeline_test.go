@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -112,24 +111,6 @@ func TestMonthIsThatOfTheEventInUTC(t *testing.T) {
 		if got != want {
 			t.Errorf("%s: got %s, want %s", text, got, want)
 		}
-	}
-}
-
-func TestIndicesStayBounded(t *testing.T) {
-	admitted := map[string]bool{}
-	admit := func(_ context.Context, _, value string, limit int) (bool, error) {
-		if len(admitted) < limit {
-			admitted[value] = true
-		}
-		return admitted[value], nil
-	}
-	s := bind(t, load(t, `[{index: 'a-{message}-{yyyy.MM}', fallback_index: rest}]`, Options{Admit: admit}), "app")
-	counts := map[string]int{}
-	for i := range 20_000 {
-		counts[s.parse(fmt.Appendf(nil, "V%d", i%10_000))]++
-	}
-	if len(counts) != 201 || counts["a-v199-2027.01"] != 2 || counts["rest"] != 19_600 {
-		t.Errorf("%d indices, and %d documents in the fallback", len(counts), counts["rest"])
 	}
 }
 

@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"bytes"
-	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -13,18 +12,18 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/route"
 	"github.com/tailrace-logs/tailrace/indexer/internal/step"
 	"github.com/tailrace-logs/tailrace/internal/config"
 )
 
-// Options is what rules need from outside themselves. Its zero value admits every index value.
+// Options is what rules need from outside themselves. Its zero value admits every index.
 type Options struct {
 	// Dir is where the relative paths of tables start.
 	Dir string
 	Log *zap.Logger
-	// Admit says whether scope admits value into an index name, among at most
-	// limit distinct ones. Its answers must never change.
-	Admit func(ctx context.Context, scope, value string, limit int) (bool, error)
+	// Admission bounds the indices that values and dates may name.
+	Admission route.Admission
 }
 
 // Set is compiled rules. It is safe for concurrent use.
@@ -63,9 +62,6 @@ func Restore(text []byte, o Options) (*Set, error) {
 	}
 	if o.Log == nil {
 		o.Log = zap.NewNop()
-	}
-	if o.Admit == nil {
-		o.Admit = func(context.Context, string, string, int) (bool, error) { return true, nil }
 	}
 	digest := sha256.Sum256(text)
 	s := &Set{configured: len(rules.Pipelines), text: text, schema: output.Schema{Rules: hex.EncodeToString(digest[:8]), Fields: map[string]string{}}}

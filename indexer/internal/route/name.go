@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -34,6 +35,8 @@ type name struct {
 	source string
 	parts  []part
 	fields []document.Field
+	// periodLayout has the year and the month, as far as the name has them.
+	periodLayout string
 }
 
 var (
@@ -53,6 +56,12 @@ func compileName(source string, resolve condition.Resolver) (*name, error) {
 		if n.parts = append(n.parts, p); p.field != document.Root {
 			n.fields = append(n.fields, p.field)
 		}
+	}
+	if n.hasDate("06") {
+		n.periodLayout = "2006"
+	}
+	if n.hasDate("01") {
+		n.periodLayout += ".01"
 	}
 	switch first, _ := utf8.DecodeRuneInString(source); {
 	case !unicode.IsLetter(first) && !unicode.IsDigit(first):
@@ -85,6 +94,18 @@ func compilePart(text string, resolve condition.Resolver) (part, error) {
 // prefix is the fixed text that the name starts with.
 func (n *name) prefix() string { return n.parts[0].text }
 
+func (n *name) hasDate(layout string) bool {
+	return slices.ContainsFunc(n.parts, func(p part) bool { return strings.Contains(p.date, layout) })
+}
+
+// period names the span of time that has a limit on values of its own, or is "" if that is for life.
+func (n *name) period(at time.Time) string { return at.UTC().Format(n.periodLayout) }
+
+// takesOnlyOrigin says that a file's content has no say in the name, but for the date.
+func (n *name) takesOnlyOrigin() bool {
+	return !slices.ContainsFunc(n.fields, func(f document.Field) bool { return f != document.EventDataset && f != document.HostName })
+}
+
 // withoutFields gives the pattern with word in place of each field.
 func (n *name) withoutFields(word string) string {
 	texts := namePart.FindAllString(n.source, -1)
@@ -96,8 +117,8 @@ func (n *name) withoutFields(word string) string {
 	return strings.Join(texts, "")
 }
 
-// render gives the name, and the values in it. It gives "" where a value is missing or too long.
-func (n *name) render(d *document.Document, at time.Time) (index, values string) {
+// render gives the name, and the values in it. It gives only the reason where a value is missing or too long.
+func (n *name) render(d *document.Document, at time.Time) (index, values string, unusable Diversion) {
 	var text, joined []byte
 	for _, p := range n.parts {
 		switch {
@@ -107,16 +128,19 @@ func (n *name) render(d *document.Document, at time.Time) (index, values string)
 			text = append(text, p.text...)
 		default:
 			value, _ := d.Value(p.field)
-			if len(value) == 0 || len(value) > maxName {
-				return "", ""
+			if len(value) == 0 {
+				return "", "", MissingValue
+			}
+			if len(value) > maxName {
+				return "", "", LongValue
 			}
 			text, joined = appendLegal(text, value), appendLegal(append(joined, '/'), value)
 		}
 	}
 	if len(text) > maxName {
-		return "", ""
+		return "", "", LongValue
 	}
-	return string(text), strings.TrimPrefix(string(joined), "/")
+	return string(text), strings.TrimPrefix(string(joined), "/"), NotDiverted
 }
 
 func appendLegal(dst, value []byte) []byte {

@@ -10,6 +10,9 @@ import (
 	"sync"
 	"time"
 
+	"go.uber.org/zap"
+	"golang.org/x/time/rate"
+
 	"github.com/tailrace-logs/tailrace/indexer/internal/condition"
 	"github.com/tailrace-logs/tailrace/indexer/internal/document"
 	"github.com/tailrace-logs/tailrace/internal/config"
@@ -18,6 +21,10 @@ import (
 const (
 	defaultIndex  = "tailrace-{source}-{yyyy.MM}"
 	defaultValues = 200
+	// defaultBackfill lets one small file hold three years and their edges.
+	defaultBackfill = 40
+	// mostBackfill keeps its multiples from overflowing.
+	mostBackfill = 1_000_000
 	// remembered bounds the names that a router keeps.
 	remembered = 8192
 )
@@ -28,6 +35,7 @@ type Config struct {
 	Index         string  `yaml:"index" json:"index,omitempty"`
 	FallbackIndex string  `yaml:"fallback_index" json:"fallback_index,omitempty"`
 	MaxValues     int     `yaml:"max_index_values" json:"max_index_values,omitempty"`
+	MaxBackfill   int     `yaml:"max_backfill_indices" json:"max_backfill_indices,omitempty"`
 }
 
 // Route sends the events that meet a condition to an index of their own.
@@ -36,29 +44,37 @@ type Route struct {
 	Index string            `yaml:"index" json:"index,omitempty"`
 }
 
-// Admit says whether scope admits value, among at most limit distinct ones. Its answers never change.
-type Admit func(ctx context.Context, scope, value string, limit int) (bool, error)
-
 type target struct {
 	when           *condition.Condition
 	name, fallback *name
+	warnings       [Diversions]*rate.Limiter
 }
 
 // Router is safe for concurrent use.
 type Router struct {
-	targets []target // the last has no condition
-	limit   int
-	admit   Admit
+	targets                []*target // the last has no condition
+	maxValues, maxBackfill int
+	admission              Admission
+	log                    *zap.Logger
 
 	mu    sync.RWMutex
-	known map[string]string // from a Memo's key to the index
+	known map[string]Place // by a Memo's key
 }
 
-// Compile takes a resolver that refuses the fields that may differ on a replay.
-func Compile(c Config, resolve condition.Resolver, admit Admit) (*Router, error) {
-	r := &Router{limit: cmp.Or(c.MaxValues, defaultValues), admit: admit, known: map[string]string{}}
-	if r.limit < 0 {
+// Compile takes a resolver that refuses the fields that may differ on a replay. A nil admission admits everything.
+func Compile(c Config, resolve condition.Resolver, admission Admission, log *zap.Logger) (*Router, error) {
+	if admission == nil {
+		admission = unbounded{}
+	}
+	r := &Router{
+		maxValues: cmp.Or(c.MaxValues, defaultValues), maxBackfill: cmp.Or(c.MaxBackfill, defaultBackfill),
+		admission: admission, log: log, known: map[string]Place{},
+	}
+	if r.maxValues < 0 {
 		return nil, config.At(errors.New("must be at least 1"), "max_index_values")
+	}
+	if r.maxBackfill < 0 || r.maxBackfill > mostBackfill {
+		return nil, config.At(fmt.Errorf("use a number from 1 to %d", mostBackfill), "max_backfill_indices")
 	}
 	var fallback *name
 	var err error
@@ -86,7 +102,11 @@ func (r *Router) add(when *condition.Condition, source string, fallback *name, r
 	if err == nil && fallback == nil {
 		fallback, err = compileName(n.withoutFields("other"), refuseFields)
 	}
-	r.targets = append(r.targets, target{when, n, fallback})
+	t := &target{when: when, name: n, fallback: fallback}
+	for i := range t.warnings {
+		t.warnings[i] = rate.NewLimiter(rate.Every(time.Minute), 1)
+	}
+	r.targets = append(r.targets, t)
 	return err
 }
 
@@ -102,56 +122,56 @@ func (r *Router) Prefixes() (prefixes []string) {
 type Memo struct {
 	router    *Router
 	key, last []byte
-	index     string
+	place     Place
 }
 
-// Index names the index for an event's whole text, fields and time. It fails only if Admit does.
-func (r *Router) Index(ctx context.Context, m *Memo, text []byte, d *document.Document, at time.Time) (string, error) {
+// Place says where an event is filed. It fails only if the Admission does.
+func (r *Router) Place(ctx context.Context, m *Memo, e *Event) (Place, error) {
 	chosen := 0
-	for r.targets[chosen].when != nil && !r.targets[chosen].when.Holds(text, d) {
+	for r.targets[chosen].when != nil && !r.targets[chosen].when.Holds(e.Text, e.Fields) {
 		chosen++
 	}
-	t := &r.targets[chosen]
-	m.key = binary.LittleEndian.AppendUint64(m.key[:0], uint64(at.Unix()/(24*60*60))<<32|uint64(chosen))
-	for _, field := range t.name.fields {
-		value, _ := d.Value(field)
-		value = value[:min(len(value), maxName+1)]
-		m.key = append(append(m.key, byte(len(value))), value...)
-	}
+	t := r.targets[chosen]
+	m.key = appendKey(m.key[:0], chosen, t.name, e)
 	if m.router == r && bytes.Equal(m.key, m.last) {
-		return m.index, nil
+		return m.place, nil
 	}
 	r.mu.RLock()
-	index, known := r.known[string(m.key)]
+	place, known := r.known[string(m.key)]
 	r.mu.RUnlock()
 	if !known {
 		var err error
-		if index, err = r.decide(ctx, t, d, at); err != nil {
-			return "", err
+		if place, err = r.decide(ctx, t, e); err != nil {
+			return Place{}, err
 		}
-		r.remember(string(m.key), index)
+		r.remember(string(m.key), place)
 	}
-	m.router, m.index, m.key, m.last = r, index, m.last, m.key
-	return index, nil
+	m.router, m.place, m.key, m.last = r, place, m.last, m.key
+	return place, nil
 }
 
-func (r *Router) decide(ctx context.Context, t *target, d *document.Document, at time.Time) (string, error) {
-	index, values := t.name.render(d, at)
-	admitted, err := index != "", error(nil)
-	if admitted && len(t.name.fields) > 0 {
-		admitted, err = r.admit(ctx, t.name.source, values, r.limit)
+// appendKey appends all that the event's place depends on.
+func appendKey(key []byte, chosen int, n *name, e *Event) []byte {
+	own, read := e.days()
+	key = binary.LittleEndian.AppendUint64(key, uint64(own)<<32|uint64(chosen))
+	key = binary.LittleEndian.AppendUint64(key, uint64(read))
+	for _, field := range n.fields {
+		value, _ := e.Fields.Value(field)
+		value = value[:min(len(value), maxName+1)]
+		key = append(append(key, byte(len(value))), value...)
 	}
-	if !admitted {
-		index, _ = t.fallback.render(d, at)
+	if timely(own, read) {
+		return key
 	}
-	return index, err
+	key = binary.LittleEndian.AppendUint64(key, e.earned())
+	return append(append(key, e.File.Stream...), e.File.Host...)
 }
 
-func (r *Router) remember(key, index string) {
+func (r *Router) remember(key string, place Place) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if len(r.known) >= remembered {
 		clear(r.known)
 	}
-	r.known[key] = index
+	r.known[key] = place
 }

@@ -1,5 +1,5 @@
 // Package rules keeps, in the state store, what replicas must agree on: the
-// text of every set of rules in use, and the values that may name an index.
+// text of every set of rules in use, and the values and dates that may name an index.
 package rules
 
 import (

@@ -1,7 +1,6 @@
 package simulation
 
 import (
-	"context"
 	"strings"
 	"sync"
 
@@ -62,7 +61,7 @@ func rulesWhere(chosen func(ruleSet) bool) (sets []ruleSet) {
 	return sets
 }
 
-var pipelineOptions = pipeline.Options{Log: zap.NewNop(), Admit: func(context.Context, string, string, int) (bool, error) { return true, nil }}
+var pipelineOptions = pipeline.Options{Log: zap.NewNop()}
 
 type rulesFile struct {
 	Pipelines []pipeline.Config `yaml:"pipelines"`

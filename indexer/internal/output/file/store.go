@@ -106,6 +106,24 @@ func (s *store) Load(ctx context.Context, keys []string) ([][]byte, error) {
 	})
 }
 
+// Scan implements output.Scanner.
+func (s *store) Scan(ctx context.Context, prefix string, visit func(rest string, value []byte) error) error {
+	found := map[string][]byte{}
+	err := s.transact(ctx, s.db.View, func(entries *bbolt.Bucket) error {
+		cursor := entries.Cursor()
+		for key, stored := cursor.Seek([]byte(prefix)); key != nil && bytes.HasPrefix(key, []byte(prefix)); key, stored = cursor.Next() {
+			found[string(key[len(prefix):])] = record(stored).value()
+		}
+		return nil
+	})
+	for rest, value := range found {
+		if err == nil {
+			err = visit(rest, value)
+		}
+	}
+	return err
+}
+
 // Save implements output.Store.
 func (s *store) Save(ctx context.Context, saved []output.Entry) error {
 	// bbolt splits a page only when it commits, so keys out of order take quadratic time.
