@@ -141,7 +141,11 @@ func (e *Engine) putSettings(c *call) (object, *Failure) {
 
 func (e *Engine) setClosed(closed bool) func(*call) (object, *Failure) {
 	return func(c *call) (object, *Failure) {
-		return e.each(c, func(in *index) *Failure { in.closed = closed; return nil })
+		return e.each(c, func(in *index) *Failure {
+			in.closed = closed
+			mergeSettings(in.settings, "verified_before_close", map[bool]any{true: true}[closed])
+			return nil
+		})
 	}
 }
 

@@ -123,7 +123,7 @@ var contractBlocks = []engineStep{
 	{request: "POST /$PREFIX-s/_close?filter_path=acknowledged"},
 	{request: contractFits, body: contractWrites("s", "{}") + contractWrites("m", "{}")},
 	{request: "POST /$PREFIX-s/_mget?filter_path=docs.found,docs.error", body: `{"ids":["w0"]}`},
-	{request: "GET /$PREFIX-s?filter_path=*.settings.index.gc_deletes"},
+	{request: "GET /$PREFIX-s?filter_path=*.settings.index.gc_deletes,*.settings.index.verified_before_close"},
 	{request: "PUT /$PREFIX-m/_settings", body: `{"index.blocks.read_only_allow_delete":true}`},
 	{contractFits, contractWrites("m", "{}"), `TOO_MANY_REQUESTS/12/`},
 }

@@ -13,12 +13,12 @@ import (
 )
 
 const (
-	oneIndexRules = "pipelines: [{multiline: {start: '^[A-Z]'}, index: $PREFIX-old}]"
+	oneIndexRules = "pipelines: [{multiline: {start: '^[A-Z]'}, " + longAgo + ", index: '$PREFIX-old-{yyyy}'}]"
 	noLetters     = "No dead letters are waiting.\n"
 )
 
 func blockOldIndex(rig *harness.Rig, blocked bool) {
-	rig.Request(http.MethodPut, "/$PREFIX-old/_settings", fmt.Sprintf(`{"index.blocks.write":%t}`, blocked), nil)
+	rig.Request(http.MethodPut, "/$PREFIX-old-2020/_settings", fmt.Sprintf(`{"index.blocks.write":%t}`, blocked), nil)
 }
 
 // blockedRig has indexed the text, and then made its index read-only.
@@ -64,7 +64,7 @@ func TestRetryDoublesNothingThatChangedSince(t *testing.T) {
 	s.Send(" b\n") // Two grows and swallows its half line, both of which are letters
 	indexer.Once()
 	// Without tombstones, as an hour later.
-	rig.Request(http.MethodPut, "/$PREFIX-old/_settings", `{"index.gc_deletes":"-1"}`, nil)
+	rig.Request(http.MethodPut, "/$PREFIX-old-2020/_settings", `{"index.gc_deletes":"-1"}`, nil)
 	wantExactly(t, inspect(t, indexer, true, "dead-letters", "retry"), "Settled 4 letters, and wrote 1 document.\n")
 	rig.WaitForMessages("One\n at a", "Two\n at b")
 }
@@ -79,9 +79,9 @@ func TestRetryFollowsTodaysRules(t *testing.T) {
 	wantPrinted(t, inspect(t, indexer, false, "dead-letters", "retry"), "Settled 2 letters, and wrote 1 document.", "cluster_block_exception")
 	rig.WaitForMessages("One", "Two")
 	blockOldIndex(rig, false)
-	rig.Request(http.MethodPost, "/$PREFIX-old/_close", "", nil)
+	rig.Request(http.MethodPost, "/$PREFIX-old-2020/_close", "", nil)
 	wantPrinted(t, inspect(t, indexer, false, "dead-letters", "retry"), "cannot look for a copy", "open the index")
-	rig.Request(http.MethodPost, "/$PREFIX-old/_open", "", nil)
+	rig.Request(http.MethodPost, "/$PREFIX-old-2020/_open", "", nil)
 	wantExactly(t, inspect(t, indexer, true, "dead-letters", "retry"), "Settled 1 letter, and wrote 1 document.\n")
 	for _, d := range rig.WaitForMessages("One\n at a", "Two") {
 		wantExactly(t, d.Index, rig.Prefix+"-new")

@@ -15,6 +15,8 @@ const (
 	outputSources = `sources: [{name: app, paths: [$DIR/*.log]}]`
 	// outputByTag gives each file an index of its own.
 	outputByTag = `pipelines: [{path_fields: '(?P<tag>[^/]+)\.log$', index: '$PREFIX-{tag}'}]`
+	// longAgo dates a pipeline's events in 2020.
+	longAgo = `steps: [set: {when: '2020-06-01 12:00:00'}, timestamp: when]`
 )
 
 func wideObject(keys int) string {
@@ -58,7 +60,8 @@ func TestContentThatFitsNoMappingIsStoredAsRawText(t *testing.T) {
 func TestALateEventForAnUnwritableIndexIsDeadLettered(t *testing.T) {
 	t.Parallel()
 	rig := harness.New(t)
-	agent, indexer := rig.Agent("web-1", outputSources), rig.Indexer("only", outputByTag, `kafka: {dead_letter_topic: $TOPIC-dead}`)
+	agent, indexer := rig.Agent("web-1", outputSources), rig.Indexer("only", `kafka: {dead_letter_topic: $TOPIC-dead}`,
+		`pipelines: [{path_fields: '(?P<tag>[^/]+)\.log$', `+longAgo+`, index: '$PREFIX-{tag}-{yyyy.MM}'}]`)
 	ship := func(line string) {
 		for _, name := range []string{"closed", "frozen", "open"} {
 			rig.Append(name+".log", name+" "+line+"\n")
@@ -67,14 +70,48 @@ func TestALateEventForAnUnwritableIndexIsDeadLettered(t *testing.T) {
 		indexer.Once()
 	}
 	ship("early")
-	rig.Request(http.MethodPost, "/$PREFIX-closed/_close", "", nil)
-	rig.Request(http.MethodPut, "/$PREFIX-frozen/_settings", `{"index.blocks.read_only":true}`, nil)
+	rig.Request(http.MethodPost, "/$PREFIX-closed-2020.06/_close", "", nil)
+	rig.Request(http.MethodPut, "/$PREFIX-frozen-2020.06/_settings", `{"index.blocks.read_only":true}`, nil)
 	ship("late")
-	rig.Request(http.MethodPost, "/$PREFIX-closed/_open", "", nil)
-	rig.Request(http.MethodPut, "/$PREFIX-frozen/_settings", `{"index.blocks.read_only":null}`, nil)
+	rig.Request(http.MethodPost, "/$PREFIX-closed-2020.06/_open", "", nil)
+	rig.Request(http.MethodPut, "/$PREFIX-frozen-2020.06/_settings", `{"index.blocks.read_only":null}`, nil)
 	rig.WaitForMessages("closed early", "frozen early", "open early", "open late")
 	if _, letters := rig.Ends(rig.Topic + "-dead"); letters != 2 {
 		t.Fatalf("there are %d dead letters", letters)
+	}
+}
+
+func TestABlockOnACurrentIndexIsWaitedOut(t *testing.T) {
+	t.Parallel()
+	const block, lift = `{"index.blocks.write":true}`, `{"index.blocks.write":null}`
+	for name, c := range map[string]struct {
+		pipeline   string
+		shut, open [3]string
+	}{
+		"a month": {`index: '$PREFIX-{yyyy.MM}'`, [3]string{"PUT", "/$PREFIX-*/_settings", block}, [3]string{"PUT", "/$PREFIX-*/_settings", lift}},
+		"no date": {longAgo + `, index: $PREFIX-all`, [3]string{"POST", "/$PREFIX-all/_close"}, [3]string{"POST", "/$PREFIX-all/_open"}},
+		"a late event while every index is blocked": {longAgo + `, index: '$PREFIX-{yyyy.MM.dd}'`,
+			[3]string{"PUT", "/$PREFIX-*,$PREFIX_state/_settings", block}, [3]string{"PUT", "/$PREFIX-*,$PREFIX_state/_settings", lift}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			rig := harness.New(t)
+			rig.CreateTopic(1)
+			stream := rig.Stream("web-1", "/a.log", 0)
+			indexer := rig.Indexer("only", harness.WithHTTP, "pipelines: [{"+c.pipeline+"}]").Start()
+			stream.Send("one\n")
+			rig.WaitForMessages("one")
+			rig.Request(c.shut[0], c.shut[1], c.shut[2], nil)
+			stream.Send("two\n")
+			indexer.WaitForMetric("tailrace_ready", 0)
+			rig.WaitFor("a retry", func() bool { return indexer.Metric("tailrace_indexer_engine_retries_total") > 0 })
+			rig.Request(c.open[0], c.open[1], c.open[2], nil)
+			rig.WaitForMessages("one", "two")
+			indexer.WaitForMetric("tailrace_ready", 1)
+			if letters := indexer.Metric("tailrace_indexer_dead_letters_total"); letters > 0 {
+				t.Errorf("there are %v dead letters", letters)
+			}
+		})
 	}
 }
 

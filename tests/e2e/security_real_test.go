@@ -56,7 +56,7 @@ func (s *secured) agent(host string, config ...string) *harness.Program {
 }
 
 func (s *secured) indexer(name string, config ...string) *harness.Program {
-	return s.watch(s.Indexer(name, append([]string{harness.WithHTTP, "checkpoint: 1s"}, config...)...))
+	return s.watch(s.Indexer(name, append([]string{harness.WithHTTP, "checkpoint: 1s", "pipelines: [{" + longAgo + "}]"}, config...)...))
 }
 
 func (s *secured) watch(p *harness.Program) *harness.Program {

@@ -26,7 +26,7 @@ func (r *retry) deliver(ctx context.Context) error {
 		return err
 	}
 	refused := &refusals{reasons: map[operation]string{}}
-	writer := deliver.NewPool(r.Engine, refused, roundBytes, nil).NewWriter(ctx, "", 0)
+	writer := deliver.NewPool(r.Engine.Refusing(), refused, roundBytes, nil).NewWriter(ctx, "", 0)
 	for _, i := range r.items {
 		for _, address := range i.deletes {
 			writer.Delete(i.bound, address)

@@ -14,6 +14,8 @@ type Batch struct {
 	Ops  []Op
 	// Prefix goes before the index of each Address.
 	Prefix string
+	// ReadTime becomes that of the writes that are added from now on.
+	ReadTime int64
 
 	shared shared
 }
@@ -31,8 +33,10 @@ type Op struct {
 	// Index must be a legal name in valid UTF-8, which needs no JSON escape.
 	Index string
 	// End is where the operation's lines end in Body.
-	End    int
-	Delete bool
+	End int
+	// ReadTime is when the agent read a write's event, in milliseconds since 1970, or 0.
+	ReadTime int64
+	Delete   bool
 }
 
 // Address names one version of one document.
@@ -70,7 +74,7 @@ const (
 func (b *Batch) Write(to *Address, appendSource func([]byte) []byte) {
 	b.appendAction(writeOpening, to)
 	b.Body = append(appendSource(b.Body), '\n')
-	b.Ops = append(b.Ops, Op{Index: b.shared.prefixed, End: len(b.Body)})
+	b.Ops = append(b.Ops, Op{Index: b.shared.prefixed, End: len(b.Body), ReadTime: b.ReadTime})
 }
 
 // Delete adds a delete.

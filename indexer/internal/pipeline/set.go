@@ -87,6 +87,7 @@ func (s *Set) compile(configs []Config, o Options) error {
 			continue
 		}
 		s.pipelines, prefixes = append(s.pipelines, p), append(prefixes, p.router.Prefixes()...)
+		s.schema.Names = append(s.schema.Names, p.router.Names()...)
 		for name, kind := range p.fields.Types {
 			s.schema.Fields[name] = step.Widen(s.schema.Fields[name], kind)
 		}

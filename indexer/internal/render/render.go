@@ -102,9 +102,13 @@ func (r *Renderer) Text(s *Stream) []byte {
 func (r *Renderer) Parser() *pipeline.Parser { return r.parser }
 
 // Write adds the last parsed span, which must have an index, to a batch.
-func (r *Renderer) Write(batch *output.Batch) { batch.Write(&r.address, r.parser.AppendDocument) }
+func (r *Renderer) Write(batch *output.Batch) {
+	batch.ReadTime = r.event.ReadTime.UnixMilli()
+	batch.Write(&r.address, r.parser.AppendDocument)
+}
 
 // WriteMisfit is Write as raw text, for an event whose fields the index refused.
 func (r *Renderer) WriteMisfit(batch *output.Batch, reason string) {
+	batch.ReadTime = r.event.ReadTime.UnixMilli()
 	batch.Write(&r.address, func(dst []byte) []byte { return r.parser.AppendMisfit(dst, reason) })
 }

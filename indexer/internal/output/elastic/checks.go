@@ -22,7 +22,8 @@ type checks struct {
 }
 
 // checkKey has no index for the templates, and no rules for the state index.
-type checkKey struct{ rules, index string }
+// A topic sets apart another question about an index than whether it is ready.
+type checkKey struct{ topic, rules, index string }
 
 type check struct {
 	turn chan struct{}

@@ -47,7 +47,7 @@ type index struct {
 
 // ensureIndex makes the index or alias ready for documents of the schema.
 func (o *Output) ensureIndex(ctx context.Context, schema *output.Schema, name string) *fault {
-	return o.checks.run(ctx, checkKey{schema.Rules, name}, func() *fault {
+	return o.checks.run(ctx, checkKey{rules: schema.Rules, index: name}, func() *fault {
 		if f := o.ensureTemplates(ctx, schema); f != nil {
 			return f
 		}
@@ -80,7 +80,7 @@ func (o *Output) readIndex(ctx context.Context, name string) (*index, *fault) {
 			continue
 		}
 		alias, aliased := in.Aliases[name]
-		if in.name = concrete; concrete == name || aliased && (len(found) == 1 || string(alias["is_write_index"]) == "true") {
+		if in.name = concrete; concrete == name || aliased && (len(found) == 1 || alias.writes()) {
 			return in, nil
 		}
 	}

@@ -42,6 +42,8 @@ type fault struct {
 	cause, remedy string
 	// patience is how many tries may fail so before it is worth an alert.
 	patience int
+	// shut marks the refusal of an index that is closed or blocked, which seals.judge may turn into a wait.
+	shut bool
 }
 
 // brief is the patience for faults that a healthy cluster shows now and then.
@@ -111,11 +113,11 @@ var meanings = []struct {
 		remedy: "free disk space or add nodes; the block lifts by itself"}},
 	{"cluster_block_exception", regexp.MustCompile(`SERVICE_UNAVAILABLE/`), fault{verdict: unreachable,
 		remedy: "check that the cluster has a master"}},
-	{"cluster_block_exception", regexp.MustCompile(`^index \[[^ ]+\] blocked by: \[(FORBIDDEN/[4589]/[^,]*(, )?)+\];$`), fault{verdict: refused,
+	{"cluster_block_exception", regexp.MustCompile(`^index \[[^ ]+\] blocked by: \[(FORBIDDEN/[4589]/[^,]*(, )?)+\];$`), fault{verdict: refused, shut: true,
 		remedy: "lift the index's block"}},
 	{"cluster_block_exception", nil, fault{subject: "Writing", remedy: "lift the block"}},
 	{"master_not_discovered_exception", nil, fault{verdict: unreachable, remedy: "check that the cluster has a master"}},
-	{"index_closed_exception", nil, fault{verdict: refused, remedy: "open the index"}},
+	{"index_closed_exception", nil, fault{verdict: refused, shut: true, remedy: "open the index"}},
 	{"invalid_index_name_exception", nil, fault{verdict: refused}},
 	{"index_not_found_exception", nil, fault{verdict: missing, patience: brief}},
 	{"security_exception", nil, fault{subject: "Permission", remedy: "give the user the privileges that docs/security.md lists"}},

@@ -1,6 +1,7 @@
 package elastic
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -27,7 +28,11 @@ type failure struct {
 
 // Write implements output.Output.
 func (o *Output) Write(ctx context.Context, schema *output.Schema, batch *output.Batch) ([]output.Refusal, error) {
-	d := &delivery{Output: o, batch: batch, ensure: func(index string) *fault { return o.ensureIndex(ctx, schema, index) }}
+	return o.write(ctx, schema, batch, &seals{o, schema})
+}
+
+func (o *Output) write(ctx context.Context, schema *output.Schema, batch *output.Batch, seals *seals) ([]output.Refusal, error) {
+	d := &delivery{Output: o, batch: batch, seals: seals, ensure: func(index string) *fault { return o.ensureIndex(ctx, schema, index) }}
 	if err := d.run(ctx); err != nil {
 		return nil, err
 	}
@@ -41,6 +46,8 @@ type delivery struct {
 	*Output
 	batch  *output.Batch
 	ensure func(index string) *fault
+	// seals is nil if every operation for a closed or blocked index is to be refused.
+	seals *seals
 	lane
 
 	pending  []span
@@ -65,7 +72,7 @@ func (d *delivery) attempt(ctx context.Context) []*fault {
 		d.checks.forget(index)
 		_ = d.ensure(index)
 	}
-	return d.settle(append(failures, sent.failures...))
+	return d.settle(ctx, append(failures, sent.failures...))
 }
 
 // ensureIndices splits the pending operations by whether their index is ready.
@@ -91,10 +98,13 @@ func (d *delivery) ensureIndices() (ready []span, failures []failure) {
 }
 
 // settle turns failures into refusals or pending operations, and gives the faults of the latter.
-func (d *delivery) settle(failures []failure) (faults []*fault) {
+func (d *delivery) settle(ctx context.Context, failures []failure) (faults []*fault) {
 	slices.SortFunc(failures, func(a, b failure) int { return a.first - b.first })
 	d.pending = nil
 	for _, f := range failures {
+		if f.shut && f.final() && d.seals != nil {
+			f.fault = cmp.Or(d.seals.judge(ctx, d.batch.Ops[f.first], f.fault), f.fault)
+		}
 		if f.final() && !d.state { // state is never given up
 			d.metrics.refusals.WithLabelValues(f.verdict.String()).Inc()
 			d.refusals = append(d.refusals, output.Refusal{Op: f.first, Misfit: f.verdict == misfit, Reason: f.cause})
