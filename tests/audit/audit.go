@@ -28,10 +28,13 @@ type Fields struct {
 	Time    time.Time `json:"@timestamp"`
 	Message string
 	Host    struct{ Name string }
-	Event   struct{ Dataset string }
-	Error   struct{ Message string }
-	Labels  map[string]string
-	Log     struct {
+	Event   struct {
+		Dataset string
+		Created time.Time
+	}
+	Error  struct{ Message string }
+	Labels map[string]string
+	Log    struct {
 		Offset        uint64
 		Level, Logger string
 		File          struct{ Path, ID string }
@@ -126,9 +129,11 @@ func (a *Audit) Check(documents func(yield func(Document) bool)) Result {
 		result.Documents++
 		fields, err := d.Decode()
 		c := claim{origin: origin{fields.Host.Name, fields.Log.File.Path}, stream: fields.Log.File.ID, offset: fields.Log.Offset, length: d.Version / 2}
-		if f, e := a.match(c, d.Index, &fields); e != nil && err == nil {
+		if f, events := a.match(c, d.Index, &fields); events != nil && err == nil {
 			streams[c.stream] = f
-			e.found = min(e.found, 254) + 1
+			for i := range events {
+				events[i].found = min(events[i].found, 254) + 1
+			}
 			continue
 		}
 		c.about = d.ID
@@ -142,16 +147,12 @@ func (a *Audit) Check(documents func(yield func(Document) bool)) Result {
 	return result
 }
 
-// match finds the event that the document is. Of equal events in several lives of a path, it takes the least found.
-func (a *Audit) match(c claim, index string, fields *Fields) (bestFile *file, best *event) {
+// match finds the events that the document is. Of equal ones in several lives of a path, it takes the least found.
+func (a *Audit) match(c claim, index string, fields *Fields) (bestFile *file, best []event) {
 	for _, f := range a.files[c.origin] {
-		found := f.overlapping(c.offset, 1)
-		if len(found) == 0 {
-			continue
-		}
-		e := &found[0]
-		if e.offset == c.offset && uint64(e.length) == c.length && (best == nil || e.found < best.found) && f.Format.agrees(e, index, fields) {
-			bestFile, best = f, e
+		found := f.claimed(c, index, fields)
+		if len(found) > 0 && (best == nil || found[0].found < best[0].found) {
+			bestFile, best = f, found
 		}
 	}
 	return bestFile, best

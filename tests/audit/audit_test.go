@@ -57,6 +57,27 @@ func TestEachKindOfFaultIsCounted(t *testing.T) {
 	}
 }
 
+func TestByLineTakesEitherCutButNotBoth(t *testing.T) {
+	first, frame, whole, next := document("s", 0, 3, "#a"), document("s", 3, 4, " at"), document("s", 0, 7, "#a\n at"), document("s", 7, 3, "#b")
+	for name, test := range map[string]struct {
+		documents []Document
+		want      [3]int // lost, doubled, split
+	}{
+		"apart":                 {[]Document{first, frame, next}, [3]int{}},
+		"joined":                {[]Document{whole, next}, [3]int{}},
+		"under both rules":      {[]Document{whole, frame, next}, [3]int{0, 1, 0}},
+		"a line under neither":  {[]Document{first, next}, [3]int{1, 0, 0}},
+		"two events in one":     {[]Document{first, document("s", 3, 7, " at\n#b")}, [3]int{0, 0, 2}},
+		"half a line":           {[]Document{document("s", 0, 5, "#a\n a"), next}, [3]int{0, 0, 2}},
+		"claims a missing line": {[]Document{document("s", 0, 7, "#a"), next}, [3]int{0, 0, 2}},
+	} {
+		r := check(t, Format{Start: regexp.MustCompile("^#"), ByLine: true}, []string{"#a\n at\n#b\n"}, test.documents...)
+		if got := [3]int{r.Lost, r.Doubled, r.Split}; got != test.want || r.Clean() != (got == [3]int{}) {
+			t.Errorf("%s: want %v, got %v", name, test.want, r)
+		}
+	}
+}
+
 func TestLivesOfOnePathAreToldApart(t *testing.T) {
 	lives := []string{"same\nold\n", "same\nnew\n"}
 	documents := []Document{document("s", 0, 5, "same"), document("s", 5, 4, "old"), document("t", 5, 4, "new"), document("t", 0, 5, "same")}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"slices"
 	"sort"
 	"strings"
 	"time"
@@ -40,6 +41,9 @@ type Format struct {
 	Start *regexp.Regexp
 	// Parse gives the fields that a pipeline must find. Without it, the message is the whole event.
 	Parse func(event string) Parsed
+	// ByLine is for a file whose multiline rule changes while it is indexed. Each line then counts as an event, and
+	// a document may hold any run of whole lines in which only the first matches Start. It rules out Parse.
+	ByLine bool
 }
 
 // Parsed is what a pipeline finds in an event. Time also names the month of its index.
@@ -59,6 +63,8 @@ type event struct {
 	length       uint32
 	found        uint8
 	cut, altered bool
+	// starts is set under ByLine, for a line that must be the first of its document.
+	starts bool
 }
 
 func (e *event) end() uint64 { return e.offset + uint64(e.length) }
@@ -88,7 +94,7 @@ func readEvents(spec File, content io.Reader) (*file, error) {
 			return nil, err
 		}
 		// A last line with no end stands alone, even if it continues a trace.
-		if start := spec.Format.Start; err != nil || start == nil || start.MatchString(spec.Format.text(line)) || len(open) == 0 {
+		if start := spec.Format.Start; err != nil || start == nil || spec.Format.ByLine || start.MatchString(spec.Format.text(line)) || len(open) == 0 {
 			f.add(open)
 			open = open[:0]
 		}
@@ -111,7 +117,8 @@ func (f *file) add(raw []byte) {
 		if f.Format.Parse != nil {
 			parsed = f.Format.Parse(text)
 		}
-		f.events = append(f.events, event{offset: f.end, length: uint32(len(raw)), hash: parsed.hash()})
+		starts := f.Format.ByLine && f.Format.Start != nil && f.Format.Start.MatchString(text)
+		f.events = append(f.events, event{offset: f.end, length: uint32(len(raw)), hash: parsed.hash(), starts: starts})
 	}
 	f.end += uint64(len(raw))
 }
@@ -129,6 +136,27 @@ func (f Format) text(raw []byte) string {
 		raw = carriageReturns.ReplaceAll(raw, []byte("\n"))
 	}
 	return string(raw)
+}
+
+// claimed gives the events of which the document has the exact range and content, or none.
+func (f *file) claimed(c claim, index string, fields *Fields) []event {
+	events := f.overlapping(c.offset, c.length)
+	switch {
+	case len(events) == 0 || events[0].offset != c.offset:
+		return nil
+	case f.Format.ByLine && events[len(events)-1].end() <= c.offset+c.length && areLinesOf(events, fields.Message):
+		return events
+	case !f.Format.ByLine && uint64(events[0].length) == c.length && f.Format.agrees(&events[0], index, fields):
+		return events
+	}
+	return nil
+}
+
+// areLinesOf says whether the message is just these lines, which may share a document.
+func areLinesOf(lines []event, message string) bool {
+	texts := slices.DeleteFunc(strings.Split(message, "\n"), blank)
+	same := func(line event, text string) bool { return line.hash == Parsed{Message: text}.hash() }
+	return slices.EqualFunc(lines, texts, same) && !slices.ContainsFunc(lines[1:], func(line event) bool { return line.starts })
 }
 
 func (f Format) agrees(e *event, index string, fields *Fields) bool {
