@@ -54,7 +54,7 @@ lint: ## Run golangci-lint and go vet, and compile the agent for macOS and Windo
 bench: ## Measure CPU, memory and delay; ARGS='--list', or for example ARGS='agent --mb 64'
 	@go run ./tests/cmd/bench $(ARGS)
 
-chaos: ## Count lost, doubled and split events under faults, on real servers of its own; ARGS=--short for two minutes
+chaos: ## Count lost, doubled and split events under faults, on real servers of its own; ARGS=--short for four minutes
 	@go run ./tests/cmd/chaos $(ARGS)
 
 up: ## Fetch and start a real Kafka and Elasticsearch on loopback; BROKERS=3 for a cluster, ENGINE= for another engine

@@ -37,21 +37,31 @@ pipelines: []`, config)
 // CorpusAgent is an Agent with a source for each corpus; see CorpusFile.
 func (r *Rig) CorpusAgent(host string, config ...string) *Program {
 	r.T.Helper()
+	return r.Agent(host, append([]string{r.CorpusSources(host, loggen.Corpora...)}, config...)...)
+}
+
+// CorpusSources is the sources key of an agent that ships these corpora.
+func (r *Rig) CorpusSources(host string, corpora ...*loggen.Corpus) string {
 	sources := []byte("sources:\n")
-	for _, corpus := range loggen.Corpora {
+	for _, corpus := range corpora {
 		sources = fmt.Appendf(sources, "- {name: %s, paths: [%q], encoding: %s, timezone: UTC}\n", corpus.Name, r.CorpusFile(host, corpus, "*.log").Path, corpus.Encoding)
 	}
-	return r.Agent(host, append([]string{string(sources)}, config...)...)
+	return string(sources)
 }
 
 // CorpusIndexer is an Indexer with a pipeline for each corpus.
 func (r *Rig) CorpusIndexer(name string, config ...string) *Program {
 	r.T.Helper()
+	return r.Indexer(name, append([]string{CorpusPipelines()}, config...)...)
+}
+
+// CorpusPipelines is the pipelines key of a CorpusIndexer. More items may be appended to it.
+func CorpusPipelines() string {
 	pipelines := []byte("pipelines:\n")
 	for _, corpus := range loggen.Corpora {
 		pipelines = fmt.Appendf(pipelines, "- {match: {source: %s}, steps: %s}\n", corpus.Name, corpus.Steps)
 	}
-	return r.Indexer(name, append([]string{string(pipelines)}, config...)...)
+	return string(pipelines)
 }
 
 // Configure writes the program's config anew. Mappings are merged and anything

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// clock paces the writers and the faults. It stands still while a server starts,
+// clock paces the writers and the faults. It stands still while the engine starts,
 // which takes long enough for most faults to meet an idle pipeline otherwise.
 type clock struct {
 	mu      sync.Mutex

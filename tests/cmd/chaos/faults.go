@@ -2,135 +2,96 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"maps"
-	"math/rand/v2"
-	"slices"
-	"strings"
 	"syscall"
 	"time"
 
 	"github.com/tailrace-logs/tailrace/tests/harness"
-	"github.com/tailrace-logs/tailrace/tests/servers"
 )
 
-// target is a part of the pipeline. Its faults come one after another, and overlap those of other targets.
-type target struct {
-	kind   string
-	count  int
-	faults []fault
-	// away, if set, bounds how many targets of the kind are under a fault at once.
-	away chan struct{}
-}
-
-// fault is begun, lasts for a time between its bounds, and is ended.
-type fault struct {
-	name              string
-	begin, end        func()
-	shortest, longest time.Duration
-}
+// Kafka refuses a record from over an hour ahead, and deletes one from over a week ago, unless it times them itself.
+const (
+	fastClock = 2 * time.Hour
+	slowClock = -8 * 24 * time.Hour
+)
 
 func (r *run) targets(ctx context.Context) (targets []target) {
-	for _, agent := range r.agents {
-		targets = append(targets, target{kind: "agent", count: r.agentFaults, faults: r.programFaults(agent, "SIGSTOP", time.Second)})
+	for _, host := range firstHosts {
+		targets = append(targets, target{name: "agent", rounds: r.rounds.agent, faults: agentFaults(r.agents[host], host == skewedHost)})
 	}
-	away := make(chan struct{}, len(r.indexers)-1)
-	for _, indexer := range r.indexers {
-		faults := r.programFaults(indexer, "SIGSTOP past the session timeout", sessionTimeout+time.Second)
-		targets = append(targets, target{kind: "indexer", count: r.indexerFaults, faults: faults, away: away})
+	for _, indexer := range r.first.indexers {
+		targets = append(targets, target{name: "indexer", rounds: r.rounds.indexer, faults: indexerFaults(indexer, r.first.oneIndexer)})
 	}
 	return append(targets,
-		target{kind: "Kafka link", count: r.linkFaults, faults: linkFaults(r.rig.KafkaLink)},
-		target{kind: "engine link", count: r.linkFaults, faults: linkFaults(r.rig.EngineLink)},
-		target{kind: "broker", count: r.brokerRestarts, faults: r.serverFaults(ctx, r.set.Kafka())},
-		target{kind: "engine", count: r.engineRestarts, faults: r.serverFaults(ctx, r.set.Search())})
+		target{name: "indexer of the second group", rounds: r.rounds.group, faults: indexerFaults(r.second.indexers[0], nil)},
+		target{name: "group", rounds: r.rounds.group, faults: r.groupFaults(ctx), inOrder: true},
+		target{name: "link to all brokers", rounds: r.rounds.link, faults: linkFaults(r.rig.KafkaLink)},
+		target{name: "link to one broker", rounds: r.rounds.link, faults: linkFaults(r.rig.BrokerLinks[0])},
+		target{name: "link to the engine", rounds: r.rounds.link, faults: linkFaults(r.rig.EngineLink)},
+		target{name: "Kafka", rounds: r.rounds.cluster, faults: (&cluster{rig: r.rig, set: r.set}).faults(ctx)},
+		target{name: "engine", rounds: r.rounds.engine, faults: []fault{r.engineRestart(ctx)}},
+		target{name: "host", rounds: r.rounds.flood, faults: []fault{{kind: "flood", name: "flood", begin: r.writeFlood}}})
 }
 
-func (r *run) programFaults(p *harness.Program, freeze string, frozen time.Duration) []fault {
+// end fails the run if the program has ended by itself.
+func end(p *harness.Program, signal syscall.Signal) {
+	p.Signal(signal)
+	_ = p.Wait() // a server may be away, so even SIGTERM need not end well
+}
+
+func programFaults(kind string, p *harness.Program, frozen time.Duration) (kill, freeze, stop fault) {
 	start := func() { p.Start() }
-	// Signal fails the run if the program has ended by itself.
-	end := func(signal syscall.Signal) func() {
-		return func() {
-			p.Signal(signal)
-			_ = p.Wait() // a server may be away, so even SIGTERM need not end well
+	kill = fault{kind: kind, name: "kill -9", begin: func() { end(p, syscall.SIGKILL) }, end: start, longest: 3 * time.Second}
+	freeze = fault{kind: kind, name: "SIGSTOP", begin: p.Freeze, end: p.Thaw, shortest: frozen, longest: frozen + 3*time.Second}
+	stop = fault{kind: kind, name: "SIGTERM", begin: func() { end(p, syscall.SIGTERM) }, end: start, longest: 5 * time.Second}
+	return kill, freeze, stop
+}
+
+func agentFaults(agent *harness.Program, skewed bool) []fault {
+	kill, freeze, stop := programFaults("agent", agent, time.Second)
+	if !skewed {
+		return []fault{kill, freeze, kill, stop}
+	}
+	// The clock stays wrong through the faults that follow, until it is set to be wrong the other way.
+	clock := func(name string, skew time.Duration) fault {
+		restart := func() {
+			end(agent, syscall.SIGKILL)
+			agent.Skew(skew).Start()
 		}
+		return fault{kind: "clock", name: name, begin: restart, shortest: 3 * time.Second, longest: 4 * time.Second}
 	}
-	kill := fault{"kill -9", end(syscall.SIGKILL), start, 0, 3 * time.Second}
-	return []fault{
-		kill,
-		{freeze, p.Freeze, p.Thaw, frozen, frozen + 3*time.Second},
-		kill,
-		{"SIGTERM", end(syscall.SIGTERM), start, 0, 5 * time.Second},
-	}
+	return []fault{clock("clock 2 hours fast", fastClock), kill, freeze, clock("clock 8 days slow", slowClock), kill, stop}
+}
+
+func indexerFaults(indexer *harness.Program, turn func(context.Context) (func(), error)) []fault {
+	kill, freeze, stop := programFaults("indexer", indexer, sessionTimeout+time.Second)
+	freeze.name += " past the session timeout"
+	kill.turn, freeze.turn, stop.turn = turn, turn, turn
+	return []fault{kill, freeze, stop}
 }
 
 func linkFaults(link *harness.Link) []fault {
+	slow := func(delay time.Duration) func() { return func() { link.Slow(delay) } }
+	deaf := func(lose bool) func() { return func() { link.LoseReplies(lose) } }
 	return []fault{
-		{"cut", link.Cut, func() {}, 0, 0},
-		{"down", link.Down, link.Up, 0, 2 * time.Second},
-		{"slow", func() { link.Slow(150 * time.Millisecond) }, func() { link.Slow(0) }, time.Second, 4 * time.Second},
-		{"replies lost", func() { link.LoseReplies(true) }, func() { link.LoseReplies(false) }, 300 * time.Millisecond, 1500 * time.Millisecond},
+		{kind: "link", name: "cut", begin: link.Cut},
+		{kind: "link", name: "down", begin: link.Down, end: link.Up, longest: 2 * time.Second},
+		{kind: "link", name: "slow", begin: slow(150 * time.Millisecond), end: slow(0), shortest: time.Second, longest: 4 * time.Second},
+		{kind: "link", name: "replies lost", begin: deaf(true), end: deaf(false), shortest: 300 * time.Millisecond, longest: 1500 * time.Millisecond},
 	}
 }
 
-func (r *run) serverFaults(ctx context.Context, server *servers.Server) []fault {
-	start := func() { r.clock.standStillFor(func() { r.rig.Must(server.Start(ctx)) }) }
-	return []fault{{"kill -9 and restart", func() { r.rig.Must(server.Kill()) }, start, time.Second, 4 * time.Second}}
-}
-
-// harass gives each fault an equal slot of the run, and begins it somewhere in the slot's first two thirds.
-func (r *run) harass(ctx context.Context, t target, random *rand.Rand) {
-	slot, first := r.duration/time.Duration(t.count), random.IntN(len(t.faults))
-	for i := range t.count {
-		f := t.faults[(first+i)%len(t.faults)]
-		if !r.clock.waitUntil(ctx, slot*time.Duration(i)+between(random, slot/10, slot*2/3)) {
-			return
-		}
-		r.inflict(ctx, t, f, between(random, f.shortest, f.longest))
+func (r *run) engineRestart(ctx context.Context) fault {
+	engine := r.set.Search()
+	return fault{
+		kind: "engine", name: "kill -9", shortest: time.Second, longest: 4 * time.Second,
+		begin: func() { r.rig.Must(engine.Kill()) },
+		end:   func() { r.clock.standStillFor(func() { r.rig.Must(engine.Start(ctx)) }) },
 	}
 }
 
-func (r *run) inflict(ctx context.Context, t target, f fault, length time.Duration) {
-	if t.away != nil {
-		t.away <- struct{}{}
-		defer func() { <-t.away }()
-	}
-	f.begin()
-	if sleep(ctx, length) {
-		f.end()
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.faults[t.kind+": "+f.name]++
-	if total := r.totalFaults(); total%20 == 0 {
-		r.say("%d faults so far", total)
-	}
-}
-
-func (r *run) totalFaults() (total int) {
-	for _, count := range r.faults {
-		total += count
-	}
-	return total
-}
-
-func (r *run) faultTable() string {
-	var table strings.Builder
-	for _, name := range slices.Sorted(maps.Keys(r.faults)) {
-		fmt.Fprintf(&table, "%6d  %s\n", r.faults[name], name)
-	}
-	return fmt.Sprintf("%s\n%d faults", &table, r.totalFaults())
-}
-
-func between(random *rand.Rand, shortest, longest time.Duration) time.Duration {
-	return shortest + time.Duration(random.Int64N(int64(longest-shortest)+1))
-}
-
-// sleep says whether the run goes on.
-func sleep(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(length):
-	}
-	return ctx.Err() == nil
+// writeFlood gives a new file tens of megabytes in one write.
+func (r *run) writeFlood() {
+	r.flood.Rotate()
+	r.flood.Write(r.floodEvents)
+	r.flood.Finish()
 }
