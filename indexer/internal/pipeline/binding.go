@@ -19,7 +19,7 @@ import (
 type Binding struct {
 	*pipeline
 	number int
-	file   route.File
+	file   *route.File
 	rules  regroup.Rules
 	zone   *time.Location
 	origin []constant // objects, with their members as ready JSON
@@ -37,7 +37,7 @@ type constant struct {
 func (s *Set) Bind(id chunk.StreamID, o *chunkpb.Origin) (*Binding, error) {
 	at := slices.IndexFunc(s.pipelines, func(p *pipeline) bool { return p.match.matches(o) })
 	p, path := s.pipelines[at], []byte(o.Path)
-	b := &Binding{pipeline: p, file: route.File{Stream: id.String(), Host: o.Host, Path: o.Path}, rules: p.rules, zone: timestamp.Zone(o.Timezone)}
+	b := &Binding{pipeline: p, file: &route.File{Stream: id.String(), Host: o.Host, Path: o.Path}, rules: p.rules, zone: timestamp.Zone(o.Timezone)}
 	if at < s.configured {
 		b.number = at + 1
 	}

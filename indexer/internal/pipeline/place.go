@@ -16,7 +16,7 @@ const filedWhenRead = "index: filed by its read time, past max_backfill_indices"
 func (p *Parser) route(ctx context.Context, text []byte) (index string, err error) {
 	e, b := &p.event, p.binding
 	p.place, err = b.router.Place(ctx, &p.memo, &route.Event{
-		Text: text, Fields: &e.Document, Time: e.Time, Read: e.ReadTime, File: &b.file, Offset: p.source.Offset,
+		Text: text, Fields: &e.Document, Time: e.Time, Read: e.ReadTime, File: b.file, Offset: p.source.Offset,
 	})
 	if p.place.Diversion == route.TooManyDates {
 		flag := []byte(filedWhenRead)

@@ -33,7 +33,7 @@ type Backfill struct {
 	Read                        time.Time
 }
 
-// File is where an event comes from.
+// File is where an event comes from. It must not change, since routers remember it by its address.
 type File struct{ Stream, Host, Path string }
 
 // unbounded admits everything.

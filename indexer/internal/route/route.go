@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"sync"
@@ -58,7 +57,7 @@ type Router struct {
 	log                    *zap.Logger
 
 	mu    sync.RWMutex
-	known map[string]Place // by a Memo's key
+	known map[question]Place
 }
 
 // Compile takes a resolver that refuses the fields that may differ on a replay. A nil admission admits everything.
@@ -68,7 +67,7 @@ func Compile(c Config, resolve condition.Resolver, admission Admission, log *zap
 	}
 	r := &Router{
 		maxValues: cmp.Or(c.MaxValues, defaultValues), maxBackfill: cmp.Or(c.MaxBackfill, defaultBackfill),
-		admission: admission, log: log, known: map[string]Place{},
+		admission: admission, log: log, known: map[question]Place{},
 	}
 	if r.maxValues < 0 {
 		return nil, config.At(errors.New("must be at least 1"), "max_index_values")
@@ -118,11 +117,25 @@ func (r *Router) Prefixes() (prefixes []string) {
 	return prefixes
 }
 
+// situation is all that an event's place depends on, but for the values in its name.
+type situation struct {
+	target    *target
+	own, read int64 // days
+	file      *File
+	earned    uint64
+}
+
+// question is a situation with its values, and without the file where that has no say.
+type question struct {
+	situation
+	values string
+}
+
 // Memo is one goroutine's last result, which the next event mostly shares.
 type Memo struct {
-	router    *Router
-	key, last []byte
-	place     Place
+	situation     situation
+	values, spare []byte
+	place         Place
 }
 
 // Place says where an event is filed. It fails only if the Admission does.
@@ -131,47 +144,45 @@ func (r *Router) Place(ctx context.Context, m *Memo, e *Event) (Place, error) {
 	for r.targets[chosen].when != nil && !r.targets[chosen].when.Holds(e.Text, e.Fields) {
 		chosen++
 	}
-	t := r.targets[chosen]
-	m.key = appendKey(m.key[:0], chosen, t.name, e)
-	if m.router == r && bytes.Equal(m.key, m.last) {
-		return m.place, nil
-	}
-	r.mu.RLock()
-	place, known := r.known[string(m.key)]
-	r.mu.RUnlock()
-	if !known {
-		var err error
-		if place, err = r.decide(ctx, t, e); err != nil {
-			return Place{}, err
-		}
-		r.remember(string(m.key), place)
-	}
-	m.router, m.place, m.key, m.last = r, place, m.last, m.key
-	return place, nil
-}
-
-// appendKey appends all that the event's place depends on.
-func appendKey(key []byte, chosen int, n *name, e *Event) []byte {
-	own, read := e.days()
-	key = binary.LittleEndian.AppendUint64(key, uint64(own)<<32|uint64(chosen))
-	key = binary.LittleEndian.AppendUint64(key, uint64(read))
-	for _, field := range n.fields {
+	now := situation{target: r.targets[chosen], file: e.File, earned: e.earned()}
+	now.own, now.read = e.days()
+	values := m.spare[:0]
+	for _, field := range now.target.name.fields {
 		value, _ := e.Fields.Value(field)
 		value = value[:min(len(value), maxName+1)]
-		key = append(append(key, byte(len(value))), value...)
+		values = append(append(values, byte(len(value))), value...)
 	}
-	if timely(own, read) {
-		return key
+	m.spare = values
+	if now == m.situation && bytes.Equal(values, m.values) {
+		return m.place, nil
 	}
-	key = binary.LittleEndian.AppendUint64(key, e.earned())
-	return append(append(key, e.File.Stream...), e.File.Host...)
+	place, err := r.recall(ctx, now, values, e)
+	if err == nil {
+		*m = Memo{situation: now, values: values, spare: m.values, place: place}
+	}
+	return place, err
 }
 
-func (r *Router) remember(key string, place Place) {
+// recall decides each place once for all goroutines.
+func (r *Router) recall(ctx context.Context, now situation, values []byte, e *Event) (Place, error) {
+	if timely(now.own, now.read) {
+		now.file, now.earned = nil, 0
+	}
+	r.mu.RLock()
+	place, known := r.known[question{now, string(values)}]
+	r.mu.RUnlock()
+	if known {
+		return place, nil
+	}
+	place, err := r.decide(ctx, now.target, e)
+	if err != nil {
+		return Place{}, err
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if len(r.known) >= remembered {
 		clear(r.known)
 	}
-	r.known[key] = place
+	r.known[question{now, string(values)}] = place
+	return place, nil
 }
