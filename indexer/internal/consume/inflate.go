@@ -16,39 +16,66 @@ import (
 	"github.com/tailrace-logs/tailrace/proto/statepb"
 )
 
-// maxBatchBytes is the most that one record batch may decompress to. An agent's are about 1 MiB.
-const maxBatchBytes = 16 << 20
+const (
+	// maxBatchBytes is the most that one record batch may decompress to. An agent's are about 1 MiB.
+	maxBatchBytes = 16 << 20
+	// smallBatchBytes is the most for a batch that counts as a quiet partition's.
+	smallBatchBytes = 128 << 10
+)
 
 var errBudgetSpent = errors.New("this poll's share of memory is spent")
 
 // inflater bounds what one poll decompresses. Fetch limits count compressed
 // bytes, and a log that repeats itself shrinks a thousandfold. The client keeps
 // the batches before a refused one, and fetches that one again.
+//
+// Small batches have a further quarter of the limit to themselves. Otherwise a partition
+// that comes after a flood in the broker's answer would be refused time after time.
 type inflater struct {
-	kgo.Decompressor
-	limit int64
-	used  atomic.Int64
+	large, small    kgo.Decompressor
+	limit           atomic.Int64
+	used, usedSmall atomic.Int64
 }
 
 func newInflater(limit int64, maxBatch int) (*inflater, error) {
+	large, errLarge := newDecompressor(maxBatch)
+	small, errSmall := newDecompressor(min(maxBatch, smallBatchBytes))
+	i := &inflater{large: large, small: small}
+	i.limit.Store(limit)
+	return i, errors.Join(errLarge, errSmall)
+}
+
+func newDecompressor(maxBatch int) (kgo.Decompressor, error) {
 	// Only a client makes a decompressor that has a size limit. This one never connects.
 	client, err := kgo.NewClient(kgo.MaxDecompressBatchBytes(maxBatch))
 	if err != nil {
 		return nil, err
 	}
 	defer client.Close()
-	return &inflater{Decompressor: client.OptValue(kgo.WithDecompressor).(kgo.Decompressor), limit: limit}, nil
+	return client.OptValue(kgo.WithDecompressor).(kgo.Decompressor), nil
 }
 
-func (i *inflater) renew() { i.used.Store(0) }
+func (i *inflater) renew() {
+	i.used.Store(0)
+	i.usedSmall.Store(0)
+}
 
 func (i *inflater) Decompress(compressed []byte, codec kgo.CompressionCodecType) ([]byte, error) {
-	if i.used.Load() >= i.limit {
+	limit := i.limit.Load()
+	if i.used.Load() < limit {
+		plain, err := i.large.Decompress(compressed, codec)
+		i.used.Add(int64(len(plain)))
+		return plain, err
+	}
+	if i.usedSmall.Load() >= limit/4 {
 		return nil, errBudgetSpent
 	}
-	plain, err := i.Decompressor.Decompress(compressed, codec)
-	i.used.Add(int64(len(plain)))
-	return plain, err
+	plain, err := i.small.Decompress(compressed, codec)
+	if err != nil || i.usedSmall.Load()+int64(len(plain)) > limit/4 {
+		return nil, errBudgetSpent // if the batch is at fault, a later poll says so
+	}
+	i.usedSmall.Add(int64(len(plain)))
+	return plain, nil
 }
 
 // skipBatch moves past a batch that is too large, and gives the record that sets it aside.

@@ -19,16 +19,26 @@ const (
 	fewBytes     = 256 << 10
 	// recordOverhead is what a record takes in memory beside its key and value.
 	recordOverhead = 250
+	// partitionBytes is the most that one fetch takes of one partition, compressed.
+	partitionBytes = 1 << 20
 )
+
+// fetchBytes and inflateBytes bound one poll, before and after decompression, by the backlog's room.
+func fetchBytes(room int64) int32   { return int32(min(room/32, 16<<20)) }
+func inflateBytes(room int64) int64 { return room * 3 / 8 }
 
 func (s *session) poll(ctx context.Context, inflater *inflater) {
 	for s.backlog.wait(ctx) {
 		fetches := s.client.PollFetches(ctx)
+		s.backlog.pauseSlow(s.client)
 		inflater.renew() // for the fetch that this poll has set off
 		var bytes int64
 		fetches.EachPartition(func(p kgo.FetchTopicPartition) { bytes += s.dispatch(ctx, p) })
 		s.client.AllowRebalance()
-		if bytes < fewBytes {
+		room := s.backlog.room()
+		inflater.limit.Store(inflateBytes(room))
+		s.client.UpdateFetchMaxBytes(fetchBytes(room), min(fetchBytes(room), partitionBytes))
+		if bytes < min(fewBytes, int64(fetchBytes(room)/2)) {
 			select {
 			case <-ctx.Done():
 			case <-time.After(pollInterval):

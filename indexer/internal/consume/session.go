@@ -52,13 +52,12 @@ func (m *Member) runSession(ctx context.Context) error {
 	defer plain.Close()
 	s := &session{
 		Member: m, end: end, plain: plain, admin: kadm.NewClient(plain),
-		backlog: newBacklog(m.FetchBytes / 4), workers: map[partition.ID]*worker{},
+		backlog: newBacklog(m.FetchBytes), workers: map[partition.ID]*worker{},
 	}
 	if err := s.findTopics(ctx); err != nil {
 		return err
 	}
-	// Beside the backlog, one poll may have overfilled it and the client holds the next.
-	inflater, err := newInflater(m.FetchBytes*3/8, maxBatchBytes)
+	inflater, err := newInflater(inflateBytes(m.FetchBytes), maxBatchBytes)
 	if err != nil {
 		return err
 	}
@@ -101,9 +100,7 @@ func (s *session) join(inflater *inflater) (err error) {
 		kgo.SessionTimeout(s.SessionTimeout), kgo.HeartbeatInterval(min(time.Second, s.SessionTimeout/3)),
 		kgo.DisableAutoCommit(), kgo.BlockRebalanceOnPoll(), kgo.KeepControlRecords(),
 		kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()), kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
-		// A newly assigned partition waits for the fetch in flight.
-		kgo.FetchMaxWait(500*time.Millisecond),
-		kgo.FetchMaxBytes(int32(min(s.FetchBytes/32, 16<<20))), kgo.WithDecompressor(inflater),
+		kgo.FetchMaxWait(fetchWait), kgo.FetchMaxBytes(fetchBytes(s.FetchBytes)), kgo.WithDecompressor(inflater),
 		kgo.OnOffsetsFetched(s.assign), kgo.AdjustFetchOffsetsFn(s.adjust),
 		kgo.WithHooks(groupHook{s}),
 		// Unlike assign, this is called for a replica that gets no partition too.
