@@ -16,6 +16,8 @@ type Batch struct {
 	Prefix string
 	// ReadTime becomes that of the writes that are added from now on.
 	ReadTime int64
+	// Sender names the partition, since partitions take turns. A batch without one has a turn of its own.
+	Sender string
 
 	shared shared
 }

@@ -1,8 +1,8 @@
 // Package elastic writes documents and state to Elasticsearch or OpenSearch.
 //
 // A Write makes sure of its templates and indices (templates.go, indices.go),
-// joins other writes in bulk requests (queue.go, pace.go, bulk.go), and repeats
-// what failed. verdict.go alone decides what an answer means.
+// joins other writes in bulk requests (queue.go, turns.go, pace.go, ramp.go, bulk.go),
+// and repeats what failed. verdict.go alone decides what an answer means.
 package elastic
 
 import (

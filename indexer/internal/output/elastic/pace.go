@@ -15,6 +15,7 @@ const (
 type pace struct {
 	ceiling        Bulk
 	bytes, flights int
+	ramp           ramp
 	// lowered is the time of the last cut. Requests from before it say nothing new.
 	lowered time.Time
 	// failedBytes is the size that was last too large, or 0 once one as large has passed.
@@ -26,11 +27,17 @@ type pace struct {
 }
 
 func newPace(ceiling Bulk) pace {
-	return pace{ceiling: ceiling, bytes: int(ceiling.MaxBytes), flights: ceiling.MaxInFlight, hold: shortestHold}
+	return pace{ceiling: ceiling, bytes: int(ceiling.MaxBytes), flights: ceiling.MaxInFlight, ramp: newRamp(int(ceiling.MaxBytes)), hold: shortestHold}
 }
+
+// requestBytes is the size that the cluster both accepts and answers promptly.
+func (p *pace) requestBytes() int { return min(p.bytes, p.ramp.bytes()) }
 
 func (p *pace) learn(r *request, answer reply, now time.Time) {
 	f := answer.fault
+	if f == nil && !r.retried && !r.state {
+		p.ramp.learn(r, now)
+	}
 	switch {
 	case f != nil && (f.verdict == tooLarge || f.verdict == cut):
 		if r.ops > 1 {

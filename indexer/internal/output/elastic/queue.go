@@ -1,6 +1,7 @@
 package elastic
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sort"
@@ -19,8 +20,9 @@ type queue struct {
 	post    func(context.Context, *request) reply
 	metrics *metrics
 
-	mu      sync.Mutex // also guards each job
+	mu      sync.Mutex // also guards each job and sender
 	pace    pace
+	senders senders
 	waiting []*job
 	flying  map[*request]context.CancelFunc
 	timer   *time.Timer
@@ -30,7 +32,8 @@ type queue struct {
 type job struct {
 	batch  *output.Batch
 	unsent []span
-	lane   lane
+	sender *sender
+	asked  lane
 	since  time.Time
 	// requests counts those that hold a piece of the batch.
 	requests int
@@ -38,8 +41,12 @@ type job struct {
 	outcome
 }
 
-// lane keeps retries and state in requests of their own, since a request is as slow as its slowest shard.
-type lane struct{ retried, state bool }
+func (j *job) unsentBytes() (bytes int) {
+	for _, s := range j.unsent {
+		bytes += piece{j, s}.bytes()
+	}
+	return bytes
+}
 
 type outcome struct {
 	failures []failure
@@ -47,12 +54,19 @@ type outcome struct {
 	fresh []string
 }
 
+func (o *outcome) hasRetries() bool {
+	return o != nil && slices.ContainsFunc(o.failures, func(f failure) bool { return !f.final() })
+}
+
 type piece struct {
 	job *job
 	span
 }
 
+func (p piece) bytes() int { return len(p.job.batch.Lines(p.first, p.end)) }
+
 type request struct {
+	lane
 	pieces     []piece
 	bytes, ops int
 	started    time.Time
@@ -67,7 +81,7 @@ type reply struct {
 }
 
 func newQueue(limits Bulk, post func(context.Context, *request) reply, m *metrics) *queue {
-	q := &queue{flush: limits.Flush, post: post, metrics: m, pace: newPace(limits), flying: map[*request]context.CancelFunc{}}
+	q := &queue{flush: limits.Flush, post: post, metrics: m, pace: newPace(limits), senders: senders{}, flying: map[*request]context.CancelFunc{}}
 	q.timer = time.AfterFunc(0, func() {
 		q.mu.Lock()
 		defer q.mu.Unlock()
@@ -84,8 +98,11 @@ func (q *queue) send(ctx context.Context, batch *output.Batch, spans []span, lan
 	if ctx.Err() != nil {
 		return outcome{failures: []failure{{spans[0], interrupted}}}
 	}
-	j := &job{batch: batch, unsent: spans, lane: lane, since: time.Now(), done: make(chan struct{})}
+	j := &job{batch: batch, unsent: spans, asked: lane, since: time.Now(), done: make(chan struct{})}
 	q.mu.Lock()
+	j.sender = q.senders.named(batch.Sender)
+	j.sender.unsent += j.unsentBytes()
+	j.asked.quiet = j.sender.unsent+j.sender.flying <= quietBytes
 	q.waiting = append(q.waiting, j)
 	q.dispatch()
 	q.mu.Unlock()
@@ -115,6 +132,7 @@ func (q *queue) callOff(j *job) {
 
 // abandon fails what is unsent of a job that has left the queue.
 func (j *job) abandon(f *fault) {
+	j.sender.unsent -= j.unsentBytes()
 	for _, s := range j.unsent {
 		j.failures = append(j.failures, failure{s, f})
 	}
@@ -129,12 +147,8 @@ func (j *job) finishIfIdle() {
 }
 
 func (q *queue) dispatch() {
-	for len(q.waiting) > 0 && len(q.flying) < q.pace.flights {
-		if wait := q.flush - time.Since(q.waiting[0].since); wait > 0 && len(q.flying) > 0 && !q.enoughWaits() {
-			q.timer.Reset(wait)
-			return
-		}
-		r := q.gather()
+	for jobs := q.due(); len(jobs) > 0; jobs = q.due() {
+		r := q.gather(jobs)
 		ctx, cancel := context.WithCancel(context.Background())
 		q.flying[r] = cancel
 		go func() {
@@ -144,28 +158,68 @@ func (q *queue) dispatch() {
 	}
 }
 
-func (q *queue) enoughWaits() bool {
-	lacking := min(q.pace.bytes, worthSending)
-	for _, j := range q.waiting {
-		for _, s := range j.unsent {
-			if lacking -= len(j.batch.Lines(s.first, s.end)); lacking <= 0 {
-				return true
+// due gives the jobs of a lane whose request should go now, or else sets the timer.
+func (q *queue) due() []*job {
+	soonest := time.Duration(0)
+	for ready := q.inTurn(); len(ready) > 0; {
+		var jobs, others []*job
+		for _, j := range ready {
+			if j.lane() == ready[0].lane() {
+				jobs = append(jobs, j)
+			} else {
+				others = append(others, j)
 			}
 		}
+		wait := q.waitForCompany(jobs)
+		if wait <= 0 {
+			return jobs
+		}
+		ready, soonest = others, min(wait, cmp.Or(soonest, wait))
 	}
-	return false
+	if soonest > 0 {
+		q.timer.Reset(soonest)
+	}
+	return nil
 }
 
-// gather fills a request from the oldest job on.
-func (q *queue) gather() *request {
-	r, lane := &request{started: time.Now()}, q.waiting[0].lane
-	for _, j := range q.waiting {
-		if j.lane == lane && !r.take(j, q.pace.bytes) {
+// waitForCompany says how much longer a lane's jobs should wait for more. They do so only behind a request of that lane.
+func (q *queue) waitForCompany(jobs []*job) time.Duration {
+	behind, bytes, wait := false, 0, q.flush
+	for r := range q.flying {
+		behind = behind || r.lane == jobs[0].lane()
+	}
+	for _, j := range jobs {
+		bytes, wait = bytes+j.unsentBytes(), min(wait, q.flush-time.Since(j.since))
+	}
+	if !behind || bytes >= min(q.pace.requestBytes(), worthSending) {
+		return 0
+	}
+	return wait
+}
+
+// gather fills a request from the first job on.
+func (q *queue) gather(jobs []*job) *request {
+	r := &request{lane: jobs[0].lane(), started: time.Now()}
+	for _, j := range jobs {
+		if !r.take(j, q.pace.requestBytes()) {
 			break
 		}
 	}
+	for _, p := range r.pieces {
+		p.job.sender.unsent -= p.bytes()
+		r.count(p, 1)
+	}
 	q.waiting = slices.DeleteFunc(q.waiting, func(j *job) bool { return len(j.unsent) == 0 })
 	return r
+}
+
+// count adds a piece to what is in flight, or with a sign of -1 takes it away.
+func (r *request) count(p piece, sign int) {
+	p.job.requests += sign
+	p.job.sender.flying += sign * p.bytes()
+	if r.quiet {
+		p.job.sender.quietFlying += sign
+	}
 }
 
 // take adds as much of j as limit allows, but at least one operation to an
@@ -182,7 +236,6 @@ func (r *request) take(j *job, limit int) bool {
 		}
 		r.pieces = append(r.pieces, piece{j, span{s.first, s.first + n}})
 		r.bytes, r.ops = r.bytes+len(j.batch.Lines(s.first, s.first+n)), r.ops+n
-		j.requests++
 		if s.first += n; s.first == s.end {
 			j.unsent = j.unsent[1:]
 		}
@@ -195,16 +248,20 @@ func (q *queue) land(r *request, answer reply) {
 	defer q.mu.Unlock()
 	delete(q.flying, r)
 	q.pace.learn(r, answer, time.Now())
-	q.metrics.byteLimit.Set(float64(q.pace.bytes))
+	q.metrics.byteLimit.Set(float64(q.pace.requestBytes()))
 	q.metrics.flightLimit.Set(float64(q.pace.flights))
 	for j, o := range answer.outcomes {
 		j.failures, j.fresh = append(j.failures, o.failures...), append(j.fresh, o.fresh...)
 	}
 	for _, p := range r.pieces {
+		p.job.sender.failing = false
+	}
+	for _, p := range r.pieces {
 		if answer.fault != nil {
 			p.job.failures = append(p.job.failures, failure{p.span, answer.fault})
 		}
-		p.job.requests--
+		p.job.sender.failing = p.job.sender.failing || answer.outcomes[p.job].hasRetries()
+		r.count(p, -1)
 		p.job.finishIfIdle()
 	}
 	if answer.fault != nil && (answer.fault.ofNode() || answer.fault.verdict == busy) {
