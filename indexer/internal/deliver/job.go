@@ -2,6 +2,7 @@ package deliver
 
 import (
 	"context"
+	"math/bits"
 	"slices"
 	"sync"
 	"time"
@@ -18,7 +19,10 @@ type job struct {
 	writes  []write
 	deletes []deletion
 	letters []*statepb.DeadLetter
-	size    int64
+
+	// inputBytes is what the job keeps of its records, and bodyBytes an estimate of its rendered body.
+	inputBytes, bodyBytes int
+	charged               int64 // to its writer's account
 
 	*rendered // only while the job runs, so that the bodies in use are few and stay in the processor's cache
 }
@@ -39,22 +43,48 @@ type deletion struct {
 }
 
 var (
-	jobs   = sync.Pool{New: func() any { return new(job) }}
-	bodies = sync.Pool{New: func() any { return new(rendered) }}
+	jobs = sync.Pool{New: func() any { return new(job) }}
+	// bodies are kept by the power of two of their expected size, so that a small job does not hold a large one.
+	bodies [bits.UintSize + 1]sync.Pool
 )
+
+func (j *job) bodies() *sync.Pool { return &bodies[bits.Len(uint(j.bodyBytes))] }
+
+func (j *job) charge(bodyBytes int) int64 { return int64(jobOverhead + j.inputBytes + bodyBytes) }
+
+// takeBody gives the job a body of the size that it expects. Growing one by appends would
+// allocate and copy it several times over.
+func (j *job) takeBody() {
+	j.rendered, _ = j.bodies().Get().(*rendered)
+	if j.rendered == nil {
+		j.rendered = new(rendered)
+	}
+	j.batch.Body = slices.Grow(j.batch.Body, j.bodyBytes)
+}
+
+// chargeBody replaces the estimate. Escapes, added fields and errors can make a body many times its input.
+func (j *job) chargeBody(w *Writer) {
+	charge := j.charge(cap(j.batch.Body))
+	w.account.adjust(charge - j.charged)
+	j.charged = charge
+}
 
 // recycle is for a job that has run, and so has a body.
 func (j *job) recycle() {
 	j.batch.Reset()
 	j.batched = j.batched[:0]
-	bodies.Put(j.rendered)
+	j.bodies().Put(j.rendered)
 	clear(j.writes)
 	*j = job{writes: j.writes[:0]}
 	jobs.Put(j)
 }
 
-func (j *job) run(w *Writer, earlier <-chan struct{}) error {
-	if err := j.write(w.ctx, w.pool); err != nil {
+// run gives the renderer back to the pool.
+func (j *job) run(w *Writer, renderer *render.Renderer, earlier <-chan struct{}) error {
+	if err := j.render(w, renderer); err != nil {
+		return err
+	}
+	if err := j.write(w); err != nil {
 		return err
 	}
 	if len(j.deletes) > 0 {
@@ -72,11 +102,11 @@ func (j *job) run(w *Writer, earlier <-chan struct{}) error {
 	return w.pool.deadLetters.Put(w.ctx, j.letters)
 }
 
-func (j *job) write(ctx context.Context, p *Pool) error {
-	if err := j.render(ctx, p); err != nil || len(j.batched) == 0 {
-		return err
+func (j *job) write(w *Writer) error {
+	if len(j.batched) == 0 {
+		return nil
 	}
-	first := j.batched[0]
+	ctx, p, first := w.ctx, w.pool, j.batched[0]
 	refusals, err := p.output.Write(ctx, first.stream.Schema, &j.batch)
 	if err != nil {
 		return err
@@ -89,6 +119,7 @@ func (j *job) write(ctx context.Context, p *Pool) error {
 	if err := j.renderMisfits(ctx, p, refusals); err != nil || len(j.batched) == 0 {
 		return err
 	}
+	j.chargeBody(w)
 	refusals, err = p.output.Write(ctx, first.stream.Schema, &j.batch)
 	for _, refusal := range refusals {
 		j.refuse(refusal, j.batched[refusal.Op], j.batch.Ops[refusal.Op].Index)
@@ -97,16 +128,11 @@ func (j *job) write(ctx context.Context, p *Pool) error {
 	return err
 }
 
-func (j *job) render(ctx context.Context, p *Pool) error {
-	renderer, err := p.takeRenderer(ctx)
-	if err != nil {
-		return err
-	}
+func (j *job) render(writer *Writer, renderer *render.Renderer) error {
+	ctx, p := writer.ctx, writer.pool
 	defer func() { p.renderers <- renderer }()
-	j.rendered = bodies.Get().(*rendered)
-	j.batch.Prefix = p.Prefix
-	// Growing a large body by appends would allocate and copy it several times over.
-	j.batch.Body = slices.Grow(j.batch.Body, int(j.size))
+	j.takeBody()
+	j.batch.Prefix, j.batch.Sender = p.Prefix, writer.name
 	failed := 0
 	for i := range j.writes {
 		w := &j.writes[i]
@@ -126,6 +152,7 @@ func (j *job) render(ctx context.Context, p *Pool) error {
 			p.diverted[why].Inc()
 		}
 	}
+	j.chargeBody(writer)
 	p.failed.Add(float64(failed))
 	p.dropped.Add(float64(len(j.writes) - len(j.batched)))
 	return nil

@@ -1,4 +1,4 @@
-// Package deliver renders and writes documents in parallel, under one byte budget.
+// Package deliver renders and writes documents in parallel, under a byte budget that partitions share fairly.
 package deliver
 
 import (
@@ -8,7 +8,6 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/render"
@@ -28,8 +27,7 @@ type Pool struct {
 
 	output      output.Output
 	deadLetters DeadLetters
-	limit       int64
-	budget      *semaphore.Weighted
+	budget      budget
 	renderers   chan *render.Renderer // one for each core
 	finished    atomic.Uint64
 
@@ -45,7 +43,7 @@ func NewPool(out output.Output, deadLetters DeadLetters, limit int64, registry p
 		return metrics.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
 	}
 	p := &Pool{
-		output: out, deadLetters: deadLetters, limit: limit, budget: semaphore.NewWeighted(limit),
+		output: out, deadLetters: deadLetters, budget: budget{limit: limit},
 		renderers: make(chan *render.Renderer, runtime.GOMAXPROCS(0)),
 
 		documents: counter("tailrace_indexer_documents_total", "Document writes, with rewrites of events that grew."),

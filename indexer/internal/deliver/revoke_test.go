@@ -31,20 +31,21 @@ func TestAWriterEndsWhileOthersHoldEveryRenderer(t *testing.T) {
 		stream, err := render.Bind(rules, chunk.StreamID{1}, origin)
 		must(t, err)
 		pool := NewPool(nil, nil, 64<<20, nil)
-		send := func(ctx context.Context, partition int) *Writer {
+		send := func(ctx context.Context, partition int) <-chan error {
 			writer := pool.NewWriter(ctx, "logs", int32(partition))
 			writer.Write(stream, &regroup.Span{Raw: []byte("line\n")})
-			writer.Send()
+			drained := make(chan error, 1)
+			go func() { drained <- writer.Drain() }()
 			synctest.Wait()
-			return writer
+			return drained
 		}
 		for partition := range cap(pool.renderers) {
 			send(t.Context(), partition)
 		}
 		ctx, revoke := context.WithCancel(t.Context())
-		writer := send(ctx, cap(pool.renderers))
+		drained := send(ctx, cap(pool.renderers))
 		revoke()
-		if err := writer.Drain(); !errors.Is(err, context.Canceled) {
+		if err := <-drained; !errors.Is(err, context.Canceled) {
 			t.Errorf("got %v", err)
 		}
 	})

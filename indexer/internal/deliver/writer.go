@@ -2,6 +2,7 @@ package deliver
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
@@ -14,18 +15,23 @@ const (
 	jobBytes = 1 << 20
 	// documentOverhead is about what a document takes beside its text and origin.
 	documentOverhead = 500
+	// jobOverhead is about what a job's goroutine takes, which counts when a trickle of small jobs is stuck.
+	jobOverhead = 16 << 10
 )
 
 // Writer gathers one partition's results into jobs, which run in parallel.
-// Its methods block while the budget is spent, and belong to one goroutine.
+// Its methods block while its part of the budget is spent, and belong to one goroutine.
 type Writer struct {
 	pool      *Pool
+	account   *account
+	name      string
 	ctx       context.Context //nolint:containedctx // ends the writer and its jobs
 	fail      context.CancelCauseFunc
 	topic     string
 	partition int32
 
 	gathering *job            // nil while there is nothing, so that an idle partition holds no memory
+	jobSize   int64           // at which it is sent
 	finished  <-chan struct{} // closes when every job sent so far has ended
 }
 
@@ -34,39 +40,44 @@ func (p *Pool) NewWriter(ctx context.Context, topic string, partition int32) *Wr
 	none := make(chan struct{})
 	close(none)
 	ctx, fail := context.WithCancelCause(ctx)
-	return &Writer{pool: p, ctx: ctx, fail: fail, topic: topic, partition: partition, finished: none}
+	return &Writer{
+		pool: p, account: p.budget.open(ctx), name: fmt.Sprintf("%s/%d", topic, partition),
+		ctx: ctx, fail: fail, topic: topic, partition: partition, finished: none,
+	}
 }
 
 // Write takes a document. Those between two drains must share their rules.
 func (w *Writer) Write(stream *render.Stream, span *regroup.Span) {
 	j := w.job()
 	j.writes = append(j.writes, write{stream, *span})
-	w.grow(2*len(span.Raw) + len(stream.Origin) + documentOverhead)
+	w.grow(len(span.Raw), len(span.Raw)+len(stream.Origin)+documentOverhead)
 }
 
 // Delete takes a delete, which waits for every earlier write.
 func (w *Writer) Delete(stream *render.Stream, address output.Address) {
 	j := w.job()
 	j.deletes = append(j.deletes, deletion{stream, address})
-	w.grow(documentOverhead)
+	w.grow(0, documentOverhead)
 }
 
 // SetAside takes a dead letter.
 func (w *Writer) SetAside(letter *statepb.DeadLetter) {
 	j := w.job()
 	j.letters = append(j.letters, letter)
-	w.grow(2*letter.SizeVT() + documentOverhead)
+	w.grow(2*letter.SizeVT()+documentOverhead, 0)
 }
 
 func (w *Writer) job() *job {
 	if w.gathering == nil {
-		w.gathering = jobs.Get().(*job)
+		w.gathering, w.jobSize = jobs.Get().(*job), w.pool.budget.jobSize()
 	}
 	return w.gathering
 }
 
-func (w *Writer) grow(bytes int) {
-	if w.gathering.size += int64(bytes); w.gathering.size >= jobBytes {
+func (w *Writer) grow(input, body int) {
+	j := w.gathering
+	j.inputBytes, j.bodyBytes = j.inputBytes+input, j.bodyBytes+body
+	if int64(j.inputBytes+j.bodyBytes) >= w.jobSize {
 		w.Send()
 	}
 }
@@ -74,23 +85,31 @@ func (w *Writer) grow(bytes int) {
 // Send starts the job that has been gathered.
 func (w *Writer) Send() {
 	j := w.gathering
-	if w.gathering = nil; j == nil {
+	if j == nil {
 		return
 	}
-	charge := min(j.size, w.pool.limit)
-	if w.pool.budget.Acquire(w.ctx, charge) != nil {
+	w.gathering, j.charged = nil, j.charge(j.bodyBytes)
+	if w.account.acquire(w.ctx, j.charged) != nil {
+		return
+	}
+	// Waiting here gives each partition one place in the line for a core. It also means
+	// that a job's true size is charged before more than a few others can follow it.
+	renderer, err := w.pool.takeRenderer(w.ctx)
+	if err != nil {
+		w.account.adjust(-j.charged)
 		return
 	}
 	earlier, finished := w.finished, make(chan struct{})
 	w.finished = finished
 	go func() {
-		if err := j.run(w, earlier); err != nil {
+		err := j.run(w, renderer, earlier)
+		w.account.adjust(-j.charged)
+		if err != nil {
 			w.fail(err) // so that no checkpoint passes what it left unwritten
 		} else {
 			w.pool.finished.Add(1)
 			j.recycle()
 		}
-		w.pool.budget.Release(charge)
 		<-earlier
 		close(finished)
 	}()
