@@ -185,6 +185,7 @@ func (t *Tailer) pack(l *lane, p piece) {
 }
 
 // partitionFor keeps a host's streams together, so that they compress together, and moves hot files on.
+// Those stay out of the host's own partition, where its other files would wait behind them.
 func (t *Tailer) partitionFor(s *stream, partitions int32) int32 {
 	var former *stream
 	for _, other := range t.families.at(s.Home) {
@@ -192,13 +193,18 @@ func (t *Tailer) partitionFor(s *stream, partitions int32) int32 {
 			former = other
 		}
 	}
+	home := int32(crc32.ChecksumIEEE([]byte(t.config.Host)) % uint32(partitions))
 	switch {
 	case former != nil && former.Length >= hotStream:
-		return (former.Partition + 1) % partitions
-	case s.behind() >= hotStream:
-		return rand.N(partitions)
+		next := (former.Partition + 1) % partitions
+		if next == home {
+			next = (next + 1) % partitions
+		}
+		return next
+	case s.behind() >= hotStream && partitions > 1:
+		return (home + 1 + rand.N(partitions-1)) % partitions
 	}
-	return int32(crc32.ChecksumIEEE([]byte(t.config.Host)) % uint32(partitions))
+	return home
 }
 
 // unload takes the news that Kafka has a lane's load.
