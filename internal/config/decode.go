@@ -31,9 +31,6 @@ func conform(node *yaml.Node, t reflect.Type) error {
 		t = t.Elem()
 	}
 	if node.Kind == yaml.AliasNode {
-		if contains(node.Alias, node) {
-			return atNode(node, errors.New("this alias is inside its own anchor; remove it"))
-		}
 		*node = *node.Alias
 	}
 	if node.Tag == "!!null" {
@@ -62,10 +59,6 @@ func conform(node *yaml.Node, t reflect.Type) error {
 		return nil
 	}
 	return conformScalar(node, t)
-}
-
-func contains(tree, node *yaml.Node) bool {
-	return tree == node || slices.ContainsFunc(tree.Content, func(child *yaml.Node) bool { return contains(child, node) })
 }
 
 func wrap(node *yaml.Node, kind yaml.Kind, before ...*yaml.Node) {

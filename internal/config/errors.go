@@ -40,6 +40,7 @@ func atNode(node *yaml.Node, err error) error {
 
 // Unknown refuses a name, and offers the nearest valid one or else all of a short list.
 func Unknown(kind, name string, valid []string) error {
+	name = name[:min(len(name), maxQuoted)]
 	distance := func(candidate string) int {
 		return levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate))
 	}

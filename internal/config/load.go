@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
@@ -20,7 +19,7 @@ type Validator interface{ Validate() error }
 
 // Load decodes the file over the defaults that into already holds, and validates it.
 func Load(path string, into Validator) error {
-	raw, err := os.ReadFile(path)
+	raw, err := ReadFile(path)
 	if err != nil {
 		return fmt.Errorf("cannot read the config: %w", err)
 	}
@@ -40,7 +39,7 @@ func Parse(name string, raw []byte, into Validator) error {
 	if err == nil {
 		err = into.Validate()
 	}
-	return locate(name, root, err)
+	return firstFaults(locate(name, root, err))
 }
 
 func parse(raw []byte) (*yaml.Node, error) {
@@ -62,5 +61,12 @@ func parse(raw []byte) (*yaml.Node, error) {
 		return nil, err
 	}
 	root := document.Content[0]
-	return root, variables.expand(root)
+	if variables.size() > maxBytes {
+		return root, fmt.Errorf("its environment variables hold more than %v in all; shorten them", Size(maxBytes))
+	}
+	if err := variables.expand(root); err != nil {
+		return root, err
+	}
+	_, err = extents{}.measure(root)
+	return root, err
 }

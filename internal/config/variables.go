@@ -28,6 +28,14 @@ func hideVariables(text []byte) ([]byte, variables) {
 	return text, found
 }
 
+// size is the number of bytes that the environment adds to the file.
+func (v variables) size() (bytes int) {
+	for _, found := range v {
+		bytes += len(os.Getenv(found[1]))
+	}
+	return bytes
+}
+
 func (v variables) expand(node *yaml.Node) (err error) {
 	for _, child := range node.Content {
 		if err := v.expand(child); err != nil {
