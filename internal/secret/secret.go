@@ -1,25 +1,31 @@
-// Package secret reads passwords, tokens and certificates from files. No error repeats their content.
+// Package secret reads passwords, tokens and certificates from files. No error repeats their
+// content, nor the name of a file that cannot be read, since that may be the secret in the wrong key.
 package secret
 
 import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"os"
+	"io/fs"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/tailrace-logs/tailrace/internal/config"
 )
 
 // Text reads a file that may start with a byte order mark.
 func Text(file string) ([]byte, error) {
-	if strings.Contains(file, "-----BEGIN") { // Beats take a key in place of its path, and the system's error would repeat it
+	if strings.Contains(file, "-----BEGIN") { // Beats take a key in place of its path
 		return nil, errors.New("PEM text stands where a path belongs; save it in a file, and name that")
 	}
-	raw, err := os.ReadFile(file)
+	raw, err := config.ReadFile(file)
+	if named, ok := errors.AsType[*fs.PathError](err); ok {
+		err = named.Err
+	}
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w; a key that ends in _file takes the path of a readable file (its value is not shown, in case it is the secret itself)", err)
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
 	return text, err
