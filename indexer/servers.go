@@ -2,8 +2,6 @@ package main
 
 import (
 	"errors"
-	"os"
-	"runtime/debug"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -12,6 +10,7 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/consume"
 	"github.com/tailrace-logs/tailrace/indexer/internal/deadletter"
 	"github.com/tailrace-logs/tailrace/indexer/internal/events"
+	"github.com/tailrace-logs/tailrace/indexer/internal/heap"
 	"github.com/tailrace-logs/tailrace/indexer/internal/hold"
 	"github.com/tailrace-logs/tailrace/indexer/internal/offsets"
 	"github.com/tailrace-logs/tailrace/indexer/internal/output"
@@ -68,7 +67,7 @@ func (c configFlag) open(log *zap.Logger) (*servers, error) {
 
 // withKafka gives servers that have no output yet.
 func withKafka(loaded *settings.Settings, log *zap.Logger) (*servers, error) {
-	limitHeap(int64(loaded.Limits.Memory))
+	heap.Limit(int64(loaded.Limits.Memory))
 	s := &servers{Settings: loaded, log: log, outages: outage.NewTracker(log)}
 	client, err := s.Kafka.NewClient(consume.ClientName, s.outages)
 	if err != nil {
@@ -82,13 +81,6 @@ func (s *servers) close() {
 	s.kafka.Admin.Close()
 	if err := s.output.Close(); err != nil {
 		s.log.Warn("closing the output: " + err.Error())
-	}
-}
-
-// limitHeap gives the garbage collector a ceiling, unless the environment has one.
-func limitHeap(memory int64) {
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(memory*5/4 + 32<<20)
 	}
 }
 

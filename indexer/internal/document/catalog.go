@@ -33,6 +33,8 @@ const (
 	LogLogger
 	Error
 	ErrorMessage
+	// nowhere takes the log content that a full document has no room for, and stays empty.
+	nowhere
 	baseFields
 )
 
@@ -74,15 +76,20 @@ type entry struct {
 type Catalog struct {
 	entries []entry
 	byName  map[string]Field
+	// keys are the parts of every name, without the underscores that a clash adds to a key.
+	keys map[string]bool
+	// Needs, if set, picks further keys of log content that a step acts on.
+	Needs func(key []byte) bool
 }
 
 // NewCatalog gives a catalog of the base fields.
 func NewCatalog() *Catalog {
-	c := &Catalog{entries: []entry{base[Root]}, byName: map[string]Field{"": Root}}
-	for _, e := range base[Root+1:] {
+	c := &Catalog{entries: []entry{base[Root]}, byName: map[string]Field{"": Root}, keys: map[string]bool{}}
+	for _, e := range base[Root+1 : nowhere] {
 		f := c.intern(e.name)
 		c.entries[f].role = e.role
 	}
+	c.entries = append(c.entries, entry{depth: MaxDepth})
 	return c
 }
 
@@ -98,6 +105,7 @@ func (c *Catalog) intern(name string) Field {
 	})
 	c.entries[parent].children = append(c.entries[parent].children, f)
 	c.byName[name] = f
+	c.keys[strings.TrimRight(string(key), "_")] = true
 	return f
 }
 

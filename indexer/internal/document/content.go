@@ -21,19 +21,20 @@ const (
 // value where an object is or the reverse, gains an underscore.
 func (d *Document) Member(parent Field, key []byte, kind Kind) Field {
 	if len(key) > 0 && len(key) <= maxKey && isSimple(key) {
-		return d.slot(parent, key, kind)
+		return d.contentSlot(parent, key, kind)
 	}
-	for {
+	for parent != nowhere {
 		first, rest, nested := bytes.Cut(key, []byte("."))
 		if nested && d.Depth(parent)+1 >= MaxDepth {
 			first, nested = bytes.ReplaceAll(key, []byte("."), []byte("_")), false
 		}
 		if !nested {
-			return d.slot(parent, cleanKey(first), kind)
+			return d.contentSlot(parent, cleanKey(first), kind)
 		}
-		parent, key = d.slot(parent, cleanKey(first), Object), rest
+		parent, key = d.contentSlot(parent, cleanKey(first), Object), rest
 		d.Open(parent)
 	}
+	return nowhere
 }
 
 func isSimple(key []byte) bool {
@@ -55,8 +56,8 @@ func cleanKey(key []byte) []byte {
 	return key
 }
 
-// Element adds a place at the end of an array.
-func (d *Document) Element(array Field) Field { return d.add(array, nil) }
+// Element adds a place for log content at the end of an array.
+func (d *Document) Element(array Field) Field { return d.addContent(array, nil) }
 
 // Depth is the number of objects and arrays around the field.
 func (d *Document) Depth(f Field) int {
@@ -77,17 +78,31 @@ func (d *Document) Named(f Field) bool {
 	return int(f) < len(d.catalog.entries) && d.catalog.entries[f].used
 }
 
+// slot is the place for what a rule moves, which always has room.
 func (d *Document) slot(parent Field, key []byte, kind Kind) Field {
+	f, key := d.locate(parent, key, kind)
+	if f == Root {
+		return d.add(parent, key)
+	}
+	return f
+}
+
+func (d *Document) contentSlot(parent Field, key []byte, kind Kind) Field {
+	f, key := d.locate(parent, key, kind)
+	if f == Root {
+		return d.addContent(parent, key)
+	}
+	return f
+}
+
+// locate gives the member that takes a value of the kind, or else Root and the key under which to add one.
+func (d *Document) locate(parent Field, key []byte, kind Kind) (Field, []byte) {
 	for ; ; key = d.underscored(key) {
 		if parent == Root && isMetadata(key) {
 			continue
 		}
-		f := d.find(parent, key)
-		if f == Root {
-			return d.add(parent, key)
-		}
-		if d.accepts(f, kind) {
-			return f
+		if f := d.find(parent, key); f == Root || d.accepts(f, kind) {
+			return f, key
 		}
 	}
 }

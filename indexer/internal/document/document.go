@@ -36,6 +36,9 @@ type Document struct {
 	extras  []extra  // of the fields past the catalog's
 	index   map[uint64]Field
 	arena   []byte
+
+	content    int  // the extras that log content has added
+	overflowed bool // log content had more than MaxContent
 }
 
 // Reset empties the document.
@@ -52,6 +55,7 @@ func (d *Document) Reset(catalog *Catalog) {
 		d.arena = nil
 	}
 	d.catalog, d.nodes, d.values, d.extras, d.arena = catalog, d.nodes[:known], d.values[:known], d.extras[:0], d.arena[:0]
+	d.content, d.overflowed = 0, false
 	clear(d.nodes)
 	d.nodes[Root].kind, d.values[Root] = Object, nil
 }
@@ -87,6 +91,8 @@ func (d *Document) Lend(f Field, value []byte) { d.nodes[f].kind, d.values[f] = 
 // object's, steps aside to its key plus an underscore.
 func (d *Document) Set(f Field, kind Kind, value []byte) {
 	switch was := d.nodes[f].kind; {
+	case f == nowhere:
+		return
 	case was == None && int(f) < len(d.catalog.entries): // the others were linked when made
 		parent := d.catalog.entries[f].parent
 		if d.Open(parent); !d.nodes[f].linked {
@@ -164,7 +170,7 @@ func (d *Document) copy(from, to Field) {
 		switch key, _ := d.place(child); {
 		case d.nodes[child].kind == None:
 		case kind == Array:
-			d.copy(child, d.Element(to))
+			d.copy(child, d.add(to, nil))
 		default:
 			d.copy(child, d.slot(to, key, d.nodes[child].kind))
 		}

@@ -36,13 +36,11 @@ func (p *Parser) Parse(ctx context.Context, b *Binding, event *regroup.Event) (i
 		return "", nil
 	}
 	e := &p.event
-	text := e.Text
-	if b.steps.Redact(e); event.Part == 0 {
-		return p.route(ctx, text)
+	b.steps.Finish(e, func() { index, err = p.route(ctx, e.Text) })
+	if event.Part > 0 {
+		e.Set(document.Message, document.Text, event.Text)
+		b.steps.Redact(e)
 	}
-	index, err = p.route(ctx, text)
-	e.Set(document.Message, document.Text, event.Text)
-	b.steps.Redact(e)
 	return index, err
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/heap"
 	"github.com/tailrace-logs/tailrace/indexer/internal/output/elastic"
 	"github.com/tailrace-logs/tailrace/indexer/internal/output/file"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
@@ -65,7 +66,7 @@ func Load(path string, purpose Purpose, options pipeline.Options) (*Settings, er
 		Elasticsearch: elastic.DefaultConfig(), HTTP: DefaultHTTP, Checkpoint: 30 * time.Second,
 		Options: options, purpose: purpose,
 	}
-	s.Limits.Memory = 128 << 20
+	s.Limits.Memory = heap.DefaultMemory
 	if path == "" {
 		return s, s.Validate()
 	}

@@ -1,7 +1,9 @@
 package step
 
 import (
+	"errors"
 	"fmt"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -10,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/condition"
+	"github.com/tailrace-logs/tailrace/indexer/internal/table"
 )
 
 // Config is one step: a condition, perhaps, and exactly one of the other keys.
@@ -46,6 +49,16 @@ type Env struct {
 	// Dir is where relative paths start.
 	Dir string
 	Log *zap.Logger
+}
+
+func openTable[C, V any](env Env, path string, format table.Format[C], derive func(*C) (*V, error)) (*table.Table[C, V], error) {
+	if path == "" {
+		return nil, errors.New("name the file to read")
+	}
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(env.Dir, path)
+	}
+	return table.Open(path, format, derive, env.Log)
 }
 
 type spec interface {

@@ -25,6 +25,40 @@ type usualKeys struct {
 	keepMessage bool
 }
 
+// meaning is what logging libraries put under a key.
+type meaning uint8
+
+const (
+	unusual meaning = iota
+	surelyTime
+	likelyTime
+	perhapsTime
+	levelKey
+	loggerKey
+	messageKey
+	messageItself
+)
+
+func meaningOf(key []byte) meaning {
+	switch string(key) {
+	case "@timestamp":
+		return surelyTime
+	case "timestamp", "Timestamp", "@t":
+		return likelyTime
+	case "time", "ts", "asctime":
+		return perhapsTime
+	case "level", "severity", "lvl", "levelname", "Level", "LogLevel", "@l":
+		return levelKey
+	case "logger", "logger_name":
+		return loggerKey
+	case "msg", "Message", "@m":
+		return messageKey
+	case "message":
+		return messageItself
+	}
+	return unusual
+}
+
 func (c *Content) compile(b *builder, read func(e *Event, into document.Field, text []byte) error) (action, error) {
 	if err := b.parses(c.Field); err != nil {
 		return nil, err
@@ -43,6 +77,7 @@ func (c *Content) compile(b *builder, read func(e *Event, into document.Field, t
 	}
 	promote := target == document.Root && !c.AsIs
 	if promote {
+		b.Needs = func(key []byte) bool { return meaningOf(key) != unusual }
 		err = b.setsTime()
 	}
 	return func(e *Event, text []byte) error {
@@ -71,22 +106,23 @@ func (e *Event) setMember(parent document.Field, key []byte, kind document.Kind,
 		return
 	}
 	var place *document.Field
-	switch string(key) {
-	case "@timestamp":
+	switch meaningOf(key) {
+	case unusual:
+	case surelyTime:
 		e.usual.time, e.usual.mustBeTime = f, true
-	case "timestamp", "Timestamp", "@t":
+	case likelyTime:
 		if !e.usual.mustBeTime { // and time may be a duration
 			e.usual.time = f
 		}
-	case "time", "ts", "asctime":
+	case perhapsTime:
 		place = &e.usual.time
-	case "level", "severity", "lvl", "levelname", "Level", "LogLevel", "@l":
+	case levelKey:
 		place = &e.usual.level
-	case "logger", "logger_name":
+	case loggerKey:
 		place = &e.usual.logger
-	case "msg", "Message", "@m":
+	case messageKey:
 		place = &e.usual.message
-	case "message":
+	case messageItself:
 		e.usual.keepMessage = true
 	}
 	if place != nil && *place == document.Root {

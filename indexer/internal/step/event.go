@@ -1,13 +1,13 @@
 package step
 
 import (
-	"bytes"
 	"time"
 
 	"github.com/go-faster/jx"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/document"
 	"github.com/tailrace-logs/tailrace/indexer/internal/redact"
+	"github.com/tailrace-logs/tailrace/indexer/internal/table"
 	"github.com/tailrace-logs/tailrace/indexer/internal/timestamp"
 )
 
@@ -32,6 +32,7 @@ type Event struct {
 	dropped             bool
 	usual               usualKeys
 	cells               [][]byte
+	lookup              table.Scratch
 	json                jx.Decoder
 	secrets, secretKeys redact.Scratch
 	bounds              []int
@@ -65,22 +66,15 @@ func (e *Event) parseTime(formats []timestamp.Format, text []byte, zone *time.Lo
 
 func (e *Event) setAll(fields []document.Field, values [][]byte) {
 	for i, value := range values {
-		if len(value) > 0 {
-			e.Set(fields[i], document.Text, value)
-		}
+		e.setText(fields[i], value)
 	}
 }
 
-func (e *Event) lower(text []byte) []byte {
-	lowered := e.Buffer()
-	for _, b := range text {
-		if b >= 0x80 {
-			return bytes.ToLower(text)
-		}
-		if b-'A' < 26 {
-			b += 'a' - 'A'
-		}
-		lowered = append(lowered, b)
+// setText leaves the field as it is if the text is empty.
+func (e *Event) setText(field document.Field, text []byte) {
+	if len(text) > 0 {
+		e.Set(field, document.Text, text)
 	}
-	return e.Keep(lowered)
 }
+
+func (e *Event) lower(text []byte) []byte { return e.Keep(document.AppendLower(e.Buffer(), text)) }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"strconv"
 	"strings"
@@ -12,6 +13,8 @@ import (
 	"github.com/oschwald/maxminddb-golang/v2"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/document"
+	"github.com/tailrace-logs/tailrace/indexer/internal/heap"
+	"github.com/tailrace-logs/tailrace/indexer/internal/table"
 	"github.com/tailrace-logs/tailrace/internal/config"
 )
 
@@ -76,14 +79,21 @@ type geoTable struct {
 	known  *lru.Cache[uintptr, [][]byte]
 }
 
+var geoFormat = table.Format[geoTable]{Name: "mmdb", Limit: 2 << 30, Read: readGeoTable}
+
 // readGeoTable takes a copy, since a mapped file that is overwritten would crash the process.
-func readGeoTable(raw []byte) (*geoTable, error) {
-	reader, err := maxminddb.OpenBytes(raw)
-	if err != nil {
+func readGeoTable(file io.Reader, size int64) (_ *geoTable, err error) {
+	t := new(geoTable)
+	heap.Hold(t, int(size))
+	raw := make([]byte, size)
+	if _, err = io.ReadFull(file, raw); err != nil {
+		return nil, err
+	}
+	if t.reader, err = maxminddb.OpenBytes(raw); err != nil {
 		return nil, fmt.Errorf("not a MaxMind database (unpack it, if it is an archive): %w", err)
 	}
-	known, err := lru.New[uintptr, [][]byte](8192)
-	return &geoTable{reader, known}, err
+	t.known, err = lru.New[uintptr, [][]byte](8192)
+	return t, err
 }
 
 var (
@@ -114,7 +124,7 @@ func (t *geoTable) find(text []byte) ([][]byte, error) {
 
 func (c *GeoIP) compile(b *builder) (action, error) {
 	name := cmp.Or(c.Field, "source.ip")
-	t, err := openTable(b.Env, c.File, readGeoTable)
+	t, err := openTable(b.Env, c.File, geoFormat, func(whole *geoTable) (*geoTable, error) { return whole, nil })
 	if err = errors.Join(config.At(err, "file"), b.reads(name)); err != nil {
 		return nil, err
 	}
@@ -133,7 +143,7 @@ func (c *GeoIP) compile(b *builder) (action, error) {
 		}
 	}
 	return func(e *Event, text []byte) error {
-		values, err := t.get().find(text)
+		values, err := t.Get().find(text)
 		for i, value := range values {
 			if len(value) > 0 {
 				e.Set(fields[i], kinds[i], value)

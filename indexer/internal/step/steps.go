@@ -4,6 +4,9 @@ package step
 import (
 	"bytes"
 	"errors"
+	"fmt"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/condition"
 	"github.com/tailrace-logs/tailrace/indexer/internal/document"
@@ -72,6 +75,28 @@ func (s *Steps) run(e *Event, all bool) bool {
 		e.Set(document.ErrorMessage, document.Text, []byte(e.Failure.String()))
 	}
 	return !e.dropped
+}
+
+var errTooManyFields = fmt.Errorf("the event has more than %s keys and array elements, so only the fields that rules name are kept; its whole text is in message",
+	humanize.Comma(document.MaxContent))
+
+// Finish redacts an event, and has route choose its index. Then it leaves one that has overflowed
+// with its whole text and the fields that rules name, and flags it. That comes last so that the limit
+// changes neither whether nor where the event is indexed, and a write under another limit replaces this one.
+func (s *Steps) Finish(e *Event, route func()) {
+	if !e.Overflowed() {
+		s.Redact(e)
+		route()
+		return
+	}
+	aside := e.SetAside(e.Text) // to be redacted with the fields, which tell what is secret
+	s.Redact(e)
+	route()
+	whole, _ := e.Value(aside)
+	e.Set(document.Message, document.Text, whole)
+	e.RemoveUnnamed()
+	e.Failure = Failure{Step: "field limit", Err: errTooManyFields, Input: e.Text}
+	e.Set(document.ErrorMessage, document.Text, []byte(e.Failure.String()))
 }
 
 var errBareCR = errors.New("a CR without LF ends no line, so this is several events; have the program write LF or CRLF")
