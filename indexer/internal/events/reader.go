@@ -172,7 +172,6 @@ func (g *reading) feed(at place, s *Stream, c *chunkpb.Chunk) error {
 	}
 	g.stream, g.open = s, false
 	g.regrouper.Feed(s.state, s.Format, c, &g.sink)
-	s.state.Prune()
 	if s.Stop == math.MaxUint64 {
 		g.Bytes += min(uint64(len(c.Data)), s.state.Next()-before)
 	}

@@ -14,59 +14,55 @@ import (
 
 func (o *Owner) feed(ctx context.Context, records []Record) error {
 	chunks, faults := make([]chunkpb.Chunk, len(records)), make([]error, len(records))
-	var ids []chunk.StreamID
+	var wanted []int
 	for i, r := range records {
 		c := &chunks[i]
 		if faults[i] = chunk.Decode(r.Value, c); faults[i] != nil {
 			continue
 		}
-		if c.Origin = o.Scope.Origin(c); c.Origin != nil {
-			ids = append(ids, chunk.StreamID(c.Stream))
+		if c.Origin = o.Scope.Origin(c); c.Origin != nil && !r.Skip && r.Refused == nil {
+			wanted = append(wanted, i)
 		}
 	}
-	if err := o.load(ctx, ids); err != nil {
+	err := o.withStates(ctx, byStream(chunks, wanted), func(s *stream, i int) error {
+		faults[i] = o.bind(s, &chunks[i])
+		if faults[i] != nil {
+			return nil
+		}
+		return o.feedChunk(ctx, s, &chunks[i])
+	})
+	if err != nil {
 		return err
 	}
 	for i, r := range records {
-		var s *stream
-		fault := faults[i]
-		if fault == nil && chunks[i].Origin != nil {
-			s, fault = o.bind(&chunks[i])
-		}
-		switch {
+		switch fault := faults[i]; {
 		case r.Skip:
 		case r.Refused != nil:
 			o.writer.SetAside(r.Refused)
 		case fault != nil:
 			o.writer.SetAside(&statepb.DeadLetter{Reason: fault.Error(), Offset: r.Offset,
 				Content: &statepb.DeadLetter_Record{Record: &statepb.Record{Key: r.Key, Value: r.Value}}})
-		case s != nil:
-			if err := o.feedChunk(ctx, s, &chunks[i]); err != nil {
-				return err
-			}
 		}
 		o.position = r.Offset + 1
 	}
 	return nil
 }
 
-// bind finds a chunk's stream. A document takes the origin of the chunk that last changed it.
-func (o *Owner) bind(c *chunkpb.Chunk) (*stream, error) {
-	id := chunk.StreamID(c.Stream)
-	s := o.streams[id]
+// bind gives a stream the origin of its next chunk. A document takes the origin of the chunk that last changed it.
+func (o *Owner) bind(s *stream, c *chunkpb.Chunk) error {
 	if s.bound != nil && bytes.Equal(s.bound.Origin, c.Origin) {
-		return s, nil
+		return nil
 	}
-	bound, err := render.Bind(o.rules, id, c.Origin)
+	bound, err := render.Bind(o.rules, chunk.StreamID(c.Stream), c.Origin)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if s.unwritten {
 		o.sink.stream = s.bound
 		s.state.Flush(&o.sink)
 	}
 	s.bound = bound
-	return s, nil
+	return nil
 }
 
 func (o *Owner) feedChunk(ctx context.Context, s *stream, c *chunkpb.Chunk) error {
@@ -76,6 +72,10 @@ func (o *Owner) feedChunk(ctx context.Context, s *stream, c *chunkpb.Chunk) erro
 			return err
 		}
 		s.state = regroup.NewStream(start)
+	}
+	o.groupGrowth += s.bound.Format.GroupGrowth(c.Data)
+	if err := o.expect(ctx, o.groupGrowth); err != nil {
+		return err
 	}
 	o.sink.ctx, o.sink.stream = ctx, s.bound
 	before := s.state.Next()
@@ -97,9 +97,8 @@ func (o *Owner) feedChunk(ctx context.Context, s *stream, c *chunkpb.Chunk) erro
 
 // sink passes the documents of one stream at a time to the writer.
 type sink struct {
-	writer   Writer
-	scope    Scope
-	renderer *render.Renderer
+	writer Writer
+	scope  Scope
 
 	ctx     context.Context //nolint:containedctx // regrouping knows no contexts
 	stream  *render.Stream
@@ -109,7 +108,7 @@ type sink struct {
 
 func (k *sink) Route(span *regroup.Span) (index string) {
 	if k.err == nil && k.scope.Keeps(span) {
-		index, k.err = k.renderer.Parse(k.ctx, k.stream, span)
+		index, k.err = k.stream.Route(k.ctx, span)
 	}
 	return index
 }

@@ -68,7 +68,7 @@ type Owner struct {
 	streams   map[chunk.StreamID]*stream
 	unsaved   []*stream
 	unwritten []*stream
-	size      int // of streams, as charged to Cache
+	cacheUse
 
 	regrouper regroup.Regrouper
 	sink      sink
@@ -80,7 +80,7 @@ func (s *Shared) NewOwner(group string, id ID, from Commit, writer Writer, commi
 	return &Owner{
 		Shared: s, group: group, id: id, log: log, writer: writer, commit: commit,
 		committed: from, position: from.Offset, streams: map[chunk.StreamID]*stream{},
-		sink: sink{writer: writer, scope: s.Scope, renderer: render.New()},
+		sink: sink{writer: writer, scope: s.Scope},
 	}
 }
 
@@ -93,7 +93,7 @@ func (o *Owner) Close() {
 // Position is the offset of the next record, or -1 before the partition's first.
 func (o *Owner) Position() int64 { return o.position }
 
-// recordsPerStep bounds the states loaded before the cache's size is looked at again.
+// recordsPerStep bounds the chunks that are decoded at once.
 const recordsPerStep = 2048
 
 // Process takes the partition's next records, and keeps their values until it has drained.
@@ -105,9 +105,6 @@ func (o *Owner) Process(ctx context.Context, records []Record) error {
 		}
 		for step := range slices.Chunk(records[:n], recordsPerStep) {
 			if err := o.feed(ctx, step); err != nil {
-				return err
-			}
-			if err := o.relieveCache(ctx); err != nil {
 				return err
 			}
 		}

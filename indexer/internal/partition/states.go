@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
-	"fmt"
 	"maps"
 	"slices"
-	"sync/atomic"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
@@ -23,12 +21,6 @@ const (
 	saveBytes = 2 << 20
 )
 
-// CacheBudget bounds the stream states that all owners hold in memory.
-type CacheBudget struct {
-	Limit        int64
-	used, owners atomic.Int64
-}
-
 // stream is a cached state.
 type stream struct {
 	state *regroup.Stream // nil if the store has none
@@ -37,7 +29,8 @@ type stream struct {
 	idle  uint8 // checkpoints since its last chunk
 	// Whether it is in Owner's lists of these names.
 	unsaved, unwritten bool
-	leaving            bool
+	// awaited says that the records in hand have chunks for it, so that it stays in the cache.
+	awaited, leaving bool
 }
 
 // StatePrefix, then a stream's id, is the key of its state. It is a hash because
@@ -48,37 +41,6 @@ func StatePrefix(group string, id ID, generation string) string {
 }
 
 func (o *Owner) keyPrefix() string { return StatePrefix(o.group, o.id, o.committed.Generation) }
-
-// load brings the streams into the cache.
-func (o *Owner) load(ctx context.Context, ids []chunk.StreamID) error {
-	var keys []string
-	var wanted []*stream
-	prefix := o.keyPrefix()
-	for _, id := range ids {
-		if o.streams[id] == nil {
-			s := &stream{}
-			o.streams[id] = s
-			keys, wanted = append(keys, prefix+id.String()), append(wanted, s)
-			o.resize(s, cacheOverhead)
-		}
-	}
-	if len(keys) == 0 {
-		return nil
-	}
-	values, err := o.Store.Load(ctx, keys)
-	if err != nil {
-		return err
-	}
-	for i, value := range values {
-		if value == nil {
-			continue
-		}
-		if wanted[i].state, err = o.Seal.Open(value); err != nil {
-			return fmt.Errorf("cannot open the state %s: %w", keys[i], err)
-		}
-	}
-	return nil
-}
 
 // Open reads a stored state.
 func (s *Seal) Open(value []byte) (*regroup.Stream, error) {
@@ -100,11 +62,15 @@ func (o *Owner) save(ctx context.Context, chosen func(*stream) bool) error {
 	if err := o.writer.Drain(); err != nil {
 		return err
 	}
+	defer o.endTurn()
 	var entries []output.Entry
 	size, prefix := 0, o.keyPrefix()
 	for _, s := range o.unsaved {
 		if !chosen(s) {
 			continue
+		}
+		if err := o.expect(ctx, s.size); err != nil { // its encoding takes about as much again
+			return err
 		}
 		plain, err := s.state.Snapshot().MarshalVT()
 		if err != nil {
@@ -163,7 +129,7 @@ func (o *Owner) evict(due func(*stream) bool) {
 // holds more than that. Silent streams go first, and then always the same ones: where more streams
 // write in turn than fit, dropping the least recent would drop each just before its next chunk.
 func (o *Owner) relieveCache(ctx context.Context) error {
-	share := o.Cache.Limit / o.Cache.owners.Load()
+	share := o.Cache.share()
 	if o.Cache.used.Load() <= o.Cache.Limit || int64(o.size) <= share {
 		return nil
 	}
@@ -171,7 +137,7 @@ func (o *Owner) relieveCache(ctx context.Context) error {
 	excess := max(o.Cache.used.Load()-o.Cache.Limit, share/8)
 	for _, silent := range []bool{true, false} {
 		for _, id := range ids {
-			if s := o.streams[id]; excess > 0 && (s.idle > 1) == silent {
+			if s := o.streams[id]; excess > 0 && !s.awaited && (s.idle > 1) == silent {
 				s.leaving, excess = true, excess-int64(s.size)
 			}
 		}

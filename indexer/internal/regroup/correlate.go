@@ -1,12 +1,22 @@
 package regroup
 
 import (
+	"bytes"
 	"container/list"
 	"time"
 )
 
 // MaxGroupBytes caps the groups that wait in one lane. Past it, the one that has waited longest closes.
 const MaxGroupBytes = 4 << 20
+
+// GroupGrowth is about the most that a stream's size can grow through the groups that data opens.
+// It can be many times the length of data, which bounds everything else that a stream keeps of it.
+func (r *Rules) GroupGrowth(data []byte) int {
+	if r.Correlation == nil {
+		return 0
+	}
+	return 2 * (len(data) + documentOverhead*bytes.Count(data, []byte("\n")))
+}
 
 // correlate takes an event's first line, and gives the document that holds the
 // event: its group's, or its own. Groups end only here, so no clock decides it.
@@ -50,6 +60,7 @@ func (l *lane) park(d *document) {
 	}
 	l.groups.byKey[d.Key] = l.groups.order.PushBack(d)
 	l.groups.bytes += documentOverhead + len(d.Raw)
+	l.groups.most = max(l.groups.most, l.groups.order.Len())
 }
 
 // resume takes a group out of those that wait, or gives nil.

@@ -34,7 +34,11 @@ func (s *Stream) eachOpen(visit func(*document)) {
 	}
 }
 
-// Prune frees what closed documents hold until the next Tick or Flush, for a caller that makes neither.
-func (s *Stream) Prune() {
-	s.unwritten = slices.DeleteFunc(s.unwritten, func(d *document) bool { return d.closed })
+// prune frees the closed documents that would otherwise stay until the next Tick or Flush,
+// which a long run of chunks puts off. It waits until they are many, so that it takes constant time for each.
+func (s *Stream) prune() {
+	if 2*s.closedUnwritten > len(s.unwritten) {
+		s.unwritten = slices.DeleteFunc(s.unwritten, func(d *document) bool { return d.closed })
+		s.closedUnwritten = 0
+	}
 }

@@ -72,6 +72,9 @@ func (r *Regrouper) discard(d *document) {
 }
 
 func (r *Regrouper) retire(d *document) {
+	if d.listed {
+		r.stream.closedUnwritten++
+	}
 	if d.listed || d.Key != "" { // Stream.unwritten or parked may still point to it
 		d.closed, d.Raw = true, nil
 	} else if len(r.spare) < 4 {

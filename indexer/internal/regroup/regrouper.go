@@ -3,12 +3,13 @@ package regroup
 import (
 	"bytes"
 	"slices"
+	"sync"
 
 	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 )
 
-// Regrouper feeds chunks to streams, one at a time. It holds only scratch
-// space, and its zero value is ready.
+// Regrouper feeds chunks to streams, one at a time. It holds nothing
+// between chunks, and its zero value is ready.
 //
 // Bytes pass three stages: split cuts them into lines, piece joins a
 // container's pieces, and line gathers lines into events.
@@ -16,13 +17,25 @@ type Regrouper struct {
 	stream *Stream
 	format Format
 	sink   Sink
+	*scratch
+}
 
+// scratch grows with the largest event that it has met. A process may have hundreds
+// of regroupers, so each borrows one only while it feeds a chunk.
+type scratch struct {
 	decoder, aside Decoder // aside leaves the line in decoder intact
 	previousOf     *document
+	previousFormat Format
 	previous       func() []byte
 	parked         []*document // groups that grew in this chunk
 	spare          []*document
 }
+
+var scratches = sync.Pool{New: func() any {
+	s := new(scratch)
+	s.previous = func() []byte { return s.aside.lastLine(s.previousFormat, s.previousOf.Raw) }
+	return s
+}}
 
 // Feed advances s by one chunk, and gives the number of bytes that are missing before it.
 // A partial chunk needs no care of its own: its bytes are the start of a line,
@@ -32,7 +45,8 @@ func (r *Regrouper) Feed(s *Stream, format Format, c *chunkpb.Chunk, sink Sink) 
 	if end < s.next || (end == s.next && (s.final || !c.Final)) {
 		return 0
 	}
-	r.stream, r.format, r.sink = s, format, sink
+	*r = Regrouper{s, format, sink, scratches.Get().(*scratch)}
+	r.previousFormat = format
 	if framing := format.framing(); framing != s.framing {
 		r.closeLanes()
 		s.framing = framing
@@ -47,6 +61,9 @@ func (r *Regrouper) Feed(s *Stream, format Format, c *chunkpb.Chunk, sink Sink) 
 		r.closeAll()
 	}
 	r.settleAll()
+	s.prune()
+	scratches.Put(r.scratch)
+	*r = Regrouper{}
 	return missing
 }
 
@@ -145,9 +162,6 @@ func (r *Regrouper) line(lane *lane, d *document, cut bool) {
 }
 
 func (r *Regrouper) starts(current *document, text []byte) bool {
-	if r.previous == nil {
-		r.previous = func() []byte { return r.aside.lastLine(r.format, r.previousOf.Raw) }
-	}
 	r.previousOf = current
 	return r.format.Starts != nil && r.format.Starts(text, r.previous)
 }

@@ -53,6 +53,8 @@ type Stream struct {
 	cut       []byte
 	lanes     [2]lane
 	unwritten []*document
+	// closedUnwritten counts those of unwritten that have closed since they were listed.
+	closedUnwritten int
 }
 
 // lane is lines that regroup together: a plain file's, or a container's stdout or stderr.
@@ -87,6 +89,7 @@ type groups struct {
 	byKey map[string]*list.Element
 	order list.List // of *document, longest waiting first
 	bytes int
+	most  int // that have waited at once, since a map does not shrink
 }
 
 // NewStream starts a stream whose bytes before next are of no concern.
@@ -127,17 +130,17 @@ func (s *Stream) write(sink Sink, all bool) {
 		}
 	}
 	clear(s.unwritten[len(waiting):])
-	s.unwritten = waiting
+	s.unwritten, s.closedUnwritten = waiting, 0
 }
 
 // Size estimates the memory that the stream holds.
 func (s *Stream) Size() int {
-	size := 160 + s.tail.size()
+	size := 160 + s.tail.size() + 8*cap(s.unwritten) + documentOverhead*s.closedUnwritten
 	for i := range s.lanes {
 		lane := &s.lanes[i]
 		size += lane.current.size() + lane.pieces.size()
 		if lane.groups != nil {
-			size += 2 * lane.groups.bytes
+			size += 2*lane.groups.bytes + mapEntry*(lane.groups.most-lane.groups.order.Len())
 		}
 	}
 	return size
@@ -150,4 +153,8 @@ func (d *document) size() int {
 	return documentOverhead + cap(d.Raw) + len(d.Head)
 }
 
-const documentOverhead = 176
+const (
+	// documentOverhead also decides when groups pass MaxGroupBytes, so changing it would change documents.
+	documentOverhead = 176
+	mapEntry         = 56
+)

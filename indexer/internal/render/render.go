@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"sync"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/document"
 	"github.com/tailrace-logs/tailrace/indexer/internal/output"
@@ -54,6 +55,16 @@ func (s *Stream) String() string {
 	var origin chunkpb.Origin
 	_ = origin.UnmarshalVTUnsafe(s.Origin) // Bind has checked it
 	return fmt.Sprintf("%s:%s (%s)", origin.Host, origin.Path, s.ID)
+}
+
+// routers are shared, since each keeps the memory of its last event, and a process may have hundreds of partitions.
+var routers = sync.Pool{New: func() any { return New() }}
+
+// Route is Renderer.Parse for a caller that needs only the index.
+func (s *Stream) Route(ctx context.Context, span *regroup.Span) (index string, err error) {
+	r := routers.Get().(*Renderer)
+	defer routers.Put(r)
+	return r.Parse(ctx, s, span)
 }
 
 // Renderer holds the scratch space of one goroutine.

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/dustin/go-humanize"
 
@@ -96,7 +97,11 @@ func (s *Steps) Finish(e *Event, route func()) {
 	e.Set(document.Message, document.Text, whole)
 	e.RemoveUnnamed()
 	e.Failure = Failure{Step: "field limit", Err: errTooManyFields, Input: e.Text}
-	e.Set(document.ErrorMessage, document.Text, []byte(e.Failure.String()))
+	flag := []byte(e.Failure.String())
+	if other, has := e.Value(document.ErrorMessage); has {
+		flag = slices.Concat(flag, []byte("; "), other)
+	}
+	e.Set(document.ErrorMessage, document.Text, flag)
 }
 
 var errBareCR = errors.New("a CR without LF ends no line, so this is several events; have the program write LF or CRLF")

@@ -1,0 +1,130 @@
+package partition
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/output"
+	"github.com/tailrace-logs/tailrace/internal/chunk"
+	"github.com/tailrace-logs/tailrace/proto/chunkpb"
+)
+
+// arrival is the chunks of one stream among some records.
+type arrival struct {
+	id      chunk.StreamID
+	records []int // their positions, in order
+}
+
+// byStream gathers the wanted chunks, so that a state which does not fit in the cache is
+// loaded once for them all. Streams do not depend on each other, so their order is free.
+func byStream(chunks []chunkpb.Chunk, wanted []int) (arrivals []arrival) {
+	slices.SortStableFunc(wanted, func(a, b int) int { return bytes.Compare(chunks[a].Stream, chunks[b].Stream) })
+	for len(wanted) > 0 {
+		id, n := chunks[wanted[0]].Stream, 1
+		for n < len(wanted) && bytes.Equal(chunks[wanted[n]].Stream, id) {
+			n++
+		}
+		arrivals, wanted = append(arrivals, arrival{chunk.StreamID(id), wanted[:n]}), wanted[n:]
+	}
+	return arrivals
+}
+
+// withStates calls feed for each record with its stream, and keeps the cache within its budget meanwhile.
+func (o *Owner) withStates(ctx context.Context, arrivals []arrival, feed func(s *stream, record int) error) error {
+	defer o.endTurn()
+	var ready, missing []arrival
+	for _, a := range arrivals {
+		if o.streams[a.id] != nil {
+			ready = append(ready, a)
+		} else {
+			missing = append(missing, a)
+		}
+	}
+	for {
+		if err := o.feedCached(ctx, ready, feed); err != nil || len(missing) == 0 {
+			return err
+		}
+		loaded, err := o.load(ctx, missing)
+		if err != nil {
+			return err
+		}
+		ready, missing = missing[:loaded], missing[loaded:]
+	}
+}
+
+func (o *Owner) feedCached(ctx context.Context, arrivals []arrival, feed func(*stream, int) error) error {
+	for _, a := range arrivals {
+		o.streams[a.id].awaited = true
+	}
+	fed := 0 // the size of the streams fed since the cache was last relieved
+	for i, a := range arrivals {
+		s := o.streams[a.id]
+		for _, record := range a.records {
+			if err := feed(s, record); err != nil {
+				return err
+			}
+		}
+		s.awaited = false
+		fed += s.size
+		// Relief waits for the output, so it is put off until it can free a good part of the share.
+		if o.hasTurn || o.Cache.isLarge(fed) || i == len(arrivals)-1 {
+			if err := o.relieveCache(ctx); err != nil {
+				return err
+			}
+			o.endTurn()
+			fed, o.groupGrowth = 0, 0
+		}
+	}
+	return nil
+}
+
+// load brings the streams of the first arrivals into the cache, at least one, and says how many.
+func (o *Owner) load(ctx context.Context, arrivals []arrival) (int, error) {
+	const atFirst = 16
+	o.loadCount = cmp.Or(o.loadCount, atFirst)
+	keys, prefix := make([]string, min(len(arrivals), o.loadCount)), o.keyPrefix()
+	for i := range keys {
+		keys[i] = prefix + arrivals[i].id.String()
+	}
+	values, err := o.loadSome(ctx, keys)
+	if err != nil {
+		return 0, err
+	}
+	if len(values) < len(keys) {
+		o.loadCount = len(values)
+	} else {
+		o.loadCount = max(o.loadCount, 2*len(values))
+	}
+	for i, value := range values {
+		s, size := &stream{}, cacheOverhead
+		if value != nil {
+			if s.state, err = o.Seal.Open(value); err != nil {
+				return 0, fmt.Errorf("cannot open the state %s: %w", keys[i], err)
+			}
+			size += s.state.Size()
+		}
+		o.streams[arrivals[i].id] = s
+		o.resize(s, size)
+	}
+	return len(values), nil
+}
+
+// loadSome gives the values of the first keys: those that fit in the owner's share, or else one, in a turn.
+func (o *Owner) loadSome(ctx context.Context, keys []string) ([][]byte, error) {
+	store, bounded := o.Store.(output.BoundedLoader)
+	if !bounded {
+		return o.Store.Load(ctx, keys)
+	}
+	// Opening a state takes several times its stored size.
+	const expansion, least = 8, 64 << 10
+	if values := store.LoadWithin(ctx, keys, int(max(o.Cache.share()/expansion, least))); len(values) > 0 {
+		return values, nil
+	}
+	if err := o.takeTurn(ctx); err != nil {
+		return nil, err
+	}
+	return o.Store.Load(ctx, keys[:1])
+}
