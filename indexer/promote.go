@@ -98,7 +98,7 @@ func (c *promoteCommand) promote(ctx context.Context, s *replayer, p *promote.Pr
 		return err
 	}
 	for _, e := range result.Exchanges {
-		say("%s is now %s.", e.Name, e.New)
+		say("%s is now %s.", e.Name, e.Live())
 	}
 	say("The indexers go on. The documents that were replaced are in the hidden indices %s*, until `indexer promote --prefix %s --delete-old`.", result.WayBack.Prefix, c.Prefix)
 	return nil
@@ -132,7 +132,7 @@ func (c *promoteCommand) plan(ctx context.Context, s *replayer, p *promote.Promo
 	for _, name := range names {
 		say("       %s -> %s", name, r.Prefix+name)
 	}
-	say("  3. Pause the indexers for at most %v, and copy their last changes.", c.Pause)
+	say("  3. Pause the indexers of every group that writes to them for at most %v, and copy their last changes.", c.Pause)
 	say("  4. Keep a hidden copy of each old index, and give all names to the new ones at once.")
 	return nil
 }

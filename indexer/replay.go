@@ -48,9 +48,11 @@ func (c *replayCommand) Run(ctx context.Context, log *zap.Logger) error {
 			return err
 		case c.Discard:
 			return c.discard(ctx, s, r)
+		case r == nil && strings.HasPrefix(c.Prefix, replay.KeptPrefix):
+			return fmt.Errorf("indices named %s* are the old data that a promote keeps, and may be deleted; choose another prefix, such as v2-", replay.KeptPrefix)
 		case r == nil || c.DryRun:
 			r = replay.New(newID(), s.Kafka.Group, time.Now())
-			r.Prefix, r.Rules, r.Selection = c.Prefix, s.Rules.Schema().Rules, chosen
+			r.Cluster, r.Prefix, r.Rules, r.Selection = s.ledger.Cluster, c.Prefix, s.Rules.Schema().Rules, chosen
 		}
 		return c.replay(ctx, s, r)
 	})
@@ -118,13 +120,16 @@ func (c *replayCommand) replay(ctx context.Context, s *replayer, r *replay.Repla
 // join gives the replay that was begun first under this name, if this command asks for the same.
 func (c *replayCommand) join(ctx context.Context, s *replayer, r *replay.Replay, fresh bool) (*replay.Replay, error) {
 	if engine, is := s.output.(*elastic.Output); is && fresh && !c.InPlace {
+		if err := s.ledger.CheckUnshared(ctx, engine, r, s.live); err != nil {
+			return nil, err
+		}
 		names, err := engine.Names(ctx, r.Prefixed(s.live.Prefixes), true)
 		if err != nil {
 			return nil, err
 		}
 		// Another replica may have begun the replay meanwhile.
 		if begun, err := s.ledger.Find(ctx, c.name(s), nil); err != nil || begun == nil && len(names) > 0 {
-			return nil, cmp.Or(err, fmt.Errorf("the index %s exists and belongs to no replay; choose another prefix", strings.Join(names, ", ")))
+			return nil, cmp.Or(err, fmt.Errorf("the index %s exists and belongs to no replay of this group; choose another prefix", strings.Join(names, ", ")))
 		}
 	}
 	first, err := s.ledger.Find(ctx, c.name(s), r)
@@ -137,6 +142,11 @@ func (c *replayCommand) join(ctx context.Context, s *replayer, r *replay.Replay,
 	if first.Rules != s.Rules.Schema().Rules || !reflect.DeepEqual(first.Selection.Flags, c.Flags) {
 		flags, _ := json.Marshal(first.Selection.Flags)
 		return nil, fmt.Errorf("the replay %s was begun with the rules %s and the options %s, and this command has others; repeat those, choose another prefix, or delete it with --discard", c.Prefix, first.Rules, flags)
+	}
+	if engine, is := s.output.(*elastic.Output); is && !c.InPlace { // again, as another group may have begun at the same time
+		if err := s.ledger.CheckUnshared(ctx, engine, first, s.live); err != nil {
+			return nil, err
+		}
 	}
 	if first.ID != r.ID || !fresh {
 		say("Going on with the replay begun at %s.", selection.Format(first.Began.Truncate(time.Second)))

@@ -49,9 +49,9 @@ func (f replayFlags) withReplayer(signalled context.Context, c configFlag, log *
 	defer s.close()
 	ctx, end := s.unlessAway(signalled, f.Timeout)
 	defer end()
-	live := *s.Rules.Schema()
-	if live.Prefixes, err = rules.LivePrefixes(ctx, s.output, s.Kafka.Group, s.Rules); err == nil {
-		err = job(ctx, &replayer{s, f.Rate, replay.Ledger{Store: s.output, Live: s.Kafka.Group}, &live})
+	r, err := s.newReplayer(ctx, f.Rate)
+	if err == nil {
+		err = job(ctx, r)
 	}
 	if errors.Is(err, promote.ErrPaused) {
 		return err
@@ -63,6 +63,27 @@ func (f replayFlags) withReplayer(signalled context.Context, c configFlag, log *
 		return fmt.Errorf("%w; run the same command again to go on", context.Cause(ctx))
 	}
 	return err
+}
+
+func (s *servers) newReplayer(ctx context.Context, rate config.Rate) (*replayer, error) {
+	ledger, err := s.openLedger(ctx)
+	if err != nil {
+		return nil, err
+	}
+	live := *s.Rules.Schema()
+	live.Prefixes, err = rules.LivePrefixes(ctx, s.output, s.Kafka.Group, s.Rules)
+	return &replayer{s, rate, ledger, &live}, err
+}
+
+// openLedger gives the replays of the config's group on the config's Kafka cluster.
+func (s *servers) openLedger(ctx context.Context) (replay.Ledger, error) {
+	ledger := replay.Ledger{Store: s.output, Live: s.Kafka.Group}
+	err := s.outages.Retry(ctx, "Kafka's list of brokers", func() error {
+		metadata, err := s.kafka.Admin.BrokerMetadata(ctx)
+		ledger.Cluster = metadata.Cluster
+		return err
+	})
+	return ledger, err
 }
 
 // run takes part in a replay until its group has reached the ends, and counts this process's writes.
@@ -105,7 +126,7 @@ func (s *replayer) discard(ctx context.Context, r *replay.Replay) error {
 		return cmp.Or(err, errors.New("that replay is running; stop it first"))
 	}
 	if engine, is := s.output.(*elastic.Output); is && r.Prefix != "" {
-		names, err := engine.Names(ctx, r.Prefixed(s.live.Prefixes), true)
+		names, spared, err := s.ledger.Disposable(ctx, engine, r, s.live)
 		if err == nil {
 			err = engine.DeleteIndices(ctx, names)
 		}
@@ -113,6 +134,9 @@ func (s *replayer) discard(ctx context.Context, r *replay.Replay) error {
 			return err
 		}
 		say("Deleted %d indices: %v", len(names), names)
+		if len(spared) > 0 {
+			say("Left %v, which hold live data or another group's replay.", spared)
+		}
 	} else if r.Prefix != "" {
 		say("Its files, %s*, are yours to delete.", r.Prefix)
 	}

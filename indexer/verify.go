@@ -69,7 +69,11 @@ func (c *verifyCommand) chooseReplayed(ctx context.Context, s *servers) (*events
 	if !reflect.ValueOf(c.Flags).IsZero() {
 		return nil, nil, errors.New("a replay is compared with the range and options that it was given; leave them out")
 	}
-	r, err := replay.Ledger{Store: s.output, Live: s.Kafka.Group}.Get(ctx, c.Prefix)
+	ledger, err := s.openLedger(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	r, err := ledger.Get(ctx, c.Prefix)
 	if err != nil {
 		return nil, nil, err
 	}

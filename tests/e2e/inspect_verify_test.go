@@ -33,7 +33,7 @@ func TestVerifyRunbookAndEachKindOfFinding(t *testing.T) {
 	plant(rig, index, stream+"-------3", 12, strings.Replace(string(d[0].Source), `"offset":0`, `"offset":4`, 1))
 	plant(rig, index, stream+"------z-", 12, strings.Replace(string(d[0].Source), `"offset":0`, `"offset":4032`, 1))
 	plant(rig, index, unknown+"--------", 12, strings.NewReplacer(stream, unknown, "web-1", "web-3").Replace(string(d[0].Source)))
-	plant(rig, index, "steering", 1, `{"host":{"name":"a\u001b[2J"}}`)
+	plant(rig, index, "steering", 1, `{"host":{"name":"a\u001b[2J"},"log":{"file":{"id":"`+stream+`"},"offset":8000}}`)
 	plant(rig, index, "bare", 1, `{"message":"by hand"}`)
 	wantPrinted(t, inspect(t, indexer, false, "verify"),
 		"source app, web-1:/a.log: 2 missing, 4 extra, 1 different\n  extra      offset 4  ",
@@ -42,10 +42,9 @@ func TestVerifyRunbookAndEachKindOfFinding(t *testing.T) {
 		"-app-2020.01/_doc/"+d[3].ID+"  it belongs in "+index,
 		"/_doc/copy  no indexer gives such an id",
 		"missing    offset 30  ", "extra      offset 4032  ",
-		"source app, web-3:/a.log: 0 missing, 1 extra, 0 different",
-		"source ?, ?:?: 0 missing, 1 extra, 0 different",
+		"Not judged: 2 documents",
 		`source ?, "a\x1b[2J":?: 0 missing, 1 extra, 0 different`,
-		"Compared 7 documents of 2 files: 2 missing, 7 extra, 1 different.")
+		"Compared 7 documents of 2 files: 2 missing, 5 extra, 1 different.")
 	wantPrinted(t, inspect(t, indexer, true, "verify", "--host=web-2"), agrees)
 	if listed := inspect(t, indexer, false, "verify", "--host=web-1", "--places=2"); strings.Count(listed, "/_doc/") != 2 {
 		t.Errorf("not two places:\n%s", listed)
@@ -171,4 +170,26 @@ func TestVerifyGoesPastAnEventThatStaysOpen(t *testing.T) {
 	first := rig.Documents()[0]
 	plant(rig, first.Index, first.ID, first.Version, strings.Replace(string(first.Source), `\n at last`, "", 1))
 	wantPrinted(t, inspect(t, indexer, false, "verify"), "different  offset 0 ", "file: 0 missing, 0 extra, 1 different")
+}
+
+func TestVerifyJudgesOnlyItsOwnGroupsDocuments(t *testing.T) {
+	t.Parallel()
+	rig := harness.New(t)
+	other := harness.On(t, rig.Servers)
+	other.Prefix, other.Topic = rig.Prefix, rig.Topic+"-other"
+	var indexers []*harness.Program
+	for _, r := range []*harness.Rig{rig, other} {
+		r.CreateTopic(1)
+		indexers = append(indexers, r.Indexer("only", traceRules))
+	}
+	ours := rig.Stream("web-1", "/a.log", 0)
+	ours.Send("One\n")
+	other.Stream("web-1", "/a.log", 0).Send("Two\nThree\n")
+	ours.Send("Four\n")
+	indexers[0].Once()
+	indexers[1].Once()
+	// A third reads the first one's topic, into an index that searches of the others' find too.
+	rig.Indexer("audit", "kafka: {group: $GROUP-audit}", "pipelines: [{index: $PREFIX-audit}]").Once()
+	wantPrinted(t, inspect(t, indexers[0], true, "verify"), "Not judged: 4 documents", "Compared 2 documents of 1 file"+agrees)
+	wantPrinted(t, inspect(t, indexers[1], true, "verify"), "Compared 2 documents of 1 file"+agrees)
 }

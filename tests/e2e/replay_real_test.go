@@ -164,6 +164,45 @@ type killer struct {
 	at      atomic.Pointer[string]
 	process atomic.Pointer[exec.Cmd]
 	signal  atomic.Pointer[os.Signal]
+	// engine is the config that leads a program through it.
+	engine string
+	// A request that holds the text at is sent to reached, if doAt runs, and waits until that is closed.
+	reached atomic.Pointer[chan chan struct{}]
+}
+
+// cue is something to do while a command waits for the answer to its first request that holds the text.
+type cue struct {
+	text string
+	do   func()
+}
+
+// doAt runs a command to its end, with each cue in turn, and gives what it printed.
+func (k *killer) doAt(t *testing.T, cues []cue, args ...string) string {
+	t.Helper()
+	reached, ended := make(chan chan struct{}), make(chan string, 1)
+	k.reached.Store(&reached)
+	defer k.reached.Store(nil)
+	k.at.Store(&cues[0].text)
+	go func() {
+		stdout, stderr, _ := k.Command(append(args, "-c", "$CONFIG", "--prefix", "v2-")...)
+		ended <- stdout + stderr
+	}()
+	for i, c := range cues {
+		select {
+		case output := <-ended:
+			t.Fatalf("%v ended before a request with %q:\n%s", args, c.text, output)
+		case resume := <-reached:
+			func() {
+				defer close(resume)
+				k.at.Store(nil)
+				c.do()
+				if i+1 < len(cues) {
+					k.at.Store(&cues[i+1].text)
+				}
+			}()
+		}
+	}
+	return <-ended
 }
 
 func newKiller(t *testing.T, rig *harness.Rig) *killer {
@@ -175,16 +214,28 @@ func newKiller(t *testing.T, rig *harness.Rig) *killer {
 		body, _ := io.ReadAll(r.Body)
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		if at := k.at.Load(); at != nil && strings.Contains(r.URL.Path+string(body), *at) {
-			signal := *k.signal.Load()
-			if _ = k.process.Load().Process.Signal(signal); signal == os.Kill {
+			if killed := k.strike(); killed {
 				return
 			}
 		}
 		proxy.ServeHTTP(w, r)
 	}))
 	t.Cleanup(server.Close)
-	k.Program = rig.Indexer("killed", quickGroup, rightRules, fmt.Sprintf("elasticsearch: {urls: [%q]}", server.URL))
+	k.engine = fmt.Sprintf("elasticsearch: {urls: [%q]}", server.URL)
+	k.Program = rig.Indexer("killed", quickGroup, rightRules, k.engine)
 	return k
+}
+
+func (k *killer) strike() (killed bool) {
+	if reached := k.reached.Load(); reached != nil {
+		resume := make(chan struct{})
+		*reached <- resume
+		<-resume
+		return false
+	}
+	signal := *k.signal.Load()
+	_ = k.process.Load().Process.Signal(signal)
+	return signal == os.Kill
 }
 
 func (k *killer) signalAt(t *testing.T, signal os.Signal, text string, args ...string) (output []byte, succeeded bool) {
@@ -216,7 +267,7 @@ func TestReplayAndPromoteOutliveAKillAtEachStage(t *testing.T) {
 
 	k.killAt(t, `"_id":"copying/`, "promote")
 	k.killAt(t, `gc_deletes":"-1"`, "promote")
-	k.killAt(t, `{"create":{"_index":"`+m.Prefix+`_state","_id":"hold/`, "promote", "--pause", "12s")
+	k.killAt(t, `"_id":"seam/`, "promote", "--pause", "12s")
 	m.indexer.WaitForLog("the promote took too long and changed nothing")
 	for _, stage := range []string{"/_block/write", "/_clone/", "/_aliases", `"key":"stream/`, `{"create":{"_index":"` + m.Prefix + `_state","_id":"promoted/`, `"key":"hold/`} {
 		k.killAt(t, stage, "promote")

@@ -3,8 +3,11 @@
 package hold
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strconv"
 	"time"
@@ -24,6 +27,8 @@ type Hold struct {
 	ID string `json:"id"`
 	// Holder names who asked.
 	Holder string `json:"holder"`
+	// By says, for operators, which group's promote that is.
+	By string `json:"by,omitempty"`
 	// Patience is how long the indexers wait, unless the holder has claimed the outcome.
 	Patience time.Duration `json:"patience"`
 }
@@ -34,13 +39,19 @@ func (h Hold) Active() bool { return h.Number%2 == 1 }
 // Board is where one group's holds are posted.
 type Board struct {
 	Store output.Store
-	Group string
+	// Group is the group's name. Of another group, only the Hash that stands for its name in keys is known.
+	Group, Hash string
 }
 
 // Lapsed is the outcome of a hold that the indexers gave up waiting for.
 const Lapsed = "lapsed"
 
-func (b Board) key() string { return output.Key("hold", b.Group) }
+func (b Board) key() string {
+	if b.Hash != "" {
+		return "hold/" + b.Hash
+	}
+	return output.Key("hold", b.Group)
+}
 
 // Read gives the latest hold.
 func (b Board) Read(ctx context.Context) (h Hold, err error) {
@@ -54,19 +65,34 @@ func (b Board) Read(ctx context.Context) (h Hold, err error) {
 	return h, nil
 }
 
-// Ask posts a hold that follows last.
-func (b Board) Ask(ctx context.Context, last Hold, id, holder string, patience time.Duration) (Hold, error) {
-	h := Hold{Version: version, Number: (last.Number + 1) | 1, ID: id, Holder: holder, Patience: patience}
-	return h, b.post(ctx, h)
+// ErrTaken says that another program has asked first.
+var ErrTaken = errors.New("another promote has paused the indexers; run this one again after it")
+
+// Ask posts h as the next hold. Of several programs that ask at once, one wins.
+func (b Board) Ask(ctx context.Context, h Hold) (Hold, error) {
+	last, err := b.Read(ctx)
+	if err != nil || last.Active() {
+		return h, cmp.Or(err, ErrTaken)
+	}
+	h.Version, h.Number = version, last.Number+1
+	proposal, _ := json.Marshal(h) // plain fields cannot fail
+	first, err := b.Store.Claim(ctx, b.numbered(h), proposal)
+	if err != nil {
+		return h, err
+	}
+	// A loser posts the winner's hold too, or a winner that died here would keep the number for ever.
+	err = b.Store.Save(ctx, []output.Entry{{Key: b.key(), Version: h.Number, Value: first}})
+	if err == nil && !bytes.Equal(first, proposal) {
+		err = ErrTaken
+	}
+	return h, err
 }
+
+func (b Board) numbered(h Hold) string { return b.key() + "/" + strconv.FormatUint(h.Number, 10) }
 
 // Release ends a hold, and no later one.
 func (b Board) Release(ctx context.Context, h Hold) error {
 	h.Number++
-	return b.post(ctx, h)
-}
-
-func (b Board) post(ctx context.Context, h Hold) error {
 	value, _ := json.Marshal(h) // plain fields cannot fail
 	return b.Store.Save(ctx, []output.Entry{{Key: b.key(), Version: h.Number, Value: value}})
 }
@@ -74,5 +100,25 @@ func (b Board) post(ctx context.Context, h Hold) error {
 // Decide proposes the hold's outcome, and gives the one that was proposed first.
 // After any but Lapsed, the indexers wait until the holder releases them.
 func (b Board) Decide(ctx context.Context, h Hold, outcome []byte) ([]byte, error) {
-	return b.Store.Claim(ctx, b.key()+"/"+strconv.FormatUint(h.Number, 10)+"/"+h.ID, outcome)
+	return b.Store.Claim(ctx, b.numbered(h)+"/"+h.ID, outcome)
+}
+
+// Lapse ends a hold unless its outcome was decided otherwise, and gives that outcome or nil.
+func (b Board) Lapse(ctx context.Context, h Hold) (decided []byte, err error) {
+	outcome, err := b.Decide(ctx, h, []byte(Lapsed))
+	if err != nil {
+		return nil, err
+	}
+	if string(outcome) != Lapsed {
+		return outcome, nil
+	}
+	return nil, b.Release(ctx, h)
+}
+
+// Asker names the promote that posted the hold.
+func (h Hold) Asker() string {
+	if h.By == "" {
+		return "a promote"
+	}
+	return "a promote of the group " + h.By
 }

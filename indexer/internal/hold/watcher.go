@@ -2,7 +2,7 @@ package hold
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -79,7 +79,7 @@ func (w *Watcher) Look(ctx context.Context) error {
 	case h.ID != w.Current():
 		w.since = time.Now()
 		w.current.Store(&h.ID)
-		w.log.Info("pausing for a promote", zap.Duration("at_most", h.Patience))
+		w.log.Info("pausing for a promote", zap.String("of_group", h.By), zap.Duration("at_most", h.Patience))
 	case time.Since(w.since) > h.Patience:
 		return w.giveUp(ctx, h)
 	}
@@ -87,14 +87,13 @@ func (w *Watcher) Look(ctx context.Context) error {
 }
 
 func (w *Watcher) giveUp(ctx context.Context, h Hold) error {
-	outcome, err := w.Decide(ctx, h, []byte(Lapsed))
-	if err != nil {
-		return err
-	}
-	if string(outcome) == Lapsed {
+	decided, err := w.Lapse(ctx, h)
+	switch {
+	case err != nil:
+	case decided == nil:
 		w.log.Warn("the promote took too long and changed nothing")
-		return w.Release(ctx, h)
+	default:
+		w.outages.Fail(subject, fmt.Errorf("%s is in the middle of its switch; if it has died, run the same command again. Kafka keeps what arrives meanwhile", h.Asker()))
 	}
-	w.outages.Fail(subject, errors.New("a promote is in the middle of its switch; if it has died, run the same command again. Kafka keeps what arrives meanwhile"))
-	return nil
+	return err
 }

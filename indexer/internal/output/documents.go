@@ -1,9 +1,12 @@
 package output
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"math"
+	"slices"
 
 	"github.com/tailrace-logs/tailrace/internal/chunk"
 )
@@ -33,6 +36,8 @@ type Query struct {
 	Ranges []Range
 	// Interleaved reads only correlated groups and containers' events, which need not be one run of their file.
 	Interleaved bool
+	// Since, unless 0, reads only what was written with that sequence number or a later one.
+	Since int64
 	// Sources asks for the documents' content too.
 	Sources bool
 }
@@ -46,6 +51,39 @@ type Exchange struct {
 	Kept string `json:"kept"`
 	// Blocked says that the user had blocked writes to Name, so a failed exchange must leave it so.
 	Blocked bool `json:"blocked,omitempty"`
+	// Renamed, if set, is the name that New takes on the way.
+	Renamed string `json:"renamed,omitempty"`
+	// Copied, if set, is how far New has Name's writes. The exchange fails if Name has had more.
+	Copied *Watermark `json:"copied,omitempty"`
+}
+
+// Live is the index that Name stands for afterwards.
+func (e Exchange) Live() string { return cmp.Or(e.Renamed, e.New) }
+
+// Watermark says how many writes and deletes an index has had, from anyone. That of a missing index is empty.
+type Watermark struct {
+	// UUID tells the index from another that has taken its name.
+	UUID string `json:"uuid"`
+	// Next has, for each shard, the sequence number before which all operations are done.
+	Next []int64 `json:"next"`
+	// Busy says that later ones are under way.
+	Busy bool `json:"busy,omitempty"`
+}
+
+// Same says that nothing was written between the two, or was being written at either.
+func (w Watermark) Same(later Watermark) bool {
+	return w.UUID == later.UUID && slices.Equal(w.Next, later.Next) && !w.Busy && !later.Busy
+}
+
+// Since gives a Query.Since that finds all that was written between two watermarks of one index.
+func (w Watermark) Since(later Watermark) int64 {
+	since := int64(math.MaxInt64)
+	for shard, next := range w.Next {
+		if later.Next[shard] != next {
+			since = min(since, next)
+		}
+	}
+	return since
 }
 
 // UnchangedError says that an exchange failed and was taken back.

@@ -5,6 +5,9 @@
 // replay's. The live indexers then stop at a checkpoint, the replay reads up to
 // exactly there, the last changes are copied, the names move, and the live
 // indexers go on from the replay's states. docs/replay.md has the reasons.
+//
+// Other groups may write to the same indices. They are paused too (pause.go), but nothing rests on
+// their word or their states: the indices' own sequence numbers show what is left to copy (sync.go).
 package promote
 
 import (
@@ -18,6 +21,7 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
 	"github.com/tailrace-logs/tailrace/indexer/internal/replay"
+	"github.com/tailrace-logs/tailrace/internal/chunk"
 )
 
 // Engine is what a promote needs of the output. The package elastic says what each method does.
@@ -30,6 +34,9 @@ type Engine interface {
 	Read(ctx context.Context, q output.Query, visit func([]output.Document) error) error
 	Holds(ctx context.Context, index string, ranges []output.Range) (bool, error)
 	Versions(ctx context.Context, index string, ids []string) ([]uint64, error)
+	RulesOf(ctx context.Context, index string) ([]string, error)
+	Watermark(ctx context.Context, index string) (output.Watermark, error)
+	Counts(ctx context.Context, index string, streams []chunk.StreamID) (map[chunk.StreamID]int, error)
 	OpenMirror(ctx context.Context, schema *output.Schema, index, from string) (bool, error)
 	Mirror(ctx context.Context, index string, documents []output.Document) error
 	Exchangeable(ctx context.Context, names []string) (blocked []string, err error)
@@ -62,8 +69,11 @@ type Promotion struct {
 	Writers int
 
 	survey
-	synced map[string]bool // the names whose new index has had a whole copy
+	synced map[string]*mirror // the names whose new index has had a whole copy
 	copied int
+	// own and others are the holds that this attempt has posted, the latter by their groups' hashes.
+	own    hold.Hold
+	others map[string]hold.Hold
 }
 
 // Result says what a promote changed.
@@ -81,18 +91,12 @@ func (p *Promotion) board() hold.Board { return hold.Board{Store: p.Engine, Grou
 // Resume completes a switch that an earlier attempt had decided on, and else gives nil.
 func (p *Promotion) Resume(ctx context.Context) (*Result, error) {
 	h, err := p.board().Read(ctx)
-	if err != nil || !h.Active() {
+	if err != nil || !h.Active() || h.Holder != p.Replay.ID {
 		return nil, err
 	}
-	if h.Holder != p.Replay.ID {
-		return nil, errors.New("another promote has paused the indexers; let it end, or run its command again if it has died")
-	}
-	outcome, err := p.board().Decide(ctx, h, []byte(hold.Lapsed))
-	if err != nil {
+	outcome, err := p.board().Lapse(ctx, h)
+	if err != nil || outcome == nil {
 		return nil, err
-	}
-	if string(outcome) == hold.Lapsed {
-		return nil, p.board().Release(ctx, h)
 	}
 	p.Say("Completing the switch that an earlier run began.")
 	ctx, cancel := p.toTheEnd(ctx)
@@ -102,37 +106,39 @@ func (p *Promotion) Resume(ctx context.Context) (*Result, error) {
 
 // Run promotes. Resume must have found nothing to complete.
 func (p *Promotion) Run(ctx context.Context) (*Result, error) {
-	if err := p.catchUp(ctx); err != nil {
-		return nil, err
+	outcome, err := p.prepare(ctx)
+	for tries := 1; errors.Is(err, hold.ErrTaken) && tries < 3; tries++ {
+		outcome, err = p.prepare(ctx)
 	}
-	last, err := p.board().Read(ctx)
 	if err != nil {
-		return nil, err
-	}
-	if last.Active() {
-		return nil, errors.New("another promote has paused the indexers; run this one again after it")
-	}
-	h, err := p.board().Ask(ctx, last, p.NewID(), p.Replay.ID, p.Pause)
-	if err != nil {
-		return nil, err
-	}
-	p.Say("Pausing the indexers.")
-	outcome, err := p.prepareSwitch(ctx, h)
-	if err != nil {
-		cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
-		defer cancel()
-		_ = p.board().Release(cleanup, h) // or else it lapses
 		return nil, err
 	}
 	ctx, cancel := p.toTheEnd(ctx)
 	defer cancel()
-	if outcome, err = p.board().Decide(ctx, h, outcome); err != nil {
+	if outcome, err = p.board().Decide(ctx, p.own, outcome); err != nil {
 		return nil, fmt.Errorf("%w. %w", err, ErrPaused)
 	}
 	if string(outcome) == hold.Lapsed {
+		p.abandon(ctx)
 		return nil, p.lapsed()
 	}
-	return p.complete(ctx, h, outcome)
+	return p.complete(ctx, p.own, outcome)
+}
+
+// prepare gives a decision with the indexers paused, or an error with them going on.
+func (p *Promotion) prepare(ctx context.Context) ([]byte, error) {
+	if err := p.awaitOtherPromotes(ctx); err != nil {
+		return nil, err
+	}
+	if err := p.catchUp(ctx); err != nil {
+		return nil, err
+	}
+	p.Say("Pausing the indexers.")
+	outcome, err := p.prepareSwitch(ctx)
+	if err != nil {
+		p.abandon(ctx)
+	}
+	return outcome, err
 }
 
 // ErrPaused marks a failure in the middle of a switch.
@@ -206,13 +212,13 @@ func (p *Promotion) awaitLive(ctx context.Context) (live offsets.Group, err erro
 
 // awaitHeld waits until the live group has written and saved all up to its commits, and nothing beyond.
 // A member that joins an empty group looks for a hold first.
-func (p *Promotion) awaitHeld(ctx context.Context, h hold.Hold) (live offsets.Group, err error) {
+func (p *Promotion) awaitHeld(ctx context.Context) (live offsets.Group, err error) {
 	err = p.Await(ctx, p.Pause, func() (reason, err error) {
 		if live, err = p.Group(ctx, p.Replay.Live); err != nil {
 			return nil, err
 		}
 		for id, c := range live.Commits {
-			if c.Generation != "" && c.Offset < c.Until || live.Active && c.Held != h.ID {
+			if c.Generation != "" && c.Offset < c.Until || live.Active && c.Held != p.own.ID {
 				return fmt.Errorf("partition %s did not pause; see that an indexer runs, and look at its log", id), nil
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
 	"github.com/tailrace-logs/tailrace/indexer/internal/replay"
+	"github.com/tailrace-logs/tailrace/indexer/internal/rules"
 	"github.com/tailrace-logs/tailrace/internal/chunk"
 )
 
@@ -20,7 +21,8 @@ type survey struct {
 	generations map[partition.ID]string
 	live, ours  map[chunk.StreamID]progress
 	// seams has every stream that the replay has a state for.
-	seams map[chunk.StreamID]uint64
+	seams  map[chunk.StreamID]uint64
+	groups *rules.Groups
 }
 
 // progress is how far a stream has come. Its documents before settled do not change.
@@ -45,6 +47,9 @@ func (p *Promotion) takeSurvey(ctx context.Context, live offsets.Group) (s surve
 		return s, err
 	}
 	if s.ours, err = p.scanProgress(ctx, states{p.Replay.Group, ofReplay(s.generations)}); err != nil {
+		return s, err
+	}
+	if s.groups, err = rules.ReadGroups(ctx, p.Engine, p.Replay.Live, p.Live); err != nil {
 		return s, err
 	}
 	stored, err := p.Replay.Seams(ctx, p.Engine)
@@ -141,7 +146,9 @@ func (p *Promotion) leaveMisjoined(ctx context.Context, changed []chunk.StreamID
 // affected gives the names to exchange: those that the replay wrote to, and those that hold what it replaces.
 func (p *Promotion) affected(ctx context.Context, streams []chunk.StreamID) ([]string, error) {
 	names := map[string]bool{}
-	maps.Copy(names, p.synced)
+	for name := range p.synced {
+		names[name] = true
+	}
 	ours, err := p.Names(ctx, p.Replay.Prefixed(p.Live.Prefixes), true)
 	if err != nil {
 		return nil, err
@@ -149,20 +156,53 @@ func (p *Promotion) affected(ctx context.Context, streams []chunk.StreamID) ([]s
 	for _, name := range ours {
 		names[strings.TrimPrefix(name, p.Replay.Prefix)] = true
 	}
-	var replaced []output.Range
-	for _, stream := range streams {
-		if seam, known := p.seams[stream]; known && seam != replay.Left {
-			replaced = append(replaced, output.Range{Stream: stream, From: seam, To: chunk.MaxOffset})
-		}
-	}
 	live, err := p.Names(ctx, p.Live.Prefixes, false)
 	for _, name := range live {
 		if !names[name] && err == nil {
-			names[name], err = p.Holds(ctx, name, replaced)
+			names[name], err = p.holdsReplaced(ctx, name, streams)
 		}
 	}
 	maps.DeleteFunc(names, func(_ string, affected bool) bool { return !affected })
 	return slices.Sorted(maps.Keys(names)), err
+}
+
+// holdsReplaced says whether an index has documents of the streams that the replay's are to replace.
+// Another group that reads the same topic has documents of them too, and keeps those.
+func (p *Promotion) holdsReplaced(ctx context.Context, name string, streams []chunk.StreamID) (bool, error) {
+	var replaced, beforeSeams []output.Range
+	for _, stream := range streams {
+		if seam, known := p.seams[stream]; known && seam != replay.Left {
+			replaced = append(replaced, output.Range{Stream: stream, From: seam, To: chunk.MaxOffset})
+			if seam > 0 {
+				beforeSeams = append(beforeSeams, output.Range{Stream: stream, To: seam})
+			}
+		}
+	}
+	writers, err := p.RulesOf(ctx, name)
+	if err != nil {
+		return false, err
+	}
+	if !p.groups.OthersOnly(writers) {
+		return p.Holds(ctx, name, replaced)
+	}
+	if misleads, err := p.Holds(ctx, name, beforeSeams); err != nil || !misleads {
+		return false, err
+	}
+	return false, fmt.Errorf("another group has indexed the same files into %s, so it is not sure where this group's documents end in those that the replay met in their middle; "+
+		"replay only files that Kafka holds whole, with --source, --host or an earlier --from", name)
+}
+
+// checkOwnReplay is for a replay that does not name its Kafka cluster, which a group of the same name on another may have made.
+func (p *Promotion) checkOwnReplay() error {
+	for stream := range p.ours {
+		if _, known := p.live[stream]; known {
+			return nil
+		}
+	}
+	if p.Replay.Cluster != "" || len(p.ours) == 0 {
+		return nil
+	}
+	return fmt.Errorf("the live indexers know none of the files in %s*, so a group of the same name on another Kafka cluster may have made it; replay with another prefix, and promote that", p.Replay.Prefix)
 }
 
 // Plan gives the names that a promote would exchange now, and the number of files replayed. It writes nothing.
@@ -176,6 +216,9 @@ func (p *Promotion) Plan(ctx context.Context) (names []string, files int, err er
 	}
 	scratch := *p
 	if scratch.survey, err = p.takeSurvey(ctx, live); err != nil {
+		return nil, 0, err
+	}
+	if err := scratch.checkOwnReplay(); err != nil {
 		return nil, 0, err
 	}
 	names, err = scratch.affected(ctx, slices.Collect(maps.Keys(scratch.seams)))

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/hold"
 	"github.com/tailrace-logs/tailrace/indexer/internal/output"
@@ -15,16 +16,37 @@ import (
 	"github.com/tailrace-logs/tailrace/internal/chunk"
 )
 
+// decisionVersion is the format of the decisions that this release stores. Version 1 had no number.
+const decisionVersion = 2
+
 // decision is a hold's outcome, and so a stored format. Once it is stored, any run can complete the switch.
 type decision struct {
+	Version     int                     `json:"version"`
 	Exchanges   []output.Exchange       `json:"exchanges"`
 	Generations map[partition.ID]string `json:"generations"`
-	WayBack     json.RawMessage         `json:"way_back"`
+	// Others has the holds of the other groups, by their hashes.
+	Others map[string]hold.Hold `json:"others,omitempty"`
+	// WayBack had another key in version 1, so that a release which would pass over the newer fields refuses it all.
+	WayBack   json.RawMessage `json:"back"`
+	WayBackV1 json.RawMessage `json:"way_back,omitempty"`
 }
 
-// prepareSwitch does all that needs the live group held and that changes nothing for users.
-func (p *Promotion) prepareSwitch(ctx context.Context, h hold.Hold) ([]byte, error) {
-	live, err := p.awaitHeld(ctx, h)
+func parseDecision(outcome []byte) (d decision, err error) {
+	if err := json.Unmarshal(outcome, &d); err != nil || d.Version > decisionVersion {
+		return d, errors.New("an earlier promote's decision is of a newer format; run the command with that release")
+	}
+	if d.WayBack == nil {
+		d.WayBack = d.WayBackV1
+	}
+	return d, nil
+}
+
+// prepareSwitch does all that needs the indexers paused and that changes nothing for users.
+func (p *Promotion) prepareSwitch(ctx context.Context) ([]byte, error) {
+	if err := p.pause(ctx); err != nil {
+		return nil, err
+	}
+	live, err := p.awaitHeld(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -32,22 +54,25 @@ func (p *Promotion) prepareSwitch(ctx context.Context, h hold.Hold) ([]byte, err
 	if err := p.Extend(ctx, p.Replay, ends, true); err != nil {
 		return nil, err
 	}
-	if err := p.sync(ctx, live, true); err != nil {
+	if err := p.syncToRest(ctx, live); err != nil {
 		return nil, err
 	}
-	back := replay.New(p.NewID(), p.Replay.Live, p.Now())
-	back.Prefix, back.From, back.WayBack = "kept-"+back.ID+"-", ends, true
+	back := p.Replay.NewWayBack(p.NewID(), ends, p.Now())
 	if err := p.saveWayBack(ctx, back); err != nil {
 		return nil, err
 	}
-	d := decision{Generations: p.generations, WayBack: back.Encode()}
+	d := decision{Version: decisionVersion, Generations: p.generations, Others: p.others, WayBack: back.Encode()}
 	names := slices.Sorted(maps.Keys(p.synced))
 	blocked, err := p.Exchangeable(ctx, names)
 	if err != nil {
 		return nil, err
 	}
 	for _, name := range names {
-		d.Exchanges = append(d.Exchanges, output.Exchange{Name: name, New: p.Replay.Prefix + name, Kept: back.Prefix + name, Blocked: slices.Contains(blocked, name)})
+		e := output.Exchange{Name: name, New: p.Replay.Prefix + name, Kept: back.Prefix + name, Blocked: slices.Contains(blocked, name), Copied: &p.synced[name].copied}
+		if strings.HasPrefix(e.New, replay.KeptPrefix) {
+			e.Renamed = replay.RestoredPrefix + back.ID + "-" + name
+		}
+		d.Exchanges = append(d.Exchanges, e)
 	}
 	return json.Marshal(d)
 }
@@ -94,16 +119,25 @@ func (p *Promotion) copyStates(ctx context.Context, chosen func(chunk.StreamID) 
 
 // complete carries out a decision. Each step may be repeated.
 func (p *Promotion) complete(ctx context.Context, h hold.Hold, outcome []byte) (*Result, error) {
-	var d decision
-	if err := json.Unmarshal(outcome, &d); err != nil {
-		return nil, fmt.Errorf("cannot read what an earlier promote decided: %w; run that release", err)
+	d, err := parseDecision(outcome)
+	if err != nil {
+		return nil, err
 	}
 	back, err := replay.Parse(d.WayBack)
+	if err == nil {
+		err = p.detainOthers(ctx, d.Others)
+	}
 	if err == nil {
 		err = p.Exchange(ctx, d.Exchanges)
 	}
 	if _, unchanged := errors.AsType[*output.UnchangedError](err); unchanged {
+		if failed := p.releaseOthers(ctx, d.Others); failed != nil {
+			return nil, fmt.Errorf("%w. %w", failed, ErrPaused)
+		}
 		return nil, errors.Join(err, p.board().Release(ctx, h))
+	}
+	if err == nil {
+		err = p.releaseOthers(ctx, d.Others)
 	}
 	for _, e := range d.Exchanges {
 		if err == nil {

@@ -19,8 +19,13 @@ func CheckPrefix(prefix string, live []string) error {
 	if !legalPrefix.MatchString(prefix) {
 		return fmt.Errorf("--prefix %q cannot begin an index name; use up to 40 lower-case letters, digits, dots, - and _, as in v2-", prefix)
 	}
-	for _, usual := range live {
-		for _, other := range live {
+	return checkApart(prefix, live, live)
+}
+
+// checkApart refuses a prefix that makes any of our index names look like one that is searched.
+func checkApart(prefix string, ours, searched []string) error {
+	for _, usual := range searched {
+		for _, other := range ours {
 			if replayed := prefix + other; strings.HasPrefix(replayed, usual) || strings.HasPrefix(usual, replayed) {
 				return fmt.Errorf("searches of %s* would also find the replay's %s*, and show each line twice; choose another prefix, such as v2-", usual, replayed)
 			}
@@ -66,7 +71,7 @@ func (l Ledger) correctedUntil(ctx context.Context) (partition.Offsets, error) {
 	}
 	return until, scanner.Scan(ctx, l.factPrefix(Corrected), func(_ string, stored []byte) error {
 		back, err := Parse(stored)
-		if err == nil {
+		if err == nil && l.Owns(back) {
 			for id, offset := range back.From {
 				until[id] = max(until[id], offset)
 			}

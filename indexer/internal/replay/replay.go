@@ -18,6 +18,10 @@ const (
 	Version = 1
 	// Generation is that of every replay's states, so that they are found without a commit.
 	Generation = "replay"
+	// KeptPrefix begins the names of a way back's indices, which may be deleted, and so never that of live data.
+	KeptPrefix = "kept-"
+	// RestoredPrefix begins the names that they take when they go live again.
+	RestoredPrefix = "restored-"
 )
 
 // Replay is what all runs and replicas of one replay agree on. It is a stored format.
@@ -27,6 +31,8 @@ type Replay struct {
 	// Live is the group of the live indexers, and Group the replay's own.
 	Live  string `json:"live"`
 	Group string `json:"group"`
+	// Cluster is the id of the Kafka cluster, as a group on another may have the same name. Early replays have none.
+	Cluster string `json:"cluster,omitempty"`
 	// Prefix goes before each index name. A replay in place has none.
 	Prefix    string              `json:"prefix"`
 	Rules     string              `json:"rules"`
@@ -41,6 +47,13 @@ type Replay struct {
 // New names a replay, and leaves the rest to the caller.
 func New(id, live string, began time.Time) *Replay {
 	return &Replay{Version: Version, ID: id, Live: live, Group: live + "-replay-" + id, Began: began.UTC()}
+}
+
+// NewWayBack names the old data that a promote of r keeps, when the live group stands at ends.
+func (r *Replay) NewWayBack(id string, ends partition.Offsets, now time.Time) *Replay {
+	back := New(id, r.Live, now)
+	back.Cluster, back.Prefix, back.From, back.WayBack = r.Cluster, KeptPrefix+id+"-", ends, true
+	return back
 }
 
 // Parse reads a stored replay.
@@ -81,10 +94,20 @@ const (
 	Closed Fact = "closed"
 )
 
+// replayKind begins the keys of all groups' replays.
+const replayKind = "replay"
+
 // Ledger keeps one live group's replays in the state store.
 type Ledger struct {
 	Store output.Store
 	Live  string
+	// Cluster, if set, hides the replays of groups that have the same name on other Kafka clusters.
+	Cluster string
+}
+
+// Owns says whether a replay or a way back is this group's.
+func (l Ledger) Owns(r *Replay) bool {
+	return r.Live == l.Live && (r.Cluster == l.Cluster || r.Cluster == "" || l.Cluster == "")
 }
 
 // Note records a fact for ever.
@@ -114,7 +137,7 @@ func (l Ledger) load(ctx context.Context, key string) ([]byte, error) {
 // gives nil, or with a proposal the one that was proposed first.
 func (l Ledger) Find(ctx context.Context, name string, proposal *Replay) (*Replay, error) {
 	for n := 0; ; n++ {
-		key := output.Key("replay", l.Live+"/"+name) + "/" + strconv.Itoa(n)
+		key := output.Key(replayKind, l.Live+"/"+name) + "/" + strconv.Itoa(n)
 		stored, err := l.load(ctx, key)
 		if err == nil && stored == nil && proposal != nil {
 			stored, err = l.Store.Claim(ctx, key, proposal.Encode())
@@ -125,6 +148,9 @@ func (l Ledger) Find(ctx context.Context, name string, proposal *Replay) (*Repla
 		r, err := Parse(stored)
 		if err != nil {
 			return nil, err
+		}
+		if !l.Owns(r) {
+			continue
 		}
 		if closed, err := l.Noted(ctx, r, Closed); err != nil || closed == nil {
 			return r, err

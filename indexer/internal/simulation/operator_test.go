@@ -15,7 +15,9 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
+	"github.com/tailrace-logs/tailrace/indexer/internal/promote"
 	"github.com/tailrace-logs/tailrace/indexer/internal/replay"
+	"github.com/tailrace-logs/tailrace/internal/chunk"
 )
 
 // operator is all that a promote calls. Before each call the live group goes on, and the promote may be killed.
@@ -29,13 +31,21 @@ type operator struct {
 	kills          int
 	killed, lapsed bool
 	ids            int
+	clock          time.Duration
+	// neighbour, if set, writes to the same indices.
+	neighbour *neighbour
+	sequence  sequence
 }
 
 func (o *operator) passTime() {
 	if w := o.world; w.random.IntN(3) == 0 {
 		o.live.end = min(len(w.topic), o.live.end+1)
 	}
-	o.world.step(o.live)
+	o.step(o.world, o.live)
+	if n := o.neighbour; n != nil {
+		n.group.end = min(len(n.topic), n.group.end+o.world.random.IntN(2)*o.world.random.IntN(2))
+		o.step(n.world, n.group)
+	}
 }
 
 func (o *operator) call() error {
@@ -54,12 +64,11 @@ func (o *operator) call() error {
 
 // lapse is an indexer that has waited long enough.
 func (o *operator) lapse() {
-	ctx, board := context.Background(), hold.Board{Store: o.engine, Group: "live"}
+	ctx, board := context.Background(), hold.Board{Store: o.engine, Group: pick(o.world.random, "live", neighbourName)}
 	if h, _ := board.Read(ctx); h.Active() {
-		if outcome, _ := board.Decide(ctx, h, []byte(hold.Lapsed)); string(outcome) == hold.Lapsed {
-			o.lapsed = true
-			must(board.Release(ctx, h))
-		}
+		decided, err := board.Lapse(ctx, h)
+		must(err)
+		o.lapsed = o.lapsed || decided == nil && board.Group == "live"
 	}
 }
 
@@ -71,7 +80,7 @@ func (o *operator) replayTo(r *replay.Replay, end int, knownOnly bool) {
 	g.replay, g.end, g.knownOnly = r, end, knownOnly
 	clear(o.mirrors) // the output restores an index's settings before it writes
 	for range o.world.random.IntN(12) {
-		o.world.step(g)
+		o.step(o.world, g)
 		o.passTime()
 	}
 	o.world.catchUp(g)
@@ -103,7 +112,7 @@ func (o *operator) Await(_ context.Context, _ time.Duration, pending func() (rea
 	return errors.New("the promote waits for ever")
 }
 
-func (o *operator) Now() time.Time     { return newYear }
+func (o *operator) Now() time.Time     { o.clock += time.Second; return newYear.Add(o.clock) }
 func (o *operator) Say(string, ...any) {}
 func (o *operator) NewID() string      { o.ids++; return fmt.Sprint("id", o.ids) }
 
@@ -143,7 +152,11 @@ func (o *operator) Names(_ context.Context, prefixes []string, _ bool) ([]string
 
 func (o *operator) Read(_ context.Context, q output.Query, visit func([]output.Document) error) error {
 	var found []output.Document
+	o.sequence.observe(o.documents)
 	for at, s := range o.search(q.Indices) {
+		if o.sequence.numbers[place{o.resolve(at.index), at.stream, at.offset}] < q.Since {
+			continue
+		}
 		within := func(r output.Range) bool { return r.Stream == at.stream && r.From <= at.offset && at.offset < r.To }
 		interleaved := strings.Contains(s.source, `"iostream"`) || strings.Contains(s.source, `"events"`)
 		if (q.Ranges == nil || slices.ContainsFunc(q.Ranges, within)) && (interleaved || !q.Interleaved) {
@@ -204,17 +217,81 @@ func (o *operator) Exchange(_ context.Context, exchanges []output.Exchange) erro
 		return err
 	}
 	o.world.quiesce()
+	if o.neighbour != nil {
+		o.neighbour.quiesce()
+	}
 	for _, e := range exchanges {
-		old := o.resolve(e.Name)
-		for at, s := range maps.Clone(o.documents) {
-			if at.index == old && old != e.New {
-				delete(o.documents, at)
-				at.index = e.Kept
-				o.documents[at] = s
-			}
+		if o.resolve(e.Name) == e.Live() {
+			return o.call()
 		}
-		o.aliases[e.Name] = e.New
+		if !e.Copied.Same(o.watermark(e.Name)) {
+			return &output.UnchangedError{Cause: promote.ErrWritten}
+		}
+	}
+	for _, e := range exchanges {
+		o.rename(o.resolve(e.Name), e.Kept)
+		o.rename(e.New, e.Live())
+		o.aliases[e.Name] = e.Live()
 		delete(o.mirrors, e.New)
 	}
 	return o.call()
 }
+
+func (o *operator) rename(index, as string) {
+	for at, s := range maps.Clone(o.documents) {
+		if at.index == index {
+			delete(o.documents, at)
+			at.index = as
+			o.documents[at] = s
+		}
+	}
+}
+
+// sequence numbers each index's changes, as the engine does its operations, whenever it is looked at.
+type sequence struct {
+	seen    map[place]stored
+	numbers map[place]int64
+	next    map[string]int64
+}
+
+func (s *sequence) observe(documents map[place]stored) {
+	if s.seen == nil {
+		s.seen, s.numbers, s.next = map[place]stored{}, map[place]int64{}, map[string]int64{}
+	}
+	changed := map[string]bool{}
+	for at, d := range documents {
+		if d.source != "" && d != s.seen[at] {
+			s.seen[at], s.numbers[at], changed[at.index] = d, s.next[at.index], true
+		}
+	}
+	for at := range s.seen {
+		if documents[at].source == "" {
+			changed[at.index] = true
+			delete(s.seen, at)
+		}
+	}
+	for index := range changed {
+		s.next[index]++
+	}
+}
+
+func (o *operator) watermark(name string) output.Watermark {
+	o.sequence.observe(o.documents)
+	index := o.resolve(name)
+	return output.Watermark{UUID: index, Next: []int64{o.sequence.next[index]}}
+}
+
+func (o *operator) Watermark(_ context.Context, name string) (output.Watermark, error) {
+	err := o.call()
+	return o.watermark(name), err
+}
+
+func (o *operator) Counts(_ context.Context, index string, _ []chunk.StreamID) (map[chunk.StreamID]int, error) {
+	counts := map[chunk.StreamID]int{}
+	for at := range o.search([]string{index}) {
+		counts[at.stream]++
+	}
+	return counts, o.call()
+}
+
+func (o *operator) RulesOf(context.Context, string) ([]string, error) { return nil, o.call() }

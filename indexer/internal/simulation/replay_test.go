@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/output"
@@ -16,7 +17,7 @@ import (
 
 func (w *world) newReplay(prefix string, from int) *replay.Replay {
 	r := replay.New("first", "live", newYear)
-	r.Prefix, r.From = prefix, partition.Offsets{onlyPartition: int64(from)}
+	r.Cluster, r.Prefix, r.From = "cluster", prefix, partition.Offsets{onlyPartition: int64(from)}
 	return r
 }
 
@@ -60,6 +61,9 @@ func replayAndPromote(w *world) error {
 	_, tokens := w.begin(container, newYear.Add(-10*time.Second))
 	live, mended := newGroup("live", pick(w.random, choices...).Set), pick(w.random, choices...).Set
 	o := &operator{engine: w.engine, world: w, live: live, groups: map[string]*group{"live": live}}
+	if w.random.IntN(2) == 0 {
+		o.neighbour = w.newNeighbour()
+	}
 	for ahead := w.random.IntN(len(w.topic)); live.end < ahead; {
 		o.passTime()
 	}
@@ -80,8 +84,19 @@ func replayAndPromote(w *world) error {
 			o.passTime()
 		}
 	}
+	if o.neighbour != nil {
+		if err := o.neighbour.finish(); err != nil {
+			return err
+		}
+	}
 	w.run(live, func() {})
+	for name, index := range w.engine.aliases {
+		if strings.HasPrefix(index, replay.KeptPrefix) {
+			return fmt.Errorf("%s stands for %s, which users are told that they may delete", name, index)
+		}
+	}
 	got := w.engine.search(livePatterns)
+	maps.DeleteFunc(got, func(at place, _ stored) bool { return isNeighbours(at) })
 	if promotes != 2 && first.From[onlyPartition] == 0 && first.Selection.Flags.Host == nil {
 		if want := w.cleanPass(w.topic, mended); !maps.Equal(got, want) {
 			return fmt.Errorf("after %d promotes users find\n%s\nwant\n%s", promotes, describe(got), describe(want))
@@ -104,7 +119,9 @@ func (o *operator) promoteUntil(first *replay.Replay, done int) error {
 		if err == nil && result == nil {
 			_, err = p.Run(ctx)
 		}
-		if err != nil && !errors.Is(err, errCrashed) && !o.lapsed {
+		unchanged, _ := errors.AsType[*output.UnchangedError](err)
+		refused := unchanged != nil || o.neighbour != nil && errors.Is(err, promote.ErrWritten)
+		if err != nil && !errors.Is(err, errCrashed) && !o.lapsed && !refused {
 			return err
 		}
 		o.lapsed = false

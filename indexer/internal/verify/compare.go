@@ -75,8 +75,7 @@ func (c *comparison) judge(ctx context.Context, d *output.Document) error {
 	stream, offset, ours := output.ParseID(d.ID)
 	e := c.expected[place{stream, offset}]
 	if e == nil || !ours {
-		c.unexpected(d, ours)
-		return nil
+		return c.unexpected(ctx, d, ours)
 	}
 	index, err := c.parse(ctx, e)
 	if err != nil {
@@ -106,9 +105,14 @@ func (c *comparison) judgeClosely(ctx context.Context, d *output.Document, e *ex
 		}
 	}
 	placed, err := c.goesBy(ctx, d.Index, index)
+	others := false
+	if err == nil && !placed {
+		others, err = c.othersIndex(ctx, d.Index)
+	}
 	s := suspect{finding{extra, e.track.File, e.Offset, d.Index, d.ID, ""}, e.track, e, held != nil && held.Log.Part > 0}
 	switch {
-	case err != nil:
+	case err != nil || others:
+		c.report.unjudged++
 		return err
 	case index == "":
 		s.detail = "the rules drop this event"
@@ -143,7 +147,11 @@ func (r *run) goesBy(ctx context.Context, index, name string) (goes bool, err er
 	return slices.Contains(aliases, name), err
 }
 
-func (c *comparison) unexpected(d *output.Document, ours bool) {
+func (c *comparison) unexpected(ctx context.Context, d *output.Document, ours bool) error {
+	if others, err := c.othersIndex(ctx, d.Index); err != nil || others {
+		c.report.unjudged++
+		return err
+	}
 	held := decodeStored(d.Source)
 	t := c.streams[held.Log.File.ID]
 	s := suspect{finding: held.extra(d, ours), track: t, laterPart: held.Log.Part > 0}
@@ -154,6 +162,7 @@ func (c *comparison) unexpected(d *output.Document, ours bool) {
 		s.file = t.File
 		c.suspects = append(c.suspects, s)
 	}
+	return nil
 }
 
 func (c *comparison) findMissing(ctx context.Context) error {

@@ -92,7 +92,9 @@ func (f *findings) addTo(file events.File, c counts, places ...finding) {
 type Report struct {
 	*findings
 	documents, files int64
-	hints            []string
+	// unjudged counts the documents that are not this group's, or not of the files in the range.
+	unjudged int64
+	hints    []string
 }
 
 // Print writes the report, and fails unless Kafka and the indices agree.
@@ -108,6 +110,10 @@ func (r *Report) Print(w io.Writer) error {
 		for _, f := range found.places {
 			fmt.Fprintln(out, strings.TrimRight(fmt.Sprintf("  %-9s  offset %d  %s/_doc/%s  %s", f.kind, f.offset, f.index, shown(f.id), cli.Printable(f.detail)), " "))
 		}
+	}
+	if r.unjudged > 0 {
+		fmt.Fprintf(out, "Not judged: %s %s of other groups or programs, or of files that this range does not hold.\n",
+			humanize.Comma(r.unjudged), english.PluralWord(int(r.unjudged), "document", ""))
 	}
 	fmt.Fprintf(out, "Compared %s %s of %s: %v.\n", humanize.Comma(r.documents), english.PluralWord(int(r.documents), "document", ""), english.Plural(int(r.files), "file", ""), total)
 	if err := out.Flush(); err != nil || len(r.byFile) == 0 {

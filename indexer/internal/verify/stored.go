@@ -10,6 +10,7 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/events"
 	"github.com/tailrace-logs/tailrace/indexer/internal/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
+	"github.com/tailrace-logs/tailrace/internal/chunk"
 )
 
 // stored is what a document says of itself.
@@ -33,6 +34,14 @@ func decodeStored(source []byte) *stored {
 	s := &stored{source: source}
 	_ = json.Unmarshal(source, s) // another program's document may have any shape
 	return s
+}
+
+// stream gives the zero id for a document that names none.
+func (s *stored) stream() (stream chunk.StreamID) {
+	if id, err := chunk.IDEncoding.DecodeString(s.Log.File.ID); err == nil && len(id) == len(stream) {
+		stream = chunk.StreamID(id)
+	}
+	return stream
 }
 
 func (s *stored) extra(d *output.Document, ours bool) finding {

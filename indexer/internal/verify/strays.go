@@ -7,10 +7,12 @@ import (
 	"time"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/rules"
 	"github.com/tailrace-logs/tailrace/internal/chunk"
 )
 
-// findStrays looks for the documents of the range's period that lie in no window.
+// findStrays looks for the documents of the range's period that lie in no window. One of a
+// file that the range does not hold may be another group's, and is only counted.
 func (r *run) findStrays(ctx context.Context, earliest, began time.Time) error {
 	chosen := r.Reader.Selection
 	to := cmp.Or(chosen.To, began)
@@ -20,12 +22,15 @@ func (r *run) findStrays(ctx context.Context, earliest, began time.Time) error {
 		strays := map[string][]string{}
 		for _, d := range page {
 			stream, offset, ours := output.ParseID(d.ID)
-			if e, known := r.extents[stream]; !ours || !known || offset >= e.to {
+			switch e, known := r.extents[stream]; {
+			case ours && !known:
+				r.report.unjudged++
+			case !ours || offset >= e.to:
 				strays[d.Index] = append(strays[d.Index], d.ID)
 			}
 		}
 		for index, ids := range strays {
-			if err := r.Engine.ReadIDs(ctx, index, ids, r.addStrays); err != nil {
+			if err := r.Engine.ReadIDs(ctx, index, ids, func(page []output.Document) error { return r.addStrays(ctx, page) }); err != nil {
 				return err
 			}
 		}
@@ -44,27 +49,38 @@ func (r *run) largestExtents() (ranges []output.Range) {
 	return ranges
 }
 
-func (r *run) addStrays(page []output.Document) error {
+func (r *run) addStrays(ctx context.Context, page []output.Document) error {
 	for i := range page {
-		held := decodeStored(page[i].Source)
-		if r.wasCompared(held) || !r.Reader.Selection.Selects(held.Event.Dataset, held.Host.Name) {
+		d, held := &page[i], decodeStored(page[i].Source)
+		e, known := r.extents[held.stream()]
+		compared := e.from <= held.Log.Offset && held.Log.Offset < e.to // windows find documents by these fields
+		if compared || !r.Reader.Selection.Selects(held.Event.Dataset, held.Host.Name) {
 			continue
 		}
-		if stream, _, ours := output.ParseID(page[i].ID); ours {
-			r.addProvisional(stream, held.extra(&page[i], ours))
-		} else {
-			r.report.add(held.extra(&page[i], ours))
+		stream, _, ours := output.ParseID(d.ID)
+		switch others, err := r.othersIndex(ctx, d.Index); {
+		case err != nil:
+			return err
+		case others || !ours && !known:
+			r.report.unjudged++
+		case ours:
+			r.addProvisional(stream, held.extra(d, ours))
+		default:
+			r.report.add(held.extra(d, ours))
 		}
 	}
 	return nil
 }
 
-// wasCompared says whether a window has met the document, as it does by its fields.
-func (r *run) wasCompared(held *stored) bool {
-	id, err := chunk.IDEncoding.DecodeString(held.Log.File.ID)
-	if err != nil || len(id) != len(chunk.StreamID{}) {
-		return false
+// othersIndex says whether only other groups have written to an index. One that reads the same topic has documents of the same files.
+func (r *run) othersIndex(ctx context.Context, index string) (bool, error) {
+	if others, known := r.othersIndices[index]; known {
+		return others, nil
 	}
-	e := r.extents[chunk.StreamID(id)]
-	return e.from <= held.Log.Offset && held.Log.Offset < e.to
+	writers, err := r.Engine.RulesOf(ctx, index)
+	if err == nil && r.groups == nil && len(writers) > 0 && !slices.Contains(writers, r.Reader.Rules.Schema().Rules) {
+		r.groups, err = rules.ReadGroups(ctx, r.Engine, r.Group, r.Reader.Rules.Schema())
+	}
+	r.othersIndices[index] = err == nil && r.groups != nil && r.groups.OthersOnly(writers)
+	return r.othersIndices[index], err
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/output/elastic"
 	"github.com/tailrace-logs/tailrace/indexer/internal/render"
+	"github.com/tailrace-logs/tailrace/indexer/internal/rules"
 	"github.com/tailrace-logs/tailrace/internal/chunk"
 )
 
@@ -47,6 +48,9 @@ type run struct {
 	renderer *render.Renderer
 	rendered []byte
 	aliases  map[string][]string
+
+	groups        *rules.Groups // read when first needed
+	othersIndices map[string]bool
 }
 
 // Run fails only if it cannot compare. It writes nothing.
@@ -54,6 +58,7 @@ func (c *Check) Run(ctx context.Context) (*Report, error) {
 	r := &run{
 		Check: c, patterns: output.Patterns(c.Prefixes), report: &Report{findings: newFindings(c.Places)}, provisional: map[chunk.StreamID]*findings{},
 		tracks: map[*events.Stream]*track{}, extents: map[chunk.StreamID]extent{}, renderer: render.New(), aliases: map[string][]string{},
+		othersIndices: map[string]bool{},
 	}
 	began := time.Now()
 	if err := r.awaitGroup(ctx); err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/tailrace-logs/tailrace/internal/outage"
 )
@@ -96,8 +97,13 @@ func (a *alerts) update(before, now map[string]*fault, success bool) {
 // patiently waits out a cluster that is away or busy, and gives any other fault to the command's user.
 func (o *Output) patiently(ctx context.Context, try func() *fault) error {
 	var lasting *fault
+	began := time.Now()
 	err := o.alerts.retry(ctx, func() *fault {
 		f := try()
+		// The shards of an index that an indexer has just created are away for a moment.
+		if (f.is("search_phase_execution_exception") || f.is("no_shard_available_action_exception")) && time.Since(began) < 20*time.Second {
+			return f
+		}
 		if f == nil || f.ofNode() || f.verdict == busy || f == interrupted {
 			return f
 		}

@@ -79,6 +79,8 @@ func (o *Output) Exchangeable(ctx context.Context, names []string) (blocked []st
 			switch {
 			case len(found) > 1 || named[concrete] != "":
 				return nil, fmt.Errorf("a promote needs each name to stand for one index of its own, and %s does not; reindex its documents into an index of that name", name)
+			case in.switchedBy("") != "":
+				return nil, errSwitching(concrete, in.switchedBy(""))
 			case set.Closed == "true":
 				return nil, fmt.Errorf("the index %s is closed; open it, and run the command again", concrete)
 			}
@@ -87,7 +89,8 @@ func (o *Output) Exchangeable(ctx context.Context, names []string) (blocked []st
 					return nil, fmt.Errorf("the index %s cannot be replaced while index.blocks.%s is set; lift that, and run the command again", concrete, block)
 				}
 			}
-			if named[concrete] = name; set.Blocks["write"] == "true" {
+			named[concrete] = name
+			if in.writesBlocked() {
 				blocked = append(blocked, name)
 			}
 		}
@@ -96,25 +99,24 @@ func (o *Output) Exchangeable(ctx context.Context, names []string) (blocked []st
 }
 
 // Exchange hides a copy of each old index, and then gives every name to its new
-// index at once. It may be repeated. After any error but an
-// UnchangedError it must be. Nothing may write to the names meanwhile.
+// index at once. It may be repeated. After any error but an UnchangedError it must be.
 func (o *Output) Exchange(ctx context.Context, exchanges []output.Exchange) error {
 	err := o.patiently(ctx, func() *fault {
 		var actions []object
 		for _, e := range exchanges {
 			old, f := o.readIndex(ctx, e.Name)
 			switch {
-			case f == nil && old.name == e.New:
+			case f == nil && old.name == e.Live():
 				return nil // all of them are done
 			case f == nil:
-				f = o.keep(ctx, old, e.Kept)
+				f = o.retire(ctx, old, e)
 			case f.is("index_not_found_exception"):
 				old, f = nil, nil
 			}
 			if f == nil {
-				f = o.putSettings(ctx, &index{name: e.New}, object{"index.hidden": nil, "index.gc_deletes": tombstonesLast})
+				f = o.makeLive(ctx, e)
 			}
-			if f = cmp.Or(f, o.refresh(ctx, []string{escape(e.New)})); f != nil {
+			if f != nil {
 				return f
 			}
 			actions = append(actions, handOver(old, e)...)
@@ -122,7 +124,7 @@ func (o *Output) Exchange(ctx context.Context, exchanges []output.Exchange) erro
 		if len(actions) == 0 {
 			return nil
 		}
-		return o.cluster.ask(ctx, esapi.IndicesUpdateAliasesRequest{Body: encode(object{"actions": actions})}, nil)
+		return o.updateAliases(ctx, actions...)
 	})
 	if err == nil || ctx.Err() != nil {
 		return err
@@ -130,11 +132,57 @@ func (o *Output) Exchange(ctx context.Context, exchanges []output.Exchange) erro
 	return cmp.Or(o.takeBack(ctx, exchanges, err), error(&output.UnchangedError{Cause: err}))
 }
 
-// keep clones an index, which the engine does by hard links and only while writes are blocked.
-func (o *Output) keep(ctx context.Context, old *index, as string) *fault {
-	if f := o.cluster.ask(ctx, esapi.IndicesAddBlockRequest{Index: []string{escape(old.name)}, Block: "write"}, nil); f != nil {
+func (o *Output) updateAliases(ctx context.Context, actions ...object) *fault {
+	return o.cluster.ask(ctx, esapi.IndicesUpdateAliasesRequest{Body: encode(object{"actions": actions})}, nil)
+}
+
+// retire stops all writes to the old index, makes sure that the new one lacks none of them, and keeps a copy.
+func (o *Output) retire(ctx context.Context, old *index, e output.Exchange) *fault {
+	if f := o.markSwitching(ctx, old, e); f != nil {
 		return f
 	}
+	if f := o.blockWrites(ctx, old.name); f != nil {
+		return f
+	}
+	if e.Copied != nil {
+		now, f := o.watermark(ctx, e.Name)
+		if f != nil {
+			return f
+		}
+		if !e.Copied.Same(now) {
+			return &fault{cause: e.Name + " was written to after its last copy", remedy: "run the command again"}
+		}
+	}
+	return o.clone(ctx, old, e.Kept)
+}
+
+// makeLive readies the new index for users. The engine cannot rename one, so that takes a clone.
+func (o *Output) makeLive(ctx context.Context, e output.Exchange) *fault {
+	if e.Renamed != "" {
+		in, f := o.readIndex(ctx, e.New)
+		if f == nil {
+			f = o.blockWrites(ctx, e.New)
+		}
+		if f == nil {
+			f = o.clone(ctx, in, e.Renamed)
+		}
+		if f != nil {
+			return f
+		}
+	}
+	if f := o.putSettings(ctx, &index{name: e.Live()}, object{"index.hidden": nil, "index.gc_deletes": tombstonesLast}); f != nil {
+		return f
+	}
+	return o.refresh(ctx, []string{escape(e.Live())})
+}
+
+// blockWrites returns once the writes that were under way have ended.
+func (o *Output) blockWrites(ctx context.Context, name string) *fault {
+	return o.cluster.ask(ctx, esapi.IndicesAddBlockRequest{Index: []string{escape(name)}, Block: "write"}, nil)
+}
+
+// clone makes a hidden copy of an index, which the engine does by hard links and only while writes are blocked.
+func (o *Output) clone(ctx context.Context, old *index, as string) *fault {
 	settings := object{"settings": object{"index.hidden": true, "index.blocks.write": nil}}
 	f := o.cluster.ask(ctx, esapi.IndicesCloneRequest{Index: escape(old.name), Target: escape(as), Body: encode(settings), WaitForActiveShards: "0"}, nil)
 	if f != nil && !f.is("resource_already_exists_exception") {
@@ -161,8 +209,12 @@ func handOver(old *index, e output.Exchange) (actions []object) {
 		maps.Copy(aliases, old.Aliases)
 		actions = append(actions, object{"remove_index": object{"index": old.name}})
 	}
+	if e.Renamed != "" {
+		actions = append(actions, object{"remove_index": object{"index": e.New}})
+	}
+	delete(aliases, switchingAlias(e))
 	for name, a := range aliases {
-		add := object{"index": e.New, "alias": name}
+		add := object{"index": e.Live(), "alias": name}
 		for key, value := range a {
 			add[key] = value
 		}
@@ -184,13 +236,18 @@ func (o *Output) takeBack(ctx context.Context, exchanges []output.Exchange, caus
 			if f.is("index_not_found_exception") {
 				return nil
 			}
-			if moved = f == nil && old.name == e.New; f != nil || moved || e.Blocked || old.Settings.Index.Blocks["write"] != "true" {
+			moved = f == nil && old.name == e.Live()
+			if f != nil || moved {
 				return f
 			}
-			return o.putSettings(ctx, old, object{"index.blocks.write": nil})
+			return o.reopen(ctx, old, e)
 		})
 		if moved {
 			return cause
+		}
+		if err == nil && e.Renamed != "" {
+			copies = append(copies, e.Renamed)
+			err = o.patiently(ctx, func() *fault { return o.unblockWrites(ctx, e.New) })
 		}
 		if err != nil {
 			return fmt.Errorf("%w; and %s cannot be put back as it was: %w", cause, e.Name, err)
@@ -198,6 +255,27 @@ func (o *Output) takeBack(ctx context.Context, exchanges []output.Exchange, caus
 		copies = append(copies, e.Kept)
 	}
 	return o.DeleteIndices(ctx, copies)
+}
+
+// reopen reverses retire. It leaves a block that is the user's or another promote's.
+func (o *Output) reopen(ctx context.Context, old *index, e output.Exchange) *fault {
+	ours := switchingAlias(e)
+	if !e.Blocked && old.writesBlocked() && old.switchedBy(ours) == "" {
+		if f := o.unblockWrites(ctx, old.name); f != nil {
+			return f
+		}
+	}
+	if _, marked := old.Aliases[ours]; !marked {
+		return nil
+	}
+	return o.updateAliases(ctx, object{"remove": object{"index": old.name, "alias": ours}})
+}
+
+func (o *Output) unblockWrites(ctx context.Context, name string) *fault {
+	if f := o.putSettings(ctx, &index{name: name}, object{"index.blocks.write": nil}); !f.is("index_not_found_exception") {
+		return f
+	}
+	return nil
 }
 
 // DeleteIndices takes whole names. One that is missing is no fault.

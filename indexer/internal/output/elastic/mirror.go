@@ -28,6 +28,9 @@ func (o *Output) OpenMirror(ctx context.Context, schema *output.Schema, index, f
 			fields := map[string]string{}
 			exists = true
 			old.Mappings.leaves("", fields)
+			if f = o.inheritRules(ctx, in, old); f != nil {
+				return f
+			}
 			if f = o.tolerate(ctx, in, fields); f != nil {
 				return f
 			}
@@ -41,6 +44,40 @@ func (o *Output) OpenMirror(ctx context.Context, schema *output.Schema, index, f
 		return o.putSettings(ctx, in, object{"index.gc_deletes": "-1"})
 	})
 	return exists, err
+}
+
+// inheritRules records the rules that wrote the old index in the new one, which gets their documents.
+func (o *Output) inheritRules(ctx context.Context, in, old *index) *fault {
+	all := slices.Compact(slices.Sorted(slices.Values(append(in.rules(), old.rules()...))))
+	if len(all) == len(in.rules()) {
+		return nil
+	}
+	meta := object{}
+	maps.Copy(meta, in.Mappings.Meta)
+	meta[rulesKey] = all
+	return o.putMapping(ctx, in, object{"_meta": meta})
+}
+
+// RulesOf gives the hashes of the rules that have written to an index.
+func (o *Output) RulesOf(ctx context.Context, name string) (hashes []string, err error) {
+	err = o.patiently(ctx, func() *fault {
+		in, f := o.readIndex(ctx, name)
+		if f == nil {
+			hashes = in.rules()
+		} else if f.is("index_not_found_exception") {
+			return nil
+		}
+		return f
+	})
+	return hashes, err
+}
+
+func (in *index) rules() (hashes []string) {
+	recorded, _ := in.Mappings.Meta[rulesKey].([]any)
+	for _, hash := range recorded {
+		hashes = append(hashes, fmt.Sprint(hash))
+	}
+	return hashes
 }
 
 // tolerate lets documents in whole whose values do not fit a field's new type. The engine then leaves only that value unsearchable.

@@ -25,6 +25,9 @@ func (o *Output) Read(ctx context.Context, q output.Query, visit func([]output.D
 	if q.Interleaved {
 		clauses = append(clauses, anyOf(object{"exists": object{"field": "log.events"}}, object{"exists": object{"field": "log.iostream"}}))
 	}
+	if q.Since > 0 {
+		clauses = append(clauses, object{"range": object{"_seq_no": object{"gte": q.Since}}})
+	}
 	if q.Ranges == nil {
 		return o.scroll(ctx, q.Indices, filters(append(clauses, object{"match_all": object{}})...), q.Sources, visit)
 	}

@@ -65,6 +65,7 @@ func (d *delivery) run(ctx context.Context) error {
 func (d *delivery) attempt(ctx context.Context) []*fault {
 	ready, failures := d.ensureIndices()
 	sent := d.queue.send(ctx, d.batch, ready, d.lane)
+	d.awaitSwitches(ctx, d.batch, sent.failures)
 	d.retried = true
 	for _, index := range sent.fresh {
 		// The write itself may have created the index, which then lacks our records.
