@@ -29,7 +29,8 @@ jobs:
     timeout-minutes: 10
     steps:
       - uses: actions/checkout@v5
-        with: {persist-credentials: false}
+        # The upgrade tests build the last release from history.
+        with: {persist-credentials: false, fetch-depth: 0}
       - uses: actions/setup-go@v6
         with: {go-version: "1.26", check-latest: true}
       - run: go run golang.org/x/vuln/cmd/govulncheck@v1.10.0 ./...

@@ -43,7 +43,8 @@ func inClone(t *testing.T, globs ...string) map[string]string {
 
 func TestEveryConfigExampleLoads(t *testing.T) {
 	t.Parallel()
-	rig := harness.New(t)
+	// No server is asked, and the login of a secured one would clash with those of the examples.
+	rig := harness.On(t, harness.FakeServers(t, false))
 	here := provideExampleFiles(t, rig)
 	check := func(where string, p *harness.Program, config string) {
 		p.Env = []string{"BROKER=" + rig.Broker, "ELASTICSEARCH=" + rig.EngineURL, "NODE_NAME=node-1", "TAILRACE_STATE_KEY=sixteen-or-more-characters"}
