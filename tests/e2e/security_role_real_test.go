@@ -57,7 +57,7 @@ func newWatched(t *testing.T) (*watched, *harness.Stream) {
 	t.Cleanup(server.Close)
 
 	w.CreateTopic(1)
-	w.indexer = w.Indexer("watched", quickGroup, fmt.Sprintf("elasticsearch: {urls: [%q], shards: 2}", server.URL))
+	w.indexer = w.Indexer("watched", quickGroup, "pipelines: [{"+longAgo+"}]", fmt.Sprintf("elasticsearch: {urls: [%q], shards: 2}", server.URL))
 	stream := w.Stream("web-1", "/a.log", 0)
 	stream.Send("a\n", "b\n")
 	w.indexer.Once()
