@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/dustin/go-humanize/english"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/tail"
@@ -67,5 +68,6 @@ func needsOf(config *settings.Config) kafka.Needs {
 		needs.Write = append(needs.Write, kafka.ChunkTopic(topic))
 		needs.Fleet.Write = append(needs.Fleet.Write, heartbeat.Topic(topic))
 	}
+	needs.Clock = func(client *kgo.Client) *kafka.Clock { return heartbeat.Clock(client, needs.Write[0].Name) }
 	return needs
 }

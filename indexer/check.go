@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/twmb/franz-go/pkg/kgo"
 	"go.uber.org/zap"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/cases"
@@ -57,6 +58,7 @@ func probe(ctx context.Context, s *settings.Settings) error {
 		needs.Read = append(needs.Read, kafka.ChunkTopic(name))
 		needs.Fleet.Read = append(needs.Fleet.Read, heartbeat.Topic(name))
 	}
+	needs.Clock = func(client *kgo.Client) *kafka.Clock { return &kafka.Clock{Client: client, Topic: letters.Name} }
 	s.Kafka.Probe(ctx, report, needs)
 	if s.File != nil {
 		report.Folder("file.dir", s.File.Dir)

@@ -39,6 +39,9 @@ func (r *Report) Add(subject string, err error) bool {
 	return err == nil
 }
 
+// Warn records something that the program will make do with.
+func (r *Report) Warn(subject, what string) { fmt.Fprintf(r.Out, "warn  %s: %s\n", subject, what) }
+
 // Unknown records what could not be tried.
 func (r *Report) Unknown(subject, why string) { fmt.Fprintf(r.Out, "?     %s: %s\n", subject, why) }
 

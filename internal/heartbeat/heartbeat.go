@@ -5,9 +5,10 @@ package heartbeat
 import (
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tailrace-logs/tailrace/internal/kafka"
 	"github.com/tailrace-logs/tailrace/proto/fleetpb"
@@ -30,11 +31,19 @@ func Topic(chunkTopic string) kafka.Topic {
 	const suffix = "-heartbeats"
 	return kafka.Topic{
 		Name: chunkTopic[:min(len(chunkTopic), 249-len(suffix))] + suffix, Partitions: 1,
-		Settings: map[string]string{
-			"cleanup.policy": "compact,delete", "retention.ms": strconv.FormatInt(Expiry.Milliseconds(), 10),
-			"segment.ms": "600000", "message.timestamp.type": "LogAppendTime",
+		Settings: []kafka.Setting{
+			kafka.BrokerTime,
+			{Name: "cleanup.policy", Values: []string{"compact,delete", "compact"}},
+			{Name: "retention.ms", Values: kafka.Milliseconds(Expiry)},
+			// Only a segment that has ended is compacted.
+			{Name: "segment.ms", Values: kafka.Milliseconds(10*time.Minute, time.Hour, 4*time.Hour, 24*time.Hour)},
 		},
 	}
+}
+
+// Clock dates what an agent writes for a topic of chunks. That topic's heartbeats tell it the brokers' time.
+func Clock(client *kgo.Client, chunkTopic string) *kafka.Clock {
+	return &kafka.Clock{Client: client, Topic: chunkTopic, Witness: Topic(chunkTopic).Name}
 }
 
 // Clip makes text valid UTF-8 of at most MaxText bytes. It keeps both ends, where a path or an error says the most.

@@ -26,9 +26,11 @@ type Needs struct {
 	Group string
 	// Fleet is what only the fleet view needs.
 	Fleet *Needs
+	// Clock, if set, makes the clock by which the program dates its records.
+	Clock func(*kgo.Client) *Clock
 }
 
-// Probe logs in to every broker and asks what the user may do. It changes nothing.
+// Probe logs in to every broker and asks what the user may do. It changes nothing that any reader sees.
 func (c *Connection) Probe(ctx context.Context, report *checkup.Report, needs Needs) {
 	client, err := c.NewClient("tailrace-check", outage.NewTracker(zap.NewNop()))
 	if err != nil {
@@ -42,6 +44,26 @@ func (c *Connection) Probe(ctx context.Context, report *checkup.Report, needs Ne
 		return
 	}
 	p.permissions(ctx, needs)
+	if needs.Clock != nil {
+		compareClocks(ctx, report, needs.Clock(client))
+	}
+}
+
+func compareClocks(ctx context.Context, report *checkup.Report, clock *Clock) {
+	const subject = "This host's clock agrees with Kafka's"
+	err := clock.Sync(ctx)
+	switch skew, known := clock.Skew(); {
+	case errors.Is(err, kerr.UnknownTopicOrPartition):
+		report.Unknown(subject, "Kafka tells its time once the topics exist")
+	case err != nil:
+		report.Unknown(subject, err.Error())
+	case !known:
+		report.Unknown(subject, "this cluster tells its time only through a heartbeat topic that this user may write, best with message.timestamp.type=LogAppendTime")
+	case skew.Abs() >= NotableSkew:
+		report.Warn("This host's clock", DescribeSkew(skew))
+	default:
+		report.Add(subject, nil)
+	}
 }
 
 func (p *probe) permissions(ctx context.Context, needs Needs) {
@@ -113,12 +135,27 @@ func (p *probe) topic(ctx context.Context, verb string, operation kmsg.ACLOperat
 		err = kerr.ErrorForCode(found.ErrorCode)
 	}
 	if errors.Is(err, kerr.UnknownTopicOrPartition) {
-		if err = nil; !p.missing[topic.Name] {
-			p.report.Add("Create Kafka topic "+topic.Name, topic.create(ctx, p.client, len(p.brokers), true))
-		}
-		p.missing[topic.Name] = true
+		err = nil
+		p.creation(ctx, topic)
+	}
+	if len(p.brokers) > 1 && slices.ContainsFunc(found.Partitions, hasOneReplica) {
+		p.report.Warn("Kafka topic "+topic.Name, "it has one replica, so one broker's restart holds it up and one disk's loss loses it; add replicas with kafka-reassign-partitions.sh")
 	}
 	p.judge(verb, operation, "topic "+topic.Name, found.AuthorizedOperations, err)
+}
+
+func hasOneReplica(p kmsg.MetadataResponseTopicPartition) bool { return len(p.Replicas) == 1 }
+
+func (p *probe) creation(ctx context.Context, topic Topic) {
+	if p.missing[topic.Name] {
+		return
+	}
+	p.missing[topic.Name] = true
+	refusals, err := topic.create(ctx, p.client, true)
+	p.report.Add("Create Kafka topic "+topic.Name, err)
+	for _, refusal := range refusals {
+		p.report.Warn("Kafka topic "+topic.Name, refusal.String())
+	}
 }
 
 func (p *probe) group(ctx context.Context, name string) {

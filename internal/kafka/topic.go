@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strconv"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -21,11 +20,23 @@ const DefaultTopic = "tailrace"
 type Topic struct {
 	Name       string
 	Partitions int32
-	Settings   map[string]string
+	// Settings are asked for in this order. The topic is created without those that the cluster refuses.
+	Settings []Setting
 }
 
+// Setting is a topic config, with the values that will do, the best first.
+type Setting struct {
+	Name   string
+	Values []string
+}
+
+// BrokerTime makes the broker date a topic's records, whatever their producers' clocks say.
+var BrokerTime = Setting{"message.timestamp.type", []string{"LogAppendTime"}}
+
 // ChunkTopic is a topic for chunks.
-func ChunkTopic(name string) Topic { return Topic{Name: name, Partitions: 12} }
+func ChunkTopic(name string) Topic {
+	return Topic{Name: name, Partitions: 12, Settings: []Setting{BrokerTime}}
+}
 
 var legalTopic = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
 
@@ -42,7 +53,7 @@ func ValidateTopic(name string) error {
 func (t Topic) Ensure(ctx context.Context, client *kgo.Client, outages *outage.Tracker) (int32, error) {
 	subject := "Kafka topic " + t.Name
 	for attempt := 0; ; attempt++ {
-		partitions, err := t.FindOrCreate(ctx, client)
+		partitions, err := t.findOrCreate(ctx, client, outages)
 		if partitions > 0 {
 			outages.Clear(subject)
 			return partitions, nil
@@ -54,40 +65,64 @@ func (t Topic) Ensure(ctx context.Context, client *kgo.Client, outages *outage.T
 	}
 }
 
-// FindOrCreate is one try of Ensure. It gives neither partitions nor an error while a new topic is on its way.
-func (t Topic) FindOrCreate(ctx context.Context, client *kgo.Client) (int32, error) {
-	request := kmsg.NewPtrMetadataRequest()
-	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &t.Name}}
-	metadata, err := request.RequestWith(ctx, client)
-	if err != nil || len(metadata.Topics) == 0 {
-		return 0, err
-	}
-	switch err := kerr.ErrorForCode(metadata.Topics[0].ErrorCode); {
-	case errors.Is(err, kerr.UnknownTopicOrPartition):
-		return 0, t.create(ctx, client, len(metadata.Brokers), false)
-	case errors.Is(err, kerr.LeaderNotAvailable):
-		return 0, nil
-	default:
-		return int32(len(metadata.Topics[0].Partitions)), err
+// Await is Ensure for a topic that the program can do without: it fails at the first refusal.
+func (t Topic) Await(ctx context.Context, client *kgo.Client, outages *outage.Tracker) error {
+	for attempt := 0; ; attempt++ {
+		partitions, err := t.findOrCreate(ctx, client, outages)
+		if partitions > 0 || err != nil {
+			return err
+		}
+		if err := outage.Backoff(ctx, attempt); err != nil {
+			return err
+		}
 	}
 }
 
-func (t Topic) create(ctx context.Context, client *kgo.Client, brokers int, onlyAsk bool) error {
-	replicas := min(3, brokers)
-	topic := kmsg.NewCreateTopicsRequestTopic()
-	topic.Topic, topic.NumPartitions, topic.ReplicationFactor = t.Name, t.Partitions, int16(replicas)
-	topic.Configs = []kmsg.CreateTopicsRequestTopicConfig{{Name: "min.insync.replicas", Value: new(strconv.Itoa(min(2, replicas)))}}
-	for name, value := range t.Settings {
-		topic.Configs = append(topic.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: name, Value: &value})
+// findOrCreate is one try of Ensure. It gives neither partitions nor an error while a new topic is on its way.
+func (t Topic) findOrCreate(ctx context.Context, client *kgo.Client, outages *outage.Tracker) (int32, error) {
+	found, err := describe(ctx, client, t.Name)
+	switch {
+	case errors.Is(err, kerr.UnknownTopicOrPartition):
+		refusals, err := t.create(ctx, client, false)
+		for _, refusal := range refusals {
+			outages.Warn(fmt.Sprintf("Kafka topic %s was created, but %v", t.Name, refusal))
+		}
+		return 0, err
+	case errors.Is(err, kerr.LeaderNotAvailable):
+		return 0, nil
+	default:
+		return int32(len(found.Partitions)), err
 	}
-	request := kmsg.NewPtrCreateTopicsRequest()
-	request.Topics, request.ValidateOnly = []kmsg.CreateTopicsRequestTopic{topic}, onlyAsk
-	response, err := request.RequestWith(ctx, client)
-	if err != nil || len(response.Topics) == 0 {
-		return err
-	}
-	if err := kerr.ErrorForCode(response.Topics[0].ErrorCode); err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
-		return fmt.Errorf("it does not exist and the cluster refused to create it (%w); create it with %d partitions", err, t.Partitions)
-	}
-	return nil
 }
+
+// describe asks for a topic's partitions, and does not have the broker create it.
+func describe(ctx context.Context, client *kgo.Client, name string) (kmsg.MetadataResponseTopic, error) {
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &name}}
+	metadata, err := request.RequestWith(ctx, client)
+	if err != nil || len(metadata.Topics) == 0 {
+		return kmsg.MetadataResponseTopic{}, err
+	}
+	return metadata.Topics[0], kerr.ErrorForCode(metadata.Topics[0].ErrorCode)
+}
+
+// answer is a broker's error code with its own words, which say more than the code's usual text.
+type answer struct {
+	code  *kerr.Error
+	words string
+}
+
+func answerOf(code int16, words *string) error {
+	known := kerr.TypedErrorForCode(code)
+	switch {
+	case known == nil:
+		return nil
+	case words == nil || *words == "":
+		return known
+	}
+	return answer{known, *words}
+}
+
+func (a answer) Error() string { return fmt.Sprintf("%s: %q", a.code.Message, a.words) }
+
+func (a answer) Unwrap() error { return a.code }

@@ -37,6 +37,7 @@ type Heart struct {
 	reporter *reporter
 	meter    meter
 	refusals *outage.Tracker
+	skewed   bool
 	cancel   context.CancelFunc
 	done     chan struct{}
 }
@@ -44,6 +45,7 @@ type Heart struct {
 type topic struct {
 	kafka.Topic
 	exists bool
+	clock  *kafka.Clock
 }
 
 // Start beats until Stop. shipping holds the faults that heartbeats report.
@@ -61,7 +63,7 @@ func Start(config *settings.Config, tailer *tail.Tailer, shipping *outage.Tracke
 		refusals: outage.NewTracker(log), cancel: cancel, done: make(chan struct{}),
 	}
 	for _, name := range config.Topics() {
-		h.topics = append(h.topics, &topic{Topic: heartbeat.Topic(name)})
+		h.topics = append(h.topics, &topic{Topic: heartbeat.Topic(name), clock: heartbeat.Clock(client, name)})
 	}
 	go h.run(ctx)
 	return h, nil
@@ -103,10 +105,9 @@ func (h *Heart) ask(ctx context.Context) (status *tail.Status) {
 
 // send tries once. The next heartbeat is the retry.
 func (h *Heart) send(ctx context.Context, beat *fleetpb.Heartbeat) {
-	value, _ := beat.MarshalVT() // its fields cannot fail to encode
 	for _, t := range h.topics {
 		subject := "The heartbeat topic " + t.Name
-		err := h.produce(ctx, t, value)
+		err := h.produce(ctx, t, beat)
 		if _, refused := errors.AsType[*kerr.Error](err); refused {
 			h.refusals.Fail(subject, fmt.Errorf("%w; shipping goes on, but the fleet view lacks this host until the agent may write to that topic", err))
 		} else if err == nil {
@@ -115,30 +116,42 @@ func (h *Heart) send(ctx context.Context, beat *fleetpb.Heartbeat) {
 	}
 }
 
-func (h *Heart) produce(ctx context.Context, t *topic, value []byte) error {
+func (h *Heart) produce(ctx context.Context, t *topic, beat *fleetpb.Heartbeat) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	if !t.exists {
 		h.client.PurgeTopicsFromClient(t.Name) // the client would refuse a recreated topic
-	}
-	for attempt := 2; !t.exists; attempt++ {
-		partitions, err := t.FindOrCreate(ctx, h.client)
-		if t.exists = partitions > 0; !t.exists && err == nil {
-			err = outage.Backoff(ctx, attempt)
-		}
-		if err != nil {
+		if err := t.Await(ctx, h.client, h.refusals); err != nil {
 			return err
 		}
 	}
+	_ = t.clock.Sync(ctx) // a heartbeat matters most while the topic of chunks takes none
+	h.noteSkew(t.clock, beat)
+	value, _ := beat.MarshalVT() // its fields cannot fail to encode
 	// The client would outwait ctx for a request that is on its way, and fail the last heartbeat along with a cancelled one.
-	record, result := &kgo.Record{Topic: t.Name, Key: h.key, Value: value}, make(chan error, 1)
+	record, result := t.clock.Stamp(&kgo.Record{Topic: t.Name, Key: h.key, Value: value}), make(chan error, 1)
 	h.client.Produce(context.WithoutCancel(ctx), record, func(_ *kgo.Record, err error) { result <- err })
 	select {
 	case err := <-result:
 		t.exists = err == nil
+		t.clock.Failed(err)
 		return err
 	case <-ctx.Done():
 		t.exists = errors.Is(ctx.Err(), context.Canceled)
 		return ctx.Err()
 	}
+}
+
+// noteSkew puts the host's skew in a heartbeat, and in the log when it begins.
+func (h *Heart) noteSkew(clock *kafka.Clock, beat *fleetpb.Heartbeat) {
+	skew, known := clock.Skew()
+	if !known {
+		return
+	}
+	beat.ClockSkew = int64(skew.Round(time.Second).Seconds())
+	skewed := skew.Abs() >= kafka.NotableSkew
+	if skewed && !h.skewed {
+		h.refusals.Warn("chunks are dated by Kafka's clock, since this host's is wrong: " + kafka.DescribeSkew(skew))
+	}
+	h.skewed = skewed
 }

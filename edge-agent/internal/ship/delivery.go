@@ -2,8 +2,10 @@ package ship
 
 import (
 	"slices"
+	"time"
 
 	"github.com/tailrace-logs/tailrace/internal/charset"
+	"github.com/tailrace-logs/tailrace/internal/kafka"
 	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 )
 
@@ -14,6 +16,20 @@ const minPiece = 1 << 10
 type delivery struct {
 	Record        // Value is what Kafka does not have yet
 	rest   []byte // what follows the piece last given by next
+	// read is when the chunk was handed over, which the tailer does as soon as it has read it.
+	read time.Time
+}
+
+// redate puts the chunk's read time on the brokers' clock, since documents take their time and month from it,
+// and commands their ranges. Only a host whose clock is wrong pays for the copy.
+func (d *delivery) redate(clock *kafka.Clock) {
+	var c chunkpb.Chunk
+	at := clock.At(d.read)
+	if c.UnmarshalVTUnsafe(d.Value) != nil || time.UnixMilli(c.ReadTime).Sub(at).Abs() <= kafka.Tolerance {
+		return
+	}
+	c.ReadTime = at.UnixMilli()
+	d.Value, _ = c.MarshalVT() // its fields cannot fail to encode
 }
 
 // next gives the chunk, or its first piece if it is over a limit that is not 0.

@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
+	"github.com/tailrace-logs/tailrace/internal/heartbeat"
 	"github.com/tailrace-logs/tailrace/internal/kafka"
 	"github.com/tailrace-logs/tailrace/internal/outage"
 )
@@ -21,6 +22,8 @@ const (
 	maxBatch = 1 << 20
 	// recountEvery is how soon new streams can use added partitions, and how soon a raised size limit is found.
 	recountEvery = 5 * time.Minute
+	// witnessPatience is the longest that the creation of the heartbeat topic delays the first chunk.
+	witnessPatience = 5 * time.Second
 )
 
 // Record is an encoded chunk and its stream's partition.
@@ -44,6 +47,9 @@ type topic struct {
 	partitions int32 // 0 if it must be looked up
 	learntAt   time.Time
 	maxBytes   int // of the records sent together; 0 until the topic refuses some
+
+	clock         *kafka.Clock
+	witnessSought bool
 }
 
 // New does not connect yet.
@@ -75,7 +81,7 @@ func (p *Producer) topic(name string) *topic {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.topics[name] == nil {
-		p.topics[name] = &topic{name: name}
+		p.topics[name] = &topic{name: name, clock: heartbeat.Clock(p.client, name)}
 	}
 	return p.topics[name]
 }
@@ -89,6 +95,13 @@ func (p *Producer) Partitions(ctx context.Context, name string) (count int32, er
 	if t.partitions == 0 {
 		t.partitions, err = kafka.ChunkTopic(name).Ensure(ctx, p.client, p.outages)
 	}
+	if err == nil && !t.witnessSought {
+		t.witnessSought = true
+		// The first chunk needs Kafka's time, which the heartbeat topic tells. The heartbeats report its faults.
+		brief, cancel := context.WithTimeout(ctx, witnessPatience)
+		defer cancel()
+		_ = heartbeat.Topic(name).Await(brief, p.client, p.outages)
+	}
 	return t.partitions, err
 }
 
@@ -96,8 +109,9 @@ func (p *Producer) Partitions(ctx context.Context, name string) (count int32, er
 func (p *Producer) Send(ctx context.Context, name string, records []Record) error {
 	t, subject := p.topic(name), "Writing to Kafka topic "+name
 	pending := make([]*delivery, len(records))
+	read := time.Now()
 	for i, record := range records {
-		pending[i] = &delivery{Record: record}
+		pending[i] = &delivery{Record: record, read: read}
 	}
 	for attempt := 0; len(pending) > 0; {
 		if _, err := p.Partitions(ctx, name); err != nil {
@@ -109,6 +123,7 @@ func (p *Producer) Send(ctx context.Context, name string, records []Record) erro
 			continue
 		}
 		kafka.NoteFailure(ctx, p.outages, subject, err)
+		t.clock.Failed(err)
 		// The topic may have been deleted, or made again; the client would hold on to the old one.
 		p.client.PurgeTopicsFromClient(name)
 		t.partitions = 0
@@ -122,15 +137,19 @@ func (p *Producer) Send(ctx context.Context, name string, records []Record) erro
 
 // sendSome sends as much as the topic takes at once, and gives what is left.
 func (p *Producer) sendSome(ctx context.Context, t *topic, pending []*delivery) ([]*delivery, error) {
+	if err := t.clock.Sync(ctx); err != nil {
+		return pending, err
+	}
 	var records []*kgo.Record
 	sent, size := map[*kgo.Record]*delivery{}, 0
 	for _, d := range pending {
+		d.redate(t.clock)
 		value := d.next(t.maxBytes)
 		if t.maxBytes > 0 && size > 0 && size+len(value) > t.maxBytes {
 			break
 		}
 		// Only a topic that was made again, smaller, lacks the stream's partition.
-		record := &kgo.Record{Topic: t.name, Partition: d.Partition % t.partitions, Value: value}
+		record := t.clock.Stamp(&kgo.Record{Topic: t.name, Partition: d.Partition % t.partitions, Value: value})
 		records, sent[record], size = append(records, record), d, size+len(value)
 	}
 	var failure error

@@ -3,7 +3,6 @@ package deadletter
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strconv"
 	"sync/atomic"
@@ -11,9 +10,9 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"go.uber.org/zap"
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
 	"github.com/tailrace-logs/tailrace/internal/kafka"
@@ -24,7 +23,7 @@ import (
 const (
 	// Version is the format of the letters that this release writes.
 	Version = 1
-	// MaxBytes is above the largest record that the indexer fetches and the largest event.
+	// MaxBytes is the largest record of the topic. A letter that is larger, or larger than the topic allows, goes in parts.
 	MaxBytes = 32 << 20
 )
 
@@ -32,19 +31,35 @@ const (
 type Topic struct {
 	client  *kgo.Client
 	topic   kafka.Topic
-	exists  atomic.Bool
 	log     *zap.Logger
 	outages *outage.Tracker
 	count   prometheus.Counter
 	// warning is rare, since a closed index refuses every batch.
 	warning rate.Sometimes
 	total   atomic.Int64
+
+	// turn is held for each write, or the client would join two into a batch beyond maxBytes. It guards the rest.
+	turn   *semaphore.Weighted
+	exists bool
+	clock  kafka.Clock
+	// maxBytes is what one write may hold. It falls when the topic refuses one.
+	maxBytes int
 }
 
 // Layout says how the topic is created.
 func Layout(name string) kafka.Topic {
-	settings := map[string]string{"retention.ms": "-1", "retention.bytes": "-1", "cleanup.policy": "delete", "max.message.bytes": strconv.Itoa(MaxBytes)}
-	return kafka.Topic{Name: name, Partitions: 1, Settings: settings}
+	const day = 24 * time.Hour
+	var sizes []string
+	for size := MaxBytes; size > 1<<20; size /= 2 {
+		sizes = append(sizes, strconv.Itoa(size))
+	}
+	return kafka.Topic{Name: name, Partitions: 1, Settings: []kafka.Setting{
+		{Name: "cleanup.policy", Values: []string{"delete"}},
+		{Name: "retention.ms", Values: append([]string{"-1"}, kafka.Milliseconds(3650*day, 365*day, 90*day, 30*day, 14*day)...)},
+		{Name: "retention.bytes", Values: []string{"-1"}},
+		{Name: "max.message.bytes", Values: sizes},
+		kafka.BrokerTime,
+	}}
 }
 
 // Open does not connect yet.
@@ -56,6 +71,7 @@ func Open(connection *kafka.Connection, name string, log *zap.Logger, outages *o
 	}
 	return &Topic{
 		client: client, topic: Layout(name), log: log, outages: outages, warning: rate.Sometimes{Interval: time.Minute},
+		turn: semaphore.NewWeighted(1), clock: kafka.Clock{Client: client, Topic: name}, maxBytes: MaxBytes,
 		count: promauto.With(registry).NewCounter(prometheus.CounterOpts{
 			Name: "tailrace_indexer_dead_letters_total", Help: "Records and documents set aside in the dead-letter topic.",
 		}),
@@ -67,16 +83,12 @@ func (t *Topic) Close() { t.client.Close() }
 
 // Put returns once the letters are durable. It fails only when ctx ends.
 func (t *Topic) Put(ctx context.Context, letters []*statepb.DeadLetter) error {
-	values := make([][]byte, len(letters))
+	records := make([]record, len(letters))
 	for i, letter := range letters {
 		letter.Version = Version
-		values[i], _ = letter.MarshalVT() // its fields cannot fail to encode
+		records[i].value, _ = letter.MarshalVT() // its fields cannot fail to encode
 	}
-	err := t.outages.Retry(ctx, "The dead-letter topic "+t.topic.Name, func() (err error) {
-		values, err = t.produce(ctx, values)
-		return err
-	})
-	if err != nil {
+	if err := t.write(ctx, records); err != nil {
 		return err
 	}
 	t.count.Add(float64(len(letters)))
@@ -86,31 +98,4 @@ func (t *Topic) Put(ctx context.Context, letters []*statepb.DeadLetter) error {
 			zap.String("from", fmt.Sprintf("%s/%d", letters[0].Topic, letters[0].Partition)), zap.String("reason", letters[0].Reason))
 	})
 	return nil
-}
-
-// produce gives the values that failed.
-func (t *Topic) produce(ctx context.Context, values [][]byte) (failed [][]byte, err error) {
-	if !t.exists.Load() {
-		t.client.PurgeTopicsFromClient(t.topic.Name) // the client would refuse a recreated topic
-		if _, err := t.topic.Ensure(ctx, t.client, t.outages); err != nil {
-			return values, err
-		}
-		t.exists.Store(true)
-	}
-	records := make([]*kgo.Record, len(values))
-	for i, value := range values {
-		records[i] = kgo.SliceRecord(value)
-	}
-	for _, result := range t.client.ProduceSync(ctx, records...) {
-		if result.Err != nil {
-			failed, err = append(failed, result.Record.Value), result.Err
-		}
-	}
-	switch {
-	case errors.Is(err, kerr.MessageTooLarge):
-		err = fmt.Errorf("%w; set its max.message.bytes to %d", err, MaxBytes)
-	case errors.Is(err, kerr.UnknownTopicID), errors.Is(err, kerr.UnknownTopicOrPartition):
-		t.exists.Store(false)
-	}
-	return failed, err
 }

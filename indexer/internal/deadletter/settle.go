@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"github.com/tailrace-logs/tailrace/proto/statepb"
 )
 
@@ -40,13 +38,11 @@ func (t *Topic) Settle(ctx context.Context, letters []Place) error {
 		return nil
 	}
 	value, _ := json.Marshal(receipt{Version, letters}) // plain fields cannot fail
-	return t.outages.Retry(ctx, "The dead-letter topic "+t.topic.Name, func() error {
-		return t.client.ProduceSync(ctx, kgo.KeySliceRecord([]byte(settledKey), value)).FirstErr()
-	})
+	return t.write(ctx, []record{{key: []byte(settledKey), value: value}})
 }
 
-// Decode reads a record of the topic: either a letter, or the places of those that have been settled.
-func Decode(key, value []byte) (letter *statepb.DeadLetter, settled []Place, err error) {
+// decode reads a whole record: either a letter, or the places of those that have been settled.
+func decode(key, value []byte) (letter *statepb.DeadLetter, settled []Place, err error) {
 	if string(key) == settledKey {
 		var r receipt
 		if json.Unmarshal(value, &r) != nil || r.Version != Version {

@@ -94,8 +94,9 @@ func (b *Box) read(ctx context.Context, visit func(*Letter) error) error {
 	if len(b.browser.From) == 0 {
 		return nil
 	}
+	var decoder deadletter.Decoder
 	return b.browser.Read(ctx, func(id partition.ID, record *kgo.Record) error {
-		letter, settled, err := deadletter.Decode(record.Key, record.Value)
+		letter, settled, err := decoder.Decode(record.Key, record.Value)
 		if err != nil {
 			return fmt.Errorf("cannot read offset %d of %s: %w", record.Offset, id, err)
 		}
@@ -119,7 +120,7 @@ func (b *Box) each(ctx context.Context, visit func(*Letter) error) error {
 	})
 }
 
-// lettersPerReceipt keeps a receipt far below the topic's size limit.
+// lettersPerReceipt keeps a receipt far below Kafka's usual size limit.
 const lettersPerReceipt = 10_000
 
 // Discard settles the chosen letters without indexing them, and counts them.
