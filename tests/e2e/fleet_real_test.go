@@ -42,7 +42,7 @@ func TestFleetPageInABrowser(t *testing.T) {
 	click := func(selector string) {
 		page.WaitFor(fmt.Sprintf(`document.querySelector(%q).click() ?? "done"`, selector), "done")
 	}
-	page.WaitFor(textsOf("#states button"), "1silent|1failing|1lagging|0paused|61ok|0stopped")
+	page.WaitFor(textsOf("#states button"), "1silent|1failing|1lagging|0paused|0skewed|61ok|0stopped")
 	page.WaitFor(textsOf("#hosts tr:nth-child(-n+4) a"), "zz-gone|"+markup+"|zz-slow|sim-00")
 	page.WaitFor(textsOf("#partitions tbody tr:first-child td:is(:nth-child(-n+2), :last-child)"), rig.Topic+"/7|hot|"+markup+", 100%")
 	page.WaitFor(textsOf("#partitions tbody tr:first-child td:nth-child(3)")+`.startsWith("127.0.0.1 #")`, "true")

@@ -95,6 +95,9 @@ func (f *Fleet) Refresh(ctx context.Context) error {
 	f.partitions, f.faults.heartbeats, f.faults.partitions = partitions, err, partitionsErr
 	if err == nil {
 		f.asOf = began
+		for place := range f.next {
+			f.roster.reach(place, began)
+		}
 		f.roster.expire(began)
 		totals := f.totals()
 		f.history = appendPoint(f.history, fleetPoints, newPoint(began, totals.Rate, totals.BehindBytes, totals.WaitingChunks))

@@ -1,9 +1,11 @@
 package fleet
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"strings"
 	"time"
 	"unique"
@@ -12,6 +14,7 @@ import (
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
 	"github.com/tailrace-logs/tailrace/internal/heartbeat"
+	"github.com/tailrace-logs/tailrace/internal/kafka"
 	"github.com/tailrace-logs/tailrace/proto/fleetpb"
 )
 
@@ -25,6 +28,8 @@ const (
 	// A fault of the records is shown for noticeFor after the last of them.
 	noticeFor = 10 * time.Minute
 	maxKey    = 64
+	// maxSkew is the most seconds that a Duration holds.
+	maxSkew = int64(math.MaxInt64 / time.Second)
 )
 
 // State is a host's, in the order of the concern that it should cause.
@@ -36,12 +41,13 @@ const (
 	Failing
 	Lagging
 	Paused
+	Skewed
 	OK
 	Stopped
 	states
 )
 
-var stateNames = [states]string{"silent", "failing", "lagging", "paused", "ok", "stopped"}
+var stateNames = [states]string{"silent", "failing", "lagging", "paused", "skewed", "ok", "stopped"}
 
 func (s State) String() string { return stateNames[s] }
 
@@ -63,6 +69,8 @@ type Host struct {
 	BehindBytes   uint64    `json:"behind_bytes"`
 	LostBytes     uint64    `json:"lost_bytes"`
 	Rate          uint64    `json:"bytes_per_second"`
+	// ClockSkew is the seconds by which its clock is ahead of Kafka's, or behind if negative.
+	ClockSkew int64 `json:"clock_skew_seconds"`
 }
 
 type host struct {
@@ -100,8 +108,10 @@ func (h *host) judged(asOf time.Time) Host {
 type roster struct {
 	limit int
 	hosts map[string]*host
+	// reached is, for each partition, a time that its next record cannot have come before.
+	reached map[partition.ID]time.Time
 
-	unreadable, undated, full notice
+	unreadable, undated, misdated, full notice
 }
 
 // notice is a fault of the records, and when it was last met.
@@ -110,11 +120,39 @@ type notice struct {
 	at   time.Time
 }
 
-func (r *roster) take(place partition.ID, record *kgo.Record, now time.Time) {
-	seen := record.Timestamp
+// reach notes that a partition's further records came at the time or later.
+func (r *roster) reach(place partition.ID, at time.Time) {
+	if r.reached == nil {
+		r.reached = map[partition.ID]time.Time{}
+	}
+	if at.After(r.reached[place]) {
+		r.reached[place] = at
+	}
+}
+
+// arrival gives the time at which a record came: its date, held between what is known to be earlier and the
+// present. If that moves it, the clock of whoever dated it is skewed against this indexer's.
+func (r *roster) arrival(place partition.ID, record *kgo.Record, now time.Time) (seen time.Time, skew time.Duration) {
+	seen = record.Timestamp
 	if seen.After(now) {
 		seen = now
 	}
+	if seen.Before(r.reached[place]) {
+		seen = r.reached[place]
+	}
+	skew = record.Timestamp.Sub(seen)
+	if !kafka.DatedByBroker(record) {
+		return seen, skew
+	}
+	r.reach(place, seen)
+	if skew.Abs() >= kafka.NotableSkew {
+		r.misdated = notice{fmt.Sprintf("This machine's clock is about %v from Kafka's, so a host can look silent until its next heartbeat, or seen too recently; set it by NTP.", skew.Abs().Round(10*time.Second)), now}
+	}
+	return seen, 0
+}
+
+func (r *roster) take(place partition.ID, record *kgo.Record, now time.Time) {
+	seen, skew := r.arrival(place, record, now)
 	h := r.hosts[string(record.Key)]
 	if h != nil && h.place != place && seen.Before(h.Seen) {
 		return // another topic had later news
@@ -140,11 +178,12 @@ func (r *roster) take(place partition.ID, record *kgo.Record, now time.Time) {
 		h = &host{Host: Host{ID: string(record.Key)}}
 		r.hosts[h.ID] = h
 	}
-	if record.Attrs.TimestampType() != 1 && (r.undated.text == "" || now.Sub(r.undated.at) > time.Minute) {
-		r.undated = notice{fmt.Sprintf("The hosts' own clocks date the heartbeats in %s, so one that is slow looks silent; set the topic's message.timestamp.type to LogAppendTime.", place.Topic), seen}
+	if !kafka.DatedByBroker(record) && (r.undated.text == "" || now.Sub(r.undated.at) > time.Minute) {
+		r.undated = notice{fmt.Sprintf("The hosts' own clocks date the heartbeats in %s, so one that is slow can look silent; set the topic's message.timestamp.type to LogAppendTime.", place.Topic), seen}
 	}
 
 	h.place, h.offset = place, record.Offset
+	beat.ClockSkew = cmp.Or(beat.ClockSkew, int64(skew.Seconds()))
 	h.update(beat, seen)
 }
 
@@ -154,7 +193,13 @@ func (h *host) update(beat *fleetpb.Heartbeat, seen time.Time) {
 	keep(&h.Version, beat.Release)
 	keep(&h.Config, beat.Config)
 	keep(&h.Labels, beat.Labels)
-	keep(&h.Problem, beat.Problem)
+	h.ClockSkew = beat.ClockSkew
+	skew, problem := time.Duration(max(-maxSkew, min(maxSkew, beat.ClockSkew)))*time.Second, beat.Problem
+	skewed := skew.Abs() >= kafka.NotableSkew
+	if skewed && problem == "" {
+		problem = "its clock is wrong: " + kafka.DescribeSkew(skew)
+	}
+	keep(&h.Problem, problem)
 	h.Files, h.Rate, h.LostBytes, h.BehindBytes, h.BehindSeconds = beat.Files, beat.Rate, beat.LostBytes, beat.BehindBytes, beat.BehindSeconds
 	switch {
 	case beat.Stopped:
@@ -165,6 +210,8 @@ func (h *host) update(beat *fleetpb.Heartbeat, seen time.Time) {
 		h.State = Paused
 	case float64(beat.BehindSeconds) >= laggingAfter.Seconds():
 		h.State = Lagging
+	case skewed:
+		h.State = Skewed
 	default:
 		h.State = OK
 	}
@@ -195,7 +242,7 @@ func (r *roster) expire(now time.Time) {
 }
 
 func (r *roster) notices(now time.Time) (texts []string) {
-	for _, n := range []notice{r.full, r.unreadable, r.undated} {
+	for _, n := range []notice{r.full, r.unreadable, r.undated, r.misdated} {
 		if n.text != "" && now.Sub(n.at) < noticeFor {
 			texts = append(texts, n.text)
 		}

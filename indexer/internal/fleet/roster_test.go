@@ -53,7 +53,7 @@ func TestSilenceAndExpiry(t *testing.T) {
 	f.hear(one, "off", heartbeat.Expiry, &fleetpb.Heartbeat{Stopped: true})
 	f.hear(one, "retired", heartbeat.Expiry+time.Second, &fleetpb.Heartbeat{})
 	f.hear(one, "ahead", -time.Hour, &fleetpb.Heartbeat{Rate: 7})
-	f.expect(t, "dead silent, ahead ok, late ok, off stopped", "LogAppendTime")
+	f.expect(t, "dead silent, ahead skewed, late ok, off stopped", "LogAppendTime")
 	if rate := f.totals().Rate; rate != 7 {
 		t.Errorf("the rate is %d", rate)
 	}

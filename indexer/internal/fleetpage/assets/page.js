@@ -2,7 +2,7 @@
 
 import { badge, bytes, chart, clock, count, element, notice, rate, remark, span, table } from "./draw.js";
 
-const states = ["silent", "failing", "lagging", "paused", "ok", "stopped"];
+const states = ["silent", "failing", "lagging", "paused", "skewed", "ok", "stopped"];
 const byId = (id) => document.getElementById(id);
 const place = () => new URLSearchParams(location.hash.slice(1));
 let asOf = Date.now();
