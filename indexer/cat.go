@@ -9,7 +9,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/cat"
-	"github.com/tailrace-logs/tailrace/indexer/internal/offsets"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/selection"
 	"github.com/tailrace-logs/tailrace/indexer/internal/settings"
@@ -37,7 +36,7 @@ func (c *catCommand) Run(signalled context.Context, log *zap.Logger) error {
 	defer s.kafka.Admin.Close()
 	ctx, end := s.unlessAway(signalled, c.Timeout)
 	defer end()
-	records, err := c.records(ctx, &chosen, s.kafka)
+	records, err := c.records(ctx, &chosen, s)
 	if err != nil {
 		return rootCause(ctx, err)
 	}
@@ -77,8 +76,8 @@ func (c *catCommand) open(log *zap.Logger) (*servers, error) {
 	return withKafka(loaded, log)
 }
 
-func (c *catCommand) records(ctx context.Context, chosen *selection.Selection, kafka offsets.Cluster) (selection.Records, error) {
-	records, err := chosen.Records(ctx, kafka)
+func (c *catCommand) records(ctx context.Context, chosen *selection.Selection, s *servers) (selection.Records, error) {
+	records, err := s.locate(ctx, chosen)
 	if c.Follow && c.From == "" {
 		records = selection.Records{From: records.Ends}
 	}

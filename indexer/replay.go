@@ -65,11 +65,11 @@ func (c *replayCommand) name(s *replayer) string {
 }
 
 func (c *replayCommand) replay(ctx context.Context, s *replayer, r *replay.Replay) error {
-	fresh, bounds := r.From == nil, r.Selection
+	fresh, bounds := r.From == nil, &r.Selection
 	if !fresh {
-		bounds.From = time.Time{} // its offsets are fixed, and Kafka may have deleted what it has read
+		bounds = bounds.Resumed() // its offsets are fixed, and Kafka may have deleted what it has read
 	}
-	records, err := bounds.Records(ctx, s.kafka)
+	records, err := s.locate(ctx, bounds)
 	if err != nil {
 		return err
 	}

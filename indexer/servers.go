@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -97,6 +98,11 @@ func (s *servers) board() hold.Board { return hold.Board{Store: s.output, Group:
 
 func (s *servers) openDeadLetters() (*deadletter.Topic, error) {
 	return deadletter.Open(&s.Kafka.Connection, s.Kafka.DeadLetterTopic, s.log, s.outages, s.registry)
+}
+
+// locate finds a selection's records in Kafka.
+func (s *servers) locate(ctx context.Context, chosen *selection.Selection) (selection.Records, error) {
+	return chosen.Records(ctx, s.kafka, consume.Browser{Connection: &s.Kafka.Connection, Outages: s.outages})
 }
 
 // reader reads a selection under the config's rules, which from here on claim nothing.

@@ -56,7 +56,7 @@ func (c *verifyCommand) chooseLive(ctx context.Context, s *servers) (*events.Rea
 	if err != nil {
 		return nil, nil, err
 	}
-	records, err := chosen.Records(ctx, s.kafka)
+	records, err := s.locate(ctx, &chosen)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -82,7 +82,7 @@ func (c *verifyCommand) chooseReplayed(ctx context.Context, s *servers) (*events
 		return nil, nil, err
 	}
 	// Kafka may since have deleted some of it.
-	held, err := new(selection.Selection).Records(ctx, s.kafka)
+	held, err := s.locate(ctx, new(selection.Selection))
 	records := selection.Records{From: held.From, Ends: group.Leased()}
 	for id, start := range held.From {
 		if records.From[id] = max(start, r.From[id]); start > r.From[id] {
@@ -95,7 +95,7 @@ func (c *verifyCommand) chooseReplayed(ctx context.Context, s *servers) (*events
 
 // sayUnread keeps agreement from being taken for a finished replay.
 func sayUnread(ctx context.Context, s *servers, r *replay.Replay, read selection.Records) {
-	wanted, err := (&selection.Selection{To: r.Selection.To}).Records(ctx, s.kafka)
+	wanted, err := s.locate(ctx, r.Selection.Resumed())
 	if err != nil {
 		return // Kafka no longer holds the range, which the shortfall says
 	}

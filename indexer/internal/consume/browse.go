@@ -30,6 +30,7 @@ type Browser struct {
 	Connection *kafka.Connection
 	Outages    *outage.Tracker
 	// From and Ends bound the reading. With nil Ends it goes on, in new partitions too, until ctx ends.
+	// The visitor may lower an end, to leave out the rest of a partition.
 	From, Ends partition.Offsets
 	// MaxBatch, if set, is the most that one record batch may decompress to.
 	MaxBatch int

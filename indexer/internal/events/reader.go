@@ -143,7 +143,7 @@ func (g *reading) find(at place, c *chunkpb.Chunk) (*Stream, error) {
 		return s, nil
 	}
 	end, ended := g.ended.Get(at)
-	if s == nil && (!g.Selection.Before(c.ReadTime) || ended && c.Offset+uint64(len(c.Data)) <= end) {
+	if s == nil && (!g.Selection.Holds(c) || ended && c.Offset+uint64(len(c.Data)) <= end) {
 		return nil, nil
 	}
 	bound, err := render.Bind(g.Rules, at.stream, origin)
@@ -167,7 +167,7 @@ func (g *reading) find(at place, c *chunkpb.Chunk) (*Stream, error) {
 
 func (g *reading) feed(at place, s *Stream, c *chunkpb.Chunk) error {
 	before := s.state.Next()
-	if !g.Selection.Before(c.ReadTime) {
+	if !g.Selection.Holds(c) {
 		s.Stop = min(s.Stop, before)
 	}
 	g.stream, g.open = s, false

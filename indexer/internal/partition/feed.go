@@ -107,14 +107,14 @@ type sink struct {
 }
 
 func (k *sink) Route(span *regroup.Span) (index string) {
-	if k.err == nil && k.scope.Keeps(span) {
+	if k.err == nil && k.scope.Keeps(k.stream, span) {
 		index, k.err = k.stream.Route(k.ctx, span)
 	}
 	return index
 }
 
 func (k *sink) Write(span *regroup.Span) {
-	if k.scope.Keeps(span) {
+	if k.scope.Keeps(k.stream, span) {
 		k.writer.Write(k.stream, span)
 	}
 }

@@ -22,7 +22,7 @@ type Scope interface {
 	// Gap hears that the stream's bytes between two offsets never arrived.
 	Gap(ctx context.Context, s *render.Stream, from, to uint64) error
 	// Keeps must give one answer for a span however it grows.
-	Keeps(*regroup.Span) bool
+	Keeps(*render.Stream, *regroup.Span) bool
 }
 
 // Coverage is the part of output.Output that tells how far a stream is indexed.
@@ -46,7 +46,7 @@ func (Everything) Origin(c *chunkpb.Chunk) []byte {
 }
 
 // Keeps implements Scope.
-func (Everything) Keeps(*regroup.Span) bool { return true }
+func (Everything) Keeps(*render.Stream, *regroup.Span) bool { return true }
 
 // Start implements Scope.
 func (e Everything) Start(ctx context.Context, s *render.Stream, c *chunkpb.Chunk) (uint64, bool, error) {

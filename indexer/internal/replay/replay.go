@@ -16,6 +16,8 @@ import (
 const (
 	// Version is the format of the replays that this release stores.
 	Version = 1
+	// versionWithAhead is that of one whose selection has streams that ran ahead, which a reader must not overlook.
+	versionWithAhead = 2
 	// Generation is that of every replay's states, so that they are found without a commit.
 	Generation = "replay"
 	// KeptPrefix begins the names of a way back's indices, which may be deleted, and so never that of live data.
@@ -59,15 +61,19 @@ func (r *Replay) NewWayBack(id string, ends partition.Offsets, now time.Time) *R
 // Parse reads a stored replay.
 func Parse(stored []byte) (*Replay, error) {
 	r := new(Replay)
-	if err := json.Unmarshal(stored, r); err != nil || r.Version != Version {
-		return nil, fmt.Errorf("a stored replay is not of format %d; upgrade this indexer", Version)
+	if err := json.Unmarshal(stored, r); err != nil || r.Version < Version || r.Version > versionWithAhead {
+		return nil, fmt.Errorf("a stored replay is not of a format up to %d; upgrade this indexer", versionWithAhead)
 	}
 	return r, nil
 }
 
 // Encode reverses Parse.
 func (r *Replay) Encode() []byte {
-	stored, _ := json.Marshal(r) // plain fields cannot fail
+	versioned := *r
+	if len(r.Selection.Ahead) > 0 {
+		versioned.Version = versionWithAhead
+	}
+	stored, _ := json.Marshal(versioned) // plain fields cannot fail
 	return stored
 }
 

@@ -32,8 +32,8 @@ type Scope struct {
 func (s *Scope) Origin(c *chunkpb.Chunk) []byte { return s.Replay.Selection.Origin(c) }
 
 // Keeps implements partition.Scope.
-func (s *Scope) Keeps(span *regroup.Span) bool {
-	return s.PastTo || s.Replay.Selection.Before(span.ReadTime)
+func (s *Scope) Keeps(stream *render.Stream, span *regroup.Span) bool {
+	return s.PastTo || s.Replay.Selection.Before(stream.ID, span.Offset, span.ReadTime)
 }
 
 // Start implements partition.Scope. It never begins inside a live document.

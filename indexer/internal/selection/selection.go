@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tailrace-logs/tailrace/internal/charset"
+	"github.com/tailrace-logs/tailrace/internal/chunk"
 	"github.com/tailrace-logs/tailrace/internal/zone"
 	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 )
@@ -31,6 +32,19 @@ type Selection struct {
 	Flags Flags     `json:"flags"`
 	From  time.Time `json:"from,omitzero"`
 	To    time.Time `json:"to,omitzero"`
+	// Ahead has the streams whose read times ran ahead, each with the offset up to which it was shipped before To.
+	// Records finds them.
+	Ahead map[string]uint64 `json:"ahead,omitempty"`
+
+	// now is when the selection was made, and is zero in one that was stored.
+	now     time.Time
+	resumed bool
+}
+
+// Resumed gives the selection for a command that has its start and Ahead, and asks Records only for its ends.
+func (s Selection) Resumed() *Selection {
+	s.From, s.resumed = time.Time{}, true
+	return &s
 }
 
 // Resolve checks the flags.
@@ -51,14 +65,23 @@ func (f Flags) Resolve(now time.Time) (Selection, error) {
 		_, err = zone.Load(f.Timezone)
 		errs = append(errs, err)
 	}
-	return Selection{f, from, to}, errors.Join(errs...)
+	return Selection{Flags: f, From: from, To: to, now: now}, errors.Join(errs...)
 }
 
 // Corrects says whether chunks are read otherwise than their agents said.
 func (s *Selection) Corrects() bool { return s.Flags.Encoding+s.Flags.Timezone != "" }
 
-// Before says whether a read time, in milliseconds since 1970, lies before To.
-func (s *Selection) Before(readTime int64) bool { return s.To.IsZero() || readTime < s.To.UnixMilli() }
+// Before says whether a stream's bytes at an offset were shipped before To. readTime is theirs, in milliseconds since 1970.
+func (s *Selection) Before(stream chunk.StreamID, offset uint64, readTime int64) bool {
+	return s.To.IsZero() || readTime < s.To.UnixMilli() || len(s.Ahead) > 0 && offset < s.Ahead[stream.String()]
+}
+
+// Holds is Before for a chunk.
+func (s *Selection) Holds(c *chunkpb.Chunk) bool {
+	var stream chunk.StreamID
+	copy(stream[:], c.Stream)
+	return s.Before(stream, c.Offset, c.ReadTime)
+}
 
 // Selects says whether the flags choose the files of a source on a host.
 func (s *Selection) Selects(source, host string) bool {
@@ -72,7 +95,7 @@ func (s *Selection) Origin(c *chunkpb.Chunk) []byte {
 	if origin.UnmarshalVTUnsafe(c.Origin) != nil || !s.Selects(origin.Source, origin.Host) {
 		return nil
 	}
-	if !s.Corrects() || !s.Before(c.ReadTime) {
+	if !s.Corrects() || !s.Holds(c) {
 		return c.Origin
 	}
 	origin.Encoding, origin.Timezone = cmp.Or(s.Flags.Encoding, origin.Encoding), cmp.Or(s.Flags.Timezone, origin.Timezone)

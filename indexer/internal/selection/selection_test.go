@@ -9,9 +9,13 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"go.uber.org/zap"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/consume"
 	"github.com/tailrace-logs/tailrace/indexer/internal/offsets"
 	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
+	"github.com/tailrace-logs/tailrace/internal/kafka"
+	"github.com/tailrace-logs/tailrace/internal/outage"
 	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 )
 
@@ -91,9 +95,10 @@ func TestRecords(t *testing.T) {
 		must(t, client.ProduceSync(t.Context(), &kgo.Record{Topic: "logs", Timestamp: now.Add(-time.Duration(hours) * time.Hour)}).FirstErr())
 	}
 	cluster := offsets.Cluster{Admin: kadm.NewClient(client), Topics: []string{"logs"}}
+	browser := consume.Browser{Connection: &kafka.Connection{Brokers: broker.ListenAddrs()}, Outages: outage.NewTracker(zap.NewNop())}
 	expect := func(f Flags, from, count int64, told string) {
 		t.Helper()
-		r, err := resolve(t, f).Records(t.Context(), cluster)
+		r, err := resolve(t, f).Records(t.Context(), cluster, browser)
 		must(t, err)
 		if got := r.From[partition.ID{Topic: "logs"}]; got != from || r.Count() != count || !strings.Contains(r.Shortfall(), told) || told == "" && r.Shortfall() != "" {
 			t.Errorf("%+v gives %d records from %d, and %q", f, r.Count(), got, r.Shortfall())
@@ -111,7 +116,7 @@ func TestRecords(t *testing.T) {
 	expect(Flags{}, 4, 6, "only from 2027-01-31T06:00:00Z")
 	expect(Flags{From: "2027-01-31T06:00:00Z"}, 4, 6, "")
 	for _, gone := range []Flags{{From: "8h"}, {To: "7h"}} {
-		if _, err := resolve(t, gone).Records(t.Context(), cluster); err == nil || !strings.Contains(err.Error(), "earliest record is from 2027-01-31T06:00:00Z") {
+		if _, err := resolve(t, gone).Records(t.Context(), cluster, browser); err == nil || !strings.Contains(err.Error(), "earliest record is from 2027-01-31T06:00:00Z") {
 			t.Errorf("%+v gives %v", gone, err)
 		}
 	}
