@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,25 +13,32 @@ import (
 	"time"
 )
 
+// skewVariable names a file with the seconds, which the program maps into its memory.
 const skewVariable = "HARNESS_CLOCK_SKEW"
 
 // The line of time.Now that reads the clock, and what a skewed build adds to the package.
 const (
 	readsClock = "func Now() Time {\n\tsec, nsec, mono := runtimeNow()\n"
-	addsSkew   = "\tsec += skewSeconds\n"
+	addsSkew   = "\tsec += *skewSeconds\n"
 	readsSkew  = `package time
 
-import "syscall"
+import (
+	"syscall"
+	"unsafe"
+)
 
-var skewSeconds = func() int64 {
-	text, _ := syscall.Getenv("` + skewVariable + `")
-	skew, _ := ParseDuration(text)
-	return int64(skew / Second)
+var skewSeconds = func() *int64 {
+	path, _ := syscall.Getenv("` + skewVariable + `")
+	file, _ := syscall.Open(path, syscall.O_RDONLY, 0)
+	defer syscall.Close(file)
+	shared, _ := syscall.Mmap(file, 0, 8, syscall.PROT_READ, syscall.MAP_SHARED)
+	return (*int64)(unsafe.Pointer(&shared[0]))
 }()
 `
 )
 
 // Skew makes the program's wall clock fast by so many whole seconds, or slow if they are negative, from its next start.
+// In a program that was started with a skew, if only of 0, the clock jumps at once.
 // Its timers, the times of its files and the machine's clock stay true.
 //
 // A Go program reads the clock without libc, so no preloaded library can deceive it. This one is built from the
@@ -41,7 +49,10 @@ func (p *Program) Skew(by time.Duration) *Program {
 	dir, name := Root(t), filepath.Base(p.binary)
 	p.binary = buildOnce(t, "skewed", name, func(path string) error { return buildSkewed(dir, name, path) })
 	p.Env = slices.DeleteFunc(p.Env, func(pair string) bool { return strings.HasPrefix(pair, skewVariable+"=") })
-	p.Env = append(p.Env, skewVariable+"="+by.String())
+	p.Env = append(p.Env, skewVariable+"="+p.Config+".skew")
+	file, err := os.OpenFile(p.Config+".skew", os.O_CREATE|os.O_WRONLY, 0o644)
+	Must(t, err)
+	Must(t, errors.Join(binary.Write(file, binary.NativeEndian, int64(by/time.Second)), file.Close()))
 	return p
 }
 
