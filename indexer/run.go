@@ -33,6 +33,7 @@ func (c *runCommand) Run(signalled context.Context, log *zap.Logger) error {
 		return err
 	}
 	defer s.close()
+	s.watchIndices(c.Config)
 	stopHTTP, err := s.serveHTTP(!c.Once)
 	if err != nil {
 		return err

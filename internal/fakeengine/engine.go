@@ -23,6 +23,8 @@ type Engine struct {
 	openSearch bool
 	onItem     func(Item) *Failure
 	shardLimit int
+	zones      int
+	snapshots  map[string][]*index
 	counts     Counts
 	created    int
 	indices    map[string]*index
@@ -44,7 +46,7 @@ type Counts struct{ Bulks, Bytes, Ops, Deletes int }
 
 // New gives an empty Elasticsearch 8.
 func New() *Engine {
-	e := &Engine{}
+	e := &Engine{snapshots: map[string][]*index{}}
 	e.Wipe()
 	e.route()
 	return e

@@ -79,7 +79,7 @@ func (e *Engine) match(patterns string) (found []*index) {
 // each visits the indices that the call names, and acknowledges it.
 func (e *Engine) each(c *call, visit func(*index) *Failure) (object, *Failure) {
 	found := e.match(c.name)
-	if len(found) == 0 && !strings.Contains(c.name, "*") {
+	if len(found) == 0 && !strings.Contains(c.name, "*") && c.URL.Query().Get("ignore_unavailable") != "true" {
 		return nil, noSuchIndex(c.name)
 	}
 	for _, in := range found {
@@ -97,10 +97,12 @@ func (e *Engine) create(name string, request object) (*index, *Failure) {
 		return nil, failf(400, "invalid_index_name_exception", "Invalid index name [%s]", name)
 	case template["data_stream"] != nil:
 		return nil, illegal("cannot create index with name [%s], because it matches with template [%s] that creates data streams only, use create data stream api instead", name, templateName)
+	case e.imbalance(request) != "":
+		return nil, failf(400, "validation_exception", "%s", e.imbalance(request))
 	}
 	e.created++
 	in := &index{name: name, settings: object{}, mappings: object{}, aliases: object{}, documents: map[string]*document{}}
-	mergeSettings(in.settings, "", object{"uuid": fmt.Sprint("uuid", e.created), "number_of_shards": 1})
+	mergeSettings(in.settings, "", object{"uuid": fmt.Sprint("uuid", e.created), "creation_date": e.created, "provided_name": name, "number_of_shards": 1})
 	for _, layer := range append(e.layers(template), request) {
 		mergeSettings(in.settings, "", at[object](layer, "settings"))
 		merge(in.mappings, at[object](layer, "mappings"))

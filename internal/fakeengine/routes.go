@@ -24,20 +24,24 @@ var acknowledged = object{"acknowledged": true}
 func (e *Engine) route() {
 	e.routes = http.NewServeMux()
 	for pattern, handler := range map[string]func(*call) (object, *Failure){
-		"GET /{$}":                       e.info,
-		"POST /_bulk":                    e.bulk,
-		"GET /_index_template":           e.getTemplates,
-		"GET /_component_template":       e.getComponents,
-		"POST /_plugins/_ism/add/{name}": e.addPolicy,
-		"PUT /{name}":                    e.putIndex,
-		"GET /{name}":                    e.getIndex,
-		"DELETE /{name}":                 e.deleteIndex,
-		"POST /_aliases":                 e.addAliases,
-		"GET /{name}/_stats/store":       e.stats,
-		"GET /{name}/_stats/docs,store":  e.stats,
-		"POST /_search/scroll":           e.scroll,
-		"DELETE /_search/scroll":         e.scroll,
-		"/{first}/{second}":              e.routePair,
+		"GET /{$}":                                     e.info,
+		"POST /_bulk":                                  e.bulk,
+		"GET /_index_template":                         e.getTemplates,
+		"GET /_component_template":                     e.getComponents,
+		"POST /_plugins/_ism/add/{name}":               e.addPolicy,
+		"PUT /{name}":                                  e.putIndex,
+		"GET /{name}":                                  e.getIndex,
+		"DELETE /{name}":                               e.deleteIndex,
+		"PUT /_cluster/settings":                       e.putClusterSettings,
+		"PUT /_snapshot/{repository}/{name}":           e.takeSnapshot,
+		"POST /_snapshot/{repository}/{name}/_restore": e.restore,
+		"POST /_index_template/_simulate/{name}":       e.checkTemplate,
+		"POST /_aliases":                               e.addAliases,
+		"GET /{name}/_stats/store":                     e.stats,
+		"GET /{name}/_stats/docs,store":                e.stats,
+		"POST /_search/scroll":                         e.scroll,
+		"DELETE /_search/scroll":                       e.scroll,
+		"/{first}/{second}":                            e.routePair,
 	} {
 		e.routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { e.serve(w, r, handler) })
 	}
@@ -54,6 +58,7 @@ func (e *Engine) routePair(c *call) (object, *Failure) {
 		"GET _index_template": e.getTemplates, "PUT _index_template": e.putTemplate, "DELETE _index_template": remove(e.templates),
 		"GET _component_template": e.getComponents, "PUT _component_template": e.putComponent, "DELETE _component_template": remove(e.components),
 		"GET _mapping": e.getIndex, "PUT _mapping": e.putMapping, "GET _settings": e.getIndex, "PUT _settings": e.putSettings,
+		"PUT _snapshot": acknowledge, "DELETE _snapshot": acknowledge,
 		"POST _close": e.setClosed(true), "POST _open": e.setClosed(false),
 		"POST _mget": e.mget, "POST _refresh": e.refresh, "POST _search": e.search, "GET _search": e.search,
 	}[c.Method+" "+endpoint]

@@ -43,14 +43,29 @@ func (e *Engine) putComponent(c *call) (object, *Failure) {
 	if e.components[c.name] != nil && c.URL.Query().Get("create") == "true" {
 		return nil, illegal("component template [%s] already exists", c.name)
 	}
-	if failure := e.checkTypes(at[object](c.body, "template.mappings")); failure != nil {
+	if failure := e.checkContent(c); failure != nil {
 		return nil, failure
 	}
 	e.components[c.name] = c.body
 	return acknowledged, nil
 }
 
+func (e *Engine) checkContent(c *call) *Failure {
+	if why := e.imbalance(at[object](c.body, "template")); why != "" {
+		return failf(400, "invalid_index_template_exception", "index_template [%s] invalid, cause [%s]", c.name, why)
+	}
+	return e.checkTypes(at[object](c.body, "template.mappings"))
+}
+
 func (e *Engine) putTemplate(c *call) (object, *Failure) {
+	reply, failure := e.checkTemplate(c)
+	if failure == nil {
+		e.templates[c.name] = c.body
+	}
+	return reply, failure
+}
+
+func (e *Engine) checkTemplate(c *call) (object, *Failure) {
 	for _, component := range at[[]any](c.body, "composed_of") {
 		if e.components[component.(string)] == nil {
 			return nil, failf(400, "invalid_index_template_exception",
@@ -63,8 +78,7 @@ func (e *Engine) putTemplate(c *call) (object, *Failure) {
 				c.name, c.body["index_patterns"], name, priority(other))
 		}
 	}
-	e.templates[c.name] = c.body
-	return acknowledged, nil
+	return acknowledged, e.checkContent(c)
 }
 
 func priority(template object) int64 {

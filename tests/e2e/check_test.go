@@ -49,3 +49,18 @@ func TestCheckConnectNamesEachFault(t *testing.T) {
 	checkConnect(t, rig.Indexer("only", "elasticsearch: {urls: [$ENGINE, "+rig.DirectEngine()+"]}"), false,
 		"FAIL  Connect to Elasticsearch at "+rig.EngineURL, "ok    Connect to Elasticsearch at "+rig.DirectEngine())
 }
+
+func TestCheckConnectFindsWhatTheEngineWouldRefuse(t *testing.T) {
+	t.Parallel()
+	rig := harness.New(t)
+	indexer := rig.Indexer("only", "pipelines: [{index: $PREFIX-all}]")
+	// The priority is ours for a name of that length.
+	rig.Request(http.MethodPut, "/_index_template/$PREFIX-tie", rig.Expand(fmt.Sprintf(`{"index_patterns":["$PREFIX-a*"],"priority":%d}`, 21+2*len(rig.Prefix+"-all"))), nil)
+	rig.Request(http.MethodPut, "/$PREFIX-all", `{"settings":{"index.blocks.write":true}}`, nil)
+	rig.Request(http.MethodPut, "/$PREFIX-all-sealed", `{"settings":{"index.blocks.write":true}}`, nil)
+	checkConnect(t, indexer, false, "FAIL  Install index template tailrace."+rig.Prefix+"-all: ", "give your template another priority",
+		"FAIL  Write to "+rig.Prefix+"-all: it is closed or has a block")
+	rig.Request(http.MethodDelete, "/_index_template/$PREFIX-tie", "", nil)
+	rig.Request(http.MethodDelete, "/$PREFIX-all", "", nil)
+	checkConnect(t, indexer, true, "ok    Install index template tailrace."+rig.Prefix+"-all\n", "ok    Write to the current indices")
+}

@@ -61,6 +61,8 @@ const engineSettings = `discovery.type: single-node
 network.host: 127.0.0.1
 http.port: %d
 transport.port: %d
+path.repo: %q
+node.attr.zone: a
 cluster.routing.allocation.disk.threshold_enabled: false
 cluster.max_shards_per_node: 5000
 indices.breaker.total.use_real_memory: false
@@ -155,7 +157,7 @@ func (s Set) engineCommand(server *Server, r release, from installation) (*exec.
 		from.settings, from.files = s.overrides.engineSettings, s.overrides.engineFiles
 	}
 	err = writeFiles(filepath.Join(server.Dir, "config"), map[string]string{
-		r.program() + ".yml": fmt.Sprintf(engineSettings, s.Ports+r.port, s.Ports+r.port+100) + from.settings,
+		r.program() + ".yml": fmt.Sprintf(engineSettings, s.Ports+r.port, s.Ports+r.port+100, filepath.Join(server.Dir, "tmp")) + from.settings,
 		"log4j2.properties":  engineLogging,
 		"jvm.options":        withoutTuning(string(shipped)) + strings.Join(s.jvmFlags(1024), "\n") + "\n",
 	})

@@ -11,9 +11,7 @@ type NamePart struct{ Text, Layout string }
 
 // NamePattern recognises the index names that one configured name gives, and reads their dates back.
 type NamePattern struct {
-	// HasFields says that it also matches names that no event will ever get.
-	HasFields bool
-
+	hasFields  bool
 	expression *regexp.Regexp
 	// layout reads the expression's groups, joined by spaces.
 	layout string
@@ -35,7 +33,7 @@ func NewNamePattern(parts ...NamePart) NamePattern {
 			expression.WriteString(regexp.QuoteMeta(part.Text))
 		default:
 			expression.WriteString(".+")
-			p.HasFields = true
+			p.hasFields = true
 		}
 	}
 	p.expression, p.layout = regexp.MustCompile("^"+expression.String()+"$"), strings.Join(layouts, " ")
@@ -59,6 +57,12 @@ func (p NamePattern) Match(index string) (end time.Time, matches bool) {
 		return start.AddDate(0, 1, 0), true
 	}
 	return start.AddDate(0, 0, 1), true
+}
+
+// Expects says that the name is surely meant. With a field and no date, a pattern also matches other people's names.
+func (p NamePattern) Expects(index string) bool {
+	end, matches := p.Match(index)
+	return matches && (!p.hasFields || !end.IsZero())
 }
 
 // stragglers is how long after the end of its period an index still gets events in the usual course of things.

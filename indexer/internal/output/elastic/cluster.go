@@ -58,6 +58,12 @@ func (c *cluster) close() {
 	}
 }
 
+func (c *cluster) keepOnly(n *node) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.nodes = []*node{n}
+}
+
 // flavour is that of the last answer.
 func (c *cluster) flavour() flavour { return flavour{openSearch: c.openSearch.Load()} }
 

@@ -8,6 +8,8 @@ package elastic
 import (
 	"context"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
@@ -32,8 +34,15 @@ type Output struct {
 	// stateUUID tells a recreated state index from the one seen before. Its check guards it.
 	stateUUID string
 
-	stopExpiry context.CancelFunc
-	expiry     sync.WaitGroup
+	// zones is how many the cluster balances, or 0 unless it has said so.
+	zones atomic.Int64
+	pulse pulse
+	// watch is nil but for a live indexer.
+	watch *watch
+
+	open       context.Context //nolint:containedctx // ends the background work
+	stop       context.CancelFunc
+	background sync.WaitGroup
 }
 
 var _ output.Output = (*Output)(nil)
@@ -48,22 +57,51 @@ func New(cfg Config, log *zap.Logger, outages *outage.Tracker, registerer promet
 		return nil, err
 	}
 	o.alerts = newAlerts(outages, o.cluster.name)
-	o.queue = newQueue(cfg.Bulk, (&bulkAPI{o.cluster, o.metrics, cfg.Compression == "gzip"}).send, o.metrics)
-	var ctx context.Context
-	ctx, o.stopExpiry = context.WithCancel(context.Background())
-	o.expiry.Go(func() { o.keepExpiring(ctx) })
+	bulk := &bulkAPI{o.cluster, o.metrics, cfg.Compression == "gzip"}
+	o.queue = newQueue(cfg.Bulk, func(ctx context.Context, r *request) reply {
+		if f := o.pulse.beat(time.Now()); f != nil {
+			return reply{fault: f}
+		}
+		return bulk.send(ctx, r)
+	}, o.metrics)
+	o.pulse.last = time.Now()
+	o.open, o.stop = context.WithCancel(context.Background())
+	o.repeat(time.Minute, func(context.Context, time.Time) { o.pulse.beat(time.Now()) })
+	// This starts late, so that an indexer back from a long stop first loads the states that it needs.
+	o.repeat(time.Hour, o.tidy)
 	return o, nil
+}
+
+// repeat runs a job in the background after each interval, until Close.
+func (o *Output) repeat(interval time.Duration, job func(context.Context, time.Time)) {
+	o.background.Go(func() {
+		ticker := time.NewTicker(interval)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-o.open.Done():
+				return
+			case now := <-ticker.C:
+				job(o.open, now)
+			}
+		}
+	})
 }
 
 // Prepare installs the schema's templates.
 func (o *Output) Prepare(ctx context.Context, schema *output.Schema) error {
-	return o.alerts.retry(ctx, func() *fault { return o.ensureTemplates(ctx, schema) })
+	err := o.alerts.retry(ctx, func() *fault { return o.ensureTemplates(ctx, schema) })
+	if err == nil && o.watch != nil {
+		o.watch.schema.Store(schema)
+		o.watch.sweep(ctx)
+	}
+	return err
 }
 
 // Close ends the background work. No other call may be running.
 func (o *Output) Close() error {
-	o.stopExpiry()
-	o.expiry.Wait()
+	o.stop()
+	o.background.Wait()
 	o.cluster.close()
 	return nil
 }

@@ -183,8 +183,10 @@ func (o *Output) blockWrites(ctx context.Context, name string) *fault {
 
 // clone makes a hidden copy of an index, which the engine does by hard links and only while writes are blocked.
 func (o *Output) clone(ctx context.Context, old *index, as string) *fault {
-	settings := object{"settings": object{"index.hidden": true, "index.blocks.write": nil}}
-	f := o.cluster.ask(ctx, esapi.IndicesCloneRequest{Index: escape(old.name), Target: escape(as), Body: encode(settings), WaitForActiveShards: "0"}, nil)
+	f := o.fittingZones(func() *fault {
+		settings := object{"settings": o.balanced(object{"index.hidden": true, "index.blocks.write": nil})}
+		return o.cluster.ask(ctx, esapi.IndicesCloneRequest{Index: escape(old.name), Target: escape(as), Body: encode(settings), WaitForActiveShards: "0"}, nil)
+	})
 	if f != nil && !f.is("resource_already_exists_exception") {
 		return f
 	}

@@ -12,19 +12,13 @@ import (
 
 const expiryPage = 1000
 
-// keepExpiring starts late, so that an indexer back from a long stop first loads the states that it needs.
-func (o *Output) keepExpiring(ctx context.Context) {
-	ticker := time.NewTicker(time.Hour)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case now := <-ticker.C:
-			if err := o.expire(ctx, now); err != nil && ctx.Err() == nil {
-				o.log.Info("Old states were not deleted; the next try is in an hour", zap.Error(err))
-			}
-		}
+// tidy deletes what nobody needs any more.
+func (o *Output) tidy(ctx context.Context, now time.Time) {
+	if err := o.expire(ctx, now); err != nil && ctx.Err() == nil {
+		o.log.Info("Old states were not deleted; the next try is in an hour", zap.Error(err))
+	}
+	if f := o.releaseNames(ctx); f != nil && ctx.Err() == nil {
+		o.log.Info("The templates of deleted indices were not deleted; the next try is in an hour", zap.Error(f))
 	}
 }
 

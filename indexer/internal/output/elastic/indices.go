@@ -28,15 +28,21 @@ type index struct {
 	name     string
 	Aliases  map[string]alias `json:"aliases"`
 	Mappings mapped           `json:"mappings"`
-	Settings struct {
+	// DataStream names the one that it is a part of.
+	DataStream string `json:"data_stream"`
+	Settings   struct {
 		Index struct {
-			UUID      string                      `json:"uuid"`
-			GCDeletes string                      `json:"gc_deletes"`
-			Shards    int64                       `json:"number_of_shards,string"`
-			Translog  struct{ Durability string } `json:"translog"`
-			Blocks    map[string]string           `json:"blocks"`
-			Closed    string                      `json:"verified_before_close"`
-			Mapping   struct {
+			UUID         string                      `json:"uuid"`
+			History      struct{ UUID string }       `json:"history"`
+			Created      string                      `json:"creation_date"`
+			ProvidedName string                      `json:"provided_name"`
+			Lifecycle    struct{ Name string }       `json:"lifecycle"`
+			GCDeletes    string                      `json:"gc_deletes"`
+			Shards       int64                       `json:"number_of_shards,string"`
+			Translog     struct{ Durability string } `json:"translog"`
+			Blocks       map[string]string           `json:"blocks"`
+			Closed       string                      `json:"verified_before_close"`
+			Mapping      struct {
 				TotalFields struct {
 					Limit int `json:"limit,string"`
 				} `json:"total_fields"`
@@ -53,11 +59,10 @@ func (o *Output) ensureIndex(ctx context.Context, schema *output.Schema, name st
 		}
 		in, f := o.readIndex(ctx, name)
 		if f.is("index_not_found_exception") {
-			o.checks.forget("") // whoever deleted an index may have deleted its template
-			if f = o.ensureTemplates(ctx, schema); f != nil {
-				return f
-			}
-			in, f = o.createIndex(ctx, name, object{"mappings": object{"_meta": object{rulesKey: []string{schema.Rules}}}})
+			in, f = o.createDataIndex(ctx, schema, name)
+		}
+		if f == nil && o.watch != nil {
+			f = o.watch.beforeWrites(ctx, schema, name)
 		}
 		if f == nil {
 			f = o.adopt(ctx, schema, in)
@@ -87,8 +92,27 @@ func (o *Output) readIndex(ctx context.Context, name string) (*index, *fault) {
 	return nil, &fault{cause: "the name is a data stream, or an alias with no write index", remedy: "choose another index name, or mark one index of the alias with is_write_index"}
 }
 
-func (o *Output) createIndex(ctx context.Context, name string, body object) (*index, *fault) {
-	f := o.cluster.ask(ctx, esapi.IndicesCreateRequest{Index: escape(name), Body: encode(body), Timeout: shardWait}, nil)
+func (o *Output) createDataIndex(ctx context.Context, schema *output.Schema, name string) (*index, *fault) {
+	o.checks.forget("") // whoever deleted an index may have deleted its template
+	if f := o.ensureTemplates(ctx, schema); f != nil {
+		return nil, f
+	}
+	mappings := object{"_meta": object{rulesKey: []string{schema.Rules}}}
+	in, f := o.createIndex(ctx, name, mappings)
+	if f == nil || f.remedy != dataStream.remedy {
+		return in, f
+	}
+	if f := o.fittingZones(func() *fault { return o.reserveName(ctx, schema, name) }); f != nil {
+		return nil, f
+	}
+	return o.createIndex(ctx, name, mappings)
+}
+
+func (o *Output) createIndex(ctx context.Context, name string, mappings object) (*index, *fault) {
+	f := o.fittingZones(func() *fault {
+		body := object{"settings": o.balanced(object{}), "mappings": mappings}
+		return o.cluster.ask(ctx, esapi.IndicesCreateRequest{Index: escape(name), Body: encode(body), Timeout: shardWait}, nil)
+	})
 	if f != nil && !f.is("resource_already_exists_exception") {
 		return nil, f
 	}

@@ -11,6 +11,7 @@ type metrics struct {
 	requests, retries, refusals *prometheus.CounterVec
 	operations, bytes           prometheus.Counter
 	statesLost, statesExpired   prometheus.Counter
+	indicesLost                 prometheus.Counter
 	seconds                     prometheus.Histogram
 	byteLimit, flightLimit      prometheus.Gauge
 	up, shardBytes              *prometheus.GaugeVec
@@ -30,6 +31,7 @@ func newMetrics(registerer prometheus.Registerer) *metrics {
 		operations:    with.NewCounter(counter("bulk_operations_total", "Operations sent, state and retries included.")),
 		bytes:         with.NewCounter(counter("bulk_bytes_total", "Bytes of bulk bodies sent, after compression.")),
 		statesLost:    with.NewCounter(counter("state_index_lost_total", "Times that the state index was found deleted.")),
+		indicesLost:   with.NewCounter(counter("indices_lost_total", "Times that a live index was found deleted, or replaced by an older copy.")),
 		statesExpired: with.NewCounter(counter("states_expired_total", "State entries deleted after 30 idle days.")),
 		byteLimit:     with.NewGauge(gauge("bulk_limit_bytes", "The size that bulk requests are held to just now.")),
 		flightLimit:   with.NewGauge(gauge("bulk_limit_requests", "The bulk requests allowed in flight just now.")),

@@ -17,7 +17,8 @@ import (
 )
 
 // Probe asks every node for the templates, which takes the one cluster privilege
-// that indexing needs, and then what the user may do to the indices. It changes nothing.
+// that indexing needs. It then asks one that works what the user may do to the indices, and whether
+// it would take our templates and writes. It changes nothing, and leaves the output with only that node.
 func (o *Output) Probe(ctx context.Context, report *checkup.Report, schema *output.Schema) {
 	var working *node
 	for _, n := range o.cluster.nodes {
@@ -39,6 +40,9 @@ func (o *Output) Probe(ctx context.Context, report *checkup.Report, schema *outp
 		return
 	}
 	working.probePrivileges(ctx, report, append(output.Patterns(schema.Prefixes), o.config.StateIndex))
+	o.cluster.keepOnly(working)
+	o.rehearseTemplates(ctx, report, schema)
+	o.probeIndices(ctx, report, schema)
 }
 
 func (n *node) probePrivileges(ctx context.Context, report *checkup.Report, names []string) {

@@ -49,6 +49,8 @@ type hit struct {
 	PrimaryTerm int64  `json:"_primary_term"`
 	Source      struct {
 		Log struct{ Offset uint64 }
+		// Value is that of an entry in the state index.
+		Value []byte
 	} `json:"_source"`
 }
 

@@ -18,6 +18,8 @@ import (
 
 const (
 	stateFormat = 1
+	// stateTemplatePrefix, then the state index's name, names its template.
+	stateTemplatePrefix = "tailrace-state."
 	// keysPerLoad bounds one answer, since a value can be megabytes.
 	keysPerLoad = 500
 )
@@ -161,7 +163,7 @@ func (o *Output) ensureState(ctx context.Context) *fault {
 	return o.checks.run(ctx, checkKey{index: name}, func() *fault {
 		c, f := o.readCatalogue(ctx)
 		if f == nil {
-			f = c.put(ctx, "tailrace-state."+name, o.stateTemplate())
+			f = o.fittingZones(func() *fault { return c.put(ctx, stateTemplatePrefix+name, o.stateTemplate()) })
 		}
 		if f != nil {
 			return f

@@ -77,17 +77,21 @@ func (o *Output) readCatalogue(ctx context.Context) (*catalogue, *fault) {
 
 func (o *Output) ensureTemplates(ctx context.Context, schema *output.Schema) *fault {
 	return o.checks.run(ctx, checkKey{rules: schema.Rules}, func() *fault {
-		c, f := o.readCatalogue(ctx)
-		if f == nil {
-			f = c.createCustom(ctx)
-		}
-		for _, prefix := range schema.Prefixes {
-			if f == nil {
-				f = o.installTemplate(ctx, c, prefix, schema.Fields)
-			}
-		}
-		return f
+		return o.fittingZones(func() *fault { return o.installTemplates(ctx, schema) })
 	})
+}
+
+func (o *Output) installTemplates(ctx context.Context, schema *output.Schema) *fault {
+	c, f := o.readCatalogue(ctx)
+	if f == nil && !o.balancesZones() { // such a cluster refuses an empty component
+		f = c.createCustom(ctx)
+	}
+	for _, prefix := range schema.Prefixes {
+		if f == nil {
+			f = o.installTemplate(ctx, c, prefix, schema.Fields)
+		}
+	}
+	return f
 }
 
 func (c *catalogue) createCustom(ctx context.Context) *fault {
@@ -96,21 +100,28 @@ func (c *catalogue) createCustom(ctx context.Context) *fault {
 	}
 	empty := object{"template": object{}, "_meta": object{"description": "Your settings and mappings for new Tailrace indices. Tailrace never changes this."}}
 	f := c.cluster.ask(ctx, esapi.ClusterPutComponentTemplateRequest{Name: customComponent, Body: encode(empty), Create: new(true)}, nil)
-	if f != nil && strings.HasSuffix(f.cause, "already exists") {
-		return nil
+	if f != nil && !strings.HasSuffix(f.cause, "already exists") {
+		return f.about("Component template " + customComponent)
 	}
-	return f.about("Component template " + customComponent)
+	c.components[customComponent] = template{}
+	return nil
 }
 
-// installTemplate lays the user's component over ours, and over both what delivery depends on.
+// custom lists the user's component if it exists.
+func (c *catalogue) custom() []string {
+	if _, exists := c.components[customComponent]; exists {
+		return []string{customComponent}
+	}
+	return []string{}
+}
+
 func (o *Output) installTemplate(ctx context.Context, c *catalogue, prefix string, declared map[string]string) *fault {
 	if prefix == "" {
 		return &fault{subject: "An index template", cause: "it would match every index of the cluster", remedy: "begin each index name with fixed text"}
 	}
-	name := templatePrefix + prefix
+	name, fields := templatePrefix+prefix, c.fields(prefix, declared)
 	o.reportRivals(c, prefix)
-	fields := combine(baseFields, declared, c.components[name].Meta.Tailrace.Fields)
-	component := object{"template": object{"settings": o.monthSettings(c.flavour, fields), "mappings": c.mappings(fields)}}
+	component := object{"template": o.componentContent(c, fields)}
 	if stamped(component, fields) != c.components[name].Meta.Tailrace.Digest {
 		if f := o.cluster.ask(ctx, esapi.ClusterPutComponentTemplateRequest{Name: escape(name), Body: encode(component)}, nil); f != nil {
 			if strings.Contains(f.cause, "[flat_object]") {
@@ -119,12 +130,26 @@ func (o *Output) installTemplate(ctx context.Context, c *catalogue, prefix strin
 			return f.about("Component template " + name)
 		}
 	}
-	return c.put(ctx, name, object{
-		"index_patterns": []string{prefix + "*"},
-		"priority":       priority(prefix),
-		"composed_of":    []string{name, customComponent},
-		"template":       object{"settings": deliverySettings(tombstonesLast)},
-	})
+	return c.put(ctx, name, o.indexTemplate(c, prefix, prefix+"*", priority(prefix)))
+}
+
+// fields gives those that the prefix's component is to map.
+func (c *catalogue) fields(prefix string, declared map[string]string) map[string]string {
+	return combine(baseFields, declared, c.components[templatePrefix+prefix].Meta.Tailrace.Fields)
+}
+
+func (o *Output) componentContent(c *catalogue, fields map[string]string) object {
+	return object{"settings": o.monthSettings(c.flavour, fields), "mappings": c.mappings(fields)}
+}
+
+// indexTemplate lays the user's component over the prefix's, and over both what delivery depends on.
+func (o *Output) indexTemplate(c *catalogue, prefix, pattern string, priority int) object {
+	return object{
+		"index_patterns": []string{pattern},
+		"priority":       priority,
+		"composed_of":    append([]string{templatePrefix + prefix}, c.custom()...),
+		"template":       object{"settings": o.balanced(deliverySettings(tombstonesLast))},
+	}
 }
 
 func deliverySettings(gcDeletes string) object {
@@ -141,10 +166,9 @@ func (o *Output) monthSettings(f flavour, fields map[string]string) object {
 }
 
 func (o *Output) shardSettings(shards int) object {
-	if o.config.Replicas == nil {
-		return object{"index.number_of_shards": shards, "index.auto_expand_replicas": "0-1"}
-	}
-	return object{"index.number_of_shards": shards, "index.number_of_replicas": *o.config.Replicas}
+	settings := o.replicaSettings()
+	settings["index.number_of_shards"] = shards
+	return settings
 }
 
 // put writes an index template unless the cluster has it already.
@@ -174,12 +198,11 @@ func (o *Output) reportRivals(c *catalogue, prefix string) {
 				name, rival.Priority, prefix, templatePrefix+prefix, priority(prefix), customComponent))
 			continue
 		}
-		consequence := fmt.Sprintf("Such indices will lack our limits and your %s; move its content there, or lower its priority", customComponent)
 		if rival.DataStream != nil {
-			consequence = "It makes data streams, which take no writes by id, so events for such names will wait; choose another index name"
+			continue // reserveName gets around it
 		}
-		o.warn(fmt.Sprintf("Index template %s (priority %d) wins over %s (priority %d) for the names that match %s. %s",
-			name, rival.Priority, templatePrefix+prefix, priority(prefix), rival.Patterns[i], consequence))
+		o.warn(fmt.Sprintf("Index template %s (priority %d) wins over %s (priority %d) for the names that match %s. Such indices will lack our limits and your %s; move its content there, or lower its priority",
+			name, rival.Priority, templatePrefix+prefix, priority(prefix), rival.Patterns[i], customComponent))
 	}
 }
 

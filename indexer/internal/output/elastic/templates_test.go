@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus/testutil"
 
@@ -126,13 +127,28 @@ func TestRivalTemplatesAreReported(t *testing.T) {
 	r.expectShown("app-old-1", map[string]string{"settings.index.gc_deletes": `"1h"`, "settings.index.translog.durability": `"request"`, "mappings.properties.labels.type": `"flattened"`})
 }
 
-func TestADataStreamsNameIsWaitedOut(t *testing.T) {
+func TestANameIsReservedAgainstDataStreamsForAsLongAsItsIndexLasts(t *testing.T) {
 	r := newRig(t)
 	r.call("PUT", "/_index_template/streams", `{"index_patterns":["app-*"],"priority":100,"data_stream":{}}`)
-	wait := r.begin(r.add(nil, "app-1", "{}"))
-	r.waitForAlert("a data stream takes no writes by id")
-	r.call("DELETE", "/_index_template/streams", "")
-	r.expectAll(wait())
+	r.expectAll(r.write("app-1", "{}"))
+	r.expectAll(r.write("app-2", "{}"))
+	r.expectShown("app-1", map[string]string{"settings.index.gc_deletes": `"1h"`, "mappings.properties.labels.type": `"flattened"`})
+	r.call("DELETE", "/app-1", "")
+	r.tidy(r.ctx(), time.Now())
+	if got := r.call("GET", "/_index_template/tailrace-index.*?filter_path=*.*.index_patterns", ""); got != `{"index_templates":[{"index_template":{"index_patterns":["app-2"]}}]}` {
+		t.Fatalf("the reservations are %s", got)
+	}
+}
+
+func TestZonesMayBeBalancedUnderARunningIndexer(t *testing.T) {
+	t.Parallel()
+	r := rigOn(t, fakeengine.NewOpenSearch())
+	r.expectAll(r.write("app-1", "{}"))
+	r.call("PUT", "/_cluster/settings", `{"persistent":{"cluster.routing.allocation.awareness.balance":true,"cluster.routing.allocation.awareness.force.zone.values":"a,b,c"}}`)
+	r.call("DELETE", "/app-1", "") // the next write cannot create it by itself
+	r.written = 0
+	r.expectAll(r.write("app-1", "{}"))
+	r.expectShown("app-1", map[string]string{"settings.index.auto_expand_replicas": `"0-2"`})
 }
 
 func TestNestedPrefixesEachHaveATemplate(t *testing.T) {

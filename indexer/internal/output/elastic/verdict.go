@@ -123,6 +123,11 @@ var meanings = []struct {
 	{"security_exception", nil, fault{subject: "Permission", remedy: "give the user the privileges that docs/security.md lists"}},
 	{"validation_exception", shardLimit, newIndexRefused},
 	{"illegal_argument_exception", shardLimit, newIndexRefused},
+	{"validation_exception", unbalanced, zonesUnmet},
+	{"invalid_index_template_exception", unbalanced, zonesUnmet},
+	{"invalid_index_template_exception", regexp.MustCompile(`unknown setting`), badSetting},
+	{"illegal_argument_exception", regexp.MustCompile(`^composable template \[.* would cause data streams`), fault{
+		remedy: "give the data streams' own template a higher priority, or begin the index name with other text"}},
 	{"illegal_argument_exception", regexp.MustCompile(`^only write ops with an op_type of create|^cannot create index with name .* data stream`), dataStream},
 	{"illegal_argument_exception", regexp.MustCompile(`^no write index is defined for alias`), fault{
 		remedy: "point the alias at one index, or mark one with is_write_index"}},
@@ -130,8 +135,7 @@ var meanings = []struct {
 		remedy: "create that ingest pipeline, or remove it from the index's settings"}},
 	{"illegal_argument_exception", regexp.MustCompile(`^index template \[.* that have the same priority`), fault{
 		remedy: "give your template another priority, lower than ours"}},
-	{"illegal_argument_exception", regexp.MustCompile(`^(unknown setting|Failed to parse value .* for setting)`), fault{
-		remedy: "correct that setting in the config or in " + customComponent}},
+	{"illegal_argument_exception", regexp.MustCompile(`^(unknown setting|Failed to parse value .* for setting)`), badSetting},
 	{"error", nil, fault{verdict: unreachable, remedy: checkAddress}}, // a bare text, as for an unknown path
 	{"routing_missing_exception", nil, fault{remedy: "remove the required routing from the index's mappings"}},
 	{"unavailable_shards_exception", nil, shardsAway},
@@ -142,9 +146,12 @@ var meanings = []struct {
 var (
 	shardLimit      = regexp.MustCompile(`^Validation Failed: .*this action would add \[\d+\]`)
 	newIndexRefused = fault{subject: "A new index", remedy: "delete old indices, add nodes or raise cluster.max_shards_per_node"}
-	dataStream      = fault{remedy: "a data stream takes no writes by id, so give the pipeline an index name that its template does not match"}
-	shardsAway      = fault{remedy: "see GET _cluster/allocation/explain", patience: 1}
-	overloaded      = fault{verdict: busy, subject: "Capacity", patience: brief, remedy: "the indexer has slowed down; add nodes if this lasts"}
+	dataStream      = fault{remedy: "a data stream takes no writes by id, so give the pipeline another index name"}
+	badSetting      = fault{remedy: "correct that setting in the config or in " + customComponent}
+	// A write cannot create its index in a cluster that balances zones, but createIndex can.
+	zonesUnmet = fault{verdict: missing, patience: brief, remedy: "remove elasticsearch.replicas, or set it to one less than a multiple of that number of zones"}
+	shardsAway = fault{remedy: "see GET _cluster/allocation/explain", patience: 1}
+	overloaded = fault{verdict: busy, subject: "Capacity", patience: brief, remedy: "the indexer has slowed down; add nodes if this lasts"}
 )
 
 // classify goes by the error's type and scope, and by the status only where those are new to it.
