@@ -15,6 +15,7 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/hold"
 	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
+	"github.com/tailrace-logs/tailrace/indexer/internal/replay"
 	"github.com/tailrace-logs/tailrace/indexer/internal/rules"
 	"github.com/tailrace-logs/tailrace/indexer/internal/settings"
 )
@@ -50,6 +51,9 @@ func (c *runCommand) Run(signalled context.Context, log *zap.Logger) error {
 		Options: consume.Options{Group: s.Kafka.Group, Once: c.Once, Holds: hold.NewWatcher(s.board(), log, s.outages)},
 		Shared: partition.Shared{
 			Scope: partition.Everything{Indexed: s.output, Metrics: metrics, Log: log}, Rules: book, Metrics: metrics, NewGeneration: rand.Text,
+			Promoted: func(ctx context.Context) (partition.Offsets, error) {
+				return replay.Ledger{Store: s.output, Live: s.Kafka.Group}.Until(ctx, replay.Promoted)
+			},
 		},
 		output: s.output, deadLetters: deadLetters, registry: s.registry,
 	})

@@ -94,6 +94,9 @@ func (c *committer) request(waiting []commitRequest) *kmsg.OffsetCommitRequest {
 	for _, r := range waiting {
 		p := kmsg.NewOffsetCommitRequestTopicPartition()
 		p.Partition, p.Offset, p.Metadata = r.place.Number, r.commit.Offset, new(r.commit.Metadata())
+		if r.commit.Epoch.Known {
+			p.LeaderEpoch = r.commit.Epoch.Number
+		}
 		byTopic[r.place.Topic] = append(byTopic[r.place.Topic], p)
 	}
 	for topic, partitions := range byTopic {
@@ -115,5 +118,5 @@ func (c *committer) resultOf(response *kmsg.OffsetCommitResponse, place partitio
 			}
 		}
 	}
-	return errors.New("the broker's answer left out the partition")
+	return errLeftOut
 }

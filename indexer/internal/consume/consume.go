@@ -51,7 +51,6 @@ type Member struct {
 	progress atomic.Uint64
 	left     atomic.Int64
 	lag      *prometheus.GaugeVec
-	missed   prometheus.Counter
 }
 
 // NewMember does not connect yet.
@@ -62,9 +61,6 @@ func NewMember(options Options, owners *partition.Shared, pool *deliver.Pool, lo
 		lag: metrics.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "tailrace_indexer_lag_chunks", Help: "Records not yet read, in each partition that this replica owns.",
 		}, []string{"topic", "partition"}),
-		missed: metrics.NewCounter(prometheus.CounterOpts{
-			Name: "tailrace_indexer_missed_chunks_total", Help: "Records that Kafka's retention removed before they were read.",
-		}),
 	}
 	m.left.Store(-1)
 	return m
@@ -77,8 +73,8 @@ func (m *Member) Left() int64 { return m.left.Load() }
 func (m *Member) Progress() uint64 { return m.progress.Load() + m.pool.Progress() }
 
 var (
-	errRecreated = errors.New("a topic was deleted")
-	errCaughtUp  = errors.New("the group has reached the end offsets")
+	errTopicChanged = errors.New("a topic is gone, or has another id")
+	errCaughtUp     = errors.New("the group has reached the end offsets")
 )
 
 // Run consumes until ctx ends, or under Once until the group has caught up.
@@ -89,9 +85,10 @@ func (m *Member) Run(ctx context.Context) error {
 		if errors.Is(err, errCaughtUp) {
 			return nil
 		}
-		if !errors.Is(err, errRecreated) {
+		// The next session's owners find out what has happened, and report it.
+		if !errors.Is(err, errTopicChanged) && !errors.Is(err, partition.ErrRewound) {
 			return err
 		}
-		m.log.Warn("a topic was deleted; its unread records are lost, and events that it cut in two stay split. Reading its successor from the start")
+		m.log.Info("joining the group again", zap.Error(err))
 	}
 }

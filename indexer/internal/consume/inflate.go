@@ -95,7 +95,7 @@ func (s *session) skipBatch(ctx context.Context, batch *kgo.ErrDecompressTooLarg
 	if err != nil {
 		return nil
 	}
-	return []partition.Record{{Offset: batch.NextOffset - 1, Refused: &statepb.DeadLetter{
+	return []partition.Record{{Offset: batch.NextOffset - 1, Epoch: -1, Refused: &statepb.DeadLetter{
 		Reason: fmt.Sprintf("the record batch decompresses to more than %d MiB; give other producers a topic of their own", maxBatchBytes>>20),
 		Offset: batch.Offset, Content: &statepb.DeadLetter_Batch{Batch: raw},
 	}}}

@@ -52,14 +52,14 @@ func (s *session) poll(ctx context.Context, inflater *inflater) {
 
 func (s *session) dispatch(ctx context.Context, p kgo.FetchTopicPartition) (bytes int64) {
 	place := partition.ID{Topic: p.Topic, Number: p.Partition}
-	f := fetched{logStart: p.LogStartOffset, records: make([]partition.Record, 0, len(p.Records))}
+	f := fetched{records: make([]partition.Record, 0, len(p.Records))}
 	end := s.endOf(place)
 	for _, r := range p.Records {
 		if r.Offset >= end {
 			s.client.PauseFetchPartitions(map[string][]int32{p.Topic: {p.Partition}})
 			break
 		}
-		f.records = append(f.records, partition.Record{Offset: r.Offset, Key: r.Key, Value: r.Value, Skip: r.Attrs.IsControl()})
+		f.records = append(f.records, partition.Record{Offset: r.Offset, Epoch: r.LeaderEpoch, Key: r.Key, Value: r.Value, Skip: r.Attrs.IsControl()})
 		f.bytes += int64(len(r.Key) + len(r.Value) + recordOverhead)
 	}
 	if tooLarge, ok := errors.AsType[*kgo.ErrDecompressTooLarge](p.Err); ok {
@@ -83,7 +83,9 @@ func (s *session) report(place partition.ID, err error) {
 	case lostGroup: // groupHook has named it
 	case errors.Is(err, kerr.UnknownTopicID): // watch confirms it
 	case lostData:
-		s.log.Error("Kafka lost records that it had acknowledged; keep min.insync.replicas at 2 and unclean leader election off", zap.Error(err))
+		if w := s.worker(place); w != nil {
+			signal(w.doubted) // it finds the cut, and reports it
+		}
 	case place.Topic == "":
 		s.log.Warn("a fetch failed, retrying", zap.Error(err))
 	default:

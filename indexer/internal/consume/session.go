@@ -1,9 +1,11 @@
 package consume
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -33,6 +35,8 @@ type session struct {
 	plain     *kgo.Client // outside the group
 	admin     *kadm.Client
 	client    *kgo.Client
+	cluster   string // its id
+	hasEpochs bool
 	topics    kadm.TopicDetails
 	ends      partition.Offsets // under Once
 	backlog   *backlog
@@ -40,6 +44,8 @@ type session struct {
 
 	mu      sync.Mutex
 	workers map[partition.ID]*worker
+	// unchecked is the assigned partitions whose commits have not yet been held against the log. It is nil until the member has joined.
+	unchecked map[partition.ID]bool
 }
 
 func (m *Member) runSession(ctx context.Context) error {
@@ -81,9 +87,11 @@ func (s *session) findTopics(ctx context.Context) error {
 			return err
 		}
 	}
-	return s.retry(ctx, "Kafka's list of partitions", func() (err error) {
-		if s.topics, err = s.admin.ListTopics(ctx, s.Topics...); err == nil {
-			err = s.topics.Error()
+	return s.retry(ctx, "Kafka's list of partitions", func() error {
+		metadata, err := s.admin.Metadata(ctx, s.Topics...)
+		s.cluster, s.topics = metadata.Cluster, metadata.Topics
+		if err = cmp.Or(err, s.topics.Error()); err == nil {
+			s.hasEpochs, err = s.findEpochs(ctx)
 		}
 		if s.ends = s.Ends; err == nil && s.Once && s.Ends == nil {
 			s.ends, err = offsets.Listed(s.admin.ListEndOffsets(ctx, s.Topics...))
@@ -103,12 +111,11 @@ func (s *session) join(inflater *inflater) (err error) {
 		kgo.FetchMaxWait(fetchWait), kgo.FetchMaxBytes(fetchBytes(s.FetchBytes)), kgo.WithDecompressor(inflater),
 		kgo.OnOffsetsFetched(s.assign), kgo.AdjustFetchOffsetsFn(s.adjust),
 		kgo.WithHooks(groupHook{s}),
-		// Unlike assign, this is called for a replica that gets no partition too.
-		kgo.OnPartitionsAssigned(func(context.Context, *kgo.Client, map[string][]int32) { s.outages.Clear(s.groupSubject()) }),
+		kgo.OnPartitionsAssigned(s.joined),
 		kgo.OnPartitionsRevoked(func(_ context.Context, _ *kgo.Client, revoked map[string][]int32) {
-			s.release(among(revoked), handoverTime)
+			s.giveUp(revoked, handoverTime)
 		}),
-		kgo.OnPartitionsLost(func(_ context.Context, _ *kgo.Client, lost map[string][]int32) { s.release(among(lost), 0) }),
+		kgo.OnPartitionsLost(func(_ context.Context, _ *kgo.Client, lost map[string][]int32) { s.giveUp(lost, 0) }),
 	)
 	if err == nil {
 		s.committer = newCommitter(s)
@@ -135,6 +142,34 @@ func (s *session) leave() {
 	s.committer.close()
 }
 
+// joined is called for a replica that gets no partition too, unlike assign.
+func (s *session) joined(_ context.Context, _ *kgo.Client, added map[string][]int32) {
+	s.outages.Clear(s.groupSubject())
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.unchecked == nil {
+		s.unchecked = map[partition.ID]bool{}
+	}
+	for topic, numbers := range added {
+		for _, number := range numbers {
+			s.unchecked[partition.ID{Topic: topic, Number: number}] = true
+		}
+	}
+}
+
+func (s *session) begun(place partition.ID) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.unchecked, place)
+}
+
+// allChecked says that the commits of this member's partitions can be believed.
+func (s *session) allChecked() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.unchecked != nil && len(s.unchecked) == 0
+}
+
 // assign starts a worker for each newly assigned partition, from its commit.
 func (s *session) assign(_ context.Context, _ *kgo.Client, response *kmsg.OffsetFetchResponse) error {
 	var names []string
@@ -153,12 +188,13 @@ func (s *session) assign(_ context.Context, _ *kgo.Client, response *kmsg.Offset
 				s.end(err)
 				return err
 			}
-			if start, given := s.From[place]; given && from.Generation == "" {
-				from.Offset = start
+			begin, given := s.From[place]
+			if !given {
+				begin = -1
 			}
 			s.release(func(p partition.ID) bool { return p == place }, 0)
 			s.mu.Lock()
-			s.workers[place] = s.startWorker(place, from)
+			s.workers[place] = s.startWorker(partition.Assignment{Cluster: s.cluster, Group: s.Group, ID: place, Commit: from, Begin: begin})
 			s.mu.Unlock()
 			names = append(names, place.String())
 		}
@@ -168,15 +204,23 @@ func (s *session) assign(_ context.Context, _ *kgo.Client, response *kmsg.Offset
 	return nil
 }
 
-// adjust fetches from where the owners stand: at From, or at the start of a topic that was made anew.
-func (s *session) adjust(_ context.Context, fetched map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
+// adjust fetches from where the owners resume, which need not be at Kafka's commits.
+func (s *session) adjust(ctx context.Context, fetched map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
 	for topic, partitions := range fetched {
 		for number := range partitions {
-			if w := s.worker(partition.ID{Topic: topic, Number: number}); w != nil {
-				partitions[number] = kgo.NewOffset().AtStart()
-				if position := w.position.Load(); position >= 0 {
-					partitions[number] = kgo.NewOffset().At(position)
-				}
+			w := s.worker(partition.ID{Topic: topic, Number: number})
+			if w == nil {
+				continue
+			}
+			select {
+			case <-w.resumed:
+			case <-w.stopped: // it has ended the session, or the partition is lost
+			case <-ctx.Done():
+				return nil, ctx.Err()
+			}
+			partitions[number] = kgo.NewOffset().AtStart()
+			if position := w.position.Load(); position >= 0 {
+				partitions[number] = kgo.NewOffset().At(position)
 			}
 		}
 	}
@@ -212,6 +256,11 @@ func (s *session) forget(w *worker) {
 	}
 }
 
-func among(partitions map[string][]int32) func(partition.ID) bool {
-	return func(p partition.ID) bool { return slices.Contains(partitions[p.Topic], p.Number) }
+// giveUp releases the partitions that the group has taken from this member.
+func (s *session) giveUp(partitions map[string][]int32, grace time.Duration) {
+	taken := func(p partition.ID) bool { return slices.Contains(partitions[p.Topic], p.Number) }
+	s.release(taken, grace)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	maps.DeleteFunc(s.unchecked, func(p partition.ID, _ bool) bool { return taken(p) })
 }

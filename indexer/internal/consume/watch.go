@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"go.uber.org/zap"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/offsets"
 	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
@@ -53,32 +52,39 @@ func (s *session) lookAtTopics(ctx context.Context) {
 	}
 	for name, now := range topics {
 		if errors.Is(now.Err, kerr.UnknownTopicOrPartition) || (now.Err == nil && now.ID != s.topics[name].ID) {
-			s.end(errRecreated)
+			s.end(errTopicChanged)
 		} else if leader, _, _ := s.client.PartitionLeader(name, int32(len(now.Partitions))-1); leader < 0 {
 			s.client.ForceMetadataRefresh() // partitions were added
 		}
 	}
 }
 
+// lookAtLag also tells a worker that the log no longer holds its position, which no record would if none
+// came. It waits for a second look, by when any that were on their way have moved the position.
 func (s *session) lookAtLag(ctx context.Context) {
-	ends, err := offsets.Listed(s.admin.ListEndOffsets(ctx, s.Topics...))
-	if err != nil {
-		return
-	}
-	starts, err := offsets.Listed(s.admin.ListStartOffsets(ctx, s.Topics...))
-	if err != nil {
-		return
-	}
+	// A partition that has no leader is left out, and the others are listed.
+	ends, _ := s.admin.ListEndOffsets(ctx, s.Topics...)
+	starts, _ := s.admin.ListStartOffsets(ctx, s.Topics...)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for place, w := range s.workers {
-		lag := max(0, ends[place]-max(starts[place], w.position.Load()))
-		s.lag.WithLabelValues(place.Topic, fmt.Sprint(place.Number)).Set(float64(lag))
+		start, hasStart := starts.Lookup(place.Topic, place.Number)
+		end, hasEnd := ends.Lookup(place.Topic, place.Number)
+		if !hasStart || !hasEnd || start.Err != nil || end.Err != nil {
+			continue
+		}
+		position := w.position.Load()
+		s.lag.WithLabelValues(place.Topic, fmt.Sprint(place.Number)).Set(float64(max(0, end.Offset-max(start.Offset, position))))
+		if position >= 0 && position == w.lastLook && (position < start.Offset || position > end.Offset) {
+			signal(w.doubted)
+		}
+		w.lastLook = position
 	}
 }
 
 // lookAtGroup ends the session once every partition is committed to its end.
 func (s *session) lookAtGroup(ctx context.Context) {
+	checked := s.allChecked()
 	starts, err := offsets.Listed(s.admin.ListStartOffsets(ctx, s.Topics...))
 	if err != nil {
 		return
@@ -87,31 +93,21 @@ func (s *session) lookAtGroup(ctx context.Context) {
 	if err != nil {
 		return
 	}
-	caughtUp, left := true, int64(0)
+	caughtUp, left := checked, int64(0)
 	for place, end := range s.ends {
-		position := max(starts[place], s.From[place], commits[place].Offset)
+		position := max(s.From[place], commits[place].Offset)
+		if commits[place].Generation == "" { // or else its owner has a loss to report first
+			position = max(position, starts[place])
+		}
 		caughtUp = caughtUp && position >= end
 		left += max(0, end-max(position, commits[place].Until))
 	}
 	if s.left.Swap(left) != left {
 		s.progress.Add(1)
 	}
-	if !caughtUp {
-		return
+	if caughtUp {
+		s.end(errCaughtUp)
 	}
-	for place, end := range s.ends {
-		// Retention took all that was left, so no record will show the worker its loss.
-		if commit := commits[place]; commit.Generation != "" && commit.Offset < end {
-			s.reportMissed(place, commit.Offset, end)
-		}
-	}
-	s.end(errCaughtUp)
-}
-
-func (s *session) reportMissed(place partition.ID, from, to int64) {
-	s.missed.Add(float64(to - from))
-	s.log.Error("Kafka's retention removed records before they were indexed; resuming at the earliest that is left. Raise the topic's retention, and see `edge-agent rewind`",
-		zap.Stringer("partition", place), zap.Int64("missed", to-from), zap.Int64("from_offset", from))
 }
 
 // endOf gives the offset at which to stop reading.

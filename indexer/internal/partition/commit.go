@@ -48,7 +48,21 @@ type Commit struct {
 	Since int64 `json:"since"`
 	// Held names the hold for which the owner has stopped at Offset.
 	Held string `json:"held,omitempty"`
+
+	// Epoch is that of the record before Offset.
+	Epoch Epoch `json:"epoch,omitzero"`
+	// Reached is where earlier writing ended, while a reset has put Until before that.
+	Reached int64 `json:"reached,omitempty"`
+	// Term numbers the owners, and Saved is the serial of the progress record that goes with this commit.
+	Term  uint64 `json:"term,omitempty"`
+	Saved uint64 `json:"saved,omitempty"`
 }
+
+// NoTopicID is the id of every topic before Kafka 2.8.
+const NoTopicID = "AAAAAAAAAAAAAAAAAAAAAA=="
+
+// SameTopic says that two ids may be of one topic. A topic gains its id when its brokers are upgraded.
+func SameTopic(a, b string) bool { return a == b || a == NoTopicID || b == NoTopicID }
 
 // ParseCommit reads what Kafka holds for a partition of the topic with that id.
 func ParseCommit(offset int64, metadata, topicID string) (Commit, error) {
@@ -57,11 +71,12 @@ func ParseCommit(offset int64, metadata, topicID string) (Commit, error) {
 	switch {
 	case c.Version > commitVersion:
 		return c, fmt.Errorf("the group's offsets have format version %d and this release reads up to %d; upgrade this indexer", c.Version, commitVersion)
-	case ours && c.Topic != topicID:
+	case ours && !SameTopic(c.Topic, topicID):
 		return Commit{Offset: -1, Version: commitVersion, Topic: topicID}, nil
 	case !ours:
 		return Commit{Offset: offset, Version: commitVersion, Topic: topicID}, nil
 	}
+	c.Topic = topicID
 	return c, nil
 }
 

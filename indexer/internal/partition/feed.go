@@ -43,7 +43,7 @@ func (o *Owner) feed(ctx context.Context, records []Record) error {
 			o.writer.SetAside(&statepb.DeadLetter{Reason: fault.Error(), Offset: r.Offset,
 				Content: &statepb.DeadLetter_Record{Record: &statepb.Record{Key: r.Key, Value: r.Value}}})
 		}
-		o.position = r.Offset + 1
+		o.position, o.epoch = r.Offset+1, o.epoch.after(&r)
 	}
 	return nil
 }
@@ -78,8 +78,11 @@ func (o *Owner) feedChunk(ctx context.Context, s *stream, c *chunkpb.Chunk) erro
 		return err
 	}
 	o.sink.ctx, o.sink.stream = ctx, s.bound
+	if err := o.crossGap(ctx, s, c); err != nil {
+		return err
+	}
 	before := s.state.Next()
-	missing := o.regrouper.Feed(s.state, s.bound.Format, c, &o.sink)
+	o.regrouper.Feed(s.state, s.bound.Format, c, &o.sink)
 	if o.sink.err != nil {
 		return o.sink.err
 	}
@@ -89,10 +92,24 @@ func (o *Owner) feedChunk(ctx context.Context, s *stream, c *chunkpb.Chunk) erro
 	fresh := min(uint64(len(c.Data)), s.state.Next()-before)
 	o.Metrics.bytes.Add(float64(fresh))
 	o.Metrics.repeatedBytes.Add(float64(uint64(len(c.Data)) - fresh))
-	if missing > 0 {
-		return o.Scope.Gap(ctx, s.bound, before, before+missing)
-	}
 	return nil
+}
+
+// crossGap reports the bytes that are missing before a chunk. They may have been indexed before Kafka
+// lost them, so the stream goes on after the document that the chunk begins in, if there is one.
+func (o *Owner) crossGap(ctx context.Context, s *stream, c *chunkpb.Chunk) error {
+	from, to := s.state.Next(), c.Offset-min(c.Skipped, c.Offset)
+	if to <= from {
+		return nil
+	}
+	if err := o.Scope.Gap(ctx, s.bound, from, to); err != nil || !s.bound.Format.Adjacent() {
+		return err
+	}
+	end, err := o.Scope.Covered(ctx, s.bound, c.Offset)
+	if err == nil && end > c.Offset {
+		o.regrouper.Feed(s.state, s.bound.Format, &chunkpb.Chunk{Offset: end}, &o.sink)
+	}
+	return err
 }
 
 // sink passes the documents of one stream at a time to the writer.

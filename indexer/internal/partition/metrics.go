@@ -7,7 +7,8 @@ import (
 
 // Metrics count what owners read.
 type Metrics struct {
-	bytes, repeatedBytes, gapBytes, metMidFile prometheus.Counter
+	bytes, repeatedBytes, gapBytes, metMidFile               prometheus.Counter
+	missed, logCuts, splitEvents, unterminated, lostProgress prometheus.Counter
 }
 
 // NewMetrics registers the metrics, unless registry is nil.
@@ -20,5 +21,10 @@ func NewMetrics(registry prometheus.Registerer) *Metrics {
 		repeatedBytes: counter("tailrace_indexer_repeated_bytes_total", "File bytes that came again and were dropped."),
 		gapBytes:      counter("tailrace_indexer_gap_bytes_total", "File bytes that never arrived."),
 		metMidFile:    counter("tailrace_indexer_streams_met_mid_file_total", "Streams first met after their start."),
+		missed:        counter("tailrace_indexer_missed_chunks_total", "Records that Kafka's retention removed before they were read."),
+		splitEvents:   counter("tailrace_indexer_split_events_total", "Streams that were met inside an event, or where that cannot be told."),
+		unterminated:  counter("tailrace_indexer_unterminated_lines_total", "Files that fell silent in a line that needs its newline to be indexed rightly."),
+		logCuts:       counter("tailrace_indexer_log_cuts_total", "Times that Kafka lost a partition's latest records, or the whole topic."),
+		lostProgress:  counter("tailrace_indexer_lost_progress_total", "Times that the state store's record of a partition was gone, or older than Kafka's commit."),
 	}
 }

@@ -6,7 +6,6 @@ package partition
 import (
 	"context"
 	"slices"
-	"sort"
 
 	"go.uber.org/zap"
 
@@ -28,6 +27,19 @@ type Shared struct {
 	Cache         *CacheBudget
 	Metrics       *Metrics
 	NewGeneration func() string
+	// Promoted, if set, gives the offsets before which a promote has replaced the group's documents.
+	Promoted func(context.Context) (Offsets, error)
+}
+
+// Assignment is a partition that a group has given to one of its members.
+type Assignment struct {
+	// Cluster is the id of the Kafka cluster.
+	Cluster, Group string
+	ID             ID
+	// Commit is what Kafka holds for it.
+	Commit Commit
+	// Begin is where to read from if the group has never read it, or -1 for its start.
+	Begin int64
 }
 
 // Writer carries an owner's results out, in any order unless stated.
@@ -44,7 +56,9 @@ type Writer interface {
 
 // Record is one Kafka record.
 type Record struct {
-	Offset     int64
+	Offset int64
+	// Epoch is that of the leader that took it, or -1 if that is not known.
+	Epoch      int32
 	Key, Value []byte
 	// Skip marks one that holds no chunk, such as a transaction marker.
 	Skip bool
@@ -55,15 +69,25 @@ type Record struct {
 // Owner is one member's hold on a partition. After any error it must be dropped.
 type Owner struct {
 	*Shared
-	group  string
-	id     ID
+	Assignment
 	log    *zap.Logger
 	writer Writer
 	commit func(context.Context, Commit) error
 
-	committed Commit
-	position  int64         // the next record's offset
-	rules     *pipeline.Set // those that committed names; nil before the first record
+	// committed is what the owner works from. It differs from inKafka only until the owner's first commit.
+	committed, inKafka Commit
+	position           int64 // the next record's offset
+	epoch              Epoch
+	logStart           int64 // as last seen
+	// unread, unless it is -1, is where reading had stopped before Resume moved the position.
+	unread int64
+
+	rules   *pipeline.Set // those that committed names; nil before the first record
+	history history
+	// writingUntil is how far the owner may go on under its rules without saving its progress again.
+	writingUntil int64
+	saved        progress
+	term         uint64
 
 	streams   map[chunk.StreamID]*stream
 	unsaved   []*stream
@@ -74,12 +98,12 @@ type Owner struct {
 	sink      sink
 }
 
-// NewOwner resumes from a commit. commit must fail once another member may own the partition.
-func (s *Shared) NewOwner(group string, id ID, from Commit, writer Writer, commit func(context.Context, Commit) error, log *zap.Logger) *Owner {
+// NewOwner makes an owner, whose first call must be Resume. commit must fail once another member may own the partition.
+func (s *Shared) NewOwner(a Assignment, writer Writer, commit func(context.Context, Commit) error, log *zap.Logger) *Owner {
 	s.Cache.owners.Add(1)
 	return &Owner{
-		Shared: s, group: group, id: id, log: log, writer: writer, commit: commit,
-		committed: from, position: from.Offset, streams: map[chunk.StreamID]*stream{},
+		Shared: s, Assignment: a, log: log, writer: writer, commit: commit,
+		inKafka: a.Commit, streams: map[chunk.StreamID]*stream{},
 		sink: sink{writer: writer, scope: s.Scope},
 	}
 }
@@ -98,6 +122,9 @@ const recordsPerStep = 2048
 
 // Process takes the partition's next records, and keeps their values until it has drained.
 func (o *Owner) Process(ctx context.Context, records []Record) error {
+	for len(records) > 0 && records[0].Offset < min(o.logStart, o.position) {
+		records = records[1:] // it was on its way when CheckLog counted it as missed
+	}
 	for len(records) > 0 {
 		n, err := o.lease(ctx, records)
 		if err != nil {
@@ -112,83 +139,6 @@ func (o *Owner) Process(ctx context.Context, records []Record) error {
 	}
 	o.writer.Send()
 	return nil
-}
-
-// lease settles the rules for the first n records, and commits that they apply.
-func (o *Owner) lease(ctx context.Context, records []Record) (n int, err error) {
-	first, end := records[0].Offset, records[len(records)-1].Offset+1
-	if o.position < 0 || first < o.position { // the latter after Kafka has lost the partition's end
-		o.position = first
-	}
-	if o.rules == nil && first < o.committed.Until {
-		if o.rules, err = o.formerRules(ctx); err != nil {
-			return 0, err
-		}
-	}
-	current := o.Rules.Current()
-	if o.rules != nil && o.rules != current {
-		if first < o.committed.Until {
-			return sort.Search(len(records), func(i int) bool { return records[i].Offset >= o.committed.Until }), nil
-		}
-		if err := o.checkpointAndForget(ctx); err != nil {
-			return 0, err
-		}
-	}
-	o.rules = current
-	next := o.committed.under(current, first)
-	next.Until, next.Held = max(next.Until, end), ""
-	if next.Generation == "" {
-		next.Generation = o.NewGeneration()
-	}
-	if next.Offset < 0 || next.Offset > first {
-		next.Offset = first
-	}
-	return len(records), o.advance(ctx, next)
-}
-
-// under gives the commit that makes the rules apply from an offset on.
-func (c Commit) under(rules *pipeline.Set, from int64) Commit {
-	if hash := rules.Schema().Rules; hash != c.Rules {
-		c.Rules, c.Since = hash, max(from, c.Until)
-	}
-	return c
-}
-
-// Settle takes up new rules though no record comes, and answers a hold ("" for
-// none). While it gives true, Process must not be called. A held owner has saved
-// and forgotten its states, so that another program may replace them.
-func (o *Owner) Settle(ctx context.Context, hold string) (held bool, err error) {
-	current := o.Rules.Current()
-	// Rules that are loaded again with the same hash may have read other tables.
-	newRules := o.committed.Rules != "" && o.committed.Rules != current.Schema().Rules || o.rules != nil && o.rules != current
-	if o.position < o.committed.Until && o.committed.Generation != "" {
-		return false, nil // a former owner's records come first
-	}
-	if hold == o.committed.Held && !newRules {
-		return hold != "", nil
-	}
-	if err := o.checkpointAndForget(ctx); err != nil {
-		return false, err
-	}
-	next := o.committed
-	if next.Held = hold; newRules {
-		next, o.rules = next.under(current, o.position), current
-	}
-	return hold != "", o.advance(ctx, next)
-}
-
-// formerRules are those under which a former owner may have written what follows the commit.
-func (o *Owner) formerRules(ctx context.Context) (*pipeline.Set, error) {
-	former, err := o.Rules.Find(ctx, o.committed.Rules)
-	switch {
-	case err != nil:
-	case former == nil:
-		o.log.Warn("the state store has lost the rules of the partition's former owner; its last events may be split or repeated")
-	case former != o.Rules.Current():
-		o.log.Info("finishing the former owner's records under its rules",
-			zap.String("rules", o.committed.Rules), zap.Int64("until", o.committed.Until))
-	}
-	return former, err
 }
 
 // Tick writes the open documents that have waited long enough. It is called about ten times a second.
@@ -209,25 +159,43 @@ func (o *Owner) writeOpen(write func(*regroup.Stream, regroup.Sink), chosen func
 
 // Checkpoint makes documents durable, then states, then the offset.
 func (o *Owner) Checkpoint(ctx context.Context) error {
+	if len(o.unsaved) > 0 { // their states would hide what a restored engine lacks
+		if err := o.CheckStore(ctx); err != nil {
+			return err
+		}
+	}
 	if err := o.save(ctx, all); err != nil {
 		return err
 	}
 	next := o.committed
-	next.Offset = o.position
+	next.Offset, next.Epoch = o.position, o.epoch
 	if err := o.advance(ctx, next); err != nil {
 		return err
 	}
-	o.evict(func(s *stream) bool { s.idle++; return s.idle > idleCheckpoints })
+	o.evict(o.fallsSilent)
 	return nil
 }
 
-func (o *Owner) advance(ctx context.Context, next Commit) error {
-	if next == o.committed {
-		return nil
+// fallsSilent counts a checkpoint for a stream, and says whether it has now been silent for long.
+func (o *Owner) fallsSilent(s *stream) bool {
+	s.idle++
+	if s.idle <= idleCheckpoints {
+		return false
 	}
-	if err := o.commit(ctx, next); err != nil {
+	if s.state != nil && s.bound != nil && o.regrouper.Stranded(s.state, s.bound.Format) {
+		o.Metrics.unterminated.Inc()
+		o.log.Warn("a file has long ended in a line with no newline, which cannot join its event, or be redacted, without one. "+
+			"If its writer has died, end the line with `echo >> FILE`", zap.Stringer("file", s.bound))
+	}
+	return true
+}
+
+// Release is a checkpoint after which the owner holds no state, and has recorded that it wrote nothing further.
+func (o *Owner) Release(ctx context.Context) error {
+	o.writingUntil = 0
+	if err := o.Checkpoint(ctx); err != nil {
 		return err
 	}
-	o.committed = next
+	o.evict(all)
 	return nil
 }

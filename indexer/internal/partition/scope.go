@@ -21,6 +21,8 @@ type Scope interface {
 	Start(context.Context, *render.Stream, *chunkpb.Chunk) (uint64, bool, error)
 	// Gap hears that the stream's bytes between two offsets never arrived.
 	Gap(ctx context.Context, s *render.Stream, from, to uint64) error
+	// Covered gives the end of the indexed document that the offset lies inside, or 0 for none.
+	Covered(ctx context.Context, s *render.Stream, offset uint64) (uint64, error)
 	// Keeps must give one answer for a span however it grows.
 	Keeps(*render.Stream, *regroup.Span) bool
 }
@@ -53,21 +55,43 @@ func (e Everything) Start(ctx context.Context, s *render.Stream, c *chunkpb.Chun
 	if c.Offset == c.Skipped {
 		return c.Offset, true, nil
 	}
-	e.Metrics.metMidFile.Inc()
-	e.Log.Info("met a file in its middle, as after an offset reset, lost state or missed retention",
-		zap.Stringer("file", s), zap.Uint64("offset", c.Offset))
-	if !s.Format.Adjacent() {
-		return c.Offset, true, nil
+	start, split := c.Offset, true // interleaved events have no clean place to begin
+	if s.Format.Adjacent() {
+		// The chunk may begin inside an event that is indexed already.
+		end, err := e.Covered(ctx, s, c.Offset)
+		if err != nil || end >= c.Offset+uint64(len(c.Data)) && end > 0 {
+			return 0, false, err
+		}
+		start = max(end, c.Offset)
+		rest := c.Data[start-c.Offset:]
+		skip, found := regroup.FirstEvent(s.Format, rest, true)
+		split = skip > 0 || !found && s.Format.Charset.FirstLineEnd(rest) > 0
 	}
-	// The chunk may begin inside an event that is indexed already.
-	end, err := e.Indexed.Covered(ctx, s.Schema, s.ID, c.Offset)
-	return max(end, c.Offset), true, err
+	e.Metrics.metMidFile.Inc()
+	const met = "met a file in its middle, as after an offset reset, lost state, 30 days of silence or missed retention"
+	if split {
+		e.Metrics.splitEvents.Inc()
+		e.Log.Warn(met+", and an event may be split or repeated there. If Kafka holds its beginning, "+replayAndPromote+" mend it",
+			zap.Stringer("file", s), zap.Uint64("offset", start))
+	} else {
+		e.Log.Info(met, zap.Stringer("file", s), zap.Uint64("offset", start))
+	}
+	return start, true, nil
+}
+
+// replayAndPromote is the remedy wherever documents may be wrong, and not only missing.
+const replayAndPromote = "`indexer replay --prefix v2-` and then `indexer promote --prefix v2-`"
+
+// Covered implements Scope.
+func (e Everything) Covered(ctx context.Context, s *render.Stream, offset uint64) (uint64, error) {
+	return e.Indexed.Covered(ctx, s.Schema, s.ID, offset)
 }
 
 // Gap implements Scope.
 func (e Everything) Gap(_ context.Context, s *render.Stream, from, to uint64) error {
 	e.Metrics.gapBytes.Add(float64(to - from))
-	e.Log.Warn("bytes of a file never reached the indexer; look for losses in the agent's status, and at Kafka's retention",
+	e.Log.Warn("bytes of a file never reached the indexer. Unless this log says that Kafka lost them, `edge-agent status` on the host gives the cause; "+
+		"`edge-agent rewind` ships a file again",
 		zap.Stringer("file", s), zap.Uint64("offset", from), zap.Uint64("bytes", to-from))
 	return nil
 }

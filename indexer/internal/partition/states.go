@@ -40,7 +40,7 @@ func StatePrefix(group string, id ID, generation string) string {
 	return "stream/" + chunk.IDEncoding.EncodeToString(digest[:12]) + "/"
 }
 
-func (o *Owner) keyPrefix() string { return StatePrefix(o.group, o.id, o.committed.Generation) }
+func (o *Owner) keyPrefix() string { return StatePrefix(o.Group, o.ID, o.committed.Generation) }
 
 // Open reads a stored state.
 func (s *Seal) Open(value []byte) (*regroup.Stream, error) {
@@ -147,13 +147,5 @@ func (o *Owner) relieveCache(ctx context.Context) error {
 		return err
 	}
 	o.evict(leaving)
-	return nil
-}
-
-func (o *Owner) checkpointAndForget(ctx context.Context) error {
-	if err := o.Checkpoint(ctx); err != nil {
-		return err
-	}
-	o.evict(all)
 	return nil
 }

@@ -41,7 +41,7 @@ func (l Ledger) InPlaceEnds(ctx context.Context, r *Replay, wanted partition.Off
 	if r.Selection.Corrects() {
 		return nil, errors.New("--encoding and --timezone change documents that the index has" + remedy)
 	}
-	corrected, err := l.correctedUntil(ctx)
+	corrected, err := l.Until(ctx, Corrected)
 	if err != nil {
 		return nil, err
 	}
@@ -62,14 +62,15 @@ func (l Ledger) InPlaceEnds(ctx context.Context, r *Replay, wanted partition.Off
 	return ends, nil
 }
 
-// correctedUntil gives the offsets before which promoted documents may have been read in another encoding or zone.
-func (l Ledger) correctedUntil(ctx context.Context) (partition.Offsets, error) {
+// Until gives the offsets before which promotes have replaced documents: all for Promoted, and for
+// Corrected those that read them in another encoding or zone.
+func (l Ledger) Until(ctx context.Context, fact Fact) (partition.Offsets, error) {
 	until := partition.Offsets{}
 	scanner, can := l.Store.(output.Scanner)
 	if !can {
 		return until, nil // nor can it promote
 	}
-	return until, scanner.Scan(ctx, l.factPrefix(Corrected), func(_ string, stored []byte) error {
+	return until, scanner.Scan(ctx, l.factPrefix(fact), func(_ string, stored []byte) error {
 		back, err := Parse(stored)
 		if err == nil && l.Owns(back) {
 			for id, offset := range back.From {

@@ -61,7 +61,7 @@ func (s *Scope) passOver(stream *render.Stream) {
 
 // firstEvent leaves out the rest of an event that began before the range, even where the index has lost it.
 func (s *Scope) firstEvent(ctx context.Context, stream *render.Stream, c *chunkpb.Chunk) (uint64, bool, error) {
-	end, err := s.Indexed.Covered(ctx, s.Live, stream.ID, c.Offset-1)
+	end, err := s.Covered(ctx, stream, c.Offset-1)
 	start := max(end, c.Offset)
 	if err != nil || start > c.Offset+uint64(len(c.Data)) {
 		return 0, false, err
@@ -79,13 +79,18 @@ func (s *Scope) seam(ctx context.Context, stream *render.Stream, offset uint64) 
 	if stored != nil {
 		return strconv.ParseUint(string(stored), 10, 64)
 	}
-	end, err := s.Indexed.Covered(ctx, s.Live, stream.ID, offset)
+	end, err := s.Covered(ctx, stream, offset)
 	if err != nil {
 		return 0, err
 	}
 	seam := max(end, offset)
 	seam += seam % uint64(stream.Format.Charset.Unit()) // an agent that took UTF-16 for bytes cut inside characters
 	return seam, s.Store.Save(ctx, []output.Entry{s.Replay.Seam(stream.ID, seam)})
+}
+
+// Covered implements partition.Scope.
+func (s *Scope) Covered(ctx context.Context, stream *render.Stream, offset uint64) (uint64, error) {
+	return s.Indexed.Covered(ctx, s.Live, stream.ID, offset)
 }
 
 // Gap implements partition.Scope. The live indices may have the bytes that Kafka no longer has.

@@ -30,14 +30,14 @@ var (
 // replica is one owner with all its I/O, which may crash at any operation.
 type replica struct {
 	*engine
-	world   *world
-	group   *group
-	owner   *partition.Owner
-	book    *rules.Book
-	pending []operation
-	prefix  string
-	hold    string // as last seen
-	crashed bool
+	world          *world
+	group          *group
+	owner          *partition.Owner
+	book           *rules.Book
+	pending        []operation
+	prefix         string
+	hold           string // as last seen
+	begun, crashed bool
 }
 
 // operation is a write on its way to the engine.
@@ -55,23 +55,60 @@ func (w *world) newReplica(g *group, set *pipeline.Set) *replica {
 		Cache:         &partition.CacheBudget{Limit: pick(w.random, int64(1), 2000, 1<<20, 1<<20)},
 		NewGeneration: func() string { w.generations++; return fmt.Sprint(w.generations) },
 	}
-	from := g.commit()
+	assigned := partition.Assignment{Group: g.name, ID: onlyPartition, Commit: g.commit(), Begin: -1}
 	if g.replay != nil {
 		shared.Scope = &replay.Scope{
 			Replay: g.replay, Store: r, Indexed: r, Log: zap.NewNop(), KnownOnly: g.knownOnly,
 		}
 		shared.NewGeneration, r.prefix = func() string { return replay.Generation }, g.replay.Prefix
-		if from.Generation == "" {
-			from.Offset = g.replay.From[onlyPartition]
-		}
+		assigned.Begin = g.replay.From[onlyPartition]
 	} else {
+		shared.Promoted = func(ctx context.Context) (partition.Offsets, error) {
+			return replay.Ledger{Store: w.engine, Live: g.name}.Until(ctx, replay.Promoted)
+		}
+	}
+	switch w.flaw {
+	case forgetRules:
+		assigned.Commit.Until = 0
+	case forgetProgress:
+		assigned.Cluster = fmt.Sprint(w.random.Uint64())
+	case noEpochs:
+		assigned.Commit.Epoch = partition.Epoch{}
+	}
+	r.owner = shared.NewOwner(assigned, r, r.commit, zap.NewNop())
+	must(r.owner.Resume(context.Background()))
+	return r
+}
+
+// begin is what a worker does between resuming and its first record.
+func (r *replica) begin() error {
+	if r.begun {
+		return nil
+	}
+	if err := r.checkLog(); err != nil {
+		return err
+	}
+	r.begun = true
+	if r.group.replay == nil {
 		r.look()
 	}
-	if w.flaw == forgetRules {
-		from.Until = 0
+	return nil
+}
+
+func (r *replica) checkLog() error {
+	end := r.group.end
+	if r.group.replay != nil {
+		end = len(r.world.topic) // a replay stops short of the log's end
 	}
-	r.owner = shared.NewOwner(g.name, onlyPartition, from, r, r.commit, zap.NewNop())
-	return r
+	return r.endOn(r.owner.CheckLog(context.Background(), r.world.topic[:end].describe(r.owner.Epoch())))
+}
+
+// endOn drops the owner after an error, as a worker does.
+func (r *replica) endOn(err error) error {
+	if errors.Is(err, partition.ErrRewound) {
+		r.crash()
+	}
+	return err
 }
 
 func (r *replica) load(set *pipeline.Set) {
@@ -81,6 +118,9 @@ func (r *replica) load(set *pipeline.Set) {
 // step does one thing that a worker might do next.
 func (r *replica) step() error {
 	random := r.world.random
+	if !r.begun {
+		return r.begin()
+	}
 	held, err := r.owner.Settle(context.Background(), r.hold)
 	switch n := random.IntN(10); {
 	case err != nil:
@@ -96,7 +136,7 @@ func (r *replica) step() error {
 	for n := random.IntN(4); n > 0 && len(r.pending) > 0 && err == nil; n-- {
 		err = r.applyOne()
 	}
-	return err
+	return r.endOn(err)
 }
 
 func (r *replica) look() {
@@ -109,9 +149,18 @@ func (r *replica) look() {
 }
 
 func (r *replica) process(n int) error {
+	if err := r.begin(); err != nil {
+		return err
+	}
 	records := r.group.readable(r.world.topic)
-	next := min(len(records), int(max(0, r.owner.Position())))
-	return r.owner.Process(context.Background(), records[next:min(len(records), next+n)])
+	next := int(max(0, r.owner.Position()))
+	if next > len(records) && r.group.replay == nil || next < len(records) && !r.owner.Follows(&records[next]) {
+		if err := r.checkLog(); err != nil {
+			return err
+		}
+	}
+	next = min(len(records), next)
+	return r.endOn(r.owner.Process(context.Background(), records[next:min(len(records), next+n)]))
 }
 
 // mayCrash stands before every write. What was sent may still arrive, at any later time.

@@ -76,7 +76,10 @@ func resetIntoTheMiddle(w *world) error {
 	return eachLineOnce(w.engine.documents, tokens)
 }
 
-var scenarios = []scenario{sameRules, sameRules, changingRules, changingRules, resetIntoTheMiddle, refillInPlace, replayAndPromote, replayAndPromote}
+var scenarios = []scenario{
+	sameRules, sameRules, changingRules, changingRules, resetIntoTheMiddle, refillInPlace, replayAndPromote, replayAndPromote,
+	lostCommits, lostCommits, restoredEngine, cutLogs,
+}
 
 func (w *world) begin(container bool, clock time.Time) (files []*file, tokens int) {
 	files, tokens = newFiles(w.random, container)
@@ -125,7 +128,7 @@ func TestEveryLineIsInOneDocument(t *testing.T) {
 func TestBrokenRulesAreNoticed(t *testing.T) {
 	for name, flaw := range map[string]flaw{
 		"states before documents": statesFirst, "no versions": noVersions, "new rules at once after a crash": forgetRules,
-		"a promote that hands over no states": keepLiveStates,
+		"a promote that hands over no states": keepLiveStates, "no record of progress": forgetProgress, "commits with no epoch": noEpochs,
 	} {
 		t.Run(name, func(t *testing.T) {
 			renderer := render.New()
@@ -140,8 +143,8 @@ func TestBrokenRulesAreNoticed(t *testing.T) {
 	}
 }
 
-// eachLineOnce reads only the documents' text, and so does not depend on the code under test.
-func eachLineOnce(documents map[place]stored, tokens int) error {
+// countLines reads only the documents' text, and so does not depend on the code under test.
+func countLines(documents map[place]stored, tokens int) []int {
 	counts := make([]int, tokens+1)
 	for _, d := range documents {
 		for _, rest := range strings.Split(d.source, "#")[1:] {
@@ -150,6 +153,11 @@ func eachLineOnce(documents map[place]stored, tokens int) error {
 			counts[n]++
 		}
 	}
+	return counts
+}
+
+func eachLineOnce(documents map[place]stored, tokens int) error {
+	counts := countLines(documents, tokens)
 	for n := 1; n <= tokens; n++ {
 		if counts[n] != 1 {
 			return fmt.Errorf("line #%d is in %d documents:\n%s", n, counts[n], describe(documents))

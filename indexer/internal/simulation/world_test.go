@@ -21,6 +21,8 @@ const (
 	noVersions
 	forgetRules
 	keepLiveStates
+	forgetProgress
+	noEpochs
 )
 
 // world is one partition, its engine, and the replicas that have owned it.
@@ -35,6 +37,7 @@ type world struct {
 	zombies     []*replica // former owners that have not noticed yet
 	late        []func()
 	generations int
+	epoch       int32 // of the leader
 }
 
 // group is a consumer group's hold on the partition.
@@ -88,7 +91,10 @@ func (w *world) step(g *group) {
 
 // stop ends the member as SIGTERM does, unless it crashes on the way.
 func (w *world) stop(g *group) (clean bool) {
-	err := w.member(g).owner.Checkpoint(context.Background())
+	var err error
+	if r := w.member(g); r.begun {
+		err = r.owner.Release(context.Background())
+	}
 	g.member = nil
 	return expected(err) == nil
 }
@@ -111,7 +117,11 @@ func (w *world) stepZombie() {
 func (w *world) catchUp(g *group) {
 	crashes := w.crashes
 	w.crashes = 0
-	must(w.member(g).process(g.end))
+	for err := partition.ErrRewound; err != nil; {
+		if err = w.member(g).process(g.end); !errors.Is(err, partition.ErrRewound) {
+			must(err)
+		}
+	}
 	w.stop(g)
 	w.crashes = crashes
 	w.quiesce()
@@ -127,7 +137,7 @@ func (w *world) quiesce() {
 }
 
 func expected(err error) error {
-	if !errors.Is(err, errCrashed) && !errors.Is(err, errFenced) {
+	if !errors.Is(err, errCrashed) && !errors.Is(err, errFenced) && !errors.Is(err, partition.ErrRewound) {
 		must(err)
 	}
 	return err
