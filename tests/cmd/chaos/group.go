@@ -93,7 +93,8 @@ func (r *run) groupFaults(ctx context.Context) []fault {
 	}
 	deleteGroup := func() { g.delete(ctx) }
 	return []fault{
-		{kind: "rules", name: "rules changed by SIGHUP", begin: func() { g.reload(ctx) }, turn: g.allIndexers},
+		// It lasts a while, so that the indexers write under the new rules before their next fault.
+		{kind: "rules", name: "rules changed by SIGHUP", begin: func() { g.reload(ctx) }, shortest: 3 * time.Second, longest: 4 * time.Second, turn: g.allIndexers},
 		restart("group", "deleted after kill -9, and rules changed", syscall.SIGKILL, deleteGroup, g.changeRules),
 		{kind: "promote", name: "replay and promote beside the second group", begin: func() { r.promote(ctx, g) }},
 		restart("rules", "rules changed across kill -9", syscall.SIGKILL, g.changeRules),

@@ -5,27 +5,37 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/tailrace-logs/tailrace/tests/audit"
 	"github.com/tailrace-logs/tailrace/tests/harness"
 )
 
-// drain says whether the programs caught up by themselves. It then runs them
-// once more, so that nothing that could still double an event is left on its way.
-func (r *run) drain() (caughtUp bool) {
-	caughtUp = r.catchUp()
-	for _, agent := range r.agents {
-		agent.Stop()
-		agent.Once()
+// drain lets the programs catch up by themselves. It then runs them once more, so that nothing that could
+// still double an event is left on its way. It lists what went wrong, which is no reason to skip the audit.
+func (r *run) drain() (failures []string) {
+	if !r.catchUp() {
+		failures = append(failures, "the pipeline did not catch up by itself")
 	}
-	for _, g := range []*group{r.first, r.second} {
-		for _, indexer := range g.indexers {
-			indexer.Stop()
+	succeed := func(p *harness.Program, how string) {
+		if err := p.Wait(); err != nil {
+			failures = append(failures, fmt.Sprintf("%s failed %s (%v)", p.Name, how, err))
 		}
-		g.indexers[0].Once()
 	}
-	return caughtUp
+	finish := func(programs ...*harness.Program) {
+		for _, p := range programs {
+			p.Signal(syscall.SIGTERM)
+			succeed(p, "on SIGTERM")
+		}
+		succeed(programs[0].Start("--once"), "with --once")
+	}
+	for _, agent := range r.agents {
+		finish(agent)
+	}
+	finish(r.first.indexers...)
+	finish(r.second.indexers...)
+	return failures
 }
 
 // catchUp waits until all is indexed, or nothing more has been for a long time.
@@ -55,7 +65,7 @@ func (r *run) catchUp() bool {
 	return false
 }
 
-func (r *run) judge(caughtUp bool) {
+func (r *run) judge(failures []string) {
 	var files []audit.File
 	events := 0
 	for _, application := range r.applications() {
@@ -68,17 +78,16 @@ func (r *run) judge(caughtUp bool) {
 	r.say("done\n\n%v\n%d rotations\n%d events written; the audit counts each line of the source %s as one\n%v",
 		&r.tally, len(files)-len(r.applications()), events, recut.Name, result)
 
-	var failure string
-	switch missing := r.missingEffects(); {
-	case !result.Clean():
-		failure = "the documents differ from the files"
-	case !caughtUp:
-		failure = "the pipeline stood still until it was restarted"
-	case len(missing) > 0:
-		failure = "a fault had no effect, since no document " + strings.Join(missing, ", and none ")
-	default:
+	if !result.Clean() {
+		failures = append(failures, "the documents differ from the files")
+	}
+	for _, effect := range r.missingEffects() {
+		failures = append(failures, "a fault had no effect, since no document "+effect)
+	}
+	if len(failures) == 0 {
 		return
 	}
+	failure := strings.Join(failures, "; ")
 	if r.Keep {
 		r.writeLogs(r.rig.Dir)
 		fmt.Printf("Failed: %s.\nKept %s and the servers; `make down PORTS=%d` stops them.\n", failure, r.rig.Dir, r.Ports)
