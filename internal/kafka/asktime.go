@@ -25,13 +25,13 @@ const (
 	// askPatience bounds one question with its retries.
 	askPatience = 5 * time.Second
 	noTimestamp = -1
-	// logAppendTimeFlag, among a batch's attributes, is for brokers alone to set.
-	logAppendTimeFlag = 1 << 3
+	// staleEpoch is below that of any producer, also of one that a broker has never seen.
+	staleEpoch = -2
 )
 
 // askWitness deletes a key that nobody uses. A topic with LogAppendTime answers with the time of that write.
 func askWitness(ctx context.Context, client *kgo.Client, topic string) (reading, error) {
-	result, found, err := exchange(ctx, client, topic, tombstoneBatch(noTimestamp, 0))
+	result, found, err := exchange(ctx, client, topic, withTombstone(kmsg.RecordBatch{FirstTimestamp: noTimestamp, ProducerID: -1, ProducerEpoch: -1, FirstSequence: -1}))
 	if err == nil {
 		err = answerOf(result.ErrorCode, result.ErrorMessage)
 	}
@@ -105,9 +105,10 @@ func askByOffsets(ctx context.Context, leader *kgo.Broker, topic string, partiti
 
 // askByRefusal offers a record with the earliest possible time. A topic that limits timestamps, as each does by
 // default from Kafka 4.0 on, names the range that it allows. The record is never stored: where it is not refused
-// for its time, Kafka refuses the flag, and stricter brokers the spare byte that Kafka itself trims off.
+// for its time, Kafka refuses its epoch, and stricter brokers the spare byte that Kafka itself trims off.
 func askByRefusal(ctx context.Context, client *kgo.Client, topic string) (reading, error) {
-	result, found, err := exchange(ctx, client, topic, append(tombstoneBatch(math.MinInt64, logAppendTimeFlag), 0))
+	batch := withTombstone(kmsg.RecordBatch{FirstTimestamp: math.MinInt64, ProducerID: math.MaxInt64, ProducerEpoch: staleEpoch})
+	result, found, err := exchange(ctx, client, topic, append(batch, 0))
 	if err != nil {
 		return reading{}, err
 	}
@@ -206,14 +207,12 @@ func produceToAny(ctx context.Context, client *kgo.Client, topic kmsg.MetadataRe
 	return result, nil
 }
 
-// tombstoneBatch encodes a batch of one record with no value.
-func tombstoneBatch(timestamp int64, attributes int16) []byte {
+// withTombstone completes a batch with one record that has no value, and encodes it.
+func withTombstone(batch kmsg.RecordBatch) []byte {
 	record := kmsg.Record{Key: []byte("clock")}
 	record.Length = int32(len(record.AppendTo(nil)) - 1)
-	batch := kmsg.RecordBatch{
-		PartitionLeaderEpoch: -1, Magic: 2, Attributes: attributes, FirstTimestamp: timestamp, MaxTimestamp: timestamp,
-		ProducerID: -1, ProducerEpoch: -1, FirstSequence: -1, NumRecords: 1, Records: record.AppendTo(nil),
-	}
+	batch.PartitionLeaderEpoch, batch.Magic, batch.MaxTimestamp = -1, 2, batch.FirstTimestamp
+	batch.NumRecords, batch.Records = 1, record.AppendTo(nil)
 	// The length and the checksum each cover all that follows them.
 	const lengthEnd, checksumEnd = 12, 21
 	encoded := batch.AppendTo(nil)

@@ -27,10 +27,29 @@ func createTopic(t *testing.T, rig *harness.Rig, name string, settings ...string
 	})
 }
 
+// anyTime is the limit on timestamps that brokers before Kafka 4.0 have by default.
+var anyTime = []string{"message.timestamp.after.max.ms", "9223372036854775807"}
+
+func TestAskingForTheTimeStoresNothingInATopicThatTakesAnyTime(t *testing.T) {
+	t.Parallel()
+	rig := harness.New(t)
+	for _, name := range []string{rig.Topic, rig.Topic + "-heartbeats", rig.Group + "-dead-letters"} {
+		createTopic(t, rig, name, anyTime...)
+	}
+	rig.Append("logs/a.log", "one\n")
+	rig.Agent("web-1", agentLogs).Once()
+	checkConnect(t, rig.Indexer("only"), true, "This host's clock")
+	_, chunks := rig.Ends(rig.Topic)
+	_, letters := rig.Ends(rig.Group + "-dead-letters")
+	if chunks != 1 || letters != 0 {
+		t.Errorf("there are %d chunks and %d letters", chunks, letters)
+	}
+}
+
 func TestARecordStampedAheadEndsNoRange(t *testing.T) {
 	t.Parallel()
 	rig := harness.New(t)
-	createTopic(t, rig, rig.Topic, "message.timestamp.after.max.ms", "9223372036854775807")
+	createTopic(t, rig, rig.Topic, anyTime...)
 	sound, jumping := rig.Stream("web-1", "/a.log", 0), rig.Stream("web-2", "/a.log", 0)
 	sendAged(rig, sound, 30, "One\n")
 	sendAged(rig, jumping, -8*60, "Two\n")
