@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
@@ -120,6 +121,9 @@ func (c *promoteCommand) plan(ctx context.Context, s *replayer, p *promote.Promo
 	if err := s.ledger.CheckIndices(ctx, r); err != nil {
 		return err
 	}
+	if err := s.checkOwnIndices(ctx, r); err != nil {
+		return err
+	}
 	names, files, err := p.Plan(ctx)
 	if err != nil {
 		return err
@@ -135,6 +139,19 @@ func (c *promoteCommand) plan(ctx context.Context, s *replayer, p *promote.Promo
 	say("  3. Pause the indexers of every group that writes to them for at most %v, and copy their last changes.", c.Pause)
 	say("  4. Keep a hidden copy of each old index, and give all names to the new ones at once.")
 	return nil
+}
+
+// checkOwnIndices is needed because a promote empties the replay's indices of all that does not belong in them.
+func (s *replayer) checkOwnIndices(ctx context.Context, r *replay.Replay) error {
+	engine, err := s.engine()
+	if err != nil {
+		return err
+	}
+	_, others, err := s.ledger.Disposable(ctx, engine, r, s.live)
+	if len(others) > 0 {
+		return fmt.Errorf("%s is named like the replay's indices, and holds live data or another group's replay; replay with another prefix, and promote that", strings.Join(others, ", "))
+	}
+	return err
 }
 
 // outside implements promote.Outside.

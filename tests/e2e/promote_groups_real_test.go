@@ -108,7 +108,7 @@ func TestPromoteAndUndoPauseAnotherGroupThatSharesTheIndex(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			rig, indexer, _, _ := replayed(t)
+			rig, indexer, _, _ := replayed(t, "elasticsearch: {shards: 3}")
 			m := begin(t, rig)
 			m.send("first")
 			m.indexer.Start()
@@ -232,13 +232,14 @@ func TestAGroupThatReadsTheSameTopicKeepsItsOwnIndex(t *testing.T) {
 	wantPrinted(t, inspect(t, indexer, true, "verify"), "Not judged: 2 documents", agrees)
 }
 
-func TestDiscardLeavesAnotherGroupsLiveIndices(t *testing.T) {
+func TestPromoteAndDiscardLeaveAnotherGroupsLiveIndices(t *testing.T) {
 	t.Parallel()
 	rig, indexer, _, month := replayed(t)
 	m := newTeam(t, rig, false, `pipelines: [{index: 'v2-$PREFIX-theirs'}]`)
 	m.send("theirs")
 	m.indexer.Once()
 	replay := []string{"replay", "-c", "$CONFIG", "--prefix", "v2-"}
+	indexer.Refuses("holds live data", promoteWith()...)
 	indexer.Succeeds(append(replay, "--discard")...)
 	if have, want := indicesLike(rig, "*$PREFIX-*"), []string{month, "v2-" + rig.Prefix + "-theirs"}; !slices.Equal(have, want) {
 		t.Fatalf("have %v, want %v", have, want)

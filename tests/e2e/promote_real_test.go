@@ -13,13 +13,13 @@ import (
 )
 
 // replayed has two lines of web-1 indexed apart, and joined by the replay v2-.
-func replayed(t *testing.T) (rig *harness.Rig, indexer *harness.Program, stream *harness.Stream, month string) {
+func replayed(t *testing.T, config ...string) (rig *harness.Rig, indexer *harness.Program, stream *harness.Stream, month string) {
 	rig = harness.New(t)
 	rig.CreateTopic(1)
-	stream, indexer = rig.Stream("web-1", "/a.log", 0), rig.Indexer("live", quickGroup, wrongRules)
+	stream, indexer = rig.Stream("web-1", "/a.log", 0), rig.Indexer("live", append(config, quickGroup, wrongRules)...)
 	stream.Send("[2026-11-30 08:00:00] a\n", "[2026-11-30 08:00:01] b\n")
 	indexer.Once()
-	indexer.Configure(quickGroup, rightRules)
+	indexer.Configure(append(config, quickGroup, rightRules)...)
 	indexer.Succeeds("replay", "-c", "$CONFIG", "--prefix", "v2-")
 	return rig, indexer, stream, rig.Documents()[0].Index
 }
