@@ -2,7 +2,8 @@
 //
 // A Write makes sure of its templates and indices (templates.go, indices.go),
 // joins other writes in bulk requests (queue.go, turns.go, pace.go, ramp.go, bulk.go),
-// and repeats what failed. verdict.go alone decides what an answer means.
+// and repeats what failed. verdict.go decides what an answer means, and sealed.go
+// whether a blocked index is waited for. watch.go reports indices that are deleted or restored.
 package elastic
 
 import (

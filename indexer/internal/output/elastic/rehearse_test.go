@@ -1,0 +1,37 @@
+package elastic
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/output"
+	"github.com/tailrace-logs/tailrace/internal/checkup"
+)
+
+func TestProbeFailsOnlyOnADataStreamThatHasOneOfOurNames(t *testing.T) {
+	t.Parallel()
+	for stream, want := range map[string]string{
+		"app-all":      "FAIL  Write to app-all: it is a data stream",
+		"app-web-prod": "warn  Write to app-web-prod, for any event that gets this name",
+		"app-theirs":   "ok    Write to the current indices",
+	} {
+		t.Run(stream, func(t *testing.T) {
+			r := newDailyRig(t)
+			r.schema.Names = append(r.schema.Names, output.NewNamePattern(output.NamePart{Text: "app-"}, output.NamePart{}, output.NamePart{Text: "-prod"}))
+			r.engine.OnRequest(func(w http.ResponseWriter, request *http.Request) bool {
+				listing := strings.HasPrefix(request.URL.Path, "/app-*")
+				if listing {
+					_, _ = fmt.Fprintf(w, `{".ds-%s-000001":{"aliases":{},"data_stream":%[1]q}}`, stream)
+				}
+				return listing
+			})
+			var printed strings.Builder
+			r.Probe(r.ctx(), &checkup.Report{Out: &printed}, r.schema)
+			if !strings.Contains(printed.String(), want) {
+				t.Errorf("it printed:\n%s", &printed)
+			}
+		})
+	}
+}
