@@ -67,7 +67,7 @@ func New(cfg Config, log *zap.Logger, outages *outage.Tracker, registerer promet
 	}, o.metrics)
 	o.pulse.last = time.Now()
 	o.open, o.stop = context.WithCancel(context.Background())
-	o.repeat(time.Minute, func(context.Context, time.Time) { o.pulse.beat(time.Now()) })
+	o.repeat(time.Minute, func(context.Context, time.Time) { _ = o.pulse.beat(time.Now()) })
 	// This starts late, so that an indexer back from a long stop first loads the states that it needs.
 	o.repeat(time.Hour, o.tidy)
 	return o, nil
