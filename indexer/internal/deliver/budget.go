@@ -47,10 +47,11 @@ func (b *budget) open(ctx context.Context) *account {
 func (b *budget) allowance() int64 { return max(4*(b.limit-b.used), b.limit/4/max(b.accounts, 1)) }
 
 // jobSize leaves a writer room for two jobs, so that one is rendered while the other is written.
+// Small jobs cost more CPU, so it falls no further than to where one for each writer is half the limit.
 func (b *budget) jobSize() int64 {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return min(jobBytes, b.allowance()/2)
+	return min(jobBytes, max(b.allowance(), b.limit/max(b.accounts, 1))/2)
 }
 
 // acquire fails only when ctx ends.

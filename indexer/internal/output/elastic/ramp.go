@@ -7,8 +7,9 @@ import (
 
 const (
 	// promptAnswer is the longest that a request should take. Whatever else is sent to a
-	// saturated engine waits about as long, behind the requests that are already there.
-	promptAnswer = 300 * time.Millisecond
+	// saturated engine waits about as long, behind the requests that are already there. A lower
+	// figure makes more and smaller requests, which cost both sides more CPU.
+	promptAnswer = 400 * time.Millisecond
 	// lowestStep keeps requests large enough to be worth their fixed cost.
 	lowestStep = 256 << 10
 	// roundLength is how many answers are heard before the size is judged.

@@ -16,10 +16,10 @@ func TestRequestsAreAsLargeAsIsPromptOrAsPays(t *testing.T) {
 		want     int
 	}{
 		{"fast", time.Millisecond, 500e6, 5 << 20},
-		{"saturated", time.Millisecond, 25e6, 5 << 20 / 4},
+		{"saturated", time.Millisecond, 20e6, 5 << 20 / 4},
 		{"fast and far away", 700 * time.Millisecond, 500e6, 5 << 20},
 		{"very slow", time.Millisecond, 1e6, 5 << 20 / 16},
-		{"recovered", time.Millisecond, 50e6, 5 << 20 / 2},
+		{"recovered", time.Millisecond, 40e6, 5 << 20 / 2},
 	} {
 		spent := map[int]time.Duration{}
 		for end := now.Add(time.Hour); now.Before(end); {
