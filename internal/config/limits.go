@@ -1,6 +1,7 @@
 package config
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -38,6 +39,14 @@ func ReadFile(path string) ([]byte, error) {
 		return nil, &fs.PathError{Op: "read", Path: path, Err: fmt.Errorf("the file is larger than the limit of %v; check that it is the right one, or shorten it", Size(maxBytes))}
 	}
 	return raw, err
+}
+
+// checkSeparators comes before parsing, which takes some 200 bytes for each value, however short.
+func checkSeparators(text []byte) error {
+	if bytes.Count(text, []byte("\n"))+bytes.Count(text, []byte(",")) > maxValues {
+		return fmt.Errorf("the file has more than the limit of %s lines and commas; check that it is the right one, or shorten it", humanize.Comma(maxValues))
+	}
+	return nil
 }
 
 // extent is how much a node holds once its aliases are written out.

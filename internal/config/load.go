@@ -47,6 +47,9 @@ func parse(raw []byte) (*yaml.Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := checkSeparators(text); err != nil {
+		return nil, err
+	}
 	text, variables := hideVariables(text)
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	var document, second yaml.Node
