@@ -71,6 +71,7 @@ func initialise(tx *bbolt.Tx) error {
 func (s *store) Close() error { return s.db.Close() }
 
 func (s *store) transact(ctx context.Context, begin func(func(*bbolt.Tx) error) error, work func(*bbolt.Bucket) error) error {
+	defer s.releasePages()
 	return s.outages.Retry(ctx, "The file "+s.db.Path(), func() error {
 		return begin(func(tx *bbolt.Tx) error { return work(tx.Bucket(entriesBucket)) })
 	})
