@@ -77,6 +77,9 @@ func (o *Owner) formerRules(ctx context.Context, span written) (*pipeline.Set, e
 // none). While it gives true, Process must not be called. A held owner has saved
 // and forgotten its states, so that another program may replace them.
 func (o *Owner) Settle(ctx context.Context, hold string) (held bool, err error) {
+	if err := o.relieveCache(ctx); err != nil { // an idle owner may hold what others need by now
+		return false, err
+	}
 	if o.position < o.history.end() && o.committed.Generation != "" {
 		return false, nil // records that may have been written come first
 	}

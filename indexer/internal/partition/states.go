@@ -133,6 +133,11 @@ func (o *Owner) relieveCache(ctx context.Context) error {
 	if o.Cache.used.Load() <= o.Cache.Limit || int64(o.size) <= share {
 		return nil
 	}
+	if len(o.unsaved) > 0 { // as at a checkpoint, their states would hide what a restored engine lacks
+		if err := o.CheckStore(ctx); err != nil {
+			return err
+		}
+	}
 	ids := slices.SortedFunc(maps.Keys(o.streams), func(a, b chunk.StreamID) int { return bytes.Compare(a[:], b[:]) })
 	excess := max(o.Cache.used.Load()-o.Cache.Limit, share/8)
 	for _, silent := range []bool{true, false} {
