@@ -15,7 +15,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "Hosts that cannot ship everything, or have lost bytes: {{ $value }}"
+          summary: "Hosts that cannot ship everything, or have lost bytes or their state: {{ $value }}"
           description: "`indexer fleet failing` gives each one's problem."
       - alert: TailraceHostsLagging
         expr: min by (job) (tailrace_fleet_hosts{state="lagging"}) > 0
@@ -24,6 +24,13 @@ groups:
         annotations:
           summary: "Hosts that ship more slowly than their files grow: {{ $value }}"
           description: "`indexer fleet lagging` names them. Check their rate limits, and their way to Kafka."
+      - alert: TailraceHostsSkewed
+        expr: min by (job) (tailrace_fleet_hosts{state="skewed"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Hosts whose clocks are wrong: {{ $value }}"
+          description: "`indexer fleet skewed` names them. Nothing is lost, but the times in their lines are as wrong. Set them by NTP."
       - alert: TailraceHostsPaused
         expr: min by (job) (tailrace_fleet_hosts{state="paused"}) > 0
         for: 2h
@@ -62,30 +69,83 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot use Kafka or its output"
           description: "Its /readyz gives the cause. It retries by itself."
+      # Most losses are found as an indexer starts, before its first scrape, where increase() cannot see them.
+      # So each of these also fires on any count in a process's first 15 minutes.
       - alert: TailraceChunksMissed
-        expr: increase(tailrace_indexer_missed_chunks_total[15m]) > 0
+        expr: |
+          increase(tailrace_indexer_missed_chunks_total[15m]) > 0 or
+          (tailrace_indexer_missed_chunks_total > 0 and on (job, instance) time() - process_start_time_seconds < 900)
         labels: {severity: critical}
         annotations:
           summary: "Kafka's retention removed chunks before they were indexed"
           description: "Raise the topic's retention. `edge-agent rewind` ships again the files that still exist."
+      - alert: TailraceKafkaLostRecords
+        expr: |
+          increase(tailrace_indexer_log_cuts_total[15m]) > 0 or
+          (tailrace_indexer_log_cuts_total > 0 and on (job, instance) time() - process_start_time_seconds < 900)
+        labels: {severity: critical}
+        annotations:
+          summary: "Kafka lost the end of a partition, or a topic was deleted"
+          description: "Keep unclean leader election off. The log of {{ $labels.instance }} names the files that lack bytes, and `edge-agent rewind` ships them again."
       - alert: TailraceGaps
-        expr: increase(tailrace_indexer_gap_bytes_total[15m]) > 0
+        expr: |
+          increase(tailrace_indexer_gap_bytes_total[15m]) > 0 or
+          (tailrace_indexer_gap_bytes_total > 0 and on (job, instance) time() - process_start_time_seconds < 900)
         labels: {severity: warning}
         annotations:
           summary: "Parts of files never reached {{ $labels.instance }}"
           description: "`indexer fleet` shows what each host has lost, and `indexer verify` compares Kafka with the indices."
       - alert: TailraceDeadLetters
-        expr: increase(tailrace_indexer_dead_letters_total[15m]) > 0
+        expr: |
+          increase(tailrace_indexer_dead_letters_total[15m]) > 0 or
+          (tailrace_indexer_dead_letters_total > 0 and on (job, instance) time() - process_start_time_seconds < 900)
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} has set records or documents aside"
           description: "`indexer dead-letters list` gives the reasons."
+      - alert: TailraceIndexLost
+        expr: |
+          increase(tailrace_indexer_engine_indices_lost_total[15m]) > 0 or
+          (tailrace_indexer_engine_indices_lost_total > 0 and on (job, instance) time() - process_start_time_seconds < 900)
+        labels: {severity: critical}
+        annotations:
+          summary: "A live index was deleted, or replaced by an older copy"
+          description: "The log of {{ $labels.instance }} gives the `indexer replay --in-place` command that refills it, for as long as Kafka holds its lines."
       - alert: TailraceStateIndexLost
-        expr: increase(tailrace_indexer_engine_state_index_lost_total[15m]) > 0
+        expr: |
+          increase(tailrace_indexer_lost_progress_total[15m]) > 0 or
+          (tailrace_indexer_lost_progress_total > 0 and on (job, instance) time() - process_start_time_seconds < 900)
+          or
+          increase(tailrace_indexer_engine_state_index_lost_total[15m]) > 0 or
+          (tailrace_indexer_engine_state_index_lost_total > 0 and on (job, instance) time() - process_start_time_seconds < 900)
         labels: {severity: warning}
         annotations:
-          summary: "The state index was deleted"
-          description: "Events that were open may be split. Keep clean-up jobs away from it."
+          summary: "The state index was deleted, or restored from an older copy"
+          description: "Keep clean-up jobs away from it. The log of {{ $labels.instance }} gives the replay that mends what is split or missing."
+      - alert: TailraceEventsSplit
+        expr: |
+          increase(tailrace_indexer_split_events_total[15m]) > 0 or
+          (tailrace_indexer_split_events_total > 0 and on (job, instance) time() - process_start_time_seconds < 900)
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} met files inside an event, which may be split or repeated"
+          description: "Its log names them. `indexer replay --prefix v2-` and `indexer promote --prefix v2-` mend what Kafka still holds."
+      - alert: TailraceLineUnterminated
+        expr: |
+          increase(tailrace_indexer_unterminated_lines_total[15m]) > 0 or
+          (tailrace_indexer_unterminated_lines_total > 0 and on (job, instance) time() - process_start_time_seconds < 900)
+        labels: {severity: warning}
+        annotations:
+          summary: "A file has long ended in a line with no newline, which is apart from its event"
+          description: "The log of {{ $labels.instance }} names it. If its writer has died, end the line with `echo >> FILE`."
+      - alert: TailraceEventsDiverted
+        expr: |
+          increase(tailrace_indexer_diverted_events_total{reason!="missing_value"}[15m]) > 0 or
+          (tailrace_indexer_diverted_events_total{reason!="missing_value"} > 0 and on (job, instance) time() - process_start_time_seconds < 900)
+        labels: {severity: warning}
+        annotations:
+          summary: "Events are not in the index that they name ({{ $labels.reason }})"
+          description: "Nothing is lost. The log of {{ $labels.instance }} names the file and the remedy."
       - alert: TailraceParsingFails
         expr: sum by (job) (rate(tailrace_indexer_failed_events_total[15m])) > 0.05 * sum by (job) (rate(tailrace_indexer_documents_total[15m]))
         for: 15m

@@ -49,6 +49,13 @@ func (m *Heartbeat) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if m.StateCreated != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.StateCreated))
+		i--
+		dAtA[i] = 0x1
+		i--
+		dAtA[i] = 0x90
+	}
 	if m.ClockSkew != 0 {
 		i = protohelpers.EncodeVarint(dAtA, i, uint64((uint64(m.ClockSkew)<<1)^uint64((m.ClockSkew>>63))))
 		i--
@@ -418,6 +425,9 @@ func (m *Heartbeat) SizeVT() (n int) {
 	}
 	if m.ClockSkew != 0 {
 		n += 2 + protohelpers.SizeOfZigzag(uint64(m.ClockSkew))
+	}
+	if m.StateCreated != 0 {
+		n += 2 + protohelpers.SizeOfVarint(uint64(m.StateCreated))
 	}
 	n += len(m.unknownFields)
 	return n
@@ -952,6 +962,25 @@ func (m *Heartbeat) UnmarshalVT(dAtA []byte) error {
 			}
 			v = (v >> 1) ^ uint64((int64(v&1)<<63)>>63)
 			m.ClockSkew = int64(v)
+		case 18:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field StateCreated", wireType)
+			}
+			m.StateCreated = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.StateCreated |= int64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])
@@ -1935,6 +1964,25 @@ func (m *Heartbeat) UnmarshalVTUnsafe(dAtA []byte) error {
 			}
 			v = (v >> 1) ^ uint64((int64(v&1)<<63)>>63)
 			m.ClockSkew = int64(v)
+		case 18:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field StateCreated", wireType)
+			}
+			m.StateCreated = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.StateCreated |= int64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

@@ -43,15 +43,20 @@ func defaultServers(t T, linked bool) Servers {
 func FakeServers(t T, linked bool) (s Servers) {
 	t.Helper()
 	s.StartKafka(t, linked)
+	s.StartEngine(t)
+	if linked {
+		s.linkEngine(t)
+	}
+	return s
+}
+
+// StartEngine gives the servers an in-process engine.
+func (s *Servers) StartEngine(t T) {
 	engine := fakeengine.New()
 	server := httptest.NewServer(engine)
 	t.Cleanup(server.Close)
 	s.UseEngine(server.URL)
 	s.FakeEngine = engine
-	if linked {
-		s.linkEngine(t)
-	}
-	return s
 }
 
 // RealServers uses a set that is up.

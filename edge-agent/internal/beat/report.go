@@ -73,7 +73,7 @@ func (r *reporter) report(now time.Time, status *tail.Status, sent map[place]int
 		Paused: status.AnyPaused(), Problem: heartbeat.Clip(problem), Files: uint32(status.Files),
 		Rate: uint64(float64(status.SentBytes-r.last.SentBytes) / seconds), Flows: flows(sent, seconds),
 		BehindBytes: uint64(status.BehindBytes), BehindSeconds: uint32(r.backlog.Observe(now, taken+status.BehindBytes, taken).Seconds()),
-		LostBytes: uint64(status.LostBytes), Details: r.details(status),
+		LostBytes: uint64(status.LostBytes), StateCreated: status.StateCreated, Details: r.details(status),
 	}
 	r.last, r.lastAt = *status, now
 	return beat

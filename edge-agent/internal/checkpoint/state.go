@@ -60,7 +60,8 @@ type Progress struct {
 type Meta struct {
 	Host    string `json:"host"`
 	Boot    string `json:"boot"`
-	Stopped bool   `json:"stopped"` // it was not killed
+	Created int64  `json:"created,omitempty"` // in milliseconds since 1970
+	Stopped bool   `json:"stopped"`           // it was not killed
 	// Config is the host and sources that it last ran with, for commands that are given no config.
 	Config json.RawMessage `json:"config,omitempty"`
 	// Globs holds when each was first scanned.

@@ -34,15 +34,23 @@ func (t *Tailer) load(config *settings.Config, lookOnly bool) (err error) {
 	if err != nil {
 		return err
 	}
-	if t.meta = state.Meta; state.Damage != nil {
-		t.damage = fmt.Errorf("the state was damaged, so some lines may be shipped again: %w", state.Damage)
-		t.log.Error(t.damage.Error())
-	} else if t.meta.Globs == nil {
-		t.meta.Globs = map[string]time.Time{}
-	}
+	t.meta = state.Meta
 	// A crash of the host may have replaced bytes that were sent, and a clone must not share ids.
 	host, boot := config.Host+" "+fileid.Machine(), fileid.Boot()
-	renew := t.meta.Host != host || (t.meta.Boot != boot && !t.meta.Stopped)
+	crashed := t.meta.Boot != boot && !t.meta.Stopped
+	renew := t.meta.Host != host || crashed
+	switch {
+	case state.Damage != nil:
+		t.noteRepeats(config.Host, fmt.Errorf("the state was damaged, so some lines may be shipped again: %w", state.Damage))
+	case t.meta.Globs == nil:
+		t.meta.Globs, t.meta.Created = map[string]time.Time{}, t.now.UnixMilli()
+		if !lookOnly {
+			t.log.Info("there is no state yet, so files are shipped from start_at. If this host has shipped them before, their lines are repeated: "+
+				"stop the agent, and put the folder back", zap.String("state_dir", config.StateDir))
+		}
+	case crashed && len(state.Streams) > 0 && !lookOnly:
+		t.noteRepeats(config.Host, errors.New("the host went down while the agent ran, so the lines of its last seconds may be shipped again, and a trace that was open is split"))
+	}
 	t.meta.Host, t.meta.Boot, t.meta.Stopped = host, boot, false
 	t.streams = make(map[uint64]*stream, len(state.Streams))
 	for _, record := range state.Streams {
@@ -55,6 +63,14 @@ func (t *Tailer) load(config *settings.Config, lookOnly bool) (err error) {
 		}
 	}
 	return nil
+}
+
+// repeatsShownFor is how long lines that may have been shipped twice count as a fault of the state.
+const repeatsShownFor = time.Hour
+
+func (t *Tailer) noteRepeats(host string, cause error) {
+	t.repeats, t.repeatsUntil = cause, t.now.Add(repeatsShownFor)
+	t.log.Error(cause.Error() + "; `indexer cat --host " + host + " --from 1h` shows what was shipped")
 }
 
 func (t *Tailer) restore(s *stream, renew bool) {

@@ -78,6 +78,10 @@ func TestACrashedOrClonedHostStartsNewStreamsAtTheCheckpoint(t *testing.T) {
 			r.append("a.log", "two\n")
 			r.start()
 			r.expectAll("a.log:one\n", "a.log:two\n")
+			// A host with a problem is failing in the fleet view, which alerts.
+			if problem := r.tailer.Totals().StateError; strings.Contains(problem, "the host went down") != (name == "crash") {
+				t.Errorf("the problem is %q", problem)
+			}
 		})
 	}
 }

@@ -22,6 +22,7 @@ type Totals struct {
 	Paused        bool     `json:"paused"`
 	PausedSources []string `json:"paused_sources,omitempty"`
 	StateError    string   `json:"state_error,omitempty"`
+	StateCreated  int64    `json:"-"`
 }
 
 // AnyPaused says whether all sources are paused, or some.
@@ -51,14 +52,17 @@ type Entry struct {
 func (t *Tailer) Totals() Totals {
 	totals := Totals{
 		OpenFiles: len(t.open), SentBytes: t.sentBytes, SpoolBytes: t.spool.Size(), LostBytes: t.meta.LostBytes, Paused: t.meta.Paused,
+		StateCreated: t.meta.Created,
 	}
 	for _, source := range t.sources {
 		if slices.Contains(t.meta.PausedSources, source.Name) {
 			totals.PausedSources = append(totals.PausedSources, source.Name)
 		}
 	}
-	if err := cmp.Or(t.stateErr, t.damage); err != nil {
-		totals.StateError = err.Error()
+	if t.stateErr != nil {
+		totals.StateError = t.stateErr.Error()
+	} else if t.now.Before(t.repeatsUntil) {
+		totals.StateError = t.repeats.Error()
 	}
 	for _, s := range t.streams {
 		if !s.shipped() {

@@ -41,15 +41,16 @@ type Tailer struct {
 	spool    spool.Spool
 	maxOpen  int
 
-	journal     *checkpoint.Journal // nil when only looking
-	meta        checkpoint.Meta
-	lastKey     uint64
-	unsaved     []*stream
-	unsynced    bool
-	metaChanged bool
-	damage      error
-	stateErr    error
-	retryAt     time.Time // of a rewrite that failed
+	journal      *checkpoint.Journal // nil when only looking
+	meta         checkpoint.Meta
+	lastKey      uint64
+	unsaved      []*stream
+	unsynced     bool
+	metaChanged  bool
+	repeats      error // why lines may have been shipped twice at the start
+	repeatsUntil time.Time
+	stateErr     error
+	retryAt      time.Time // of a rewrite that failed
 
 	streams  map[uint64]*stream
 	byFile   map[fileid.ID]*stream

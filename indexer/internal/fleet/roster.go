@@ -27,7 +27,9 @@ const (
 	laggingAfter = 25 * time.Second
 	// A fault of the records is shown for noticeFor after the last of them.
 	noticeFor = 10 * time.Minute
-	maxKey    = 64
+	// A host that has lost its state counts as failing for stateLossShownFor.
+	stateLossShownFor = time.Hour
+	maxKey            = 64
 	// maxSkew is the most seconds that a Duration holds.
 	maxSkew = int64(math.MaxInt64 / time.Second)
 )
@@ -78,6 +80,9 @@ type host struct {
 	interval time.Duration
 	flows    []flow
 	history  []Point
+	// stateCreated is as in its heartbeat, and stateLost is when that last changed.
+	stateCreated int64
+	stateLost    time.Time
 	// place and offset are those of the heartbeat.
 	place  partition.ID
 	offset int64
@@ -194,6 +199,7 @@ func (h *host) update(beat *fleetpb.Heartbeat, seen time.Time) {
 	keep(&h.Config, beat.Config)
 	keep(&h.Labels, beat.Labels)
 	h.ClockSkew = beat.ClockSkew
+	beat.Problem = cmp.Or(beat.Problem, h.noteState(beat.StateCreated, seen))
 	skew, problem := time.Duration(max(-maxSkew, min(maxSkew, beat.ClockSkew)))*time.Second, beat.Problem
 	skewed := skew.Abs() >= kafka.NotableSkew
 	if skewed && problem == "" {
@@ -224,6 +230,18 @@ func (h *host) update(beat *fleetpb.Heartbeat, seen time.Time) {
 		h.history = h.history[:n-1]
 	}
 	h.history = appendPoint(h.history, hostPoints, newPoint(seen, beat.Rate, beat.BehindBytes, 0))
+}
+
+// noteState gives the host's problem if it has lately begun a new state, which it cannot know itself.
+func (h *host) noteState(created int64, seen time.Time) string {
+	if created != 0 && created != h.stateCreated && h.Files > 0 {
+		h.stateLost = seen
+	}
+	h.stateCreated = cmp.Or(created, h.stateCreated)
+	if seen.Sub(h.stateLost) >= stateLossShownFor {
+		return ""
+	}
+	return "it has lost its state, so the files that it still has are shipped again; keep state_dir on a disk or volume that lasts"
 }
 
 // keep copies a text that has changed, since it aliases a whole fetch.

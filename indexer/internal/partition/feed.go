@@ -98,11 +98,11 @@ func (o *Owner) feedChunk(ctx context.Context, s *stream, c *chunkpb.Chunk) erro
 // crossGap reports the bytes that are missing before a chunk. They may have been indexed before Kafka
 // lost them, so the stream goes on after the document that the chunk begins in, if there is one.
 func (o *Owner) crossGap(ctx context.Context, s *stream, c *chunkpb.Chunk) error {
-	from, to := s.state.Next(), c.Offset-min(c.Skipped, c.Offset)
-	if to <= from {
+	from, missing := s.state.Next(), s.state.Missing(c)
+	if missing == 0 {
 		return nil
 	}
-	if err := o.Scope.Gap(ctx, s.bound, from, to); err != nil || !s.bound.Format.Adjacent() {
+	if err := o.Scope.Gap(ctx, s.bound, from, from+missing); err != nil || !s.bound.Format.Adjacent() {
 		return err
 	}
 	end, err := o.Scope.Covered(ctx, s.bound, c.Offset)

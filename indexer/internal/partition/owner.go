@@ -182,7 +182,7 @@ func (o *Owner) fallsSilent(s *stream) bool {
 	if s.idle <= idleCheckpoints {
 		return false
 	}
-	if s.state != nil && s.bound != nil && o.regrouper.Stranded(s.state, s.bound.Format) {
+	if s.state != nil && s.bound != nil && s.state.Stranded(s.bound.Format) {
 		o.Metrics.unterminated.Inc()
 		o.log.Warn("a file has long ended in a line with no newline, which cannot join its event, or be redacted, without one. "+
 			"If its writer has died, end the line with `echo >> FILE`", zap.Stringer("file", s.bound))

@@ -2,6 +2,7 @@ package partition
 
 import (
 	"os"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -98,6 +99,7 @@ func TestWhatACommitMeans(t *testing.T) {
 	}{
 		{"version 1", version1, "id", whole},
 		{"this release's", whole.Metadata(), "id", whole},
+		{"a topic that has gained its id", strings.Replace(version1, `"id"`, `"`+NoTopicID+`"`, 1), "id", whole},
 		{"a recreated topic", version1, "new", Commit{Offset: -1, Version: 1, Topic: "new"}},
 		{"a reset", "", "id", Commit{Offset: 9, Version: 1, Topic: "id"}},
 		{"another program's", `{"generation":"G"}`, "id", Commit{Offset: 9, Version: 1, Topic: "id"}},
@@ -108,5 +110,28 @@ func TestWhatACommitMeans(t *testing.T) {
 	}
 	if _, err := ParseCommit(9, `{"tailrace":2}`, "id"); err == nil || !strings.Contains(err.Error(), "upgrade") {
 		t.Errorf("a newer version gave %v", err)
+	}
+}
+
+func TestProgressOfVersion1OpensWhole(t *testing.T) {
+	want := progress{
+		Version: 1, Serial: 1025<<termShift + 7, Offset: 90,
+		Commit: Commit{
+			Offset: 90, Version: 1, Topic: "id", Generation: "G", Rules: "new", Until: endless, Since: 40,
+			Epoch: Epoch{Known: true, Number: 3, From: 60},
+		},
+		History: history{{0, 10, ""}, {10, 30, "old"}, {40, endless, "new"}},
+	}
+	if got, err := decodeProgress(fixture(t, "progress.v1")); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	if got, err := decodeProgress(want.encode()); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("this release's gave %+v, %v", got, err)
+	}
+	if _, err := decodeProgress([]byte(`{"version":2}`)); err == nil || !strings.Contains(err.Error(), "upgrade") {
+		t.Errorf("a newer version gave %v", err)
+	}
+	if key := (&Assignment{Cluster: "C", Group: "tailrace-indexer", ID: ID{"tailrace", 3}}).progressKey(); key != "progress/ec1b67b6e736bb394ddb4fa7" {
+		t.Errorf("its key is %s", key)
 	}
 }

@@ -84,7 +84,8 @@ func (b *bench) apply(at place, s stored) {
 
 func (b *bench) feed(c *chunkpb.Chunk) uint64 {
 	c.Data = bytes.Clone(c.Data)
-	missing := b.regrouper.Feed(b.stream, b.format, c, b)
+	missing := b.stream.Missing(c)
+	b.regrouper.Feed(b.stream, b.format, c, b)
 	clear(c.Data) // nothing open may still point into the chunk
 	return missing
 }

@@ -37,13 +37,13 @@ var scratches = sync.Pool{New: func() any {
 	return s
 }}
 
-// Feed advances s by one chunk, and gives the number of bytes that are missing before it.
+// Feed advances s by one chunk.
 // A partial chunk needs no care of its own: its bytes are the start of a line,
 // and are dropped like any others when they come again.
-func (r *Regrouper) Feed(s *Stream, format Format, c *chunkpb.Chunk, sink Sink) (missing uint64) {
+func (r *Regrouper) Feed(s *Stream, format Format, c *chunkpb.Chunk, sink Sink) {
 	end := c.Offset + uint64(len(c.Data))
 	if end < s.next || (end == s.next && (s.final || !c.Final)) {
-		return 0
+		return
 	}
 	*r = Regrouper{s, format, sink, scratches.Get().(*scratch)}
 	r.previousFormat = format
@@ -52,7 +52,6 @@ func (r *Regrouper) Feed(s *Stream, format Format, c *chunkpb.Chunk, sink Sink) 
 		s.framing = framing
 	}
 	if c.Offset > s.next {
-		missing = c.Offset - s.next - min(c.Skipped, c.Offset-s.next)
 		r.closeAll()
 		s.next = c.Offset
 	}
@@ -64,7 +63,6 @@ func (r *Regrouper) Feed(s *Stream, format Format, c *chunkpb.Chunk, sink Sink) 
 	s.prune()
 	scratches.Put(r.scratch)
 	*r = Regrouper{}
-	return missing
 }
 
 func (r *Regrouper) split(data []byte, readTime int64) {

@@ -4,6 +4,7 @@ import (
 	"container/list"
 
 	"github.com/tailrace-logs/tailrace/internal/charset"
+	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 )
 
 // Format says how to read one stream.
@@ -97,6 +98,11 @@ func NewStream(next uint64) *Stream { return &Stream{next: next} }
 
 // Next is the offset after the last byte fed.
 func (s *Stream) Next() uint64 { return s.next }
+
+// Missing counts the bytes between those fed and the chunk, apart from any that were left out on purpose.
+func (s *Stream) Missing(c *chunkpb.Chunk) uint64 {
+	return c.Offset - min(c.Offset, s.next+c.Skipped)
+}
 
 // Version orders the saved states of a stream.
 func (s *Stream) Version() uint64 {

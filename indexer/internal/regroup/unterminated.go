@@ -2,7 +2,7 @@ package regroup
 
 // Stranded says that the stream ends in a line with no end which is not yet where it belongs:
 // it would join the event before it, or it is held back until it can be redacted whole.
-func (r *Regrouper) Stranded(s *Stream, format Format) bool {
+func (s *Stream) Stranded(format Format) bool {
 	event := s.lanes[0].current
 	switch {
 	case s.tail == nil || format.HoldPartial:
@@ -10,7 +10,8 @@ func (r *Regrouper) Stranded(s *Stream, format Format) bool {
 	case event == nil || format.container():
 		return false
 	}
-	r.format = format
-	text := r.decoder.text(format, s.tail.Raw)
-	return !blank(text) && !r.starts(event, text)
+	var decoder, aside Decoder
+	text := decoder.text(format, s.tail.Raw)
+	starts := format.Starts != nil && format.Starts(text, func() []byte { return aside.lastLine(format, event.Raw) })
+	return !starts && !blank(text)
 }

@@ -51,6 +51,9 @@ func TestStateOfFormat1OpensAndExpires(t *testing.T) {
 	expectLoaded(t, o, `["\x00\x01\xff" "claimed"]`, "stream/a", "rules/b")
 	saveAt(output.Expiry+time.Hour, output.Entry{Key: "stream/c", Value: []byte("new")})
 	expectLoaded(t, o, `["" "claimed" "new"]`, "stream/a", "rules/b", "stream/c")
+	saveAt(output.Expiry+time.Hour, output.Entry{Key: "progress/d", Value: []byte("lasting"), Lasting: true})
+	saveAt(3*output.Expiry, output.Entry{Key: "stream/e"})
+	expectLoaded(t, o, `["" "lasting"]`, "stream/c", "progress/d")
 }
 
 func TestStateOutlivesTheIndexer(t *testing.T) {
