@@ -8,15 +8,9 @@ import (
 	"github.com/tailrace-logs/tailrace/tests/harness"
 )
 
-// Kafka refuses a record from over an hour ahead, and deletes one from over a week ago, unless it times them itself.
-const (
-	fastClock = 2 * time.Hour
-	slowClock = -8 * 24 * time.Hour
-)
-
 func (r *run) targets(ctx context.Context) (targets []target) {
 	for _, host := range firstHosts {
-		targets = append(targets, target{name: "agent", rounds: r.rounds.agent, faults: agentFaults(r.agents[host], host == skewedHost)})
+		targets = append(targets, target{name: "agent", rounds: r.rounds.agent, faults: r.agentFaults(ctx, r.agents[host], host == skewedHost)})
 	}
 	for _, indexer := range r.first.indexers {
 		targets = append(targets, target{name: "indexer", rounds: r.rounds.indexer, faults: indexerFaults(indexer, r.first.oneIndexer)})
@@ -46,20 +40,22 @@ func programFaults(kind string, p *harness.Program, frozen time.Duration) (kill,
 	return kill, freeze, stop
 }
 
-func agentFaults(agent *harness.Program, skewed bool) []fault {
+func (r *run) agentFaults(ctx context.Context, agent *harness.Program, skewed bool) []fault {
 	kill, freeze, stop := programFaults("agent", agent, time.Second)
 	if !skewed {
 		return []fault{kill, freeze, kill, stop}
 	}
+	// By default Kafka refuses a record dated over an hour ahead, and deletes one dated over a week ago.
 	// The clock stays wrong through the faults that follow, until it is set to be wrong the other way.
-	clock := func(name string, skew time.Duration) fault {
+	clock := func(name string, skew time.Duration, warning string) fault {
 		restart := func() {
 			end(agent, syscall.SIGKILL)
-			agent.Skew(skew).Start()
+			awaitLog(ctx, r.rig, warning, func(p *harness.Program) { p.Skew(skew).Start() }, agent)
 		}
 		return fault{kind: "clock", name: name, begin: restart, shortest: 3 * time.Second, longest: 4 * time.Second}
 	}
-	return []fault{clock("clock 2 hours fast", fastClock), kill, freeze, clock("clock 8 days slow", slowClock), kill, stop}
+	fast, slow := clock("clock 2 hours fast", 2*time.Hour, "ahead of Kafka's"), clock("clock 8 days slow", -8*24*time.Hour, "behind Kafka's")
+	return []fault{fast, kill, freeze, slow, kill, stop}
 }
 
 func indexerFaults(indexer *harness.Program, turn func(context.Context) (func(), error)) []fault {

@@ -82,40 +82,32 @@ func (g *group) take(ctx context.Context, places int64) (done func(), err error)
 // They are one target because the rules must not change between a replay and its promote.
 func (r *run) groupFaults(ctx context.Context) []fault {
 	g := r.first
-	restart := func(kind, name string, signal syscall.Signal, meanwhile ...func()) fault {
-		begin := func() {
-			g.end(signal)
-			for _, step := range meanwhile {
-				step()
-			}
-		}
-		return fault{kind: kind, name: name, begin: begin, end: g.start, turn: g.allIndexers}
+	// It lasts a while, so that the indexers write something before the next fault, even if that is overdue.
+	ofAll := func(kind, name string, begin func()) fault {
+		return fault{kind: kind, name: name, begin: begin, shortest: 3 * time.Second, longest: 4 * time.Second, turn: g.allIndexers}
 	}
 	deleteGroup := func() { g.delete(ctx) }
 	return []fault{
-		// It lasts a while, so that the indexers write under the new rules before their next fault.
-		{kind: "rules", name: "rules changed by SIGHUP", begin: func() { g.reload(ctx) }, shortest: 3 * time.Second, longest: 4 * time.Second, turn: g.allIndexers},
-		restart("group", "deleted after kill -9, and rules changed", syscall.SIGKILL, deleteGroup, g.changeRules),
+		ofAll("rules", "rules changed by SIGHUP", func() { g.reload(ctx) }),
+		ofAll("group", "deleted after kill -9, and rules changed", func() { g.restart(ctx, syscall.SIGKILL, deleteGroup, g.changeRules) }),
 		{kind: "promote", name: "replay and promote beside the second group", begin: func() { r.promote(ctx, g) }},
-		restart("rules", "rules changed across kill -9", syscall.SIGKILL, g.changeRules),
-		restart("group", "deleted after SIGTERM", syscall.SIGTERM, deleteGroup),
+		ofAll("rules", "rules changed across kill -9", func() { g.restart(ctx, syscall.SIGKILL, g.changeRules) }),
+		ofAll("group", "deleted after SIGTERM", func() { g.restart(ctx, syscall.SIGTERM, deleteGroup) }),
 	}
 }
 
-// end signals all the indexers before it waits for any, so that none takes over from another.
-func (g *group) end(signal syscall.Signal) {
+// restart signals all the indexers before it waits for any, so that none takes over from another.
+func (g *group) restart(ctx context.Context, signal syscall.Signal, meanwhile ...func()) {
 	for _, indexer := range g.indexers {
 		indexer.Signal(signal)
 	}
 	for _, indexer := range g.indexers {
 		_ = indexer.Wait() // a server may be away, so even SIGTERM need not end well
 	}
-}
-
-func (g *group) start() {
-	for _, indexer := range g.indexers {
-		indexer.Start()
+	for _, step := range meanwhile {
+		step()
 	}
+	awaitLog(ctx, g.rig, "took partitions", func(indexer *harness.Program) { indexer.Start() }, g.indexers...)
 }
 
 func (g *group) changeRules() {
@@ -130,14 +122,7 @@ func (g *group) reload(ctx context.Context) {
 	g.changeRules()
 	for _, indexer := range g.indexers {
 		indexer.URL() // SIGHUP would end an indexer that has only just been started; one that listens is past that
-		logged := len(indexer.Log())
-		indexer.Signal(syscall.SIGHUP)
-		await(ctx, g.rig, indexer.Name+" to load the new rules", func() error {
-			if !strings.Contains(indexer.Log()[logged:], "loaded the pipelines") {
-				return errors.New("it has not logged so")
-			}
-			return nil
-		})
+		awaitLog(ctx, g.rig, "loaded the pipelines", func(p *harness.Program) { p.Signal(syscall.SIGHUP) }, indexer)
 	}
 }
 

@@ -81,7 +81,11 @@ func (r *run) judge(failures []string) {
 	if !result.Clean() {
 		failures = append(failures, "the documents differ from the files")
 	}
-	for _, effect := range r.missingEffects() {
+	shared := r.rig.Within(recut.Name).Documents()
+	if i := slices.IndexFunc(shared, r.misdated); i >= 0 {
+		failures = append(failures, fmt.Sprintf("a document of %s has the read time %v, outside the run", shared[i].Host.Name, shared[i].Event.Created))
+	}
+	for _, effect := range r.missingEffects(shared) {
 		failures = append(failures, "a fault had no effect, since no document "+effect)
 	}
 	if len(failures) == 0 {
@@ -96,9 +100,13 @@ func (r *run) judge(failures []string) {
 	r.rig.T.Fatalf("%s", failure)
 }
 
+// misdated says whether a host's wrong clock has got into a document.
+func (r *run) misdated(d harness.Document) bool {
+	return d.Event.Created.Before(r.began) || d.Event.Created.After(time.Now().Add(time.Minute))
+}
+
 // missingEffects lists what the chosen faults should have left in the shared index, and did not.
-func (r *run) missingEffects() (missing []string) {
-	documents := r.rig.Within(recut.Name).Documents()
+func (r *run) missingEffects(documents []harness.Document) (missing []string) {
 	for _, effect := range []struct {
 		kind, text string
 		shows      func(harness.Document) bool
@@ -109,8 +117,6 @@ func (r *run) missingEffects() (missing []string) {
 		{"rules", "is one line of a trace", func(d harness.Document) bool {
 			return d.Host.Name != replayedHost && d.Host.Name != secondHost && strings.HasPrefix(d.Message, "\tat ")
 		}},
-		{"clock", "was read on a fast clock", func(d harness.Document) bool { return time.Until(d.Event.Created) > fastClock/2 }},
-		{"clock", "was read on a slow clock", func(d harness.Document) bool { return time.Until(d.Event.Created) < slowClock/2 }},
 		{"promote", "of the second group is in the promoted index", func(d harness.Document) bool {
 			return d.Host.Name == secondHost && strings.HasPrefix(d.Index, r.first.promoted())
 		}},

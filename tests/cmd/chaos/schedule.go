@@ -125,3 +125,20 @@ func await(ctx context.Context, rig *harness.Rig, what string, step func() error
 		}
 	}
 }
+
+// awaitLog does something to the programs, and returns once each has logged the text since.
+func awaitLog(ctx context.Context, rig *harness.Rig, text string, do func(*harness.Program), programs ...*harness.Program) {
+	logged := map[*harness.Program]int{}
+	for _, p := range programs {
+		logged[p] = len(p.Log())
+		do(p)
+	}
+	for _, p := range programs {
+		await(ctx, rig, p.Name, func() error {
+			if !strings.Contains(p.Log()[logged[p]:], text) {
+				return fmt.Errorf("it has not logged %q", text)
+			}
+			return nil
+		})
+	}
+}
