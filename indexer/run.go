@@ -52,7 +52,11 @@ func (c *runCommand) Run(signalled context.Context, log *zap.Logger) error {
 		Shared: partition.Shared{
 			Scope: partition.Everything{Indexed: s.output, Metrics: metrics, Log: log}, Rules: book, Metrics: metrics, NewGeneration: rand.Text,
 			Promoted: func(ctx context.Context) (partition.Offsets, error) {
-				return replay.Ledger{Store: s.output, Live: s.Kafka.Group}.Until(ctx, replay.Promoted)
+				ledger, err := s.openLedger(ctx)
+				if err != nil {
+					return nil, err
+				}
+				return ledger.Until(ctx, replay.Promoted)
 			},
 		},
 		output: s.output, deadLetters: deadLetters, registry: s.registry,
