@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -68,6 +69,8 @@ func needsOf(config *settings.Config) kafka.Needs {
 		needs.Write = append(needs.Write, kafka.ChunkTopic(topic))
 		needs.Fleet.Write = append(needs.Fleet.Write, heartbeat.Topic(topic))
 	}
-	needs.Clock = func(client *kgo.Client) *kafka.Clock { return heartbeat.Clock(client, needs.Write[0].Name) }
+	needs.Skew = func(ctx context.Context, client *kgo.Client) (time.Duration, error) {
+		return heartbeat.Clock(client, needs.Write[0].Name).Measure(ctx)
+	}
 	return needs
 }

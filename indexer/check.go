@@ -5,12 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"go.uber.org/zap"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/cases"
 	"github.com/tailrace-logs/tailrace/indexer/internal/deadletter"
+	"github.com/tailrace-logs/tailrace/indexer/internal/fleet"
 	"github.com/tailrace-logs/tailrace/indexer/internal/output/elastic"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/rules"
@@ -58,7 +61,9 @@ func probe(ctx context.Context, s *settings.Settings) error {
 		needs.Read = append(needs.Read, kafka.ChunkTopic(name))
 		needs.Fleet.Read = append(needs.Fleet.Read, heartbeat.Topic(name))
 	}
-	needs.Clock = func(client *kgo.Client) *kafka.Clock { return &kafka.Clock{Client: client, Topic: letters.Name} }
+	needs.Skew = func(ctx context.Context, client *kgo.Client) (time.Duration, error) {
+		return fleet.OwnSkew(ctx, &s.Kafka.Connection, kadm.NewClient(client), s.Kafka.Topics[0])
+	}
 	s.Kafka.Probe(ctx, report, needs)
 	if s.File != nil {
 		report.Folder("file.dir", s.File.Dir)

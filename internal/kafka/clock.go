@@ -133,6 +133,19 @@ func (c *Clock) Skew() (skew time.Duration, known bool) {
 	return skew, skew != 0 || c.exact()
 }
 
+// Measure is Sync and Skew for a check. Its error says why the skew is unknown.
+func (c *Clock) Measure(ctx context.Context) (time.Duration, error) {
+	err := c.Sync(ctx)
+	skew, known := c.Skew()
+	switch {
+	case errors.Is(err, kerr.UnknownTopicOrPartition):
+		err = errors.New("the cluster tells its time once the topics exist")
+	case err == nil && !known:
+		err = errors.New("this cluster does not tell its time; let this user write the heartbeat topic, and give that message.timestamp.type=LogAppendTime")
+	}
+	return skew, err
+}
+
 func (c *Clock) exact() bool { return !c.reading.host.IsZero() && c.reading.margin < NotableSkew }
 
 // Stamp dates a record that is about to be sent, and gives it.

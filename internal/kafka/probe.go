@@ -9,6 +9,7 @@ import (
 	"net"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -26,8 +27,8 @@ type Needs struct {
 	Group string
 	// Fleet is what only the fleet view needs.
 	Fleet *Needs
-	// Clock, if set, makes the clock by which the program dates its records.
-	Clock func(*kgo.Client) *Clock
+	// Skew, if set, gives how far the host's clock is ahead of the brokers', or why that is unknown.
+	Skew func(context.Context, *kgo.Client) (time.Duration, error)
 }
 
 // Probe logs in to every broker and asks what the user may do. It changes nothing that any reader sees.
@@ -44,21 +45,17 @@ func (c *Connection) Probe(ctx context.Context, report *checkup.Report, needs Ne
 		return
 	}
 	p.permissions(ctx, needs)
-	if needs.Clock != nil {
-		compareClocks(ctx, report, needs.Clock(client))
+	if needs.Skew != nil {
+		skew, err := needs.Skew(ctx, client)
+		reportSkew(report, skew, err)
 	}
 }
 
-func compareClocks(ctx context.Context, report *checkup.Report, clock *Clock) {
+func reportSkew(report *checkup.Report, skew time.Duration, err error) {
 	const subject = "This host's clock agrees with Kafka's"
-	err := clock.Sync(ctx)
-	switch skew, known := clock.Skew(); {
-	case errors.Is(err, kerr.UnknownTopicOrPartition):
-		report.Unknown(subject, "Kafka tells its time once the topics exist")
+	switch {
 	case err != nil:
 		report.Unknown(subject, err.Error())
-	case !known:
-		report.Unknown(subject, "this cluster tells its time only through a heartbeat topic that this user may write, best with message.timestamp.type=LogAppendTime")
 	case skew.Abs() >= NotableSkew:
 		report.Warn("This host's clock", DescribeSkew(skew))
 	default:

@@ -38,11 +38,12 @@ func TestAskingForTheTimeStoresNothingInATopicThatTakesAnyTime(t *testing.T) {
 	}
 	rig.Append("logs/a.log", "one\n")
 	rig.Agent("web-1", agentLogs).Once()
-	checkConnect(t, rig.Indexer("only"), true, "This host's clock")
+	rig.Produce(&kgo.Record{Value: []byte("foreign")})
+	rig.Indexer("only").Once()
 	_, chunks := rig.Ends(rig.Topic)
 	_, letters := rig.Ends(rig.Group + "-dead-letters")
-	if chunks != 1 || letters != 0 {
-		t.Errorf("there are %d chunks and %d letters", chunks, letters)
+	if chunks != 2 || letters != 1 {
+		t.Errorf("there are %d records and %d letters", chunks, letters)
 	}
 }
 
