@@ -146,6 +146,14 @@ groups:
         annotations:
           summary: "Events are not in the index that they name ({{ $labels.reason }})"
           description: "Nothing is lost. The log of {{ $labels.instance }} names the file and the remedy."
+      - alert: TailraceIndexerWasFrozen
+        expr: |
+          increase(tailrace_indexer_engine_freezes_total[15m]) > 0 or
+          (tailrace_indexer_engine_freezes_total > 0 unless tailrace_indexer_engine_freezes_total offset 15m)
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} stood still for over half an hour, and may have written a stale document"
+          description: "`indexer verify` finds any."
       - alert: TailraceParsingFails
         expr: sum by (job) (rate(tailrace_indexer_failed_events_total[15m])) > 0.05 * sum by (job) (rate(tailrace_indexer_documents_total[15m]))
         for: 15m

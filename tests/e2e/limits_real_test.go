@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -130,6 +131,17 @@ func TestLimitOfALineWithNoEnd(t *testing.T) {
 	rig.WaitForMessages("earlier", "failed\n at one")
 }
 
+func TestLimitOfALongFreeze(t *testing.T) {
+	rig, stream, indexer := afterOneTrace(t)
+	indexer.Skew(0).Start()
+	stream.Send(" at one\n")
+	rig.WaitForMessages("earlier", "failed\n at one")
+	indexer.Skew(2 * time.Hour) // which is all that a process sees of its machine's being suspended
+	stream.Send(" at two\n")
+	reports(indexer, "TailraceIndexerWasFrozen", "stood still for 2h0m", "`indexer verify` finds it")
+	indexer.Kill()
+}
+
 func TestLimitOfBytesThatLeaveTheDisk(t *testing.T) {
 	t.Parallel()
 	rig := harness.New(t)
@@ -138,7 +150,7 @@ func TestLimitOfBytesThatLeaveTheDisk(t *testing.T) {
 	rig.WaitForMessages("one")
 	agent.Succeeds("pause", "-c", "$CONFIG")
 	rig.Append("a.log", "never sent\n")
-	rig.WaitFor("the agent to see the line", func() bool { return strings.Contains(agent.Succeeds("status", "-c", "$CONFIG", "--json"), `"behind": 11`) })
+	rig.WaitFor("the agent to see the line", func() bool { return strings.Contains(agent.Succeeds("status", "-c", "$CONFIG", "--json"), `"behind":11`) })
 	agent.Stop()
 	rig.Must(os.Remove(path))
 	agent.Start().Succeeds("resume", "-c", "$CONFIG")

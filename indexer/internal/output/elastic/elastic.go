@@ -65,7 +65,7 @@ func New(cfg Config, log *zap.Logger, outages *outage.Tracker, registerer promet
 		}
 		return bulk.send(ctx, r)
 	}, o.metrics)
-	o.pulse.last = time.Now()
+	o.pulse.last, o.pulse.woke = time.Now(), o.reportFreeze
 	o.open, o.stop = context.WithCancel(context.Background())
 	o.repeat(time.Minute, func(context.Context, time.Time) { _ = o.pulse.beat(time.Now()) })
 	// This starts late, so that an indexer back from a long stop first loads the states that it needs.

@@ -12,6 +12,7 @@ type metrics struct {
 	operations, bytes           prometheus.Counter
 	statesLost, statesExpired   prometheus.Counter
 	indicesLost                 prometheus.Counter
+	freezes                     prometheus.Counter
 	seconds                     prometheus.Histogram
 	byteLimit, flightLimit      prometheus.Gauge
 	up, shardBytes              *prometheus.GaugeVec
@@ -32,6 +33,7 @@ func newMetrics(registerer prometheus.Registerer) *metrics {
 		bytes:         with.NewCounter(counter("bulk_bytes_total", "Bytes of bulk bodies sent, after compression.")),
 		statesLost:    with.NewCounter(counter("state_index_lost_total", "Times that the state index was found deleted.")),
 		indicesLost:   with.NewCounter(counter("indices_lost_total", "Times that a live index was found deleted, or replaced by an older copy.")),
+		freezes:       with.NewCounter(counter("freezes_total", "Times that this process stood still for over half an hour.")),
 		statesExpired: with.NewCounter(counter("states_expired_total", "State entries deleted after 30 idle days.")),
 		byteLimit:     with.NewGauge(gauge("bulk_limit_bytes", "The size that bulk requests are held to just now.")),
 		flightLimit:   with.NewGauge(gauge("bulk_limit_requests", "The bulk requests allowed in flight just now.")),
