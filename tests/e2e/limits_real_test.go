@@ -80,6 +80,14 @@ func TestLimitOfADeletedTopic(t *testing.T) {
 	reports(indexer, "TailraceGaps", "bytes of a file never reached the indexer")
 }
 
+func TestLimitOfADeletedIndex(t *testing.T) {
+	rig, _, indexer := afterOneTrace(t)
+	rig.Request(http.MethodDelete, "/"+rig.WaitForMessages("earlier", "failed")[0].Index, "", nil)
+	reports(indexer.Start(), "TailraceIndexLost", "was deleted", "--in-place`")
+	indexer.Succeeds("replay", "-c", "$CONFIG", "--in-place")
+	rig.WaitForMessages("earlier", "failed")
+}
+
 // mends runs the commands that a log names for documents that may be wrong.
 func mends(rig *harness.Rig, indexer *harness.Program, want ...string) {
 	indexer.WaitForLog("`indexer replay --prefix v2-` and then `indexer promote --prefix v2-`")
