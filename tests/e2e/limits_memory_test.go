@@ -57,7 +57,7 @@ func sendToEach(rig *harness.Rig, streams []*harness.Stream, text []byte) {
 
 func indexWithinPromise(t *testing.T, indexer *harness.Program, besideMiB int) {
 	t.Helper()
-	usage := indexer.CapMemory(promisedMiB + besideMiB).MeasureOnce("--timeout", "5m")
+	usage := indexer.CapMemory(promisedMiB+besideMiB).MeasureOnce("--timeout", "5m")
 	t.Logf("a peak of %.0f MiB, in %v of CPU", usage.PeakMiB, usage.CPU)
 	if usage.PeakMiB >= float64(promisedMiB+besideMiB) {
 		t.Errorf("the indexer took %.0f MiB", usage.PeakMiB)

@@ -158,7 +158,9 @@ func TestLimitOfBytesThatLeaveTheDisk(t *testing.T) {
 	rig.WaitForMessages("one")
 	agent.Succeeds("pause", "-c", "$CONFIG")
 	rig.Append("a.log", "never sent\n")
-	rig.WaitFor("the agent to see the line", func() bool { return strings.Contains(agent.Succeeds("status", "-c", "$CONFIG", "--json"), `"behind":11`) })
+	rig.WaitFor("the agent to see the line", func() bool {
+		return strings.Contains(agent.Succeeds("status", "-c", "$CONFIG", "--json"), `"behind":11`)
+	})
 	agent.Stop()
 	rig.Must(os.Remove(path))
 	agent.Start().Succeeds("resume", "-c", "$CONFIG")

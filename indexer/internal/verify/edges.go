@@ -106,39 +106,11 @@ func (r *run) addProvisional(id chunk.StreamID, f finding) {
 
 // confirm reports the provisional findings of the streams that have no chunks outside the range.
 func (r *run) confirm(ctx context.Context) error {
-	if err := r.withdrawEarlier(ctx); err != nil {
-		return err
-	}
 	if err := r.withdrawLater(ctx); err != nil {
 		return err
 	}
 	for _, confirmed := range r.provisional {
 		r.report.merge(confirmed)
-	}
-	return nil
-}
-
-// withdrawEarlier drops the unknown streams that the group has met in a partition whose start was not read.
-// Times cannot tell those: an emptied partition has none, and hosts' clocks differ.
-func (r *run) withdrawEarlier(ctx context.Context) error {
-	for id, c := range r.group.Commits {
-		var unknown []chunk.StreamID
-		var keys []string
-		prefix := partition.StatePrefix(r.Group, id, c.Generation)
-		for stream := range r.provisional {
-			if _, known := r.extents[stream]; !known && r.Reader.Records.From[id] > 0 {
-				unknown, keys = append(unknown, stream), append(keys, prefix+stream.String())
-			}
-		}
-		states, err := r.Engine.Peek(ctx, keys)
-		if err != nil {
-			return err
-		}
-		for i, state := range states {
-			if state != nil {
-				delete(r.provisional, unknown[i])
-			}
-		}
 	}
 	return nil
 }
