@@ -1,7 +1,6 @@
 package kafka
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -58,10 +57,13 @@ func (t *TLS) load() (settings *tls.Config, err error) {
 }
 
 func (t *TLS) certificate() (tls.Certificate, error) {
-	chain, chainErr := secret.Text(t.CertFile)
-	key, keyErr := secret.Text(t.KeyFile)
-	if err := cmp.Or(chainErr, keyErr); err != nil {
-		return tls.Certificate{}, fmt.Errorf("cannot read the client certificate: %w", err)
+	chain, err := secret.Text(t.CertFile)
+	if err != nil {
+		return tls.Certificate{}, fmt.Errorf("cannot read cert_file: %w", err)
+	}
+	key, err := secret.Text(t.KeyFile)
+	if err != nil {
+		return tls.Certificate{}, fmt.Errorf("cannot read key_file: %w", err)
 	}
 	certificate, err := tls.X509KeyPair(chain, key)
 	if err != nil {

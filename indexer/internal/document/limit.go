@@ -30,13 +30,6 @@ func (c *Catalog) mayUse(key []byte) bool {
 // Overflowed says that log content had more than MaxContent, so that some of it may be missing.
 func (d *Document) Overflowed() bool { return d.overflowed }
 
-// SetAside keeps text where no rule can name it, but Rewrite finds it. RemoveUnnamed must come before AppendJSON.
-func (d *Document) SetAside(text []byte) Field {
-	f := d.add(Root, nil)
-	d.Set(f, Text, text)
-	return f
-}
-
 // RemoveUnnamed empties every field that only log content names, and every array.
 func (d *Document) RemoveUnnamed() {
 	for f := range d.nodes {

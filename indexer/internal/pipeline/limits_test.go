@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/document"
 )
@@ -86,8 +87,15 @@ func TestTheFieldLimitChangesNeitherWhetherNorWhereAnEventIsIndexed(t *testing.T
 
 func TestAnEventPastTheFieldLimitIsRedacted(t *testing.T) {
 	s := bind(t, load(t, "[{steps: [json, redact: [token, email]]}]", Options{}), "app")
-	got := s.document(`{"msg":"short","secret":{"a":"hunter22"},` + numbered(document.MaxContent, `"k%d":1,`) + `"password":"s3cret","to":"kim@example.com"}`)
-	for _, secret := range []string{"hunter22", "s3cret", "kim@"} {
+	got := s.document(`{"msg":"short","secret":{"a":"hunter22"},` + numbered(document.MaxContent, `"k%d":1,`) + `"password":"s3cret","to":"kim@example.com","token":{"b":"late1"}}`)
+	var stored struct {
+		Message string
+		Time    time.Time `json:"@timestamp"`
+	}
+	if err := json.Unmarshal([]byte(got[strings.IndexByte(got, '{'):]), &stored); err != nil || stored.Time.IsZero() || !json.Valid([]byte(stored.Message)) || !strings.Contains(stored.Message, `"k19000":1`) {
+		t.Errorf("the message lacks the fields that were read: %v, %.300s", err, stored.Message)
+	}
+	for _, secret := range []string{"hunter22", "s3cret", "kim@", "late1"} {
 		if strings.Contains(got, secret) || !strings.Contains(got, overflowFlag) {
 			t.Errorf("%s is shown, or the flag is missing: …%s", secret, got[len(got)-600:])
 		}

@@ -78,25 +78,31 @@ func (s *Steps) run(e *Event, all bool) bool {
 	return !e.dropped
 }
 
-var errTooManyFields = fmt.Errorf("the event has more than %s keys and array elements, so only the fields that rules name are kept; its whole text is in message",
-	humanize.Comma(document.MaxContent))
+const tooManyFields = "the event has more than %s keys and array elements, so only the fields that rules name are kept; "
+
+var (
+	errTooManyFields   = fmt.Errorf(tooManyFields+"its whole text is in message", humanize.Comma(document.MaxContent))
+	errTooManyToRedact = fmt.Errorf(tooManyFields+"message has those that were read and redacted, and Kafka the rest", humanize.Comma(document.MaxContent))
+)
 
 // Finish redacts an event, and has route choose its index. Then it leaves one that has overflowed
 // with its whole text and the fields that rules name, and flags it. That comes last so that the limit
 // changes neither whether nor where the event is indexed, and a write under another limit replaces this one.
 func (s *Steps) Finish(e *Event, route func()) {
-	if !e.Overflowed() {
-		s.Redact(e)
-		route()
-		return
-	}
-	aside := e.SetAside(e.Text) // to be redacted with the fields, which tell what is secret
 	s.Redact(e)
 	route()
-	whole, _ := e.Value(aside)
+	if !e.Overflowed() {
+		return
+	}
+	whole, cause := e.Text, errTooManyFields
+	if s.Redacts() {
+		// A secret that only its key gives away is found among fields, and not in text.
+		e.Remove(document.Timestamp) // which has no value until the document is written
+		whole, cause = e.AppendJSON(nil), errTooManyToRedact
+	}
 	e.Set(document.Message, document.Text, whole)
 	e.RemoveUnnamed()
-	e.Failure = Failure{Step: "field limit", Err: errTooManyFields, Input: e.Text}
+	e.Failure = Failure{Step: "field limit", Err: cause, Input: e.Text}
 	flag := []byte(e.Failure.String())
 	if other, has := e.Value(document.ErrorMessage); has {
 		flag = slices.Concat(flag, []byte("; "), other)
