@@ -22,6 +22,8 @@ const (
 	witnessEvery, otherwiseEvery = 10 * time.Minute, time.Hour
 	// retryAfter follows a question that got no answer.
 	retryAfter = time.Minute
+	// firstPatience is how long records wait for the first reading, which is enough for a new leader to be elected.
+	firstPatience = 20 * time.Second
 )
 
 // byBroker marks a record that its producer dated by the brokers' clock. It is a stored format.
@@ -54,6 +56,8 @@ type Clock struct {
 	// askedAt is zero when a reading is due at once, and otherwise one is due after interval.
 	askedAt  time.Time
 	interval time.Duration
+	// firstAsked is when the time was first wanted.
+	firstAsked time.Time
 }
 
 // reading is the brokers' time at a moment of this process.
@@ -63,8 +67,8 @@ type reading struct {
 	margin time.Duration
 }
 
-// Sync reads the brokers' clock if that is due. It fails if Topic takes no records for now and
-// the time is still unknown. A cluster that does not tell its time is no failure.
+// Sync reads the brokers' clock if that is due. It fails while the time is still unknown, if Topic takes
+// no records for now, or for a short while if an answer is missing. A cluster that does not tell its time is no failure.
 func (c *Clock) Sync(ctx context.Context) error {
 	now := time.Now()
 	// A host that has slept looks like one whose clock was set, but its monotonic clock has stood still.
@@ -77,12 +81,19 @@ func (c *Clock) Sync(ctx context.Context) error {
 	if err != nil && c.askedAt.IsZero() && (ctx.Err() != nil || holdsUpWrites(err)) {
 		return err
 	}
+	if c.firstAsked.IsZero() {
+		c.firstAsked = now
+	}
 	if !found.host.IsZero() {
 		c.reading = found
+	} else if c.reading.host.IsZero() && interval == retryAfter && now.Sub(c.firstAsked) < firstPatience {
+		return errNoAnswer
 	}
 	c.askedAt, c.interval = now, interval
 	return nil
 }
+
+var errNoAnswer = errors.New("the brokers have not told their time yet")
 
 func (c *Clock) read(ctx context.Context) (found reading, again time.Duration, err error) {
 	again = otherwiseEvery

@@ -20,6 +20,8 @@ type timekeeper struct {
 	ahead, asked atomic.Int64
 	// witnesses says that the witness has LogAppendTime.
 	witnesses bool
+	// witnessAway makes its leader turn every write away.
+	witnessAway atomic.Bool
 	// listsFiles says that it serves the first version of ListOffsets.
 	listsFiles bool
 	// before and after are the milliseconds by which a timestamp may differ.
@@ -36,6 +38,8 @@ func (k *timekeeper) clock(t *testing.T) *Clock {
 		topic, result := r.(*kmsg.ProduceRequest).Topics[0], kmsg.NewProduceResponseTopicPartition()
 		now := time.Now().Add(time.Duration(k.ahead.Load())).UnixMilli()
 		switch witness := topic.TopicID == beats; {
+		case witness && k.witnessAway.Load():
+			result.ErrorCode = kerr.NotLeaderForPartition.Code
 		case witness && k.witnesses:
 			result.LogAppendTime = now
 		case !witness:
@@ -106,6 +110,22 @@ func TestRecordsTakeTheBrokersTime(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestTheFirstRecordWaitsAWhileForAWitnessThatIsAway(t *testing.T) {
+	t.Parallel()
+	broker := &timekeeper{witnesses: true}
+	broker.ahead.Store(int64(day))
+	broker.witnessAway.Store(true)
+	clock := broker.clock(t)
+	if clock.Sync(t.Context()) == nil {
+		t.Fatal("a record would go out with the host's time")
+	}
+	impatient := *clock
+	impatient.firstAsked = time.Now().Add(-firstPatience)
+	wantStamp(t, &impatient, 0, false)
+	broker.witnessAway.Store(false)
+	wantStamp(t, clock, day, true)
 }
 
 func TestARefusedTimestampHasTheClockReadAgain(t *testing.T) {

@@ -199,7 +199,7 @@ func (p *Promotion) awaitLive(ctx context.Context) (live offsets.Group, err erro
 		reached := live.Leased()
 		for id, replayed := range ours.Leased() {
 			if theirs := live.Commits[id].Rules; live.Active && theirs != "" && theirs != p.Schema.Rules {
-				return fmt.Errorf("the live indexers have the rules %s and the config has %s, so new lines would not match; give every replica this config and send it SIGHUP", theirs, p.Schema.Rules), nil
+				return fmt.Errorf("the live indexers have the rules %s and the config has %s, so new lines would not match; give every replica this config and send it SIGHUP. If they have it, %s is still finishing records under the earlier rules, so wait", theirs, p.Schema.Rules, id), nil
 			}
 			if reached[id] < replayed {
 				reason = fmt.Errorf("the live indexers are behind the replay in partition %s; start them, or let them catch up", id)
