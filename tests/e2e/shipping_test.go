@@ -94,7 +94,7 @@ func TestProgramsStartBeforeTheirServers(t *testing.T) {
 	rig.EngineLink.Down()
 	rig.Append("logs/a.log", "early\n")
 	agent, indexer := rig.Agent("web-1", plainSource).Start(), rig.Indexer("only").Start()
-	agent.WaitForLog(rig.Broker)
+	agent.WaitForLog(rig.Broker + " is not available")
 	indexer.WaitForLog("is not available")
 	rig.KafkaLink.Up()
 	indexer.WaitForLog(rig.EngineLink.Address())
