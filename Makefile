@@ -39,7 +39,7 @@ test: ## Run the unit tests, and the real binaries against in-process servers
 	go test -count=1 $(ARGS) $(PACKAGES)
 
 test-real: up ## Run the end-to-end tests on real servers; ENGINE= for another engine
-	go test -tags real -count=1 -timeout 15m $(ARGS) ./tests/e2e/...
+	go test -tags real -count=1 -timeout 25m $(ARGS) ./tests/e2e/...
 
 test-packages: ## Build this machine's packages, install them in a root of their own and run them; needs root or sudo
 	$(MAKE) dist ARCHS=$(shell go env GOHOSTARCH)

@@ -3,7 +3,6 @@ package e2e
 import (
 	"bytes"
 	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -27,12 +26,9 @@ func numberedText(count int, format string) []byte {
 
 func memoryRig(t *testing.T, partitions int) *harness.Rig {
 	t.Helper()
-	if runtime.GOOS != "linux" {
-		t.Skip("memory is measured in /proc")
-	}
 	t.Parallel()
 	rig := harness.New(t)
-	rig.Patience *= 5 // these tests take many seconds of CPU
+	rig.Patience *= 2 // these tests take many seconds of CPU
 	rig.CreateTopic(partitions)
 	return rig
 }

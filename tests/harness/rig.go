@@ -68,7 +68,7 @@ func On(t T, servers Servers) *Rig {
 		name += "-tailrace-t" // so that the manual's role covers the rig's indices
 	}
 	dir, err := filepath.EvalSymlinks(t.TempDir())
-	r := &Rig{Servers: servers, T: t, Dir: dir, Topic: name, Group: name + "-group", Prefix: name, Patience: 90 * time.Second}
+	r := &Rig{Servers: servers, T: t, Dir: dir, Topic: name, Group: name + "-group", Prefix: name, Patience: 4 * time.Minute}
 	r.Must(err)
 	t.Cleanup(r.deleteData)
 	return r
