@@ -128,17 +128,29 @@ func (j *job) write(w *Writer) error {
 	return err
 }
 
+// noWaiting has ended, so a parse with it fails where it would have to ask the state store.
+var noWaiting = func() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	return ctx
+}()
+
+// render never keeps a renderer while it waits for the store, since other partitions need the cores.
 func (j *job) render(writer *Writer, renderer *render.Renderer) error {
-	ctx, p := writer.ctx, writer.pool
-	defer func() { p.renderers <- renderer }()
+	p := writer.pool
 	j.takeBody()
 	j.batch.Prefix, j.batch.Sender = p.Prefix, writer.name
 	failed := 0
 	for i := range j.writes {
 		w := &j.writes[i]
-		index, err := renderer.Parse(ctx, w.stream, &w.span)
-		if err != nil {
-			return err
+		index, err := renderer.Parse(noWaiting, w.stream, &w.span)
+		for err != nil {
+			j.chargeBody(writer)
+			p.renderers <- renderer
+			if renderer, err = writer.awaitAdmission(w); err != nil {
+				return err
+			}
+			index, err = renderer.Parse(noWaiting, w.stream, &w.span)
 		}
 		if index == "" {
 			continue
@@ -153,6 +165,7 @@ func (j *job) render(writer *Writer, renderer *render.Renderer) error {
 		}
 	}
 	j.chargeBody(writer)
+	p.renderers <- renderer
 	p.failed.Add(float64(failed))
 	p.dropped.Add(float64(len(j.writes) - len(j.batched)))
 	return nil

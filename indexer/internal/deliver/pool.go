@@ -68,7 +68,6 @@ func NewPool(out output.Output, deadLetters DeadLetters, limit int64, registry p
 	return p
 }
 
-// takeRenderer heeds ctx, since the jobs that have the renderers may be waiting for the state store.
 func (p *Pool) takeRenderer(ctx context.Context) (*render.Renderer, error) {
 	select {
 	case renderer := <-p.renderers:

@@ -29,6 +29,7 @@ type Writer struct {
 	fail      context.CancelCauseFunc
 	topic     string
 	partition int32
+	asking    chan struct{} // is full while one of the jobs asks the state store
 
 	gathering *job            // nil while there is nothing, so that an idle partition holds no memory
 	jobSize   int64           // at which it is sent
@@ -42,7 +43,7 @@ func (p *Pool) NewWriter(ctx context.Context, topic string, partition int32) *Wr
 	ctx, fail := context.WithCancelCause(ctx)
 	return &Writer{
 		pool: p, account: p.budget.open(ctx), name: fmt.Sprintf("%s/%d", topic, partition),
-		ctx: ctx, fail: fail, topic: topic, partition: partition, finished: none,
+		ctx: ctx, fail: fail, topic: topic, partition: partition, asking: make(chan struct{}, 1), finished: none,
 	}
 }
 
@@ -113,6 +114,18 @@ func (w *Writer) Send() {
 		<-earlier
 		close(finished)
 	}()
+}
+
+// awaitAdmission has the state store settle a write's index, and then takes a renderer.
+// One job asks at a time, since the next mostly wants the same answers.
+func (w *Writer) awaitAdmission(wanted *write) (*render.Renderer, error) {
+	w.asking <- struct{}{}
+	_, err := wanted.stream.Route(w.ctx, &wanted.span)
+	<-w.asking
+	if err != nil {
+		return nil, err
+	}
+	return w.pool.takeRenderer(w.ctx)
 }
 
 // Drain returns nil once all that came before is durable.

@@ -176,3 +176,22 @@ func TestRacingReplicasAndLaterReadersAgree(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEndedContextGetsOnlyKnownAnswers(t *testing.T) {
+	store := newClaims()
+	a := &Admission{Store: store}
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	for _, value := range []string{"first", "second"} {
+		v := route.Value{Pattern: "app-{tag}", Value: value, Limit: 2}
+		before := len(store.held)
+		if _, err := a.AdmitValue(ended, v); err == nil || len(store.held) != before {
+			t.Errorf("the store was asked about %s", value)
+		}
+		_, err := a.AdmitValue(t.Context(), v)
+		must(t, err)
+		if admitted, err := a.AdmitValue(ended, v); !admitted || err != nil {
+			t.Errorf("%s is known, and got %v, %v", value, admitted, err)
+		}
+	}
+}

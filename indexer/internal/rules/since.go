@@ -31,6 +31,9 @@ func (a *Admission) MonthlySince(ctx context.Context) (time.Time, error) {
 	if since := a.since.Load(); since != nil {
 		return *since, nil
 	}
+	if ctx.Err() != nil {
+		return time.Time{}, context.Cause(ctx)
+	}
 	// A new group may read again what another wrote, so it takes the store's moment.
 	// One that has run already is upgraded in its own time.
 	since, err := a.settle(ctx, monthlyKey, rulesKey(""), time.Time{})

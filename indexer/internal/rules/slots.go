@@ -49,6 +49,9 @@ func (s *slots) admit(ctx context.Context, store Claimer, a application) (bool, 
 		if decided {
 			return admitted, nil
 		}
+		if ctx.Err() != nil {
+			return false, context.Cause(ctx)
+		}
 		held, err := s.fetch(ctx, store, next, a)
 		if err == nil {
 			err = s.add(next, held)
