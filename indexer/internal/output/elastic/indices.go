@@ -89,8 +89,10 @@ func (o *Output) readIndex(ctx context.Context, name string) (*index, *fault) {
 			return in, nil
 		}
 	}
-	return nil, &fault{cause: "the name is a data stream, or an alias with no write index", remedy: "choose another index name, or mark one index of the alias with is_write_index"}
+	return nil, noWriteIndex
 }
+
+var noWriteIndex = &fault{cause: "the name is a data stream, or an alias with no write index", remedy: "choose another index name, or mark one index of the alias with is_write_index"}
 
 func (o *Output) createDataIndex(ctx context.Context, schema *output.Schema, name string) (*index, *fault) {
 	o.checks.forget("") // whoever deleted an index may have deleted its template

@@ -56,6 +56,10 @@ func (o *Output) probeIndices(ctx context.Context, report *checkup.Report, schem
 			obstacles[in.DataStream] = errors.New("it is a data stream; " + dataStream.remedy)
 		case in.shut():
 			obstacles[name] = errors.New("it is closed or has a block, so the indexer would wait; open it, or lift the block")
+		case name != in.name && !in.Aliases[name].writes():
+			if _, f := o.readIndex(ctx, name); f == noWriteIndex {
+				obstacles[name] = errors.New("it is an alias with no write index; " + f.remedy)
+			}
 		}
 	}
 	maps.DeleteFunc(obstacles, func(name string, _ error) bool {
