@@ -64,6 +64,29 @@ func TestRecordsThatLeftKafkaAreReportedThoughTheCommitIsGone(t *testing.T) {
 	}
 }
 
+func TestLossesAreReportedOfAPartitionThatHadNoRecordYet(t *testing.T) {
+	t.Parallel()
+	for metric, lose := range map[string]func(*harness.Rig){
+		"tailrace_indexer_missed_chunks_total": func(rig *harness.Rig) { deleteRecordsBefore(rig, 1) },
+		"tailrace_indexer_log_cuts_total":      func(rig *harness.Rig) { rig.DeleteTopic(); rig.CreateTopic(1) },
+	} {
+		t.Run(metric, func(t *testing.T) {
+			t.Parallel()
+			rig := harness.New(t)
+			rig.CreateTopic(1)
+			stream, indexer := rig.Stream("web-1", "/logs/a.log", 0), rig.Indexer("only", harness.WithHTTP)
+			indexer.Once()
+			stream.Send("gone\n")
+			lose(rig)
+			stream.Send("kept\n")
+
+			indexer.Start()
+			rig.WaitForMessages("kept")
+			indexer.WaitForMetric(metric, 1)
+		})
+	}
+}
+
 func TestADeletedGroupGoesOnWithItsOpenTraces(t *testing.T) {
 	t.Parallel()
 	rig := harness.New(t)

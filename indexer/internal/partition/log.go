@@ -58,9 +58,10 @@ func (o *Owner) CheckLog(ctx context.Context, log Log) error {
 	o.history = o.history.within(min(log.Start, o.committed.Offset), end)
 	o.logStart = log.Start
 	next := o.committed
-	if next.Generation == "" && (o.position < 0 || o.position >= log.Start) {
-		return nil // nothing has been read yet
+	if next.Generation == "" && o.position >= log.Start {
+		return nil // it was told where to begin, and has read nothing yet
 	}
+	// A partition that is new to the group is recorded at once, or nothing would show the loss of its first records.
 	if o.position < log.Start {
 		if err := o.save(ctx, all); err != nil {
 			return err

@@ -32,7 +32,7 @@ func (o *Owner) Resume(ctx context.Context) (err error) {
 		c = o.afterLostCommit(c)
 	default:
 		c.Offset = o.Begin
-		o.inKafka = c // which is not worth a commit until a record comes
+		o.inKafka = c // where a replay begins is not worth a commit until a record comes
 	}
 	o.committed, o.position, o.epoch = c, c.Offset, c.Epoch
 	return err
