@@ -9,6 +9,7 @@ import (
 	"net"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -138,7 +139,24 @@ func (p *probe) topic(ctx context.Context, verb string, operation kmsg.ACLOperat
 	if len(p.brokers) > 1 && slices.ContainsFunc(found.Partitions, hasOneReplica) {
 		p.report.Warn("Kafka topic "+topic.Name, "it has one replica, so one broker's restart holds it up and one disk's loss loses it; add replicas with kafka-reassign-partitions.sh")
 	}
+	if topic.Unkeyed && p.isCompacted(ctx, topic.Name) {
+		p.report.Add("Settings of Kafka topic "+topic.Name, errors.New(CompactionRemedy))
+	}
 	p.judge(verb, operation, "topic "+topic.Name, found.AuthorizedOperations, err)
+}
+
+// isCompacted gives false if the user may not see the topic's settings, which no program needs.
+func (p *probe) isCompacted(ctx context.Context, name string) bool {
+	const policy = "cleanup.policy"
+	request := kmsg.NewPtrDescribeConfigsRequest()
+	request.Resources = []kmsg.DescribeConfigsRequestResource{{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: name, ConfigNames: []string{policy}}}
+	response, err := request.RequestWith(ctx, p.client)
+	if err != nil || len(response.Resources) == 0 {
+		return false
+	}
+	return slices.ContainsFunc(response.Resources[0].Configs, func(c kmsg.DescribeConfigsResponseResourceConfig) bool {
+		return c.Name == policy && c.Value != nil && strings.Contains(*c.Value, "compact")
+	})
 }
 
 func hasOneReplica(p kmsg.MetadataResponseTopicPartition) bool { return len(p.Replicas) == 1 }

@@ -22,6 +22,8 @@ type Topic struct {
 	Partitions int32
 	// Settings are asked for in this order. The topic is created without those that the cluster refuses.
 	Settings []Setting
+	// Unkeyed says that its records have no keys, so it must not be compacted.
+	Unkeyed bool
 }
 
 // Setting is a topic config, with the values that will do, the best first.
@@ -35,8 +37,11 @@ var BrokerTime = Setting{"message.timestamp.type", []string{"LogAppendTime"}}
 
 // ChunkTopic is a topic for chunks.
 func ChunkTopic(name string) Topic {
-	return Topic{Name: name, Partitions: 12, Settings: []Setting{BrokerTime}}
+	return Topic{Name: name, Partitions: 12, Settings: []Setting{BrokerTime}, Unkeyed: true}
 }
+
+// CompactionRemedy is for a topic that is compacted, though its records have no keys.
+const CompactionRemedy = "a compacted topic refuses chunks, as they have no keys; give it cleanup.policy=delete with kafka-configs.sh"
 
 var legalTopic = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
 

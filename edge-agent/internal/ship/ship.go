@@ -122,6 +122,9 @@ func (p *Producer) Send(ctx context.Context, name string, records []Record) erro
 			p.outages.Clear(subject)
 			continue
 		}
+		if errors.Is(err, kerr.InvalidRecord) { // the client does not pass on the broker's own words
+			err = fmt.Errorf("%w The likely cause: %s", err, kafka.CompactionRemedy)
+		}
 		kafka.NoteFailure(ctx, p.outages, subject, err)
 		t.clock.Failed(err)
 		// The topic may have been deleted, or made again; the client would hold on to the old one.
