@@ -171,6 +171,24 @@ func TestATopicThatIsMadeAgainKeepsOpenTracesWhole(t *testing.T) {
 	indexer.WaitForLog("a topic was deleted")
 }
 
+func TestAResetDoesNotHideThatTheTopicWasMadeAgain(t *testing.T) {
+	t.Parallel()
+	rig := harness.New(t)
+	rig.CreateTopic(1)
+	stream, indexer := rig.Stream("web-1", "/logs/a.log", 0), rig.Indexer("only", harness.WithHTTP)
+	stream.Send("read\n")
+	indexer.Once()
+	stream.Send("gone\n")
+	rig.DeleteTopic()
+	rig.CreateTopic(1)
+	stream.Send("kept\n")
+	resetGroup(rig, 0)
+
+	indexer.Start()
+	rig.WaitForMessages("read", "kept")
+	indexer.WaitForMetric("tailrace_indexer_log_cuts_total", 1)
+}
+
 // oldBroker starts a broker that knows no topic ids, and gives a function that upgrades it in place.
 func oldBroker(t *testing.T) (rig *harness.Rig, upgrade func()) {
 	var servers harness.Servers

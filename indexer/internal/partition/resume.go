@@ -97,7 +97,11 @@ func (o *Owner) afterLostCommit(empty Commit) Commit {
 // would drop every byte that is read again.
 func (o *Owner) afterReset(ctx context.Context, c Commit) (Commit, error) {
 	c.Generation, c.Saved = o.NewGeneration(), o.saved.Serial
-	if o.saved.Serial == 0 || !SameTopic(o.saved.Commit.Topic, c.Topic) {
+	if o.saved.Serial == 0 {
+		return c, nil
+	}
+	if !SameTopic(o.saved.Commit.Topic, c.Topic) {
+		o.reportLostRecords("a topic was deleted and made again, and is read from the offset that was set", zap.Int64("offset", c.Offset))
 		o.history = nil
 		return c, nil
 	}
