@@ -267,7 +267,7 @@ func TestReplayAndPromoteOutliveAKillAtEachStage(t *testing.T) {
 
 	k.killAt(t, `"_id":"copying/`, "promote")
 	k.killAt(t, `gc_deletes":"-1"`, "promote")
-	k.killAt(t, `"_id":"seam/`, "promote", "--pause", "12s")
+	k.killAt(t, `"_id":"seam/`, "promote", "--pause", "40s")
 	m.indexer.WaitForLog("the promote took too long and changed nothing")
 	for _, stage := range []string{"/_block/write", "/_clone/", "/_aliases", `"key":"stream/`, `{"create":{"_index":"` + m.Prefix + `_state","_id":"promoted/`, `"key":"hold/`} {
 		k.killAt(t, stage, "promote")

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// clock paces the writers and the faults. It stands still while the engine starts,
-// which takes long enough for most faults to meet an idle pipeline otherwise.
+// clock paces the writers and the faults. It stands still while the engine starts, which takes long
+// enough for most faults to meet an idle pipeline otherwise, and for a promote that has failed several times.
 type clock struct {
 	mu      sync.Mutex
 	passed  time.Duration

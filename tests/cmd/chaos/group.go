@@ -146,7 +146,9 @@ func (g *group) delete(ctx context.Context) {
 
 // promote replays one host's part of the shared index, so that the rest is copied, with whatever earlier faults did to it.
 // Other faults go on meanwhile, and a command that they spoil is run again, as the manual says.
+// A promote refuses while the indexers are behind, so after a few tries they are left in peace to catch up.
 func (r *run) promote(ctx context.Context, g *group) {
+	const triesUnderFaults = 3
 	g.promotes++
 	for _, command := range [][]string{
 		{"replay", "--source", recut.Name, "--host", replayedHost},
@@ -154,7 +156,7 @@ func (r *run) promote(ctx context.Context, g *group) {
 		{"promote", "--delete-old"},
 	} {
 		what := fmt.Sprintf("`%s --prefix %s`", strings.Join(command, " "), g.promoted())
-		await(ctx, r.rig, what, func() error {
+		try := func() error {
 			_, stderr, err := g.operator.Command(append(command, "-c", "$CONFIG", "--prefix", g.promoted())...)
 			if err == nil {
 				return nil
@@ -162,7 +164,14 @@ func (r *run) promote(ctx context.Context, g *group) {
 			lastLine := stderr[strings.LastIndexByte(strings.TrimSpace(stderr), '\n')+1:]
 			r.say("%s failed: %s", what, strings.TrimSpace(lastLine))
 			return err
-		})
+		}
+		err := try()
+		for tries := 1; err != nil && tries < triesUnderFaults; tries++ {
+			err = try()
+		}
+		if err != nil {
+			r.clock.standStillFor(func() { await(ctx, r.rig, what, try) })
+		}
 	}
 	r.say("promoted %s", g.promoted())
 }
