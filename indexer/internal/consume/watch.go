@@ -59,8 +59,14 @@ func (s *session) lookAtTopics(ctx context.Context) {
 	}
 }
 
-// lookAtLag also tells a worker that the log no longer holds its position, which no record would if none
-// came. It waits for a second look, by when any that were on their way have moved the position.
+// look is a worker's position and its partition's leader epoch at one time.
+type look struct {
+	position int64
+	epoch    int32
+}
+
+// lookAtLag also tells a worker of what no record would if none came: a new leader, or a log that no longer holds
+// its position. The latter waits for a second look, by when any records that were on their way have moved the position.
 func (s *session) lookAtLag(ctx context.Context) {
 	// A partition that has no leader is left out, and the others are listed.
 	ends, _ := s.admin.ListEndOffsets(ctx, s.Topics...)
@@ -75,10 +81,11 @@ func (s *session) lookAtLag(ctx context.Context) {
 		}
 		position := w.position.Load()
 		s.lag.WithLabelValues(place.Topic, fmt.Sprint(place.Number)).Set(float64(max(0, end.Offset-max(start.Offset, position))))
-		if position >= 0 && position == w.lastLook && (position < start.Offset || position > end.Offset) {
+		outside := position >= 0 && (position < start.Offset || position > end.Offset)
+		if outside && position == w.lastLook.position || end.LeaderEpoch != w.lastLook.epoch {
 			signal(w.doubted)
 		}
-		w.lastLook = position
+		w.lastLook = look{position, end.LeaderEpoch}
 	}
 }
 

@@ -20,7 +20,7 @@ type worker struct {
 	place    partition.ID
 	log      *zap.Logger
 	position atomic.Int64 // the owner's, for others to read
-	lastLook int64        // the position when the session last looked at the lag; its lock guards it
+	lastLook look         // the session's lock guards it
 	// resumed closes once position says where to fetch from.
 	resumed chan struct{}
 	// doubted hears that the log seems not to hold the position any more.

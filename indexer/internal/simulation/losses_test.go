@@ -92,6 +92,7 @@ func cutLogs(w *world) error {
 		}
 		g.end = min(len(w.topic), cut+w.random.IntN(8))
 	})
+	w.catchUp(g) // if no record has followed the last cut, a look at the log finds it
 	counts, held := countLines(w.engine.documents, tokens), w.topic.holds(sent)
 	for n := 1; n <= tokens; n++ {
 		if counts[n] == 0 && held[n] || counts[n] > 1 && !unsaved {
