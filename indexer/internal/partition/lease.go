@@ -14,7 +14,7 @@ import (
 func (o *Owner) lease(ctx context.Context, records []Record) (n int, err error) {
 	first := records[0].Offset
 	if first < o.position { // from a broker that knows no epochs
-		if err := o.rewind(ctx, first, false, records[len(records)-1].Offset+1); err != nil {
+		if err := o.rewind(ctx, first, false, Log{End: records[len(records)-1].Offset + 1, EpochEnd: -1}); err != nil {
 			return 0, err
 		}
 	}

@@ -26,6 +26,14 @@ func (e Epoch) after(r *Record) Epoch {
 	return Epoch{Known: true, Number: r.Epoch, From: r.Offset}
 }
 
+// cutBack gives the epoch of the record before a cut, so that a second, deeper cut is noticed too.
+func (e Epoch) cutBack(cut int64, log Log) Epoch {
+	if log.EpochEnd < 0 || cut <= log.Start {
+		return Epoch{}
+	}
+	return Epoch{Known: true, Number: log.Epoch, From: min(e.From, cut-1)}
+}
+
 // Log is what a partition's leader says of it, while the owner stands still.
 type Log struct {
 	Start, End int64
@@ -48,7 +56,7 @@ func (o *Owner) Follows(r *Record) bool {
 // count as missed, so the caller should first pass on those that it has fetched.
 func (o *Owner) CheckLog(ctx context.Context, log Log) error {
 	if cut, exact := o.cutAt(log); cut < o.position {
-		if err := o.rewind(ctx, cut, exact, log.End); err != nil {
+		if err := o.rewind(ctx, cut, exact, log); err != nil {
 			return err
 		}
 		return ErrRewound
@@ -89,17 +97,18 @@ func (o *Owner) cutAt(log Log) (cut int64, exact bool) {
 
 // rewind goes back to where Kafka has begun to use offsets again. The states stay as they are, so bytes
 // that were indexed before the cut leave no gap, and any that come again are dropped.
-func (o *Owner) rewind(ctx context.Context, cut int64, exact bool, end int64) error {
+func (o *Owner) rewind(ctx context.Context, cut int64, exact bool, log Log) error {
 	o.reportLostRecords("Kafka has cut the end off the partition, as after an unclean leader election, and it is read on from the cut. "+
 		"Keep unclean.leader.election.enable off and min.insync.replicas at 2", zap.Int64("cut_at", cut), zap.Int64("had_read_until", o.position))
 	if err := o.save(ctx, all); err != nil {
 		return err
 	}
 	// The records after the cut are new, unless they repeat what a former owner wrote and saved no state for.
+	end := log.End
 	if exact && o.position >= o.history.end() {
 		end = cut
 	}
-	o.position, o.epoch, o.history, o.writingUntil = cut, Epoch{}, o.history.within(0, end), 0
+	o.position, o.epoch, o.history, o.writingUntil = cut, o.epoch.cutBack(cut, log), o.history.within(0, end), 0
 	next := o.committed
 	next.Offset, next.Epoch, next.Since, next.Until, next.Generation = cut, o.epoch, min(next.Since, cut), cut, o.generation()
 	return o.advance(ctx, next)

@@ -120,7 +120,7 @@ func (t topic) holds(sent topic) map[int]bool {
 		}
 		for _, line := range bytes.SplitAfter(fresh, []byte("\n")) {
 			var n int
-			if _, rest, _ := strings.Cut(string(line), "#"); strings.Contains(rest, ";") {
+			if _, rest, _ := strings.Cut(string(line), "#"); strings.Contains(rest, "\n") { // one with no end may be held back
 				_, _ = fmt.Sscanf(rest, "%d;", &n)
 			}
 			held[n] = true
