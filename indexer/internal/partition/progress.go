@@ -112,6 +112,25 @@ func (o *Owner) saveProgress(ctx context.Context, c Commit) error {
 	return nil
 }
 
+// termsPerClaim is far more owners than come and go between two saves.
+const termsPerClaim = 1 << 16
+
+// nextTerm gives a term above that of every former owner. Where Kafka has lost the last one, which its
+// owner may not have saved yet, the count leaps to a round number that nobody has claimed.
+func (o *Owner) nextTerm(ctx context.Context) (uint64, error) {
+	last := max(o.inKafka.Term, o.saved.Serial>>termShift)
+	if o.inKafka.Term > 0 {
+		return last + 1, nil
+	}
+	ours := []byte(o.NewGeneration())
+	for round := last/termsPerClaim + 1; ; round++ {
+		held, err := o.Store.Claim(ctx, fmt.Sprintf("%s/term/%d", o.progressKey(), round), ours)
+		if err != nil || bytes.Equal(held, ours) {
+			return round * termsPerClaim, err
+		}
+	}
+}
+
 // beginTerm commits the owner's term before its first save. Kafka takes commits only from the present
 // owner, so terms rise from owner to owner, and the store turns away what a former one saves late.
 func (o *Owner) beginTerm(ctx context.Context, c Commit) error {

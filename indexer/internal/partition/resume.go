@@ -7,21 +7,15 @@ import (
 	"go.uber.org/zap"
 )
 
-// termsAfterLoss is how far the term leaps when Kafka's commit does not have the last one, which
-// a former owner may still be about to use.
-const termsAfterLoss = 1 << 10
-
-// Resume works out where to read on, from Kafka's commit and the progress record. It writes
-// nothing. CheckLog must come next.
+// Resume works out where to read on, from Kafka's commit and the progress record. CheckLog must come next.
 func (o *Owner) Resume(ctx context.Context) (err error) {
 	if o.saved, err = o.loadProgress(ctx); err != nil {
 		return err
 	}
 	c := o.inKafka
 	o.history, o.unread = o.saved.History, -1
-	o.term = max(c.Term, o.saved.Serial>>termShift) + 1
-	if c.Term == 0 {
-		o.term += termsAfterLoss
+	if o.term, err = o.nextTerm(ctx); err != nil {
+		return err
 	}
 	switch {
 	case c.Generation != "":
