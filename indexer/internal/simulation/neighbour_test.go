@@ -46,6 +46,15 @@ func (o *operator) step(w *world, g *group) {
 	maps.Copy(o.documents, theirs)
 }
 
+// settleRereading ends the former owners, and a member that is still reading their records again. Its
+// stale writes would rely on tombstones, which do not outlast a switch. That is a stated limit.
+func (n *neighbour) settleRereading() {
+	if g := n.group; g.member != nil && g.member.owner.Position() < g.commit().Until {
+		n.zombies, g.member = append(n.zombies, g.member), nil
+	}
+	n.quiesce()
+}
+
 // finish has it read the rest. Its documents must then be as if nobody had promoted.
 func (n *neighbour) finish() error {
 	n.group.end = len(n.topic)

@@ -218,7 +218,7 @@ func (o *operator) Exchange(_ context.Context, exchanges []output.Exchange) erro
 	}
 	o.world.quiesce()
 	if o.neighbour != nil {
-		o.neighbour.quiesce()
+		o.neighbour.settleRereading()
 	}
 	for _, e := range exchanges {
 		if o.resolve(e.Name) == e.Live() {
