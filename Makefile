@@ -6,7 +6,7 @@ BIN ?= bin
 PREFIX ?= /usr/local
 ARCHS ?= amd64 arm64
 PACKAGES := ./... ./tests/...
-GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.16.0
 
 # Every target compiles in the same way, so that each package is compiled once.
 export CGO_ENABLED ?= 0
@@ -68,7 +68,7 @@ schemas: ## Regenerate the configs' JSON Schemas
 	go run ./indexer schema >deploy/schemas/indexer.schema.json
 
 generate: schemas ## Regenerate those, and the Go code under proto/
-	cd proto && go run github.com/bufbuild/buf/cmd/buf@v1.75.0 generate
+	cd proto && go run github.com/bufbuild/buf/cmd/buf@v1.76.0 generate
 
 clean: ## Delete what the build made
 	rm -rf bin dist

@@ -2,7 +2,7 @@
 #   docker build -f deploy/Dockerfile --target edge-agent -t tailrace/edge-agent .
 #   docker build -f deploy/Dockerfile --target indexer -t tailrace/indexer .
 
-FROM --platform=$BUILDPLATFORM golang:1.26 AS build
+FROM --platform=$BUILDPLATFORM golang:1.27 AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download

@@ -2,7 +2,7 @@
 // the product's dependencies. List here what only the tests need.
 module github.com/tailrace-logs/tailrace/tests
 
-go 1.26.0
+go 1.27.0
 
 require (
 	github.com/santhosh-tekuri/jsonschema/v6 v6.0.3

@@ -20,7 +20,7 @@ jobs:
       - uses: actions/checkout@v5
         with: {persist-credentials: false, fetch-depth: 0} # the upgrade test builds the last release
       - uses: actions/setup-go@v6
-        with: {go-version: "1.26", check-latest: true}
+        with: {go-version: "1.27", check-latest: true}
       - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
 
@@ -32,5 +32,5 @@ jobs:
         # The upgrade tests build the last release from history.
         with: {persist-credentials: false, fetch-depth: 0}
       - uses: actions/setup-go@v6
-        with: {go-version: "1.26", check-latest: true}
-      - run: go run golang.org/x/vuln/cmd/govulncheck@v1.10.0 ./...
+        with: {go-version: "1.27", check-latest: true}
+      - run: go run golang.org/x/vuln/cmd/govulncheck@v1.11.0 ./...

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 // Shorthand is a struct that may be written as one scalar or list, which then
@@ -122,12 +122,15 @@ func conformScalar(node *yaml.Node, t reflect.Type) error {
 		}
 	}
 	value := reflect.New(t)
-	err := node.Decode(value.Interface())
-	// The library would round it down.
-	if whole := value.Elem().CanInt() || value.Elem().CanUint(); err == nil && whole && node.ShortTag() == "!!float" {
-		err = fmt.Errorf("%q is not a whole number", node.Value)
+	// The library would wrap the type's own message, which says more than a mismatch does.
+	if text, ok := value.Interface().(encoding.TextUnmarshaler); ok {
+		return atNode(node, text.UnmarshalText([]byte(node.Value)))
 	}
-	if _, mismatch := errors.AsType[*yaml.TypeError](err); mismatch {
+	err := node.Decode(value.Interface())
+	whole := (value.Elem().CanInt() || value.Elem().CanUint()) && t != reflect.TypeFor[time.Duration]()
+	if whole && node.ShortTag() == "!!float" {
+		err = fmt.Errorf("%q is not a whole number", node.Value)
+	} else if err != nil {
 		err = fmt.Errorf("%q is not %s", node.Value, describe(t))
 	}
 	return atNode(node, err)

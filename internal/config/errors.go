@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 // placed is an error at a line, or at a path below the place of what wraps it.
@@ -54,13 +54,18 @@ func Unknown(kind, name string, valid []string) error {
 	return fmt.Errorf("unknown %s %q; did you mean %q?", kind, name, nearest)
 }
 
-var yamlLine = regexp.MustCompile(`(?s)^yaml: (?:unmarshal errors:\s+)?(?:line (\d+): )?(.*)`)
-
 // locate prefixes each fault in err with its file and line.
 func locate(file string, node *yaml.Node, err error) error {
 	switch e := err.(type) { //nolint:errorlint // walks the tree itself
 	case nil:
 		return nil
+	case *yaml.LoadErrors:
+		return locate(file, node, e.Errors[0])
+	case *yaml.LoadError:
+		if e.Mark.Line == 0 { // a fault in the encoding has no line
+			return fmt.Errorf("%s: not valid YAML: %s", file, e.Message)
+		}
+		return fmt.Errorf("%s:%d: not valid YAML: %s", file, e.Mark.Line, e.Message)
 	case interface{ Unwrap() []error }:
 		var all []error
 		for _, one := range e.Unwrap() {
@@ -75,10 +80,6 @@ func locate(file string, node *yaml.Node, err error) error {
 			node = descend(node, step)
 		}
 		return locate(file, node, e.err)
-	}
-	if m := yamlLine.FindStringSubmatch(err.Error()); m != nil {
-		// The parser gives no line for a fault in the first, or in the encoding.
-		return fmt.Errorf("%s: not valid YAML: %s", strings.TrimSuffix(file+":"+m[1], ":"), m[2])
 	}
 	if node == nil {
 		return fmt.Errorf("%s: %w", file, err)
@@ -112,15 +113,13 @@ func invisibleFault(text []byte) error {
 	return atByte(text, found[0], errors.New("this line has a tab or a no-break space; use plain spaces"))
 }
 
-var unknownAnchor = regexp.MustCompile(`^yaml: unknown anchor '(.*)' referenced`)
-
-// strayAlias does not repeat the name as the parser does, since it may be a password that begins with *.
-func strayAlias(text []byte, name string) error {
-	err := errors.New("a value that begins with * names no anchor above it; put quotes around it if it is text")
-	if at := bytes.Index(text, []byte("*"+name)); at >= 0 {
-		return atByte(text, at, err)
+// explainSyntax adds to the parser's error the cause that a user would look for.
+func explainSyntax(text []byte, fault *yaml.LoadError) error {
+	// The parser repeats the name, which may be a password that begins with *.
+	if strings.Contains(fault.Message, "unknown anchor") {
+		return &placed{line: fault.Mark.Line, err: errors.New("a value that begins with * names no anchor above it; put quotes around it if it is text")}
 	}
-	return err
+	return errors.Join(fault, invisibleFault(text))
 }
 
 func atByte(text []byte, at int, err error) error {

@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"io"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -31,10 +31,8 @@ func Parse(name string, raw []byte, into Validator) error {
 	root, err := parse(raw)
 	if err == nil {
 		err = decode(root, into)
-	} else if m := unknownAnchor.FindStringSubmatch(err.Error()); m != nil {
-		err = strayAlias(raw, m[1])
-	} else if yamlLine.MatchString(err.Error()) {
-		err = errors.Join(err, invisibleFault(raw))
+	} else if fault, ok := errors.AsType[*yaml.LoadError](err); ok {
+		err = explainSyntax(raw, fault)
 	}
 	if err == nil {
 		err = into.Validate()

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"go.uber.org/zap"
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/condition"
 	"github.com/tailrace-logs/tailrace/indexer/internal/table"

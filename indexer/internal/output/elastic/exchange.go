@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/elastic/go-elasticsearch/v8/esapi"
+	"github.com/elastic/go-elasticsearch/v9/esapi"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/output"
 	"github.com/tailrace-logs/tailrace/internal/outage"
@@ -19,9 +19,9 @@ import (
 // an exchange has put in another's place is given by that one's name.
 func (o *Output) Names(ctx context.Context, prefixes []string, hidden bool) (names []string, err error) {
 	patterns := escapeAll(output.Patterns(prefixes))
-	request := esapi.IndicesGetRequest{Index: patterns, ExpandWildcards: "open", FilterPath: []string{"*.aliases", "*.settings.index.uuid"}}
+	request := esapi.IndicesGetRequest{Index: patterns, ExpandWildcards: []string{"open"}, FilterPath: []string{"*.aliases", "*.settings.index.uuid"}}
 	if hidden {
-		request.ExpandWildcards = "open,hidden"
+		request.ExpandWildcards = []string{"open", "hidden"}
 	}
 	var found map[string]index
 	if err := o.patiently(ctx, func() *fault { return o.cluster.ask(ctx, request, &found) }); err != nil {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/elastic/go-elasticsearch/v8/esapi"
+	"github.com/elastic/go-elasticsearch/v9/esapi"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/output"
 )
@@ -46,7 +46,7 @@ func (o *Output) releaseNames(ctx context.Context) *fault {
 		if _, f := o.readIndex(ctx, name); !f.is("index_not_found_exception") {
 			continue
 		}
-		if f := o.cluster.ask(ctx, esapi.IndicesDeleteIndexTemplateRequest{Name: escape(template)}, nil); f != nil {
+		if f := o.cluster.ask(ctx, esapi.IndicesDeleteIndexTemplateRequest{Name: []string{escape(template)}}, nil); f != nil {
 			return f
 		}
 	}

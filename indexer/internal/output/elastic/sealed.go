@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/elastic/go-elasticsearch/v8/esapi"
+	"github.com/elastic/go-elasticsearch/v9/esapi"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/output"
 )
@@ -74,7 +74,7 @@ func (in *index) shut() bool {
 // listIndices gives the indices that match the patterns, without their mappings, by their names and their aliases.
 func (o *Output) listIndices(ctx context.Context, patterns []string) (map[string]*index, *fault) {
 	var found map[string]*index
-	request := esapi.IndicesGetRequest{Index: escapeAll(patterns), ExpandWildcards: "open,closed", IgnoreUnavailable: new(true),
+	request := esapi.IndicesGetRequest{Index: escapeAll(patterns), ExpandWildcards: []string{"open", "closed"}, IgnoreUnavailable: new(true),
 		FilterPath: []string{"*.aliases", "*.settings", "*.data_stream"}}
 	if f := o.cluster.ask(ctx, request, &found); f != nil {
 		return nil, f.about("The list of indices")

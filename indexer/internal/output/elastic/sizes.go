@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/elastic/go-elasticsearch/v8/esapi"
+	"github.com/elastic/go-elasticsearch/v9/esapi"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/output"
 )
@@ -31,7 +31,7 @@ func (o *Output) Sizes(ctx context.Context, prefixes []string) (sizes []Size, er
 		}
 	}
 	request := esapi.IndicesStatsRequest{
-		Index: escapeAll(output.Patterns(prefixes)), Metric: []string{"docs", "store"}, ExpandWildcards: "open",
+		Index: escapeAll(output.Patterns(prefixes)), Metric: []string{"docs", "store"}, ExpandWildcards: []string{"open"},
 		FilterPath: []string{"indices.*.primaries.docs.count", "indices.*.total.store.size_in_bytes"},
 	}
 	if f := o.cluster.ask(ctx, request, &stats); f != nil {
