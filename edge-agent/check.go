@@ -10,11 +10,11 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/follow"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
-	"github.com/tailrace-logs/tailrace/edge-agent/internal/tail"
 	"github.com/tailrace-logs/tailrace/internal/checkup"
-	"github.com/tailrace-logs/tailrace/internal/heartbeat"
-	"github.com/tailrace-logs/tailrace/internal/kafka"
+	"github.com/tailrace-logs/tailrace/internal/format/heartbeat"
+	"github.com/tailrace-logs/tailrace/internal/kafkaclient"
 )
 
 type checkCommand struct {
@@ -45,7 +45,7 @@ func (c *checkCommand) Run(ctx context.Context) error {
 // printMatches counts the files and folders that cannot be read.
 func printMatches(config settings.Config) (failing int, err error) {
 	config.StateDir = "" // what matches does not depend on the state, which may be another user's
-	err = withState(&config, true, func(tailer *tail.Tailer) error {
+	err = withState(&config, true, func(tailer *follow.Tailer) error {
 		files := map[string]int{}
 		for _, entry := range tailer.Status().Entries {
 			if entry.Stream == "" {
@@ -63,10 +63,10 @@ func printMatches(config settings.Config) (failing int, err error) {
 	return failing, err
 }
 
-func needsOf(config *settings.Config) kafka.Needs {
-	needs := kafka.Needs{Fleet: &kafka.Needs{}}
+func needsOf(config *settings.Config) kafkaclient.Needs {
+	needs := kafkaclient.Needs{Fleet: &kafkaclient.Needs{}}
 	for _, topic := range config.Topics() {
-		needs.Write = append(needs.Write, kafka.ChunkTopic(topic))
+		needs.Write = append(needs.Write, kafkaclient.ChunkTopic(topic))
 		needs.Fleet.Write = append(needs.Fleet.Write, heartbeat.Topic(topic))
 	}
 	needs.Skew = func(ctx context.Context, client *kgo.Client) (time.Duration, error) {

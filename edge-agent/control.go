@@ -11,10 +11,10 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"go.uber.org/zap"
 
-	"github.com/tailrace-logs/tailrace/edge-agent/internal/control"
-	"github.com/tailrace-logs/tailrace/edge-agent/internal/fileid"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/admin"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/follow"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/identity"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
-	"github.com/tailrace-logs/tailrace/edge-agent/internal/tail"
 	"github.com/tailrace-logs/tailrace/internal/config"
 )
 
@@ -25,7 +25,7 @@ type target struct {
 }
 
 // ask has the running agent carry out a request, or else does so on its state.
-func (t target) ask(request control.Request) (reply control.Reply, err error) {
+func (t target) ask(request admin.Request) (reply admin.Reply, err error) {
 	var config *settings.Config
 	if t.Config != "" {
 		if config, err = settings.Load(t.Config); err != nil {
@@ -35,14 +35,14 @@ func (t target) ask(request control.Request) (reply control.Reply, err error) {
 	} else if t.StateDir == "" {
 		t.StateDir = settings.DefaultStateDir()
 	}
-	if reply, err = control.Call(t.StateDir, request); errors.Is(err, control.ErrNotRunning) {
+	if reply, err = admin.Call(t.StateDir, request); errors.Is(err, admin.ErrNotRunning) {
 		if config == nil {
-			if config, err = tail.LastConfig(t.StateDir); err != nil {
+			if config, err = follow.LastConfig(t.StateDir); err != nil {
 				return reply, err
 			}
 		}
 		lookOnly := request.Command == "status" || (request.Command == "rewind" && !request.Apply)
-		err = withState(config, lookOnly, func(tailer *tail.Tailer) error {
+		err = withState(config, lookOnly, func(tailer *follow.Tailer) error {
 			reply = request.Execute(tailer)
 			return nil
 		})
@@ -53,11 +53,11 @@ func (t target) ask(request control.Request) (reply control.Reply, err error) {
 	return reply, err
 }
 
-func withState(config *settings.Config, lookOnly bool, use func(*tail.Tailer) error) error {
-	if owner := fileid.Owner(config.StateDir); !lookOnly && os.Geteuid() == 0 && owner > 0 {
+func withState(config *settings.Config, lookOnly bool, use func(*follow.Tailer) error) error {
+	if owner := identity.Owner(config.StateDir); !lookOnly && os.Geteuid() == 0 && owner > 0 {
 		return fmt.Errorf("%s belongs to user %d, who could not read a state that root writes; run this as that user", config.StateDir, owner)
 	}
-	tailer, err := tail.Open(config, tail.Options{Log: zap.NewNop(), LookOnly: lookOnly}, time.Now())
+	tailer, err := follow.Open(config, follow.Options{Log: zap.NewNop(), LookOnly: lookOnly}, time.Now())
 	if err != nil {
 		return err
 	}
@@ -72,7 +72,7 @@ type pauseCommand struct {
 func (c *pauseCommand) Run() error { return c.switchTo("pause", "Paused") }
 
 func (c *pauseCommand) switchTo(command, done string) error {
-	if _, err := c.ask(control.Request{Command: command, Source: c.Source}); err != nil {
+	if _, err := c.ask(admin.Request{Command: command, Source: c.Source}); err != nil {
 		return err
 	}
 	if c.Source == "" {
@@ -94,7 +94,7 @@ type rewindCommand struct {
 }
 
 func (c *rewindCommand) Run() error {
-	request := control.Request{Command: "rewind", Globs: c.Globs}
+	request := admin.Request{Command: "rewind", Globs: c.Globs}
 	if err := request.Globs.Resolve(); err != nil {
 		return err
 	}

@@ -5,9 +5,9 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/tailrace-logs/tailrace/edge-agent/internal/filebeat"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/admin"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/follow"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
-	"github.com/tailrace-logs/tailrace/edge-agent/internal/tail"
 	"github.com/tailrace-logs/tailrace/internal/cli"
 	"github.com/tailrace-logs/tailrace/internal/config"
 )
@@ -22,11 +22,11 @@ func (c *importCommand) Run() error {
 	if err != nil {
 		return err
 	}
-	positions, err := filebeat.Read(c.Dir)
+	positions, err := admin.ReadFilebeatRegistry(c.Dir)
 	if err != nil {
 		return err
 	}
-	return withState(agent, false, func(tailer *tail.Tailer) error {
+	return withState(agent, false, func(tailer *follow.Tailer) error {
 		skipped, unused, err := tailer.Import(positions)
 		if err != nil {
 			return err

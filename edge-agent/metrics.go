@@ -7,7 +7,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 
-	"github.com/tailrace-logs/tailrace/edge-agent/internal/tail"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/follow"
 	"github.com/tailrace-logs/tailrace/internal/endpoint"
 	"github.com/tailrace-logs/tailrace/internal/outage"
 )
@@ -25,7 +25,7 @@ func (a *agent) serveMetrics(outages *outage.Tracker) (stop func(), err error) {
 
 // collector asks the tailer at each scrape, so shipping pays nothing for metrics.
 type collector struct {
-	tailer  *tail.Tailer
+	tailer  *follow.Tailer
 	outages *outage.Tracker
 }
 
@@ -34,7 +34,7 @@ func (collector) Describe(chan<- *prometheus.Desc) {}
 func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
-	var totals tail.Totals
+	var totals follow.Totals
 	if c.tailer.Do(ctx, func() { totals = c.tailer.Totals() }) != nil {
 		return
 	}

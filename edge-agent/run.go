@@ -12,14 +12,12 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/tailrace-logs/tailrace/edge-agent/internal/beat"
-	"github.com/tailrace-logs/tailrace/edge-agent/internal/control"
-	"github.com/tailrace-logs/tailrace/edge-agent/internal/fileid"
-	"github.com/tailrace-logs/tailrace/edge-agent/internal/frugal"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/admin"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/discover"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/follow"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/identity"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/ship"
-	"github.com/tailrace-logs/tailrace/edge-agent/internal/tail"
-	"github.com/tailrace-logs/tailrace/edge-agent/internal/watch"
 	"github.com/tailrace-logs/tailrace/internal/cli"
 	"github.com/tailrace-logs/tailrace/internal/outage"
 )
@@ -56,26 +54,26 @@ func (c *runCommand) load() (*settings.Config, error) {
 type agent struct {
 	*runCommand
 	log     *zap.Logger
-	tailer  *tail.Tailer
+	tailer  *follow.Tailer
 	config  *settings.Config
 	hangups chan os.Signal
 }
 
 func (c *runCommand) Run(ctx context.Context, log *zap.Logger) (err error) {
-	frugal.Tune()
+	tuneRuntime()
 	a := &agent{runCommand: c, log: log, hangups: make(chan os.Signal, 1)}
 	signal.Notify(a.hangups, syscall.SIGHUP)
 	if a.config, err = c.load(); err != nil {
 		return err
 	}
-	options := tail.Options{Log: log, Own: ownLogs()}
+	options := follow.Options{Log: log, Own: ownLogs()}
 	if !c.Once && a.config.Notifications {
-		if options.Watcher, err = watch.New(); err != nil {
+		if options.Watcher, err = discover.NewWatcher(); err != nil {
 			log.Warn("changes are found by polling, which is slower; raise fs.inotify.max_user_instances", zap.Error(err))
 		}
 		defer options.Watcher.Close()
 	}
-	if a.tailer, err = tail.Open(a.config, options, time.Now()); err != nil {
+	if a.tailer, err = follow.Open(a.config, options, time.Now()); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, a.tailer.Close()) }()
@@ -90,9 +88,9 @@ func (c *runCommand) Run(ctx context.Context, log *zap.Logger) (err error) {
 	}
 }
 
-func ownLogs() (files []fileid.ID) {
+func ownLogs() (files []identity.ID) {
 	for _, output := range []*os.File{os.Stdout, os.Stderr} {
-		if info, err := fileid.Of(output); err == nil {
+		if info, err := identity.Of(output); err == nil {
 			files = append(files, info.ID)
 		}
 	}
@@ -107,7 +105,7 @@ func (a *agent) session(ctx context.Context) (next *settings.Config, err error) 
 		return nil, err
 	}
 	defer producer.Close()
-	if stop, err := control.Serve(a.config.StateDir, a.answer(outages)); err == nil {
+	if stop, err := admin.Serve(a.config.StateDir, a.answer(outages)); err == nil {
 		defer stop()
 	} else {
 		a.log.Warn("there is no control socket, so status, pause, resume and rewind need the agent stopped", zap.Error(err))
@@ -120,7 +118,7 @@ func (a *agent) session(ctx context.Context) (next *settings.Config, err error) 
 		return nil, err
 	}
 	defer stop()
-	hearts, err := beat.Start(a.config, a.tailer, outages, a.log)
+	hearts, err := admin.StartHeartbeats(a.config, a.tailer, outages, a.log)
 	if err != nil {
 		return nil, err
 	}
@@ -184,8 +182,8 @@ func (a *agent) awaitReload(ctx context.Context) *settings.Config {
 	}
 }
 
-func (a *agent) answer(outages *outage.Tracker) func(context.Context, control.Request) control.Reply {
-	return func(ctx context.Context, request control.Request) (reply control.Reply) {
+func (a *agent) answer(outages *outage.Tracker) func(context.Context, admin.Request) admin.Reply {
+	return func(ctx context.Context, request admin.Request) (reply admin.Reply) {
 		if a.tailer.Do(ctx, func() { reply = request.Execute(a.tailer) }) != nil {
 			reply.Error = "the agent is stopping or reloading; try again"
 		}

@@ -13,8 +13,8 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/tailrace-logs/tailrace/edge-agent/internal/control"
-	"github.com/tailrace-logs/tailrace/edge-agent/internal/tail"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/admin"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/follow"
 	"github.com/tailrace-logs/tailrace/internal/cli"
 	"github.com/tailrace-logs/tailrace/internal/config"
 )
@@ -25,7 +25,7 @@ type statusCommand struct {
 }
 
 func (c *statusCommand) Run() error {
-	reply, err := c.ask(control.Request{Command: "status"})
+	reply, err := c.ask(admin.Request{Command: "status"})
 	if err != nil {
 		return err
 	}
@@ -42,7 +42,7 @@ func (c *statusCommand) Run() error {
 	return cmp.Or(table.Flush(), out.Flush())
 }
 
-func printSummary(out io.Writer, status *control.Status) {
+func printSummary(out io.Writer, status *admin.Status) {
 	fmt.Fprintf(out, "The agent is %s. %s, %s behind, %s in the spool, %s lost.\n", map[bool]string{true: "running", false: "stopped"}[status.Running],
 		english.Plural(status.Files, "file", ""), config.Size(status.BehindBytes), config.Size(status.SpoolBytes), config.Size(status.LostBytes))
 	if status.AnyPaused() {
@@ -58,7 +58,7 @@ func printSummary(out io.Writer, status *control.Status) {
 	}
 }
 
-func describe(entry tail.Entry) string {
+func describe(entry follow.Entry) string {
 	text := cli.Printable(entry.Path)
 	if entry.Location != "" {
 		text += " -> " + cli.Printable(entry.Location)

@@ -8,20 +8,20 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/cat"
+	"github.com/tailrace-logs/tailrace/indexer/internal/inspect"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
-	"github.com/tailrace-logs/tailrace/indexer/internal/selection"
 	"github.com/tailrace-logs/tailrace/indexer/internal/settings"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source"
 )
 
 type catCommand struct {
 	Config  string   `short:"c" placeholder:"FILE" help:"The config file. Without one, each line is an event and nothing is redacted."`
 	Brokers []string `placeholder:"HOST:PORT" help:"The brokers, in place of the config's."`
 	Topic   []string `placeholder:"NAME" help:"The topics, in place of the config's. Default: tailrace."`
-	selection.Flags
-	Format  cat.Format    `default:"text" enum:"text,raw,json" help:"text has the host and path before each line, raw has not, and json is one document a line."`
-	Follow  bool          `short:"f" help:"Go on printing what arrives. Without --from, begin now."`
-	Timeout time.Duration `default:"30s" help:"Fail when Kafka has been away for this long. With --follow, only at the start."`
+	source.SelectionFlags
+	Format  inspect.Format `default:"text" enum:"text,raw,json" help:"text has the host and path before each line, raw has not, and json is one document a line."`
+	Follow  bool           `short:"f" help:"Go on printing what arrives. Without --from, begin now."`
+	Timeout time.Duration  `default:"30s" help:"Fail when Kafka has been away for this long. With --follow, only at the start."`
 }
 
 func (c *catCommand) Run(signalled context.Context, log *zap.Logger) error {
@@ -46,7 +46,7 @@ func (c *catCommand) Run(signalled context.Context, log *zap.Logger) error {
 	if c.Follow {
 		ctx, records.Ends = signalled, nil
 	}
-	if err = cat.Print(ctx, os.Stdout, s.reader(&chosen, records), c.Format); c.Follow && signalled.Err() != nil {
+	if err = inspect.Cat(ctx, os.Stdout, s.reader(&chosen, records), c.Format); c.Follow && signalled.Err() != nil {
 		return nil
 	}
 	return err
@@ -76,10 +76,10 @@ func (c *catCommand) open(log *zap.Logger) (*servers, error) {
 	return withKafka(loaded, log)
 }
 
-func (c *catCommand) records(ctx context.Context, chosen *selection.Selection, s *servers) (selection.Records, error) {
+func (c *catCommand) records(ctx context.Context, chosen *source.Selection, s *servers) (source.Range, error) {
 	records, err := s.locate(ctx, chosen)
 	if c.Follow && c.From == "" {
-		records = selection.Records{From: records.Ends}
+		records = source.Range{From: records.Ends}
 	}
 	return records, err
 }

@@ -11,16 +11,16 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"go.uber.org/zap"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/cases"
 	"github.com/tailrace-logs/tailrace/indexer/internal/deadletter"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/elastic"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/state"
 	"github.com/tailrace-logs/tailrace/indexer/internal/fleet"
-	"github.com/tailrace-logs/tailrace/indexer/internal/output/elastic"
+	"github.com/tailrace-logs/tailrace/indexer/internal/inspect/preview"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
-	"github.com/tailrace-logs/tailrace/indexer/internal/rules"
 	"github.com/tailrace-logs/tailrace/indexer/internal/settings"
 	"github.com/tailrace-logs/tailrace/internal/checkup"
-	"github.com/tailrace-logs/tailrace/internal/heartbeat"
-	"github.com/tailrace-logs/tailrace/internal/kafka"
+	"github.com/tailrace-logs/tailrace/internal/format/heartbeat"
+	"github.com/tailrace-logs/tailrace/internal/kafkaclient"
 	"github.com/tailrace-logs/tailrace/internal/outage"
 )
 
@@ -38,12 +38,12 @@ func (c *checkCommand) Run(ctx context.Context, log *zap.Logger) error {
 	} else if c.Update {
 		return errors.New("--update needs --cases")
 	}
-	s, err := settings.Load(c.Config, purpose, pipeline.Options{Log: log, Admission: rules.NewRehearsal()})
+	s, err := settings.Load(c.Config, purpose, pipeline.Options{Log: log, Admission: state.NewRehearsal()})
 	if err != nil {
 		return err
 	}
 	if c.Cases != "" {
-		return cases.Suite{Dir: c.Cases, Rules: s.Rules, Update: c.Update}.Run(ctx, os.Stdout)
+		return preview.Suite{Dir: c.Cases, Rules: s.Rules, Update: c.Update}.Run(ctx, os.Stdout)
 	}
 	fmt.Printf("%s is valid; its rules are %s\n", c.Config, s.Rules.Schema().Rules)
 	if c.Connect {
@@ -56,9 +56,9 @@ func (c *checkCommand) Run(ctx context.Context, log *zap.Logger) error {
 func probe(ctx context.Context, s *settings.Settings) error {
 	report := &checkup.Report{Out: os.Stdout}
 	letters := deadletter.Layout(s.Kafka.DeadLetterTopic)
-	needs := kafka.Needs{Group: s.Kafka.Group, Write: []kafka.Topic{letters}, Fleet: &kafka.Needs{Read: []kafka.Topic{letters}}}
+	needs := kafkaclient.Needs{Group: s.Kafka.Group, Write: []kafkaclient.Topic{letters}, Fleet: &kafkaclient.Needs{Read: []kafkaclient.Topic{letters}}}
 	for _, name := range s.Kafka.Topics {
-		needs.Read = append(needs.Read, kafka.ChunkTopic(name))
+		needs.Read = append(needs.Read, kafkaclient.ChunkTopic(name))
 		needs.Fleet.Read = append(needs.Fleet.Read, heartbeat.Topic(name))
 	}
 	needs.Skew = func(ctx context.Context, client *kgo.Client) (time.Duration, error) {

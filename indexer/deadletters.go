@@ -9,8 +9,8 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"go.uber.org/zap"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/letters"
-	"github.com/tailrace-logs/tailrace/indexer/internal/rules"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deadletter"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/state"
 )
 
 type deadLettersCommand struct {
@@ -22,12 +22,12 @@ type deadLettersCommand struct {
 
 type letterFlags struct {
 	timeoutFlags
-	letters.Choice
+	deadletter.Choice
 }
 
-func (f *letterFlags) with(ctx context.Context, log *zap.Logger, do func(context.Context, *servers, *letters.Box) error) error {
+func (f *letterFlags) with(ctx context.Context, log *zap.Logger, do func(context.Context, *servers, *deadletter.Queue) error) error {
 	return f.withServers(ctx, log, func(ctx context.Context, s *servers) error {
-		box, err := letters.Open(ctx, &s.Kafka.Connection, s.outages, s.kafka.Admin, s.Kafka.DeadLetterTopic, f.Choice)
+		box, err := deadletter.OpenQueue(ctx, &s.Kafka.Connection, s.outages, s.kafka.Admin, s.Kafka.DeadLetterTopic, f.Choice)
 		if err != nil {
 			return err
 		}
@@ -38,13 +38,13 @@ func (f *letterFlags) with(ctx context.Context, log *zap.Logger, do func(context
 type listLettersCommand struct{ letterFlags }
 
 func (c *listLettersCommand) Run(ctx context.Context, log *zap.Logger) error {
-	return c.with(ctx, log, func(ctx context.Context, _ *servers, box *letters.Box) error { return box.List(ctx, os.Stdout) })
+	return c.with(ctx, log, func(ctx context.Context, _ *servers, box *deadletter.Queue) error { return box.List(ctx, os.Stdout) })
 }
 
 type showLettersCommand struct{ letterFlags }
 
 func (c *showLettersCommand) Run(ctx context.Context, log *zap.Logger) error {
-	return c.with(ctx, log, func(ctx context.Context, s *servers, box *letters.Box) error {
+	return c.with(ctx, log, func(ctx context.Context, s *servers, box *deadletter.Queue) error {
 		s.claimNothing()
 		return box.Show(ctx, os.Stdout, s.Rules)
 	})
@@ -53,16 +53,16 @@ func (c *showLettersCommand) Run(ctx context.Context, log *zap.Logger) error {
 type retryLettersCommand struct{ letterFlags }
 
 func (c *retryLettersCommand) Run(ctx context.Context, log *zap.Logger) error {
-	return c.with(ctx, log, func(ctx context.Context, s *servers, box *letters.Box) (err error) {
-		target := letters.Target{Rules: s.Rules}
+	return c.with(ctx, log, func(ctx context.Context, s *servers, box *deadletter.Queue) (err error) {
+		target := deadletter.Target{Rules: s.Rules}
 		if target.Engine, err = s.engine(); err != nil {
 			return err
 		}
-		if target.Prefixes, err = rules.LivePrefixes(ctx, s.output, s.Kafka.Group, s.Rules); err != nil {
+		if target.Prefixes, err = state.LivePrefixes(ctx, s.output, s.Kafka.Group, s.Rules); err != nil {
 			return err
 		}
 		// Later commands must look for documents wherever this one puts them.
-		if err = rules.NotePrefixes(ctx, s.output, s.Kafka.Group, s.Rules); err != nil {
+		if err = state.NotePrefixes(ctx, s.output, s.Kafka.Group, s.Rules); err != nil {
 			return err
 		}
 		if target.Topic, err = s.openDeadLetters(); err != nil {
@@ -79,7 +79,7 @@ func (c *discardLettersCommand) Run(ctx context.Context, log *zap.Logger) error 
 	if len(c.IDs) == 0 && c.Reason == "" {
 		return errors.New("say which letters to discard, by their ids or with --reason")
 	}
-	return c.with(ctx, log, func(ctx context.Context, s *servers, box *letters.Box) error {
+	return c.with(ctx, log, func(ctx context.Context, s *servers, box *deadletter.Queue) error {
 		topic, err := s.openDeadLetters()
 		if err != nil {
 			return err

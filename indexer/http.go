@@ -4,8 +4,8 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/fleetpage"
-	"github.com/tailrace-logs/tailrace/indexer/internal/output/elastic"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/elastic"
+	"github.com/tailrace-logs/tailrace/indexer/internal/fleet"
 	"github.com/tailrace-logs/tailrace/indexer/internal/settings"
 	"github.com/tailrace-logs/tailrace/internal/endpoint"
 )
@@ -20,12 +20,12 @@ func (s *servers) serveHTTP(withFleet bool) (stop func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	storage := &fleetpage.Storage{DeadLetterTopic: s.Kafka.DeadLetterTopic}
+	storage := &fleet.Storage{DeadLetterTopic: s.Kafka.DeadLetterTopic}
 	if engine, err := s.engine(); err == nil {
 		storage.Indices = func(ctx context.Context) ([]elastic.Size, error) { return engine.Sizes(ctx, s.Rules.Schema().Prefixes) }
 	}
 	s.registry.MustRegister(hosts)
-	stopServing, serving, err := s.listen(fleetpage.New(hosts, storage))
+	stopServing, serving, err := s.listen(fleet.NewPage(hosts, storage))
 	if !serving {
 		hosts.Close()
 		return stopServing, err

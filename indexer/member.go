@@ -3,24 +3,24 @@ package main
 import (
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/consume"
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver"
-	"github.com/tailrace-logs/tailrace/indexer/internal/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source/kafka"
 )
 
 // work is what sets one kind of group member apart from another.
 type work struct {
-	consume.Options
+	kafka.MemberOptions
 	partition.Shared
-	output      output.Output
+	output      output.Sink
 	prefix      string
 	deadLetters deliver.DeadLetters
 	registry    prometheus.Registerer
 }
 
 // newMember gives half of the memory to stream states, and a quarter each to fetched records and to documents.
-func (s *servers) newMember(w *work) *consume.Member {
+func (s *servers) newMember(w *work) *kafka.Member {
 	memory := int64(s.Limits.Memory)
 	w.Store, w.Seal, w.Cache = s.output, s.seal, &partition.CacheBudget{Limit: memory / 2}
 	w.Connection, w.Topics, w.FetchBytes = &s.Kafka.Connection, s.Kafka.Topics, memory/4
@@ -30,5 +30,5 @@ func (s *servers) newMember(w *work) *consume.Member {
 	}
 	pool := deliver.NewPool(w.output, w.deadLetters, memory/4, w.registry)
 	pool.Prefix = w.prefix
-	return consume.NewMember(w.Options, &w.Shared, pool, s.log, s.outages, w.registry)
+	return kafka.NewMember(w.MemberOptions, &w.Shared, pool, s.log, s.outages, w.registry)
 }

@@ -13,12 +13,11 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/term"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/state"
+	"github.com/tailrace-logs/tailrace/indexer/internal/inspect/preview"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
-	"github.com/tailrace-logs/tailrace/indexer/internal/preview"
-	"github.com/tailrace-logs/tailrace/indexer/internal/render"
-	"github.com/tailrace-logs/tailrace/indexer/internal/rules"
 	"github.com/tailrace-logs/tailrace/indexer/internal/settings"
-	"github.com/tailrace-logs/tailrace/internal/zone"
+	"github.com/tailrace-logs/tailrace/internal/format/zone"
 )
 
 type previewCommand struct {
@@ -31,7 +30,7 @@ type previewCommand struct {
 }
 
 func (c *previewCommand) Run(ctx context.Context, log *zap.Logger) error {
-	s, err := settings.Load(c.Config, settings.ForRules, pipeline.Options{Log: log, Admission: rules.NewRehearsal()})
+	s, err := settings.Load(c.Config, settings.ForRules, pipeline.Options{Log: log, Admission: state.NewRehearsal()})
 	if err = errors.Join(err, c.completeOrigin()); err != nil {
 		return err
 	}
@@ -51,7 +50,7 @@ func (c *previewCommand) Run(ctx context.Context, log *zap.Logger) error {
 		return c.printLines(ctx, file, in, report)
 	}
 	report.Rows = c.Rows
-	if err := file.Read(ctx, in, func(r *render.Renderer) error { report.Add(r); return nil }); err != nil {
+	if err := file.Read(ctx, in, func(r *pipeline.Renderer) error { report.Add(r); return nil }); err != nil {
 		return err
 	}
 	return report.Print(os.Stdout)
@@ -60,7 +59,7 @@ func (c *previewCommand) Run(ctx context.Context, log *zap.Logger) error {
 func (c *previewCommand) printLines(ctx context.Context, file preview.File, in io.Reader, report *preview.Report) error {
 	out := bufio.NewWriterSize(os.Stdout, 256<<10)
 	var line []byte
-	err := file.Read(ctx, in, func(r *render.Renderer) error {
+	err := file.Read(ctx, in, func(r *pipeline.Renderer) error {
 		if line = preview.AppendLine(line[:0], r); c.Explain {
 			report.Add(r)
 		}

@@ -11,12 +11,11 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"go.uber.org/zap"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/offsets"
-	"github.com/tailrace-logs/tailrace/indexer/internal/output"
-	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
-	"github.com/tailrace-logs/tailrace/indexer/internal/promote"
-	"github.com/tailrace-logs/tailrace/indexer/internal/replay"
-	"github.com/tailrace-logs/tailrace/indexer/internal/selection"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/state"
+	"github.com/tailrace-logs/tailrace/indexer/internal/reindex/promote"
+	"github.com/tailrace-logs/tailrace/indexer/internal/reindex/replay"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source/kafka"
 	"github.com/tailrace-logs/tailrace/internal/outage"
 )
 
@@ -113,8 +112,8 @@ func (c *promoteCommand) plan(ctx context.Context, s *replayer, p *promote.Promo
 		return err
 	case closed != nil:
 		return errors.New("the old data was deleted with --delete-old; replay with the rules that you want, and promote that")
-	case time.Since(r.Began) > output.Expiry-24*time.Hour:
-		return fmt.Errorf("the indices %s* are from %s, and the states that go with them last 30 days; replay with the rules that you want, and promote that", r.Prefix, selection.Format(r.Began))
+	case time.Since(r.Began) > state.Expiry-24*time.Hour:
+		return fmt.Errorf("the indices %s* are from %s, and the states that go with them last 30 days; replay with the rules that you want, and promote that", r.Prefix, source.FormatTime(r.Began))
 	case !r.WayBack && r.Rules != s.Rules.Schema().Rules:
 		return fmt.Errorf("the replay ran under the rules %s and the config has %s; use the replay's config", r.Rules, s.Rules.Schema().Rules)
 	}
@@ -130,7 +129,7 @@ func (c *promoteCommand) plan(ctx context.Context, s *replayer, p *promote.Promo
 	}
 	say("Plan:\n  1. Bring %s* up to the live indexers, under the rules %s. It has %s so far.", r.Prefix, s.Rules.Schema().Rules, english.Plural(files, "file", ""))
 	if to := r.Selection.To; !to.IsZero() {
-		say("     It ended at %s, so it is read again and goes on to the present, from then without --encoding and --timezone.", selection.Format(to))
+		say("     It ended at %s, so it is read again and goes on to the present, from then without --encoding and --timezone.", source.FormatTime(to))
 	}
 	say("  2. Copy in every other document of these indices:")
 	for _, name := range names {
@@ -157,7 +156,7 @@ func (s *replayer) checkOwnIndices(ctx context.Context, r *replay.Replay) error 
 // outside implements promote.Outside.
 type outside struct{ *replayer }
 
-func (o outside) Group(ctx context.Context, name string) (g offsets.Group, err error) {
+func (o outside) Group(ctx context.Context, name string) (g kafka.Group, err error) {
 	err = o.outages.Retry(ctx, "Kafka consumer group "+name, func() error {
 		g, err = o.kafka.Group(ctx, name)
 		return err
@@ -165,7 +164,7 @@ func (o outside) Group(ctx context.Context, name string) (g offsets.Group, err e
 	return g, err
 }
 
-func (o outside) Extend(ctx context.Context, r *replay.Replay, ends partition.Offsets, knownOnly bool) error {
+func (o outside) Extend(ctx context.Context, r *replay.Replay, ends source.Offsets, knownOnly bool) error {
 	_, err := o.run(ctx, &replay.Scope{Replay: r, KnownOnly: knownOnly, PastTo: true}, ends)
 	return err
 }

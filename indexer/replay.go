@@ -15,17 +15,17 @@ import (
 	"github.com/dustin/go-humanize"
 	"go.uber.org/zap"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/dryrun"
-	"github.com/tailrace-logs/tailrace/indexer/internal/output/elastic"
-	"github.com/tailrace-logs/tailrace/indexer/internal/replay"
-	"github.com/tailrace-logs/tailrace/indexer/internal/selection"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/elastic"
+	"github.com/tailrace-logs/tailrace/indexer/internal/inspect"
+	"github.com/tailrace-logs/tailrace/indexer/internal/reindex/replay"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source"
 )
 
 type replayCommand struct {
 	configFlag
 	Prefix  string `xor:"target" required:"" placeholder:"P" help:"Write to indices named P and then the usual name."`
 	InPlace bool   `xor:"target" required:"" help:"Refill the live indices, under the rules that wrote them."`
-	selection.Flags
+	source.SelectionFlags
 	replayFlags
 	DryRun  bool `xor:"mode" help:"Show what would be read and written, with sample documents."`
 	Discard bool `xor:"mode" help:"Delete the replay with this prefix, and its indices."`
@@ -60,7 +60,7 @@ func (c *replayCommand) Run(ctx context.Context, log *zap.Logger) error {
 
 // name tells replays apart: by their prefix, or in place by all that they were asked.
 func (c *replayCommand) name(s *replayer) string {
-	flags, _ := json.Marshal(c.Flags) // plain fields cannot fail
+	flags, _ := json.Marshal(c.SelectionFlags) // plain fields cannot fail
 	return cmp.Or(c.Prefix, "in place "+s.Rules.Schema().Rules+string(flags))
 }
 
@@ -86,7 +86,7 @@ func (c *replayCommand) replay(ctx context.Context, s *replayer, r *replay.Repla
 		}
 	}
 	if c.DryRun {
-		return dryrun.Report(ctx, os.Stdout, s.reader(&r.Selection, records), r.Prefix)
+		return inspect.DryRun(ctx, os.Stdout, s.reader(&r.Selection, records), r.Prefix)
 	}
 	if shortfall := records.Shortfall(); fresh && shortfall != "" {
 		say("%s", shortfall)
@@ -111,7 +111,7 @@ func (c *replayCommand) replay(ctx context.Context, s *replayer, r *replay.Repla
 		return s.close(ctx, r)
 	}
 	say("The documents are in %s*.", strings.Join(r.Prefixed(s.Rules.Schema().Prefixes), "*, "))
-	if _, is := s.output.(*elastic.Output); is {
+	if _, is := s.output.(*elastic.Engine); is {
 		say("Check them with `indexer verify --prefix %[1]s`, and switch over with `indexer promote --prefix %[1]s`.", r.Prefix)
 	}
 	return nil
@@ -119,7 +119,7 @@ func (c *replayCommand) replay(ctx context.Context, s *replayer, r *replay.Repla
 
 // join gives the replay that was begun first under this name, if this command asks for the same.
 func (c *replayCommand) join(ctx context.Context, s *replayer, r *replay.Replay, fresh bool) (*replay.Replay, error) {
-	if engine, is := s.output.(*elastic.Output); is && fresh && !c.InPlace {
+	if engine, is := s.output.(*elastic.Engine); is && fresh && !c.InPlace {
 		if err := s.ledger.CheckUnshared(ctx, engine, r, s.live); err != nil {
 			return nil, err
 		}
@@ -139,17 +139,17 @@ func (c *replayCommand) join(ctx context.Context, s *replayer, r *replay.Replay,
 	if _, steps, err := s.ledger.WayBack(ctx, first); err != nil || steps > 0 {
 		return nil, cmp.Or(err, fmt.Errorf("the replay %s has been promoted; choose another prefix", c.Prefix))
 	}
-	if first.Rules != s.Rules.Schema().Rules || !reflect.DeepEqual(first.Selection.Flags, c.Flags) {
+	if first.Rules != s.Rules.Schema().Rules || !reflect.DeepEqual(first.Selection.Flags, c.SelectionFlags) {
 		flags, _ := json.Marshal(first.Selection.Flags)
 		return nil, fmt.Errorf("the replay %s was begun with the rules %s and the options %s, and this command has others; repeat those, choose another prefix, or delete it with --discard", c.Prefix, first.Rules, flags)
 	}
-	if engine, is := s.output.(*elastic.Output); is && !c.InPlace { // again, as another group may have begun at the same time
+	if engine, is := s.output.(*elastic.Engine); is && !c.InPlace { // again, as another group may have begun at the same time
 		if err := s.ledger.CheckUnshared(ctx, engine, first, s.live); err != nil {
 			return nil, err
 		}
 	}
 	if first.ID != r.ID || !fresh {
-		say("Going on with the replay begun at %s.", selection.Format(first.Began.Truncate(time.Second)))
+		say("Going on with the replay begun at %s.", source.FormatTime(first.Began.Truncate(time.Second)))
 	}
 	return first, nil
 }

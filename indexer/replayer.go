@@ -10,15 +10,15 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/time/rate"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/consume"
-	"github.com/tailrace-logs/tailrace/indexer/internal/output"
-	"github.com/tailrace-logs/tailrace/indexer/internal/output/elastic"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/elastic"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/state"
 	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
-	"github.com/tailrace-logs/tailrace/indexer/internal/progress"
-	"github.com/tailrace-logs/tailrace/indexer/internal/promote"
-	"github.com/tailrace-logs/tailrace/indexer/internal/replay"
-	"github.com/tailrace-logs/tailrace/indexer/internal/rules"
-	"github.com/tailrace-logs/tailrace/indexer/internal/selection"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
+	"github.com/tailrace-logs/tailrace/indexer/internal/reindex"
+	"github.com/tailrace-logs/tailrace/indexer/internal/reindex/promote"
+	"github.com/tailrace-logs/tailrace/indexer/internal/reindex/replay"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source/kafka"
 	"github.com/tailrace-logs/tailrace/internal/config"
 )
 
@@ -34,7 +34,7 @@ type replayer struct {
 	rate   config.Rate
 	ledger replay.Ledger
 	// live is today's schema, with the prefixes of all live indices.
-	live *output.Schema
+	live *route.Schema
 }
 
 func (f replayFlags) withReplayer(signalled context.Context, c configFlag, log *zap.Logger, job func(context.Context, *replayer) error) error {
@@ -71,7 +71,7 @@ func (s *servers) newReplayer(ctx context.Context, rate config.Rate) (*replayer,
 		return nil, err
 	}
 	live := *s.Rules.Schema()
-	live.Prefixes, err = rules.LivePrefixes(ctx, s.output, s.Kafka.Group, s.Rules)
+	live.Prefixes, err = state.LivePrefixes(ctx, s.output, s.Kafka.Group, s.Rules)
 	return &replayer{s, rate, ledger, &live}, err
 }
 
@@ -87,7 +87,7 @@ func (s *servers) openLedger(ctx context.Context) (replay.Ledger, error) {
 }
 
 // run takes part in a replay until its group has reached the ends, and counts this process's writes.
-func (s *replayer) run(ctx context.Context, scope *replay.Scope, ends partition.Offsets) (uint64, error) {
+func (s *replayer) run(ctx context.Context, scope *replay.Scope, ends source.Offsets) (uint64, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	r := scope.Replay
@@ -95,7 +95,7 @@ func (s *replayer) run(ctx context.Context, scope *replay.Scope, ends partition.
 		return 0, err
 	}
 	scope.Store, scope.Indexed, scope.Live, scope.Log = s.output, s.output, s.live, s.log
-	book, target := rules.NewBook(s.output, s.Options), &replay.Target{Output: s.output, Replay: r, Stop: stop}
+	book, target := state.NewRules(s.output, s.Options), &replay.Target{Sink: s.output, Store: s.output, Replay: r, Stop: stop}
 	if err := s.settleMonthlyLimits(ctx); err != nil {
 		return 0, err
 	}
@@ -103,15 +103,15 @@ func (s *replayer) run(ctx context.Context, scope *replay.Scope, ends partition.
 		return 0, err
 	}
 	w := &work{
-		Options: consume.Options{Group: r.Group, From: r.From, Once: true, Ends: ends},
-		Shared:  partition.Shared{Scope: scope, Rules: book, Metrics: partition.NewMetrics(nil), NewGeneration: func() string { return replay.Generation }},
-		output:  target, prefix: r.Prefix, deadLetters: target,
+		MemberOptions: kafka.MemberOptions{Group: r.Group, From: r.From, Once: true, Ends: ends},
+		Shared:        partition.Shared{Scope: scope, Rules: book, Metrics: partition.NewMetrics(nil), NewGeneration: func() string { return replay.Generation }},
+		output:        target, prefix: r.Prefix, deadLetters: target,
 	}
 	if s.rate > 0 {
 		w.Rate = rate.NewLimiter(rate.Limit(s.rate), int(max(1, s.rate/10)))
 	}
 	member := s.newMember(w)
-	defer progress.Job{Total: selection.Records{From: r.From, Ends: ends}.Count(), Left: member.Left, Documents: target.Writes}.Show()()
+	defer reindex.Progress{Total: source.Range{From: r.From, Ends: ends}.Count(), Left: member.Left, Documents: target.Writes}.Show()()
 	err := member.Run(ctx)
 	return target.Writes(), err
 }
@@ -125,7 +125,7 @@ func (s *replayer) discard(ctx context.Context, r *replay.Replay) error {
 	if g, err := s.kafka.Group(ctx, r.Group); err != nil || g.Active {
 		return cmp.Or(err, errors.New("that replay is running; stop it first"))
 	}
-	if engine, is := s.output.(*elastic.Output); is && r.Prefix != "" {
+	if engine, is := s.output.(*elastic.Engine); is && r.Prefix != "" {
 		names, spared, err := s.ledger.Disposable(ctx, engine, r, s.live)
 		if err == nil {
 			err = engine.DeleteIndices(ctx, names)

@@ -11,13 +11,13 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/consume"
-	"github.com/tailrace-logs/tailrace/indexer/internal/hold"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/state"
 	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
-	"github.com/tailrace-logs/tailrace/indexer/internal/replay"
-	"github.com/tailrace-logs/tailrace/indexer/internal/rules"
+	"github.com/tailrace-logs/tailrace/indexer/internal/reindex/replay"
 	"github.com/tailrace-logs/tailrace/indexer/internal/settings"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source/kafka"
 )
 
 type runCommand struct {
@@ -46,12 +46,12 @@ func (c *runCommand) Run(signalled context.Context, log *zap.Logger) error {
 	}
 	defer deadLetters.Close()
 
-	book, metrics := rules.NewBook(s.output, s.Options), partition.NewMetrics(s.registry)
+	book, metrics := state.NewRules(s.output, s.Options), partition.NewMetrics(s.registry)
 	member := s.newMember(&work{
-		Options: consume.Options{Group: s.Kafka.Group, Once: c.Once, Holds: hold.NewWatcher(s.board(), log, s.outages)},
+		MemberOptions: kafka.MemberOptions{Group: s.Kafka.Group, Once: c.Once, Holds: state.NewHoldWatcher(s.board(), log, s.outages)},
 		Shared: partition.Shared{
 			Scope: partition.Everything{Indexed: s.output, Metrics: metrics, Log: log}, Rules: book, Metrics: metrics, NewGeneration: rand.Text,
-			Promoted: func(ctx context.Context) (partition.Offsets, error) {
+			Promoted: func(ctx context.Context) (source.Offsets, error) {
 				ledger, err := s.openLedger(ctx)
 				if err != nil {
 					return nil, err
@@ -82,14 +82,14 @@ func (c *runCommand) Run(signalled context.Context, log *zap.Logger) error {
 	return nil
 }
 
-func (s *servers) adopt(ctx context.Context, book *rules.Book, set *pipeline.Set) error {
+func (s *servers) adopt(ctx context.Context, book *state.Rules, set *pipeline.Set) error {
 	if err := s.output.Prepare(ctx, set.Schema()); err != nil {
 		return err
 	}
 	if err := s.settleMonthlyLimits(ctx); err != nil {
 		return err
 	}
-	if err := rules.NotePrefixes(ctx, s.output, s.Kafka.Group, set); err != nil {
+	if err := state.NotePrefixes(ctx, s.output, s.Kafka.Group, set); err != nil {
 		return err
 	}
 	return book.Publish(ctx, set)
@@ -105,7 +105,7 @@ func (s *servers) settleMonthlyLimits(ctx context.Context) error {
 }
 
 // reloadOn loads new rules on each signal. Each partition takes them at a checkpoint before its next record.
-func (c *runCommand) reloadOn(ctx context.Context, reloads <-chan os.Signal, s *servers, book *rules.Book) {
+func (c *runCommand) reloadOn(ctx context.Context, reloads <-chan os.Signal, s *servers, book *state.Rules) {
 	for range reloads {
 		loaded, err := settings.Load(c.Config, settings.ToRun, s.Options)
 		if err == nil && loaded.Rules.Redacts() && len(s.StateKeys) == 0 {

@@ -11,16 +11,16 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"go.uber.org/zap"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/events"
-	"github.com/tailrace-logs/tailrace/indexer/internal/replay"
-	"github.com/tailrace-logs/tailrace/indexer/internal/rules"
-	"github.com/tailrace-logs/tailrace/indexer/internal/selection"
-	"github.com/tailrace-logs/tailrace/indexer/internal/verify"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/state"
+	"github.com/tailrace-logs/tailrace/indexer/internal/inspect"
+	"github.com/tailrace-logs/tailrace/indexer/internal/inspect/verify"
+	"github.com/tailrace-logs/tailrace/indexer/internal/reindex/replay"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source"
 )
 
 type verifyCommand struct {
 	timeoutFlags
-	selection.Flags
+	source.SelectionFlags
 	Prefix string `placeholder:"P" help:"Compare with the indices of the replay that has this prefix, not the live ones."`
 	Places int    `default:"10" help:"The most places to list for one file."`
 }
@@ -39,7 +39,7 @@ func (c *verifyCommand) Run(ctx context.Context, log *zap.Logger) error {
 		if check.Reader, check.Prefixes, err = choose(ctx, s); err != nil {
 			return err
 		}
-		if shortfall := check.Reader.Records.Shortfall(); shortfall != "" {
+		if shortfall := check.Reader.Range.Shortfall(); shortfall != "" {
 			fmt.Println(shortfall)
 		}
 		report, err := check.Run(ctx)
@@ -51,7 +51,7 @@ func (c *verifyCommand) Run(ctx context.Context, log *zap.Logger) error {
 }
 
 // chooseLive gives what the flags select, and the prefixes of the live indices.
-func (c *verifyCommand) chooseLive(ctx context.Context, s *servers) (*events.Reader, []string, error) {
+func (c *verifyCommand) chooseLive(ctx context.Context, s *servers) (*inspect.Reader, []string, error) {
 	chosen, err := c.Resolve(time.Now())
 	if err != nil {
 		return nil, nil, err
@@ -60,13 +60,13 @@ func (c *verifyCommand) chooseLive(ctx context.Context, s *servers) (*events.Rea
 	if err != nil {
 		return nil, nil, err
 	}
-	prefixes, err := rules.LivePrefixes(ctx, s.output, s.Kafka.Group, s.Rules)
+	prefixes, err := state.LivePrefixes(ctx, s.output, s.Kafka.Group, s.Rules)
 	return s.reader(&chosen, records), prefixes, err
 }
 
 // chooseReplayed gives what the replay has read, and the prefixes of its indices.
-func (c *verifyCommand) chooseReplayed(ctx context.Context, s *servers) (*events.Reader, []string, error) {
-	if !reflect.ValueOf(c.Flags).IsZero() {
+func (c *verifyCommand) chooseReplayed(ctx context.Context, s *servers) (*inspect.Reader, []string, error) {
+	if !reflect.ValueOf(c.SelectionFlags).IsZero() {
 		return nil, nil, errors.New("a replay is compared with the range and options that it was given; leave them out")
 	}
 	ledger, err := s.openLedger(ctx)
@@ -82,8 +82,8 @@ func (c *verifyCommand) chooseReplayed(ctx context.Context, s *servers) (*events
 		return nil, nil, err
 	}
 	// Kafka may since have deleted some of it.
-	held, err := s.locate(ctx, new(selection.Selection))
-	records := selection.Records{From: held.From, Ends: group.Leased()}
+	held, err := s.locate(ctx, new(source.Selection))
+	records := source.Range{From: held.From, Ends: group.Leased()}
 	for id, start := range held.From {
 		if records.From[id] = max(start, r.From[id]); start > r.From[id] {
 			records.Whole = held.Whole
@@ -94,7 +94,7 @@ func (c *verifyCommand) chooseReplayed(ctx context.Context, s *servers) (*events
 }
 
 // sayUnread keeps agreement from being taken for a finished replay.
-func sayUnread(ctx context.Context, s *servers, r *replay.Replay, read selection.Records) {
+func sayUnread(ctx context.Context, s *servers, r *replay.Replay, read source.Range) {
 	wanted, err := s.locate(ctx, r.Selection.Resumed())
 	if err != nil {
 		return // Kafka no longer holds the range, which the shortfall says

@@ -6,12 +6,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/output/elastic"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/elastic"
 )
 
 // watchIndices makes an engine report the live indices that are deleted or restored, about once a checkpoint.
 func (s *servers) watchIndices(config string) {
-	engine, is := s.output.(*elastic.Output)
+	engine, is := s.output.(*elastic.Engine)
 	if !is {
 		return
 	}

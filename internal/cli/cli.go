@@ -11,8 +11,6 @@ import (
 
 	"github.com/alecthomas/kong"
 	"github.com/willabides/kongplete"
-
-	"github.com/tailrace-logs/tailrace/internal/logging"
 )
 
 // Version is set by the linker.
@@ -23,7 +21,7 @@ var Version = "dev"
 // first SIGINT or SIGTERM ends the context, and a second ends the process.
 func Main(name, description string, commands any) {
 	var common struct {
-		logging.Flags
+		logFlags
 		Version kong.VersionFlag `help:"Print the version."`
 	}
 	if _, runsAlone := reflect.TypeOf(commands).MethodByName("Run"); len(os.Args) == 1 && !runsAlone {

@@ -10,8 +10,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/tailrace-logs/tailrace/internal/chunk"
-	"github.com/tailrace-logs/tailrace/internal/kafka"
+	"github.com/tailrace-logs/tailrace/internal/format/chunk"
+	"github.com/tailrace-logs/tailrace/internal/kafkaclient"
 	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 	"github.com/tailrace-logs/tailrace/tests/harness"
 )
@@ -113,7 +113,7 @@ func TestTheIndexerGoesByTheBrokersClock(t *testing.T) {
 	indexer := rig.Indexer("only")
 	indexer.Once()
 	var dated []bool
-	rig.Records(rig.Group+"-dead-letters", func(record *kgo.Record) { dated = append(dated, kafka.DatedByBroker(record)) })
+	rig.Records(rig.Group+"-dead-letters", func(record *kgo.Record) { dated = append(dated, kafkaclient.DatedByBroker(record)) })
 	if len(dated) != 1 || !dated[0] {
 		t.Errorf("the letters are dated by the broker's clock: %v", dated)
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tailrace-logs/tailrace/internal/fakeengine"
+	"github.com/tailrace-logs/tailrace/testdoubles/fakeengine"
 	"github.com/tailrace-logs/tailrace/tests/harness"
 	"github.com/tailrace-logs/tailrace/tests/servers"
 )

@@ -10,7 +10,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/tailrace-logs/tailrace/internal/fakeengine"
+	"github.com/tailrace-logs/tailrace/testdoubles/fakeengine"
 	"github.com/tailrace-logs/tailrace/tests/harness"
 )
 

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tailrace-logs/tailrace/internal/fakeengine"
+	"github.com/tailrace-logs/tailrace/testdoubles/fakeengine"
 	"github.com/tailrace-logs/tailrace/tests/harness"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"go.uber.org/zap"
 
-	"github.com/tailrace-logs/tailrace/internal/heartbeat"
+	"github.com/tailrace-logs/tailrace/internal/format/heartbeat"
 	"github.com/tailrace-logs/tailrace/internal/outage"
 	"github.com/tailrace-logs/tailrace/proto/fleetpb"
 )

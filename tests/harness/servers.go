@@ -8,7 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kfake"
 
-	"github.com/tailrace-logs/tailrace/internal/fakeengine"
+	"github.com/tailrace-logs/tailrace/testdoubles/fakeengine"
 	"github.com/tailrace-logs/tailrace/tests/servers"
 )
 

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tailrace-logs/tailrace/edge-agent/internal/content"
-	"github.com/tailrace-logs/tailrace/edge-agent/internal/fileid"
-	"github.com/tailrace-logs/tailrace/internal/chunk"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/content"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/identity"
+	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 )
 
 // golden has a value of its own in every field.
@@ -26,10 +26,10 @@ func golden() *State {
 		},
 		Streams: map[uint64]*Stream{1: {
 			Key: 1, ID: chunk.StreamID([]byte("twelve bytes")), Partition: 2, Topic: "tailrace", Encoding: "utf-16le",
-			Path: "/logs/a.log", Home: "/disk/a.log", Location: "/disk/a.log.1.gz", File: fileid.ID{Device: 3, Inode: 1<<63 + 4},
+			Path: "/logs/a.log", Home: "/disk/a.log", Location: "/disk/a.log.1.gz", File: identity.ID{Device: 3, Inode: 1<<63 + 4},
 			Birth: 5, Folder: 6, FirstModTime: 7, Guest: 8, Head: mark(9), Spooled: mark(10), Archive: true, Old: true,
 			Progress: Progress{
-				Stamp: fileid.Stamp{Size: 11, ModTime: 12}, Length: 13, Acked: mark(14), Sent: mark(15), Seen: mark(16),
+				Stamp: identity.Stamp{Size: 11, ModTime: 12}, Length: 13, Acked: mark(14), Sent: mark(15), Seen: mark(16),
 				Skipped: 17, PartialEnd: 18, Missing: 19, Drained: true,
 			},
 		}},

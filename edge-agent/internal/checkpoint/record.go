@@ -8,7 +8,7 @@ import (
 	"hash/crc32"
 	"unique"
 
-	"github.com/tailrace-logs/tailrace/edge-agent/internal/content"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/content"
 )
 
 // The kinds of record.

@@ -6,9 +6,9 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/tailrace-logs/tailrace/edge-agent/internal/content"
-	"github.com/tailrace-logs/tailrace/edge-agent/internal/fileid"
-	"github.com/tailrace-logs/tailrace/internal/chunk"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/content"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/identity"
+	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 )
 
 // NoPartition is the partition of a stream that has sent nothing.
@@ -26,7 +26,7 @@ type Stream struct {
 	Home     string // the real path that its rotated copies are named after
 	Location string // the real path where it is now
 
-	File         fileid.ID // zero once that file holds other bytes
+	File         identity.ID // zero once that file holds other bytes
 	Birth        int64
 	Folder       uint64 // the inode of Location's folder
 	FirstModTime int64
@@ -44,16 +44,16 @@ type Stream struct {
 
 // Progress is the part of a stream that changes with every chunk.
 type Progress struct {
-	fileid.Stamp              // of the file at the last look
-	Length       int64        // how many bytes the stream is known to have
-	Acked        content.Mark // the checkpoint
-	Sent         content.Mark // the furthest that Kafka may have
-	Seen         content.Mark // the end of the file at the last look, which tells it from others with its header
-	Skipped      int64        // bytes before the checkpoint that the next chunk must declare
-	PartialEnd   int64        // the end of the partial line that Kafka has
-	Missing      int64        // since when the file has no known name, in Unix nanoseconds
-	Ended        bool         // Kafka has the final chunk
-	Drained      bool         // there is nothing to do until Stamp changes
+	identity.Stamp              // of the file at the last look
+	Length         int64        // how many bytes the stream is known to have
+	Acked          content.Mark // the checkpoint
+	Sent           content.Mark // the furthest that Kafka may have
+	Seen           content.Mark // the end of the file at the last look, which tells it from others with its header
+	Skipped        int64        // bytes before the checkpoint that the next chunk must declare
+	PartialEnd     int64        // the end of the partial line that Kafka has
+	Missing        int64        // since when the file has no known name, in Unix nanoseconds
+	Ended          bool         // Kafka has the final chunk
+	Drained        bool         // there is nothing to do until Stamp changes
 }
 
 // Meta is what is stored of the agent as a whole.

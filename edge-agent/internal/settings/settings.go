@@ -13,7 +13,7 @@ import (
 
 	"github.com/tailrace-logs/tailrace/internal/config"
 	"github.com/tailrace-logs/tailrace/internal/endpoint"
-	"github.com/tailrace-logs/tailrace/internal/kafka"
+	"github.com/tailrace-logs/tailrace/internal/kafkaclient"
 )
 
 // defaultHTTP is where metrics are served if the config is silent and the port is free.
@@ -41,9 +41,9 @@ type Config struct {
 
 // Kafka says where chunks go.
 type Kafka struct {
-	kafka.Connection `yaml:",inline"`
-	Topic            string `yaml:"topic"`
-	Compression      string `yaml:"compression"`
+	kafkaclient.Connection `yaml:",inline"`
+	Topic                  string `yaml:"topic"`
+	Compression            string `yaml:"compression"`
 }
 
 // Limits are what the agent may take from its host.
@@ -58,7 +58,7 @@ type Limits struct {
 func Default() *Config {
 	return &Config{
 		Notifications: true,
-		Kafka:         Kafka{Topic: kafka.DefaultTopic, Compression: "zstd"},
+		Kafka:         Kafka{Topic: kafkaclient.DefaultTopic, Compression: "zstd"},
 		Limits:        Limits{Memory: 16 << 20, OpenFiles: 512, Spool: 1 << 30},
 	}
 }
@@ -137,7 +137,7 @@ func (c *Config) validateSources() error {
 func (k *Kafka) validate() error {
 	return errors.Join(
 		k.Validate(),
-		config.At(kafka.ValidateTopic(k.Topic), "topic"),
+		config.At(kafkaclient.ValidateTopic(k.Topic), "topic"),
 		config.At(oneOf("compression", &k.Compression, "zstd", "snappy", "lz4", "none"), "compression"),
 	)
 }

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tailrace-logs/tailrace/internal/charset"
 	"github.com/tailrace-logs/tailrace/internal/config"
-	"github.com/tailrace-logs/tailrace/internal/kafka"
-	"github.com/tailrace-logs/tailrace/internal/zone"
+	"github.com/tailrace-logs/tailrace/internal/format/charset"
+	"github.com/tailrace-logs/tailrace/internal/format/zone"
+	"github.com/tailrace-logs/tailrace/internal/kafkaclient"
 )
 
 // Source is a set of files that are read alike.
@@ -56,7 +56,7 @@ func (s *Source) validate(topic string) error {
 		config.At(notNegative(s.CloseDeleted), "close_deleted"),
 	}
 	if s.Topic != topic {
-		errs = append(errs, config.At(kafka.ValidateTopic(s.Topic), "topic"))
+		errs = append(errs, config.At(kafkaclient.ValidateTopic(s.Topic), "topic"))
 	}
 	if len(s.Paths) == 0 {
 		errs = append(errs, errors.New("this source has no paths; list at least one, such as /var/log/app/*.log"))

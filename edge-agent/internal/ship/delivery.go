@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tailrace-logs/tailrace/internal/charset"
-	"github.com/tailrace-logs/tailrace/internal/kafka"
+	"github.com/tailrace-logs/tailrace/internal/format/charset"
+	"github.com/tailrace-logs/tailrace/internal/kafkaclient"
 	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 )
 
@@ -22,10 +22,10 @@ type delivery struct {
 
 // redate puts the chunk's read time on the brokers' clock, since documents take their time and month from it,
 // and commands their ranges. Only a host whose clock is wrong pays for the copy.
-func (d *delivery) redate(clock *kafka.Clock) {
+func (d *delivery) redate(clock *kafkaclient.Clock) {
 	var c chunkpb.Chunk
 	at := clock.At(d.read)
-	if c.UnmarshalVTUnsafe(d.Value) != nil || time.UnixMilli(c.ReadTime).Sub(at).Abs() <= kafka.Tolerance {
+	if c.UnmarshalVTUnsafe(d.Value) != nil || time.UnixMilli(c.ReadTime).Sub(at).Abs() <= kafkaclient.Tolerance {
 		return
 	}
 	c.ReadTime = at.UnixMilli()

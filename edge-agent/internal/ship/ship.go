@@ -12,8 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
-	"github.com/tailrace-logs/tailrace/internal/heartbeat"
-	"github.com/tailrace-logs/tailrace/internal/kafka"
+	"github.com/tailrace-logs/tailrace/internal/format/heartbeat"
+	"github.com/tailrace-logs/tailrace/internal/kafkaclient"
 	"github.com/tailrace-logs/tailrace/internal/outage"
 )
 
@@ -48,7 +48,7 @@ type topic struct {
 	learntAt   time.Time
 	maxBytes   int // of the records sent together; 0 until the topic refuses some
 
-	clock         *kafka.Clock
+	clock         *kafkaclient.Clock
 	witnessSought bool
 }
 
@@ -93,7 +93,7 @@ func (p *Producer) Partitions(ctx context.Context, name string) (count int32, er
 		t.partitions, t.maxBytes, t.learntAt = 0, 0, time.Now()
 	}
 	if t.partitions == 0 {
-		t.partitions, err = kafka.ChunkTopic(name).Ensure(ctx, p.client, p.outages)
+		t.partitions, err = kafkaclient.ChunkTopic(name).Ensure(ctx, p.client, p.outages)
 	}
 	if err == nil && !t.witnessSought {
 		t.witnessSought = true
@@ -123,9 +123,9 @@ func (p *Producer) Send(ctx context.Context, name string, records []Record) erro
 			continue
 		}
 		if errors.Is(err, kerr.InvalidRecord) { // the client does not pass on the broker's own words
-			err = fmt.Errorf("%w The likely cause: %s", err, kafka.CompactionRemedy)
+			err = fmt.Errorf("%w The likely cause: %s", err, kafkaclient.CompactionRemedy)
 		}
-		kafka.NoteFailure(ctx, p.outages, subject, err)
+		kafkaclient.NoteFailure(ctx, p.outages, subject, err)
 		t.clock.Failed(err)
 		// The topic may have been deleted, or made again; the client would hold on to the old one.
 		p.client.PurgeTopicsFromClient(name)

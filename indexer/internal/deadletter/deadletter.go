@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
-	"github.com/tailrace-logs/tailrace/internal/kafka"
+	"github.com/tailrace-logs/tailrace/internal/kafkaclient"
 	"github.com/tailrace-logs/tailrace/internal/outage"
 	"github.com/tailrace-logs/tailrace/proto/statepb"
 )
@@ -30,7 +30,7 @@ const (
 // Topic is the dead-letter topic. It is created when the first letter comes.
 type Topic struct {
 	client  *kgo.Client
-	topic   kafka.Topic
+	topic   kafkaclient.Topic
 	log     *zap.Logger
 	outages *outage.Tracker
 	count   prometheus.Counter
@@ -41,29 +41,29 @@ type Topic struct {
 	// turn is held for each write, or the client would join two into a batch beyond maxBytes. It guards the rest.
 	turn   *semaphore.Weighted
 	exists bool
-	clock  kafka.Clock
+	clock  kafkaclient.Clock
 	// maxBytes is what one write may hold. It falls when the topic refuses one.
 	maxBytes int
 }
 
 // Layout says how the topic is created.
-func Layout(name string) kafka.Topic {
+func Layout(name string) kafkaclient.Topic {
 	const day = 24 * time.Hour
 	var sizes []string
 	for size := MaxBytes; size > 1<<20; size /= 2 {
 		sizes = append(sizes, strconv.Itoa(size))
 	}
-	return kafka.Topic{Name: name, Partitions: 1, Settings: []kafka.Setting{
+	return kafkaclient.Topic{Name: name, Partitions: 1, Settings: []kafkaclient.Setting{
 		{Name: "cleanup.policy", Values: []string{"delete"}},
-		{Name: "retention.ms", Values: append([]string{"-1"}, kafka.Milliseconds(3650*day, 365*day, 90*day, 30*day, 14*day)...)},
+		{Name: "retention.ms", Values: append([]string{"-1"}, kafkaclient.Milliseconds(3650*day, 365*day, 90*day, 30*day, 14*day)...)},
 		{Name: "retention.bytes", Values: []string{"-1"}},
 		{Name: "max.message.bytes", Values: sizes},
-		kafka.BrokerTime,
+		kafkaclient.BrokerTime,
 	}}
 }
 
 // Open does not connect yet.
-func Open(connection *kafka.Connection, name string, log *zap.Logger, outages *outage.Tracker, registry prometheus.Registerer) (*Topic, error) {
+func Open(connection *kafkaclient.Connection, name string, log *zap.Logger, outages *outage.Tracker, registry prometheus.Registerer) (*Topic, error) {
 	client, err := connection.NewClient("tailrace-indexer", outages, kgo.DefaultProduceTopic(name),
 		kgo.ProducerBatchMaxBytes(MaxBytes), kgo.ProducerBatchCompression(kgo.SnappyCompression()), kgo.AllowIdempotentProduceCancellation())
 	if err != nil {
@@ -71,7 +71,7 @@ func Open(connection *kafka.Connection, name string, log *zap.Logger, outages *o
 	}
 	return &Topic{
 		client: client, topic: Layout(name), log: log, outages: outages, warning: rate.Sometimes{Interval: time.Minute},
-		turn: semaphore.NewWeighted(1), clock: kafka.Clock{Client: client, Topic: name}, maxBytes: MaxBytes,
+		turn: semaphore.NewWeighted(1), clock: kafkaclient.Clock{Client: client, Topic: name}, maxBytes: MaxBytes,
 		count: promauto.With(registry).NewCounter(prometheus.CounterOpts{
 			Name: "tailrace_indexer_dead_letters_total", Help: "Records and documents set aside in the dead-letter topic.",
 		}),

@@ -8,7 +8,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
-	"github.com/tailrace-logs/tailrace/internal/kafka"
+	"github.com/tailrace-logs/tailrace/internal/kafkaclient"
 	"github.com/tailrace-logs/tailrace/internal/outage"
 	"github.com/tailrace-logs/tailrace/proto/statepb"
 )
@@ -20,7 +20,7 @@ func TestAFloodOfLettersIsCountedAndLoggedOnce(t *testing.T) {
 	}
 	defer broker.Close()
 	core, logs := observer.New(zap.WarnLevel)
-	topic, err := Open(&kafka.Connection{Brokers: broker.ListenAddrs()}, "letters", zap.New(core), outage.NewTracker(zap.NewNop()), nil)
+	topic, err := Open(&kafkaclient.Connection{Brokers: broker.ListenAddrs()}, "letters", zap.New(core), outage.NewTracker(zap.NewNop()), nil)
 	if err != nil {
 		t.Fatal(err)
 	}

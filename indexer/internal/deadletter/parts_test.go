@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/tailrace-logs/tailrace/internal/kafka"
+	"github.com/tailrace-logs/tailrace/internal/kafkaclient"
 	"github.com/tailrace-logs/tailrace/internal/outage"
 	"github.com/tailrace-logs/tailrace/proto/statepb"
 )
@@ -35,7 +35,7 @@ func TestLettersAndReceiptsOfAnySizeFitASmallTopic(t *testing.T) {
 	broker := kfake.MustCluster(kfake.NumBrokers(1))
 	defer broker.Close()
 	must(t, broker.CreateTopic("letters", 3, map[string]string{"max.message.bytes": "20000"}))
-	topic, err := Open(&kafka.Connection{Brokers: broker.ListenAddrs()}, "letters", zap.NewNop(), outage.NewTracker(zap.NewNop()), nil)
+	topic, err := Open(&kafkaclient.Connection{Brokers: broker.ListenAddrs()}, "letters", zap.NewNop(), outage.NewTracker(zap.NewNop()), nil)
 	must(t, err)
 	defer topic.Close()
 	letters := []*statepb.DeadLetter{noise(0, 1<<20), noise(1, 20_000)}

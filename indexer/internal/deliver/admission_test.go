@@ -6,12 +6,11 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
 	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
-	"github.com/tailrace-logs/tailrace/indexer/internal/render"
-	"github.com/tailrace-logs/tailrace/indexer/internal/route"
-	"github.com/tailrace-logs/tailrace/internal/chunk"
+	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 )
 
@@ -38,13 +37,13 @@ func TestWritersThatWaitForAnAdmissionHoldUpNoOther(t *testing.T) {
 		store := slowStore{answers: make(chan struct{})}
 		rules, err := pipeline.Compile(nil, pipeline.Options{Admission: store})
 		must(t, err)
-		got := &recorder{documents: map[output.Address]string{}}
+		got := &recorder{documents: map[document.Address]string{}}
 		pool, partition := NewPool(got, got, 64<<20, nil), 0
 		send := func(ctx context.Context, source string) <-chan error {
 			partition++
 			origin, err := (&chunkpb.Origin{Host: "web", Source: source, Encoding: "utf-8"}).MarshalVT()
 			must(t, err)
-			stream, err := render.Bind(rules, chunk.StreamID{byte(partition), byte(partition >> 8)}, origin)
+			stream, err := pipeline.Bind(rules, chunk.StreamID{byte(partition), byte(partition >> 8)}, origin)
 			must(t, err)
 			writer := pool.NewWriter(ctx, "logs", int32(partition))
 			writer.Write(stream, &regroup.Span{Raw: []byte("line\n")})

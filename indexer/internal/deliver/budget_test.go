@@ -8,7 +8,8 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
 	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
 )
 
@@ -16,12 +17,12 @@ const testLimit = 8 << 20
 
 // blocked writes only the batches of partition 0, and counts the memory of the others' bodies.
 type blocked struct {
-	output.Output
+	output.Sink
 	mu            sync.Mutex
 	written, held int
 }
 
-func (b *blocked) Write(ctx context.Context, _ *output.Schema, batch *output.Batch) ([]output.Refusal, error) {
+func (b *blocked) Write(ctx context.Context, _ *route.Schema, batch *output.Batch) ([]output.Refusal, error) {
 	b.mu.Lock()
 	if batch.Sender == "logs/0" {
 		defer b.mu.Unlock()

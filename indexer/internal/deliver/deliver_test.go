@@ -10,11 +10,12 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
 	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
-	"github.com/tailrace-logs/tailrace/indexer/internal/render"
-	"github.com/tailrace-logs/tailrace/internal/chunk"
+	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 	"github.com/tailrace-logs/tailrace/proto/statepb"
 )
@@ -23,13 +24,13 @@ const misfitReason = "a field has another type"
 
 // recorder keeps the source of each document, and refuses those whose text asks for it.
 type recorder struct {
-	output.Output
+	output.Sink
 	mu        sync.Mutex
-	documents map[output.Address]string
+	documents map[document.Address]string
 	setAside  []uint64
 }
 
-func (r *recorder) Write(_ context.Context, _ *output.Schema, batch *output.Batch) (refusals []output.Refusal, _ error) {
+func (r *recorder) Write(_ context.Context, _ *route.Schema, batch *output.Batch) (refusals []output.Refusal, _ error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for i, op := range batch.Ops {
@@ -73,17 +74,17 @@ func TestReusedJobsCarryNothingOver(t *testing.T) {
 }
 
 func deliverAtRandom(t *testing.T, r *rand.Rand, prefix string) {
-	got := &recorder{documents: map[output.Address]string{}}
+	got := &recorder{documents: map[document.Address]string{}}
 	pool := NewPool(got, got, 64<<10, nil)
 	pool.Prefix = prefix
-	writer, streams := pool.NewWriter(t.Context(), "logs", 0), []*render.Stream{bind(t, 0, "utf-8"), bind(t, 1, "gb2312")}
-	want := &recorder{documents: map[output.Address]string{}}
+	writer, streams := pool.NewWriter(t.Context(), "logs", 0), []*pipeline.Stream{bind(t, 0, "utf-8"), bind(t, 1, "gb2312")}
+	want := &recorder{documents: map[document.Address]string{}}
 	for offset := range uint64(2000) {
 		stream, text := streams[r.IntN(2)], []string{"plain", "plain \xd6\xd0", "deleted", "awkward", "hopeless", ""}[r.IntN(6)]
 		// Read times in two months give two indices.
 		span := regroup.Span{Offset: offset, Raw: []byte(text + "\n"), ReadTime: 1.8e12 + r.Int64N(2)*3e9}
 		writer.Write(stream, &span)
-		fresh := render.New()
+		fresh := pipeline.NewRenderer()
 		_, err := fresh.Parse(t.Context(), stream, &span)
 		must(t, err)
 		stored := *fresh.Address()
@@ -112,13 +113,13 @@ func deliverAtRandom(t *testing.T, r *rand.Rand, prefix string) {
 	}
 }
 
-func bind(t *testing.T, id byte, encoding string) *render.Stream {
+func bind(t *testing.T, id byte, encoding string) *pipeline.Stream {
 	t.Helper()
 	rules, err := pipeline.Compile(nil, pipeline.Options{})
 	must(t, err)
 	origin, err := (&chunkpb.Origin{Host: "web", Source: "app", Path: "/var/log/" + encoding, Encoding: encoding}).MarshalVT()
 	must(t, err)
-	stream, err := render.Bind(rules, chunk.StreamID{id}, origin)
+	stream, err := pipeline.Bind(rules, chunk.StreamID{id}, origin)
 	must(t, err)
 	return stream
 }

@@ -7,10 +7,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
 	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
-	"github.com/tailrace-logs/tailrace/indexer/internal/render"
-	"github.com/tailrace-logs/tailrace/indexer/internal/route"
 	"github.com/tailrace-logs/tailrace/proto/statepb"
 )
 
@@ -33,13 +34,13 @@ type rendered struct {
 }
 
 type write struct {
-	stream *render.Stream
+	stream *pipeline.Stream
 	span   regroup.Span
 }
 
 type deletion struct {
-	stream  *render.Stream
-	address output.Address
+	stream  *pipeline.Stream
+	address document.Address
 }
 
 var (
@@ -80,7 +81,7 @@ func (j *job) recycle() {
 }
 
 // run gives the renderer back to the pool.
-func (j *job) run(w *Writer, renderer *render.Renderer, earlier <-chan struct{}) error {
+func (j *job) run(w *Writer, renderer *pipeline.Renderer, earlier <-chan struct{}) error {
 	if err := j.render(w, renderer); err != nil {
 		return err
 	}
@@ -136,7 +137,7 @@ var noWaiting = func() context.Context {
 }()
 
 // render never keeps a renderer while it waits for the store, since other partitions need the cores.
-func (j *job) render(writer *Writer, renderer *render.Renderer) error {
+func (j *job) render(writer *Writer, renderer *pipeline.Renderer) error {
 	p := writer.pool
 	j.takeBody()
 	j.batch.Prefix, j.batch.Sender = p.Prefix, writer.name
@@ -155,7 +156,7 @@ func (j *job) render(writer *Writer, renderer *render.Renderer) error {
 		if index == "" {
 			continue
 		}
-		renderer.Write(&j.batch)
+		j.add(renderer, renderer.Parser().AppendDocument)
 		j.batched = append(j.batched, w)
 		if renderer.Parser().Failure() != "" {
 			failed++
@@ -188,7 +189,7 @@ func (j *job) renderMisfits(ctx context.Context, p *Pool, refusals []output.Refu
 			return err
 		}
 		if refusal.Misfit {
-			renderer.WriteMisfit(&j.batch, refusal.Reason)
+			j.add(renderer, func(dst []byte) []byte { return renderer.Parser().AppendMisfit(dst, refusal.Reason) })
 			j.batched = append(j.batched, w)
 		} else {
 			j.refuse(refusal, w, index)
@@ -219,4 +220,10 @@ func (j *job) refuse(refusal output.Refusal, w *write, index string) *statepb.Do
 	document := &statepb.Document{Stream: w.stream.ID[:], Origin: w.stream.Origin, Span: w.span.Proto(), Index: index, Version: w.span.Version()}
 	j.letters = append(j.letters, &statepb.DeadLetter{Reason: refusal.Reason, Content: &statepb.DeadLetter_Document{Document: document}})
 	return document
+}
+
+// add puts the event that the renderer has just parsed into the batch.
+func (j *job) add(renderer *pipeline.Renderer, appendDocument func([]byte) []byte) {
+	j.batch.ReadTime = renderer.Event().ReadTime.UnixMilli()
+	j.batch.Write(renderer.Address(), appendDocument)
 }

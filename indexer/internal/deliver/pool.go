@@ -9,9 +9,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/output"
-	"github.com/tailrace-logs/tailrace/indexer/internal/render"
-	"github.com/tailrace-logs/tailrace/indexer/internal/route"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
 	"github.com/tailrace-logs/tailrace/proto/statepb"
 )
 
@@ -25,10 +25,10 @@ type Pool struct {
 	// Prefix goes before every index name.
 	Prefix string
 
-	output      output.Output
+	output      output.Sink
 	deadLetters DeadLetters
 	budget      budget
-	renderers   chan *render.Renderer // one for each core
+	renderers   chan *pipeline.Renderer // one for each core
 	finished    atomic.Uint64
 
 	documents, dropped, failed, misfits, deletes prometheus.Counter
@@ -37,14 +37,14 @@ type Pool struct {
 }
 
 // NewPool holds about limit bytes of documents on their way out.
-func NewPool(out output.Output, deadLetters DeadLetters, limit int64, registry prometheus.Registerer) *Pool {
+func NewPool(out output.Sink, deadLetters DeadLetters, limit int64, registry prometheus.Registerer) *Pool {
 	metrics := promauto.With(registry)
 	counter := func(name, help string) prometheus.Counter {
 		return metrics.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
 	}
 	p := &Pool{
 		output: out, deadLetters: deadLetters, budget: budget{limit: limit},
-		renderers: make(chan *render.Renderer, runtime.GOMAXPROCS(0)),
+		renderers: make(chan *pipeline.Renderer, runtime.GOMAXPROCS(0)),
 
 		documents: counter("tailrace_indexer_documents_total", "Document writes, with rewrites of events that grew."),
 		dropped:   counter("tailrace_indexer_dropped_events_total", "Closed events that were blank or that a rule dropped."),
@@ -63,12 +63,12 @@ func NewPool(out output.Output, deadLetters DeadLetters, limit int64, registry p
 		p.diverted[why] = diverted.WithLabelValues(why.String())
 	}
 	for range cap(p.renderers) {
-		p.renderers <- render.New()
+		p.renderers <- pipeline.NewRenderer()
 	}
 	return p
 }
 
-func (p *Pool) takeRenderer(ctx context.Context) (*render.Renderer, error) {
+func (p *Pool) takeRenderer(ctx context.Context) (*pipeline.Renderer, error) {
 	select {
 	case renderer := <-p.renderers:
 		return renderer, nil

@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
-	"github.com/tailrace-logs/tailrace/indexer/internal/render"
 	"github.com/tailrace-logs/tailrace/proto/statepb"
 )
 
@@ -48,14 +48,14 @@ func (p *Pool) NewWriter(ctx context.Context, topic string, partition int32) *Wr
 }
 
 // Write takes a document. Those between two drains must share their rules.
-func (w *Writer) Write(stream *render.Stream, span *regroup.Span) {
+func (w *Writer) Write(stream *pipeline.Stream, span *regroup.Span) {
 	j := w.job()
 	j.writes = append(j.writes, write{stream, *span})
 	w.grow(len(span.Raw), len(span.Raw)+len(stream.Origin)+documentOverhead)
 }
 
 // Delete takes a delete, which waits for every earlier write.
-func (w *Writer) Delete(stream *render.Stream, address output.Address) {
+func (w *Writer) Delete(stream *pipeline.Stream, address document.Address) {
 	j := w.job()
 	j.deletes = append(j.deletes, deletion{stream, address})
 	w.grow(0, documentOverhead)
@@ -118,7 +118,7 @@ func (w *Writer) Send() {
 
 // awaitAdmission has the state store settle a write's index, and then takes a renderer.
 // One job asks at a time, since the next mostly wants the same answers.
-func (w *Writer) awaitAdmission(wanted *write) (*render.Renderer, error) {
+func (w *Writer) awaitAdmission(wanted *write) (*pipeline.Renderer, error) {
 	w.asking <- struct{}{}
 	_, err := wanted.stream.Route(w.ctx, &wanted.span)
 	<-w.asking

@@ -8,8 +8,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
-	"github.com/tailrace-logs/tailrace/internal/heartbeat"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source"
+	"github.com/tailrace-logs/tailrace/internal/format/heartbeat"
 	"github.com/tailrace-logs/tailrace/proto/fleetpb"
 )
 
@@ -49,7 +49,7 @@ func (f *Fleet) Details(ctx context.Context, id string) (*Details, error) {
 	f.mu.Unlock()
 
 	var details fleetpb.Details
-	err := f.browse(ctx, partition.Offsets{place: offset}, partition.Offsets{place: offset + 1}, func(_ partition.ID, record *kgo.Record) {
+	err := f.browse(ctx, source.Offsets{place: offset}, source.Offsets{place: offset + 1}, func(_ source.Partition, record *kgo.Record) {
 		if beat, err := heartbeat.Decode(record.Value); err == nil && string(record.Key) == id {
 			_ = details.UnmarshalVT(beat.Details) // what cannot be read is not shown
 		}

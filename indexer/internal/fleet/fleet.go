@@ -14,11 +14,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"go.uber.org/zap"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/consume"
-	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
-	"github.com/tailrace-logs/tailrace/internal/kafka"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source/kafka"
+	"github.com/tailrace-logs/tailrace/internal/format/heartbeat"
+	"github.com/tailrace-logs/tailrace/internal/kafkaclient"
 	"github.com/tailrace-logs/tailrace/internal/outage"
-	"github.com/tailrace-logs/tailrace/internal/waiting"
 )
 
 const (
@@ -33,7 +33,7 @@ const (
 
 // Options say which fleet to look at.
 type Options struct {
-	Connection *kafka.Connection
+	Connection *kafkaclient.Connection
 	Topics     []string
 	Group      string
 	// Checkpoint is how often the group commits.
@@ -49,8 +49,8 @@ type Fleet struct {
 	Outages  *outage.Tracker
 	Admin    *kadm.Client
 	progress atomic.Uint64
-	next     partition.Offsets
-	queues   map[partition.ID]*waiting.Clock
+	next     source.Offsets
+	queues   map[source.Partition]*heartbeat.BacklogAge
 
 	mu     sync.Mutex
 	roster roster
@@ -65,12 +65,12 @@ type Fleet struct {
 // New does not connect yet.
 func New(options Options) (*Fleet, error) {
 	outages := outage.NewTracker(zap.NewNop())
-	client, err := options.Connection.NewClient(consume.ClientName, outages)
+	client, err := options.Connection.NewClient(kafka.ClientName, outages)
 	if err != nil {
 		return nil, err
 	}
 	return &Fleet{
-		Options: options, Outages: outages, Admin: kadm.NewClient(client), next: partition.Offsets{},
+		Options: options, Outages: outages, Admin: kadm.NewClient(client), next: source.Offsets{},
 		roster: roster{limit: int(options.Memory / memoryPerHost), hosts: map[string]*host{}},
 	}, nil
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/consume"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source/kafka"
 )
 
 // Named gives the agents of the hosts with these whole names, in any letter case. Each name must be known.
@@ -29,7 +29,7 @@ func (f *Fleet) Named(names ...string) (hosts []Host, err error) {
 
 // Forget removes hosts from every indexer's view, until they send another heartbeat.
 func (f *Fleet) Forget(ctx context.Context, hosts []Host) error {
-	client, err := f.Connection.NewClient(consume.ClientName, f.Outages, kgo.DisableIdempotentWrite(), kgo.RecordRetries(5))
+	client, err := f.Connection.NewClient(kafka.ClientName, f.Outages, kgo.DisableIdempotentWrite(), kgo.RecordRetries(5))
 	if err != nil {
 		return err
 	}

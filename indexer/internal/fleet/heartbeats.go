@@ -7,17 +7,16 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/consume"
-	"github.com/tailrace-logs/tailrace/indexer/internal/offsets"
-	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
-	"github.com/tailrace-logs/tailrace/internal/heartbeat"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source/kafka"
+	"github.com/tailrace-logs/tailrace/internal/format/heartbeat"
 )
 
 // readHeartbeats reads to the end of each topic as it is now.
 func (f *Fleet) readHeartbeats(ctx context.Context) error {
-	from, ends := partition.Offsets{}, partition.Offsets{}
+	from, ends := source.Offsets{}, source.Offsets{}
 	for _, topic := range f.Topics {
-		first, last, err := offsets.Extent(ctx, f.Admin, heartbeat.Topic(topic).Name)
+		first, last, err := kafka.Extent(ctx, f.Admin, heartbeat.Topic(topic).Name)
 		if err != nil {
 			return err
 		}
@@ -32,7 +31,7 @@ func (f *Fleet) readHeartbeats(ctx context.Context) error {
 	if maps.Equal(from, ends) {
 		return nil
 	}
-	return f.browse(ctx, from, ends, func(id partition.ID, record *kgo.Record) {
+	return f.browse(ctx, from, ends, func(id source.Partition, record *kgo.Record) {
 		f.next[id] = record.Offset + 1
 		f.progress.Add(1)
 		f.mu.Lock()
@@ -41,7 +40,7 @@ func (f *Fleet) readHeartbeats(ctx context.Context) error {
 	})
 }
 
-func (f *Fleet) browse(ctx context.Context, from, ends partition.Offsets, visit func(partition.ID, *kgo.Record)) error {
-	browser := consume.Browser{Connection: f.Connection, Outages: f.Outages, From: from, Ends: ends}
-	return browser.Read(ctx, func(id partition.ID, record *kgo.Record) error { visit(id, record); return nil })
+func (f *Fleet) browse(ctx context.Context, from, ends source.Offsets, visit func(source.Partition, *kgo.Record)) error {
+	browser := kafka.Browser{Connection: f.Connection, Outages: f.Outages, From: from, Ends: ends}
+	return browser.Read(ctx, func(id source.Partition, record *kgo.Record) error { visit(id, record); return nil })
 }

@@ -11,9 +11,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/offsets"
-	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
-	"github.com/tailrace-logs/tailrace/internal/waiting"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source/kafka"
+	"github.com/tailrace-logs/tailrace/internal/format/heartbeat"
 )
 
 // A partition is hot when it takes hotRate, and hotFactor times the mean of its topic's others.
@@ -46,18 +46,18 @@ func (f *Fleet) survey(ctx context.Context, now time.Time) (partitions []Partiti
 	if err != nil {
 		return nil, err
 	}
-	commits, err := offsets.Commits(ctx, f.Admin, f.Group, topics)
+	commits, err := kafka.Commits(ctx, f.Admin, f.Group, topics)
 	if err != nil {
 		return nil, err
 	}
-	owners, queues := ownersIn(described[f.Group]), map[partition.ID]*waiting.Clock{}
+	owners, queues := ownersIn(described[f.Group]), map[source.Partition]*heartbeat.BacklogAge{}
 	for _, topic := range f.Topics {
-		starts, ends, err := offsets.Extent(ctx, f.Admin, topic)
+		starts, ends, err := kafka.Extent(ctx, f.Admin, topic)
 		if err != nil {
 			return nil, err
 		}
 		for id, end := range ends {
-			queues[id] = cmp.Or(f.queues[id], new(waiting.Clock))
+			queues[id] = cmp.Or(f.queues[id], new(heartbeat.BacklogAge))
 			done := min(end, max(starts[id], commits[id].Offset))
 			waited := queues[id].Observe(now, end, done)
 			partitions = append(partitions, Partition{
@@ -73,8 +73,8 @@ func (f *Fleet) survey(ctx context.Context, now time.Time) (partitions []Partiti
 	return partitions, nil
 }
 
-func ownersIn(group kadm.DescribedGroup) map[partition.ID]string {
-	owners := map[partition.ID]string{}
+func ownersIn(group kadm.DescribedGroup) map[source.Partition]string {
+	owners := map[source.Partition]string{}
 	for _, member := range group.Members {
 		assigned, known := member.Assigned.AsConsumer()
 		if !known {
@@ -83,7 +83,7 @@ func ownersIn(group kadm.DescribedGroup) map[partition.ID]string {
 		name := strings.TrimPrefix(member.ClientHost, "/") + " #" + member.MemberID[max(0, len(member.MemberID)-4):]
 		for _, topic := range assigned.Topics {
 			for _, number := range topic.Partitions {
-				owners[partition.ID{Topic: topic.Topic, Number: number}] = name
+				owners[source.Partition{Topic: topic.Topic, Number: number}] = name
 			}
 		}
 	}
@@ -92,10 +92,10 @@ func ownersIn(group kadm.DescribedGroup) map[partition.ID]string {
 
 // loaded gives the partitions with what the hosts say that they send to each.
 func (f *Fleet) loaded() []Partition {
-	partitions, byID := append([]Partition{}, f.partitions...), map[partition.ID]*Partition{}
+	partitions, byID := append([]Partition{}, f.partitions...), map[source.Partition]*Partition{}
 	rates, counts := map[string]uint64{}, map[string]uint64{}
 	for i, p := range partitions {
-		byID[partition.ID{Topic: p.Topic, Number: p.Number}] = &partitions[i]
+		byID[source.Partition{Topic: p.Topic, Number: p.Number}] = &partitions[i]
 		counts[p.Topic]++
 	}
 	for _, h := range f.roster.hosts {
@@ -103,7 +103,7 @@ func (f *Fleet) loaded() []Partition {
 			continue
 		}
 		for _, flow := range h.flows {
-			p := byID[partition.ID{Topic: flow.topic.Value(), Number: flow.partition}]
+			p := byID[source.Partition{Topic: flow.topic.Value(), Number: flow.partition}]
 			if p == nil {
 				continue
 			}

@@ -12,9 +12,9 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
-	"github.com/tailrace-logs/tailrace/internal/heartbeat"
-	"github.com/tailrace-logs/tailrace/internal/kafka"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source"
+	"github.com/tailrace-logs/tailrace/internal/format/heartbeat"
+	"github.com/tailrace-logs/tailrace/internal/kafkaclient"
 	"github.com/tailrace-logs/tailrace/proto/fleetpb"
 )
 
@@ -84,7 +84,7 @@ type host struct {
 	stateCreated int64
 	stateLost    time.Time
 	// place and offset are those of the heartbeat.
-	place  partition.ID
+	place  source.Partition
 	offset int64
 }
 
@@ -114,7 +114,7 @@ type roster struct {
 	limit int
 	hosts map[string]*host
 	// reached is, for each partition, a time that its next record cannot have come before.
-	reached map[partition.ID]time.Time
+	reached map[source.Partition]time.Time
 
 	unreadable, undated, misdated, full notice
 }
@@ -126,9 +126,9 @@ type notice struct {
 }
 
 // reach notes that a partition's further records came at the time or later.
-func (r *roster) reach(place partition.ID, at time.Time) {
+func (r *roster) reach(place source.Partition, at time.Time) {
 	if r.reached == nil {
-		r.reached = map[partition.ID]time.Time{}
+		r.reached = map[source.Partition]time.Time{}
 	}
 	if at.After(r.reached[place]) {
 		r.reached[place] = at
@@ -137,7 +137,7 @@ func (r *roster) reach(place partition.ID, at time.Time) {
 
 // arrival gives the time at which a record came: its date, held between what is known to be earlier and the
 // present. If that moves it, the clock of whoever dated it is skewed against this indexer's.
-func (r *roster) arrival(place partition.ID, record *kgo.Record, now time.Time) (seen time.Time, skew time.Duration) {
+func (r *roster) arrival(place source.Partition, record *kgo.Record, now time.Time) (seen time.Time, skew time.Duration) {
 	seen = record.Timestamp
 	if seen.After(now) {
 		seen = now
@@ -146,17 +146,17 @@ func (r *roster) arrival(place partition.ID, record *kgo.Record, now time.Time) 
 		seen = r.reached[place]
 	}
 	skew = record.Timestamp.Sub(seen)
-	if !kafka.DatedByBroker(record) {
+	if !kafkaclient.DatedByBroker(record) {
 		return seen, skew
 	}
 	r.reach(place, seen)
-	if skew.Abs() >= kafka.NotableSkew {
+	if skew.Abs() >= kafkaclient.NotableSkew {
 		r.misdated = notice{fmt.Sprintf("This machine's clock is about %v from Kafka's, so a host can look silent until its next heartbeat, or seen too recently; set it by NTP.", skew.Abs().Round(10*time.Second)), now}
 	}
 	return seen, 0
 }
 
-func (r *roster) take(place partition.ID, record *kgo.Record, now time.Time) {
+func (r *roster) take(place source.Partition, record *kgo.Record, now time.Time) {
 	seen, skew := r.arrival(place, record, now)
 	h := r.hosts[string(record.Key)]
 	if h != nil && h.place != place && seen.Before(h.Seen) {
@@ -183,7 +183,7 @@ func (r *roster) take(place partition.ID, record *kgo.Record, now time.Time) {
 		h = &host{Host: Host{ID: string(record.Key)}}
 		r.hosts[h.ID] = h
 	}
-	if !kafka.DatedByBroker(record) && (r.undated.text == "" || now.Sub(r.undated.at) > time.Minute) {
+	if !kafkaclient.DatedByBroker(record) && (r.undated.text == "" || now.Sub(r.undated.at) > time.Minute) {
 		r.undated = notice{fmt.Sprintf("The hosts' own clocks date the heartbeats in %s, so one that is slow can look silent; set the topic's message.timestamp.type to LogAppendTime.", place.Topic), seen}
 	}
 
@@ -201,9 +201,9 @@ func (h *host) update(beat *fleetpb.Heartbeat, seen time.Time) {
 	h.ClockSkew = beat.ClockSkew
 	beat.Problem = cmp.Or(beat.Problem, h.noteState(beat.StateCreated, seen))
 	skew, problem := time.Duration(max(-maxSkew, min(maxSkew, beat.ClockSkew)))*time.Second, beat.Problem
-	skewed := skew.Abs() >= kafka.NotableSkew
+	skewed := skew.Abs() >= kafkaclient.NotableSkew
 	if skewed && problem == "" {
-		problem = "its clock is wrong: " + kafka.DescribeSkew(skew)
+		problem = "its clock is wrong: " + kafkaclient.DescribeSkew(skew)
 	}
 	keep(&h.Problem, problem)
 	h.Files, h.Rate, h.LostBytes, h.BehindBytes, h.BehindSeconds = beat.Files, beat.Rate, beat.LostBytes, beat.BehindBytes, beat.BehindSeconds

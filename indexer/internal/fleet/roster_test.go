@@ -9,14 +9,14 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
-	"github.com/tailrace-logs/tailrace/internal/heartbeat"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source"
+	"github.com/tailrace-logs/tailrace/internal/format/heartbeat"
 	"github.com/tailrace-logs/tailrace/proto/fleetpb"
 )
 
 var (
 	now        = time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC)
-	one, other = partition.ID{Topic: "one"}, partition.ID{Topic: "other"}
+	one, other = source.Partition{Topic: "one"}, source.Partition{Topic: "other"}
 )
 
 func newFleet(limit int) *Fleet {
@@ -24,7 +24,7 @@ func newFleet(limit int) *Fleet {
 }
 
 // hear takes a nil heartbeat as the host's being forgotten.
-func (f *Fleet) hear(place partition.ID, name string, age time.Duration, beat *fleetpb.Heartbeat) {
+func (f *Fleet) hear(place source.Partition, name string, age time.Duration, beat *fleetpb.Heartbeat) {
 	record := &kgo.Record{Key: []byte(name), Timestamp: now.Add(-age)}
 	if beat != nil {
 		beat.Version, beat.Host, beat.Interval = max(1, beat.Version), name, 15

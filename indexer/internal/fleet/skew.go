@@ -9,11 +9,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"go.uber.org/zap"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/consume"
-	"github.com/tailrace-logs/tailrace/indexer/internal/offsets"
-	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
-	"github.com/tailrace-logs/tailrace/internal/heartbeat"
-	"github.com/tailrace-logs/tailrace/internal/kafka"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source/kafka"
+	"github.com/tailrace-logs/tailrace/internal/format/heartbeat"
+	"github.com/tailrace-logs/tailrace/internal/kafkaclient"
 	"github.com/tailrace-logs/tailrace/internal/outage"
 )
 
@@ -24,14 +23,14 @@ var (
 
 // OwnSkew is how far this machine's clock is ahead of the brokers', to within the interval of the heartbeats.
 // If the newest of those looks old, it waits for the next, since either the clock is fast or no agent runs.
-func OwnSkew(ctx context.Context, connection *kafka.Connection, admin *kadm.Client, chunkTopic string) (skew time.Duration, err error) {
+func OwnSkew(ctx context.Context, connection *kafkaclient.Connection, admin *kadm.Client, chunkTopic string) (skew time.Duration, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, heartbeat.Interval+5*time.Second, errNoHeartbeat)
 	defer cancel()
-	starts, ends, err := offsets.Extent(ctx, admin, heartbeat.Topic(chunkTopic).Name)
+	starts, ends, err := kafka.Extent(ctx, admin, heartbeat.Topic(chunkTopic).Name)
 	if err != nil {
 		return 0, err
 	}
-	newest := partition.Offsets{}
+	newest := source.Offsets{}
 	for id, end := range ends {
 		if end > starts[id] {
 			newest[id] = end - 1
@@ -40,10 +39,10 @@ func OwnSkew(ctx context.Context, connection *kafka.Connection, admin *kadm.Clie
 	if len(newest) == 0 {
 		return 0, errNoHeartbeat
 	}
-	browser := consume.Browser{Connection: connection, Outages: outage.NewTracker(zap.NewNop()), From: newest}
-	err = browser.Read(ctx, func(id partition.ID, record *kgo.Record) error {
+	browser := kafka.Browser{Connection: connection, Outages: outage.NewTracker(zap.NewNop()), From: newest}
+	err = browser.Read(ctx, func(id source.Partition, record *kgo.Record) error {
 		skew = time.Since(record.Timestamp)
-		if kafka.DatedByBroker(record) && (skew < kafka.NotableSkew || record.Offset >= ends[id]) {
+		if kafkaclient.DatedByBroker(record) && (skew < kafkaclient.NotableSkew || record.Offset >= ends[id]) {
 			return errHeard
 		}
 		return nil

@@ -3,32 +3,9 @@ package partition
 import (
 	"encoding/json"
 	"fmt"
-	"strings"
 )
 
 const commitVersion = 1
-
-// ID names a partition.
-type ID struct {
-	Topic  string
-	Number int32
-}
-
-func (p ID) String() string { return fmt.Sprintf("%s/%d", p.Topic, p.Number) }
-
-// MarshalText lets an ID be a key in JSON.
-func (p ID) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
-
-// UnmarshalText reverses MarshalText.
-func (p *ID) UnmarshalText(text []byte) error {
-	topic, number, _ := strings.Cut(string(text), "/")
-	p.Topic = topic
-	_, err := fmt.Sscan(number, &p.Number)
-	return err
-}
-
-// Offsets gives a place in each partition.
-type Offsets map[ID]int64
 
 // Commit is a partition's committed offset, with what travels in its metadata.
 type Commit struct {

@@ -4,15 +4,16 @@ import (
 	"bytes"
 	"context"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
-	"github.com/tailrace-logs/tailrace/indexer/internal/render"
-	"github.com/tailrace-logs/tailrace/internal/chunk"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source"
+	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 	"github.com/tailrace-logs/tailrace/proto/statepb"
 )
 
-func (o *Owner) feed(ctx context.Context, records []Record) error {
+func (o *Owner) feed(ctx context.Context, records []source.Record) error {
 	chunks, faults := make([]chunkpb.Chunk, len(records)), make([]error, len(records))
 	var wanted []int
 	for i, r := range records {
@@ -53,7 +54,7 @@ func (o *Owner) bind(s *stream, c *chunkpb.Chunk) error {
 	if s.bound != nil && bytes.Equal(s.bound.Origin, c.Origin) {
 		return nil
 	}
-	bound, err := render.Bind(o.rules, chunk.StreamID(c.Stream), c.Origin)
+	bound, err := pipeline.Bind(o.rules, chunk.StreamID(c.Stream), c.Origin)
 	if err != nil {
 		return err
 	}
@@ -118,8 +119,8 @@ type sink struct {
 	scope  Scope
 
 	ctx     context.Context //nolint:containedctx // regrouping knows no contexts
-	stream  *render.Stream
-	deletes []output.Address
+	stream  *pipeline.Stream
+	deletes []document.Address
 	err     error // from Route; what was regrouped since is void
 }
 
@@ -137,7 +138,7 @@ func (k *sink) Write(span *regroup.Span) {
 }
 
 func (k *sink) Delete(index string, offset, version uint64) {
-	k.deletes = append(k.deletes, output.Address{Index: index, Stream: k.stream.ID, Offset: offset, Version: version})
+	k.deletes = append(k.deletes, document.Address{Index: index, Stream: k.stream.ID, Offset: offset, Version: version})
 }
 
 // sendDeletes first writes the open documents, which may now hold the deleted lines.

@@ -7,11 +7,12 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source"
 )
 
 // lease settles the rules for the first n records, and commits that they apply. Records that may
 // have been written before keep their rules, and new ones get the current rules.
-func (o *Owner) lease(ctx context.Context, records []Record) (n int, err error) {
+func (o *Owner) lease(ctx context.Context, records []source.Record) (n int, err error) {
 	first := records[0].Offset
 	if first < o.position { // from a broker that knows no epochs
 		if err := o.rewind(ctx, first, false, Log{End: records[len(records)-1].Offset + 1, EpochEnd: -1}); err != nil {

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/output"
-	"github.com/tailrace-logs/tailrace/internal/chunk"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/state"
+	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 )
 
@@ -114,7 +114,7 @@ func (o *Owner) load(ctx context.Context, arrivals []arrival) (int, error) {
 
 // loadSome gives the values of the first keys: those that fit in the owner's share, or else one, in a turn.
 func (o *Owner) loadSome(ctx context.Context, keys []string) ([][]byte, error) {
-	store, bounded := o.Store.(output.BoundedLoader)
+	store, bounded := o.Store.(state.BoundedLoader)
 	if !bounded {
 		return o.Store.Load(ctx, keys)
 	}

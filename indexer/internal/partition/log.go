@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"go.uber.org/zap"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/source"
 )
 
 // Epoch is a leader epoch, as far as an owner has read in it. Kafka gives an offset to another record
@@ -16,7 +18,7 @@ type Epoch struct {
 }
 
 // after gives the epoch that a reader is in once it has read the record.
-func (e Epoch) after(r *Record) Epoch {
+func (e Epoch) after(r *source.Record) Epoch {
 	switch {
 	case r.Epoch < 0:
 		return Epoch{}
@@ -47,7 +49,7 @@ type Log struct {
 func (o *Owner) Epoch() Epoch { return o.epoch }
 
 // Follows says that a record is the next one from the same leader. If it is not, CheckLog must come before Process.
-func (o *Owner) Follows(r *Record) bool {
+func (o *Owner) Follows(r *source.Record) bool {
 	return r.Offset == o.position && (!o.epoch.Known || o.epoch.Number == r.Epoch)
 }
 

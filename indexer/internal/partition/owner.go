@@ -9,33 +9,33 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/state"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
-	"github.com/tailrace-logs/tailrace/indexer/internal/render"
-	"github.com/tailrace-logs/tailrace/indexer/internal/rules"
-	"github.com/tailrace-logs/tailrace/internal/chunk"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source"
+	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 	"github.com/tailrace-logs/tailrace/proto/statepb"
 )
 
 // Shared is what the owners in one process have in common.
 type Shared struct {
-	Store         output.Store
+	Store         state.Store
 	Scope         Scope
-	Rules         *rules.Book
+	Rules         *state.Rules
 	Seal          *Seal
 	Cache         *CacheBudget
 	Metrics       *Metrics
 	NewGeneration func() string
 	// Promoted, if set, gives the offsets before which a promote has replaced the group's documents.
-	Promoted func(context.Context) (Offsets, error)
+	Promoted func(context.Context) (source.Offsets, error)
 }
 
 // Assignment is a partition that a group has given to one of its members.
 type Assignment struct {
 	// Cluster is the id of the Kafka cluster.
 	Cluster, Group string
-	ID             ID
+	ID             source.Partition
 	// Commit is what Kafka holds for it.
 	Commit Commit
 	// Begin is where to read from if the group has never read it, or -1 for its start.
@@ -44,26 +44,14 @@ type Assignment struct {
 
 // Writer carries an owner's results out, in any order unless stated.
 type Writer interface {
-	Write(*render.Stream, *regroup.Span)
+	Write(*pipeline.Stream, *regroup.Span)
 	// Delete waits for every earlier write, so that a line is never absent.
-	Delete(*render.Stream, output.Address)
+	Delete(*pipeline.Stream, document.Address)
 	SetAside(*statepb.DeadLetter)
 	// Send starts whatever has been gathered.
 	Send()
 	// Drain returns nil once all that came before is durable.
 	Drain() error
-}
-
-// Record is one Kafka record.
-type Record struct {
-	Offset int64
-	// Epoch is that of the leader that took it, or -1 if that is not known.
-	Epoch      int32
-	Key, Value []byte
-	// Skip marks one that holds no chunk, such as a transaction marker.
-	Skip bool
-	// Refused, if set, stands for records that could not be fetched. Offset is that of the last.
-	Refused *statepb.DeadLetter
 }
 
 // Owner is one member's hold on a partition. After any error it must be dropped.
@@ -121,7 +109,7 @@ func (o *Owner) Position() int64 { return o.position }
 const recordsPerStep = 2048
 
 // Process takes the partition's next records, and keeps their values until it has drained.
-func (o *Owner) Process(ctx context.Context, records []Record) error {
+func (o *Owner) Process(ctx context.Context, records []source.Record) error {
 	for len(records) > 0 && records[0].Offset < min(o.logStart, o.position) {
 		records = records[1:] // it was on its way when CheckLog counted it as missed
 	}

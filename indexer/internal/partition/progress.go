@@ -7,7 +7,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/state"
 )
 
 const progressVersion = 1
@@ -49,7 +49,7 @@ func decodeProgress(stored []byte) (p progress, err error) {
 
 // progressKey names the cluster too, as groups on different ones may share a name and a state store.
 func (a *Assignment) progressKey() string {
-	return output.Key("progress", a.Cluster+"/"+a.Group+"/"+a.ID.String())
+	return state.Key("progress", a.Cluster+"/"+a.Group+"/"+a.ID.String())
 }
 
 func (o *Owner) loadProgress(ctx context.Context) (progress, error) {
@@ -105,7 +105,7 @@ func (o *Owner) saveProgress(ctx context.Context, c Commit) error {
 		return err
 	}
 	next.Serial = max(next.Serial, o.term<<termShift) + 1
-	if err := o.Store.Save(ctx, []output.Entry{{Key: o.progressKey(), Version: next.Serial, Value: next.encode(), Lasting: true}}); err != nil {
+	if err := o.Store.Save(ctx, []state.Entry{{Key: o.progressKey(), Version: next.Serial, Value: next.encode(), Lasting: true}}); err != nil {
 		return err
 	}
 	o.saved = next

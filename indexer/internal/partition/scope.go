@@ -5,10 +5,10 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
 	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
-	"github.com/tailrace-logs/tailrace/indexer/internal/render"
-	"github.com/tailrace-logs/tailrace/internal/chunk"
+	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 )
 
@@ -18,18 +18,18 @@ type Scope interface {
 	Origin(*chunkpb.Chunk) []byte
 	// Start gives the offset from which to index a stream that has no state, or
 	// false to ask again at its next chunk.
-	Start(context.Context, *render.Stream, *chunkpb.Chunk) (uint64, bool, error)
+	Start(context.Context, *pipeline.Stream, *chunkpb.Chunk) (uint64, bool, error)
 	// Gap hears that the stream's bytes between two offsets never arrived.
-	Gap(ctx context.Context, s *render.Stream, from, to uint64) error
+	Gap(ctx context.Context, s *pipeline.Stream, from, to uint64) error
 	// Covered gives the end of the indexed document that the offset lies inside, or 0 for none.
-	Covered(ctx context.Context, s *render.Stream, offset uint64) (uint64, error)
+	Covered(ctx context.Context, s *pipeline.Stream, offset uint64) (uint64, error)
 	// Keeps must give one answer for a span however it grows.
-	Keeps(*render.Stream, *regroup.Span) bool
+	Keeps(*pipeline.Stream, *regroup.Span) bool
 }
 
 // Coverage is the part of output.Output that tells how far a stream is indexed.
 type Coverage interface {
-	Covered(ctx context.Context, schema *output.Schema, stream chunk.StreamID, offset uint64) (uint64, error)
+	Covered(ctx context.Context, schema *route.Schema, stream chunk.StreamID, offset uint64) (uint64, error)
 }
 
 // Everything is the scope of a live indexer.
@@ -48,10 +48,10 @@ func (Everything) Origin(c *chunkpb.Chunk) []byte {
 }
 
 // Keeps implements Scope.
-func (Everything) Keeps(*render.Stream, *regroup.Span) bool { return true }
+func (Everything) Keeps(*pipeline.Stream, *regroup.Span) bool { return true }
 
 // Start implements Scope.
-func (e Everything) Start(ctx context.Context, s *render.Stream, c *chunkpb.Chunk) (uint64, bool, error) {
+func (e Everything) Start(ctx context.Context, s *pipeline.Stream, c *chunkpb.Chunk) (uint64, bool, error) {
 	if c.Offset == c.Skipped {
 		return c.Offset, true, nil
 	}
@@ -83,12 +83,12 @@ func (e Everything) Start(ctx context.Context, s *render.Stream, c *chunkpb.Chun
 const replayAndPromote = "`indexer replay --prefix v2-` and then `indexer promote --prefix v2-`"
 
 // Covered implements Scope.
-func (e Everything) Covered(ctx context.Context, s *render.Stream, offset uint64) (uint64, error) {
+func (e Everything) Covered(ctx context.Context, s *pipeline.Stream, offset uint64) (uint64, error) {
 	return e.Indexed.Covered(ctx, s.Schema, s.ID, offset)
 }
 
 // Gap implements Scope.
-func (e Everything) Gap(_ context.Context, s *render.Stream, from, to uint64) error {
+func (e Everything) Gap(_ context.Context, s *pipeline.Stream, from, to uint64) error {
 	e.Metrics.gapBytes.Add(float64(to - from))
 	e.Log.Warn("bytes of a file never reached the indexer. Unless this log says that Kafka lost them, `edge-agent status` on the host gives the cause; "+
 		"`edge-agent rewind` ships a file again",

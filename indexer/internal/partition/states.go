@@ -7,10 +7,11 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/state"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
-	"github.com/tailrace-logs/tailrace/indexer/internal/render"
-	"github.com/tailrace-logs/tailrace/internal/chunk"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source"
+	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 	"github.com/tailrace-logs/tailrace/proto/statepb"
 )
 
@@ -24,7 +25,7 @@ const (
 // stream is a cached state.
 type stream struct {
 	state *regroup.Stream // nil if the store has none
-	bound *render.Stream
+	bound *pipeline.Stream
 	size  int
 	idle  uint8 // checkpoints since its last chunk
 	// Whether it is in Owner's lists of these names.
@@ -35,7 +36,7 @@ type stream struct {
 
 // StatePrefix, then a stream's id, is the key of its state. It is a hash because
 // group and topic names may be longer than a key.
-func StatePrefix(group string, id ID, generation string) string {
+func StatePrefix(group string, id source.Partition, generation string) string {
 	digest := sha256.Sum256([]byte(group + "/" + id.String() + "\x00" + generation))
 	return "stream/" + chunk.IDEncoding.EncodeToString(digest[:12]) + "/"
 }
@@ -63,7 +64,7 @@ func (o *Owner) save(ctx context.Context, chosen func(*stream) bool) error {
 		return err
 	}
 	defer o.endTurn()
-	var entries []output.Entry
+	var entries []state.Entry
 	size, prefix := 0, o.keyPrefix()
 	for _, s := range o.unsaved {
 		if !chosen(s) {
@@ -76,7 +77,7 @@ func (o *Owner) save(ctx context.Context, chosen func(*stream) bool) error {
 		if err != nil {
 			return err
 		}
-		entries = append(entries, output.Entry{Key: prefix + s.bound.ID.String(), Version: s.state.Version(), Value: o.Seal.encrypt(plain)})
+		entries = append(entries, state.Entry{Key: prefix + s.bound.ID.String(), Version: s.state.Version(), Value: o.Seal.encrypt(plain)})
 		s.unsaved = false
 		if size += len(plain); size >= saveBytes {
 			if err := o.Store.Save(ctx, entries); err != nil {

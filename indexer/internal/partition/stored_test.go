@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/source"
 	"github.com/tailrace-logs/tailrace/proto/statepb"
 )
 
@@ -85,7 +86,7 @@ func TestAStateThatCannotBeOpenedNamesTheRemedy(t *testing.T) {
 }
 
 func TestStatesKeepTheirKeys(t *testing.T) {
-	if got := StatePrefix("tailrace-indexer", ID{"tailrace", 3}, "GENERATION"); got != "stream/ImQ3Yekz2CX2Hoiv/" {
+	if got := StatePrefix("tailrace-indexer", source.Partition{Topic: "tailrace", Number: 3}, "GENERATION"); got != "stream/ImQ3Yekz2CX2Hoiv/" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -131,7 +132,7 @@ func TestProgressOfVersion1OpensWhole(t *testing.T) {
 	if _, err := decodeProgress([]byte(`{"version":2}`)); err == nil || !strings.Contains(err.Error(), "upgrade") {
 		t.Errorf("a newer version gave %v", err)
 	}
-	if key := (&Assignment{Cluster: "C", Group: "tailrace-indexer", ID: ID{"tailrace", 3}}).progressKey(); key != "progress/ec1b67b6e736bb394ddb4fa7" {
+	if key := (&Assignment{Cluster: "C", Group: "tailrace-indexer", ID: source.Partition{Topic: "tailrace", Number: 3}}).progressKey(); key != "progress/ec1b67b6e736bb394ddb4fa7" {
 		t.Errorf("its key is %s", key)
 	}
 }

@@ -6,12 +6,11 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/condition"
-	"github.com/tailrace-logs/tailrace/indexer/internal/document"
-	"github.com/tailrace-logs/tailrace/indexer/internal/multiline"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/condition"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/step"
 	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
-	"github.com/tailrace-logs/tailrace/indexer/internal/route"
-	"github.com/tailrace-logs/tailrace/indexer/internal/step"
 	"github.com/tailrace-logs/tailrace/internal/config"
 )
 
@@ -20,7 +19,7 @@ type Config struct {
 	Match        Match             `yaml:"match" json:"match,omitzero"`
 	PathFields   string            `yaml:"path_fields" json:"path_fields,omitempty"`
 	Container    *bool             `yaml:"container" json:"container,omitempty"`
-	Multiline    *multiline.Config `yaml:"multiline" json:"multiline,omitempty"`
+	Multiline    *Multiline        `yaml:"multiline" json:"multiline,omitempty"`
 	Correlate    *Correlate        `yaml:"correlate" json:"correlate,omitempty"`
 	MaxEventSize size              `yaml:"max_event_size" json:"max_event_size,omitempty"`
 	Keep         *condition.Config `yaml:"keep" json:"keep,omitempty"`

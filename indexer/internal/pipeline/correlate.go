@@ -8,10 +8,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/document"
-	"github.com/tailrace-logs/tailrace/indexer/internal/pattern"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/parse/pattern"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/step"
 	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
-	"github.com/tailrace-logs/tailrace/indexer/internal/step"
 	"github.com/tailrace-logs/tailrace/internal/config"
 )
 

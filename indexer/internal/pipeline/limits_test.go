@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/document"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 )
 
 func numbered(count int, format string) string {

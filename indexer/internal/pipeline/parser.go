@@ -6,11 +6,11 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/document"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/parse/timestamp"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/step"
 	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
-	"github.com/tailrace-logs/tailrace/indexer/internal/route"
-	"github.com/tailrace-logs/tailrace/indexer/internal/step"
-	"github.com/tailrace-logs/tailrace/indexer/internal/timestamp"
 )
 
 // Parser is scratch for one goroutine. It holds the last event parsed, and shares its memory.

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/document"
-	"github.com/tailrace-logs/tailrace/indexer/internal/pattern"
-	"github.com/tailrace-logs/tailrace/indexer/internal/step"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/parse/pattern"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/step"
 )
 
 // pathFields fills fields from the named groups of a pattern on a file's path.

@@ -18,9 +18,9 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
-	"github.com/tailrace-logs/tailrace/internal/charset"
-	"github.com/tailrace-logs/tailrace/internal/chunk"
 	"github.com/tailrace-logs/tailrace/internal/config"
+	"github.com/tailrace-logs/tailrace/internal/format/charset"
+	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 )
 
@@ -138,38 +138,38 @@ func TestSchema(t *testing.T) {
 func TestBadRulesAreRefused(t *testing.T) {
 	const lookup = "lookup: {file: teams.csv, field: host.name}"
 	for rules, want := range map[string]string{
-		`{}, {match: a}`:                  "those after it would get none",
-		`{match: {path: '[a'}}`:           "not a valid glob",
-		`{path_fields: 'a'}`:              "names no field",
-		`{path_fields: '(?P<n:long>.)'}`:  "use the convert step",
-		`{multiline: jav}`:                `did you mean "java"`,
-		`{multiline: [java, none]}`:       "none goes with nothing else",
-		`{steps: [{lookup: }]}`:           "name the field to look up",
-		`{multiline: {start: '(?=a)'}}`:   "linear time",
-		`{correlate: 'id=\d+'}`:           "exactly one field",
-		`{max_event_size: 1GiB}`:          "use a size from",
-		`{keep: ERROR}`:                   "{contains: ERROR}",
-		`{keep: 'len(message) > 1'}`:      "cannot use",
-		`{steps: [jsn]}`:                  `did you mean "json"`,
-		`{steps: [{json: , logfmt: }]}`:   "in one step",
-		`{steps: [{if: message == "a"}]}`: "does nothing",
-		`{steps: [layout: '%d %levl']}`:   `did you mean "level"`,
-		`{steps: [layout: “%m”]}`:         "curly quotes",
-		`{steps: [grok: '%{IPADDR:a}']}`:  "unknown grok pattern",
-		`{steps: [grok: {pattern: '%{A}', definitions: {A: '%{A}'}}]}`:              "refers to itself",
-		`{steps: [regex: '(?P<host.name>.)']}`:                                      "rules cannot change it",
-		`{steps: [regex: '(?P<a:lung>.)']}`:                                         `did you mean "long"`,
-		`{steps: [set: {a: }]}`:                                                     "give the field a value",
-		`{steps: [json, rename: {a: b, b: c}]}`:                                     "use two steps",
-		`{steps: [timestamp: {field: message, timezone: Pari}]}`:                    "Pari",
-		`{steps: [geoip: {file: teams.csv, field: message}]}`:                       "not a MaxMind database",
-		`{steps: [redact: {}]}`:                                                     "say what to redact",
-		`{path_fields: '(?P<tag>.)', index: 'a-{tga}'}`:                             `did you mean "tag"`,
-		`{index: '{source}-a'}`:                                                     "must start with a fixed letter",
-		`{index: 'App-{yyyy.MM}'}`:                                                  `write "app-"`,
-		`{index: 'a-{yyyy.mm}'}`:                                                    "use yyyy, MM and dd",
-		`{index: 'a-{team}', steps: [` + lookup + `]}`:                              "table that can change",
-		`{index: 'a-{b}', steps: [` + lookup + `, set: {b: '{team}'}]}`:             "table that can change",
+		`{}, {match: a}`:                                                "those after it would get none",
+		`{match: {path: '[a'}}`:                                         "not a valid glob",
+		`{path_fields: 'a'}`:                                            "names no field",
+		`{path_fields: '(?P<n:long>.)'}`:                                "use the convert step",
+		`{multiline: jav}`:                                              `did you mean "java"`,
+		`{multiline: [java, none]}`:                                     "none goes with nothing else",
+		`{steps: [{lookup: }]}`:                                         "name the field to look up",
+		`{multiline: {start: '(?=a)'}}`:                                 "linear time",
+		`{correlate: 'id=\d+'}`:                                         "exactly one field",
+		`{max_event_size: 1GiB}`:                                        "use a size from",
+		`{keep: ERROR}`:                                                 "{contains: ERROR}",
+		`{keep: 'len(message) > 1'}`:                                    "cannot use",
+		`{steps: [jsn]}`:                                                `did you mean "json"`,
+		`{steps: [{json: , logfmt: }]}`:                                 "in one step",
+		`{steps: [{if: message == "a"}]}`:                               "does nothing",
+		`{steps: [layout: '%d %levl']}`:                                 `did you mean "level"`,
+		`{steps: [layout: “%m”]}`:                                       "curly quotes",
+		`{steps: [grok: '%{IPADDR:a}']}`:                                "unknown grok pattern",
+		`{steps: [grok: {pattern: '%{A}', definitions: {A: '%{A}'}}]}`:  "refers to itself",
+		`{steps: [regex: '(?P<host.name>.)']}`:                          "rules cannot change it",
+		`{steps: [regex: '(?P<a:lung>.)']}`:                             `did you mean "long"`,
+		`{steps: [set: {a: }]}`:                                         "give the field a value",
+		`{steps: [json, rename: {a: b, b: c}]}`:                         "use two steps",
+		`{steps: [timestamp: {field: message, timezone: Pari}]}`:        "Pari",
+		`{steps: [geoip: {file: teams.csv, field: message}]}`:           "not a MaxMind database",
+		`{steps: [redact: {}]}`:                                         "say what to redact",
+		`{path_fields: '(?P<tag>.)', index: 'a-{tga}'}`:                 `did you mean "tag"`,
+		`{index: '{source}-a'}`:                                         "must start with a fixed letter",
+		`{index: 'App-{yyyy.MM}'}`:                                      `write "app-"`,
+		`{index: 'a-{yyyy.mm}'}`:                                        "use yyyy, MM and dd",
+		`{index: 'a-{team}', steps: [` + lookup + `]}`:                  "table that can change",
+		`{index: 'a-{b}', steps: [` + lookup + `, set: {b: '{team}'}]}`: "table that can change",
 		`{index: 'a-{b}', steps: [` + lookup + `, {if: team == "a", set: {b: c}}]}`: "table that can change",
 		`{keep: team == "a", steps: [` + lookup + `]}`:                              "table that can change",
 		`{steps: [` + lookup + `, drop: team == "a"]}`:                              "table that can change",

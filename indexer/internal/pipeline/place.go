@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/document"
-	"github.com/tailrace-logs/tailrace/indexer/internal/route"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
 )
 
 // filedWhenRead flags an event whose index has another date than its @timestamp. Documents

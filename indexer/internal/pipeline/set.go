@@ -11,9 +11,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/output"
-	"github.com/tailrace-logs/tailrace/indexer/internal/route"
-	"github.com/tailrace-logs/tailrace/indexer/internal/step"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/step"
 	"github.com/tailrace-logs/tailrace/internal/config"
 )
 
@@ -31,7 +30,7 @@ type Set struct {
 	pipelines  []*pipeline // the last matches every stream
 	configured int         // how many of them the config holds
 	text       []byte
-	schema     output.Schema
+	schema     route.Schema
 }
 
 // stored is the form in which rules are hashed and kept.
@@ -64,7 +63,7 @@ func Restore(text []byte, o Options) (*Set, error) {
 		o.Log = zap.NewNop()
 	}
 	digest := sha256.Sum256(text)
-	s := &Set{configured: len(rules.Pipelines), text: text, schema: output.Schema{Rules: hex.EncodeToString(digest[:8]), Fields: map[string]string{}}}
+	s := &Set{configured: len(rules.Pipelines), text: text, schema: route.Schema{Rules: hex.EncodeToString(digest[:8]), Fields: map[string]string{}}}
 	if err := s.compile(rules.Pipelines, o); err != nil {
 		return nil, err
 	}
@@ -105,7 +104,7 @@ func (s *Set) compile(configs []Config, o Options) error {
 func (s *Set) Text() []byte { return s.text }
 
 // Schema describes the documents, and has the hash of Text.
-func (s *Set) Schema() *output.Schema { return &s.schema }
+func (s *Set) Schema() *route.Schema { return &s.schema }
 
 // Redacts says whether any pipeline removes secrets.
 func (s *Set) Redacts() bool {

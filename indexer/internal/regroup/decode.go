@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"time"
 
-	"github.com/tailrace-logs/tailrace/internal/charset"
+	"github.com/tailrace-logs/tailrace/internal/format/charset"
 )
 
 // Decoder turns spans into events. It holds scratch space, and its zero value is ready.

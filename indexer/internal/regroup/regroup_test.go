@@ -13,7 +13,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/tailrace-logs/tailrace/internal/charset"
+	"github.com/tailrace-logs/tailrace/internal/format/charset"
 	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 	"github.com/tailrace-logs/tailrace/proto/statepb"
 )

@@ -3,7 +3,7 @@ package regroup
 import (
 	"container/list"
 
-	"github.com/tailrace-logs/tailrace/internal/charset"
+	"github.com/tailrace-logs/tailrace/internal/format/charset"
 	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 )
 

@@ -9,13 +9,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/heap"
-	"github.com/tailrace-logs/tailrace/indexer/internal/output/elastic"
-	"github.com/tailrace-logs/tailrace/indexer/internal/output/file"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/elastic"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/file"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/heap"
 	"github.com/tailrace-logs/tailrace/internal/config"
 	"github.com/tailrace-logs/tailrace/internal/endpoint"
-	"github.com/tailrace-logs/tailrace/internal/kafka"
+	"github.com/tailrace-logs/tailrace/internal/kafkaclient"
 )
 
 // DefaultHTTP is where metrics are served unless the config says otherwise.
@@ -42,11 +42,11 @@ type Settings struct {
 
 // Kafka is the kafka section.
 type Kafka struct {
-	kafka.Connection `yaml:",inline"`
-	Topics           []string      `yaml:"topics"`
-	Group            string        `yaml:"group"`
-	DeadLetterTopic  string        `yaml:"dead_letter_topic"`
-	SessionTimeout   time.Duration `yaml:"session_timeout"`
+	kafkaclient.Connection `yaml:",inline"`
+	Topics                 []string      `yaml:"topics"`
+	Group                  string        `yaml:"group"`
+	DeadLetterTopic        string        `yaml:"dead_letter_topic"`
+	SessionTimeout         time.Duration `yaml:"session_timeout"`
 }
 
 // Purpose says how much of the file a command needs.
@@ -62,7 +62,7 @@ const (
 func Load(path string, purpose Purpose, options pipeline.Options) (*Settings, error) {
 	options.Dir = filepath.Dir(path)
 	s := &Settings{
-		Kafka:         Kafka{Topics: []string{kafka.DefaultTopic}, Group: "tailrace-indexer", SessionTimeout: 10 * time.Second},
+		Kafka:         Kafka{Topics: []string{kafkaclient.DefaultTopic}, Group: "tailrace-indexer", SessionTimeout: 10 * time.Second},
 		Elasticsearch: elastic.DefaultConfig(), HTTP: DefaultHTTP, Checkpoint: 30 * time.Second,
 		Options: options, purpose: purpose,
 	}
@@ -92,13 +92,13 @@ func (k *Kafka) validate() error {
 		errs = append(errs, config.At(errors.New("name at least one topic, or remove the key"), "topics"))
 	}
 	for i, topic := range k.Topics {
-		errs = append(errs, config.At(kafka.ValidateTopic(topic), "topics", i))
+		errs = append(errs, config.At(kafkaclient.ValidateTopic(topic), "topics", i))
 	}
 	if k.Group == "" {
 		errs = append(errs, config.At(errors.New("name the group, or remove the key"), "group"))
 	}
 	k.DeadLetterTopic = cmp.Or(k.DeadLetterTopic, k.Group+"-dead-letters")
-	if err := kafka.ValidateTopic(k.DeadLetterTopic); err != nil {
+	if err := kafkaclient.ValidateTopic(k.DeadLetterTopic); err != nil {
 		errs = append(errs, config.At(fmt.Errorf("dead_letter_topic: %w", err), "dead_letter_topic"))
 	} else if slices.Contains(k.Topics, k.DeadLetterTopic) {
 		errs = append(errs, config.At(errors.New("the indexer would read its own dead letters; give them a topic of their own"), "dead_letter_topic"))

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tailrace-logs/tailrace/internal/fakeengine"
+	"github.com/tailrace-logs/tailrace/testdoubles/fakeengine"
 	"github.com/tailrace-logs/tailrace/tests/harness"
 )
 

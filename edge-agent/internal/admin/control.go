@@ -1,0 +1,152 @@
+// Package control carries commands to a running agent, over a socket in its state folder.
+package admin
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"runtime"
+	"syscall"
+	"time"
+
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/follow"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
+)
+
+const (
+	controlTimeout = time.Minute
+	// maxAddress is what every system allows for the path of a socket.
+	maxAddress = 100
+)
+
+// ErrNotRunning means that nobody listens.
+var ErrNotRunning = errors.New("no agent is running")
+
+// Request is one command: status, pause, resume or rewind.
+type Request struct {
+	Command string         `json:"command"`
+	Source  string         `json:"source,omitempty"`
+	Globs   settings.Globs `json:"globs,omitempty"`
+	Apply   bool           `json:"apply,omitempty"`
+}
+
+// Reply has the fields that its command fills.
+type Reply struct {
+	Error  string         `json:"error,omitempty"`
+	Status *Status        `json:"status,omitempty"`
+	Extent *follow.Extent `json:"extent,omitempty"`
+}
+
+// Status is the output of the status command.
+type Status struct {
+	Running    bool   `json:"running"`
+	KafkaError string `json:"kafka_error,omitempty"`
+	follow.Status
+}
+
+// Execute carries a request out, on the tailer's goroutine.
+func (r Request) Execute(t *follow.Tailer) (reply Reply) {
+	var err error
+	switch r.Command {
+	case "status":
+		reply.Status = &Status{Status: t.Status()}
+	case "pause", "resume":
+		err = t.SetPaused(r.Source, r.Command == "pause")
+	case "rewind":
+		reply.Extent = new(follow.Extent)
+		*reply.Extent, err = t.Rewind(r.Globs, r.Apply)
+	default:
+		err = fmt.Errorf("the running agent does not know the command %q; restart it on this release", r.Command)
+	}
+	if err != nil {
+		reply.Error = err.Error()
+	}
+	return reply
+}
+
+// Serve answers until stop is called. The caller holds the state folder's lock.
+func Serve(stateDir string, answer func(context.Context, Request) Reply) (stop func(), err error) {
+	// The folder keeps others out from before the socket exists.
+	folder := filepath.Join(stateDir, "control")
+	if err := errors.Join(os.RemoveAll(filepath.Join(folder, "socket")), os.MkdirAll(folder, 0o700), os.Chmod(folder, 0o700)); err != nil {
+		return nil, err
+	}
+	address, release, err := address(stateDir)
+	if err != nil {
+		return nil, err
+	}
+	listener, err := net.Listen("unix", address)
+	if err != nil {
+		release()
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	go func() {
+		for ctx.Err() == nil {
+			if connection, err := listener.Accept(); err == nil {
+				go serve(ctx, connection, answer)
+			} else {
+				time.Sleep(100 * time.Millisecond) // descriptors may have run out
+			}
+		}
+	}()
+	return func() {
+		cancel()
+		_ = listener.Close()
+		release()
+	}, nil
+}
+
+func serve(ctx context.Context, connection net.Conn, answer func(context.Context, Request) Reply) {
+	defer connection.Close()
+	_ = connection.SetDeadline(time.Now().Add(controlTimeout))
+	var request Request
+	if json.NewDecoder(connection).Decode(&request) == nil {
+		_ = json.NewEncoder(connection).Encode(answer(ctx, request)) // the caller may have left
+	}
+}
+
+// Call asks the agent that runs on a state folder.
+func Call(stateDir string, request Request) (reply Reply, err error) {
+	var connection net.Conn
+	address, release, err := address(stateDir)
+	if err == nil {
+		defer release()
+		connection, err = net.Dial("unix", address)
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED):
+		return reply, ErrNotRunning
+	case errors.Is(err, fs.ErrPermission):
+		return reply, fmt.Errorf("only the owner of %s may control its agent; run this as that user", stateDir)
+	case err != nil:
+		return reply, err
+	}
+	defer connection.Close()
+	_ = connection.SetDeadline(time.Now().Add(controlTimeout))
+	if err = json.NewEncoder(connection).Encode(request); err == nil {
+		err = json.NewDecoder(connection).Decode(&reply)
+	}
+	if err != nil {
+		return reply, fmt.Errorf("the agent did not answer: %w", err)
+	}
+	return reply, nil
+}
+
+// address reaches a socket with a long path through a descriptor of its folder.
+func address(stateDir string) (address string, release func(), err error) {
+	address = filepath.Join(stateDir, "control", "socket")
+	if len(address) <= maxAddress || runtime.GOOS != "linux" {
+		return address, func() {}, nil
+	}
+	folder, err := os.Open(filepath.Dir(address))
+	if err != nil {
+		return "", nil, err
+	}
+	return fmt.Sprintf("/proc/self/fd/%d/socket", folder.Fd()), func() { _ = folder.Close() }, nil
+}

@@ -1,0 +1,134 @@
+// Package filebeat reads the offsets in the registry of Filebeat 7.9 or later.
+package admin
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/follow"
+)
+
+// entry is the state of one file, as the log input or the filestream input writes it.
+type entry struct {
+	Key string `json:"_key"`
+
+	Source      string `json:"source"`
+	Offset      int64  `json:"offset"`
+	FileStateOS struct{ Inode uint64 }
+
+	Cursor struct{ Offset int64 }
+	Meta   struct{ Source string }
+}
+
+// ReadFilebeatRegistry takes Filebeat's data folder, or the registry folder in it. Positions are in the order of their offsets.
+func ReadFilebeatRegistry(dir string) ([]follow.Position, error) {
+	for _, below := range []string{"", "filebeat", "registry/filebeat", "data/registry/filebeat"} {
+		folder := filepath.Join(dir, below)
+		if _, err := os.Stat(filepath.Join(folder, "log.json")); err == nil {
+			return read(folder)
+		} else if errors.Is(err, fs.ErrPermission) {
+			return nil, err
+		}
+	}
+	return nil, fmt.Errorf("%s holds no registry of Filebeat 7.9 or later; name the folder with log.json, such as /var/lib/filebeat/registry/filebeat", dir)
+}
+
+func read(folder string) (positions []follow.Position, err error) {
+	entries := map[string]entry{}
+	upTo, err := readSnapshot(folder, entries)
+	if err == nil {
+		err = readLog(filepath.Join(folder, "log.json"), upTo, entries)
+	}
+	for key, e := range entries {
+		if p := e.position(key); p.Path != "" && p.Offset > 0 {
+			positions = append(positions, p)
+		}
+	}
+	slices.SortFunc(positions, func(a, b follow.Position) int { return cmp.Compare(a.Offset, b.Offset) })
+	return positions, err
+}
+
+// readSnapshot gives the last operation that the newest snapshot holds, which is its name.
+func readSnapshot(folder string, entries map[string]entry) (upTo uint64, err error) {
+	files, err := os.ReadDir(folder)
+	for _, file := range files {
+		if name, found := strings.CutSuffix(file.Name(), ".json"); found {
+			number, _ := strconv.ParseUint(name, 10, 64)
+			upTo = max(upTo, number)
+		}
+	}
+	if upTo == 0 {
+		return 0, err
+	}
+	path := filepath.Join(folder, fmt.Sprint(upTo, ".json"))
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return 0, err
+	}
+	var all []json.RawMessage
+	if err := json.Unmarshal(text, &all); err != nil {
+		return 0, fmt.Errorf("%s is damaged: %w", path, err)
+	}
+	for _, raw := range all {
+		e := parse(raw)
+		entries[e.Key] = e
+	}
+	return upTo, nil
+}
+
+func readLog(path string, after uint64, entries map[string]entry) error {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	for decoder := json.NewDecoder(bytes.NewReader(text)); ; {
+		var action struct {
+			Op string
+			ID uint64
+		}
+		var change struct {
+			K string
+			V json.RawMessage
+		}
+		if err = decoder.Decode(&action); err == nil {
+			err = decoder.Decode(&change)
+		}
+		switch {
+		case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF): // a kill may cut the last one short
+			return nil
+		case err != nil:
+			return fmt.Errorf("%s is damaged after byte %d: %w", path, decoder.InputOffset(), err)
+		case action.ID <= after:
+		case action.Op == "remove":
+			delete(entries, change.K)
+		default:
+			entries[change.K] = parse(change.V)
+		}
+	}
+}
+
+func parse(raw json.RawMessage) (e entry) {
+	_ = json.Unmarshal(raw, &e) // other inputs keep other shapes here, and name no file
+	return e
+}
+
+// position reads the file's identity from a key such as filestream::ID::native::INODE-DEVICE.
+func (e entry) position(key string) follow.Position {
+	p := follow.Position{Path: cmp.Or(e.Source, e.Meta.Source), Offset: max(e.Offset, e.Cursor.Offset), Inode: e.FileStateOS.Inode}
+	if _, id, found := strings.Cut(key, "::native::"); found && p.Inode == 0 {
+		inode, _, _ := strings.Cut(id, "-")
+		p.Inode, _ = strconv.ParseUint(inode, 10, 64)
+	}
+	_, p.Fingerprint, _ = strings.Cut(key, "::fingerprint::")
+	return p
+}

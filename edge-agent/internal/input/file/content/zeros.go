@@ -1,0 +1,61 @@
+package content
+
+import (
+	"bytes"
+	"errors"
+	"io"
+
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/identity"
+	"github.com/tailrace-logs/tailrace/internal/format/charset"
+)
+
+// hole is the shortest run of zeros that is taken for unwritten space rather than for part of a line.
+var hole [128]byte
+
+// Written cuts data at its first hole, and at zeros that end the file: text may
+// yet take their place. The result is a whole number of units if data is.
+func Written(data []byte, atEnd bool, unit int) []byte {
+	text := data
+	if at := bytes.Index(data, hole[:]); at >= 0 {
+		text = data[:at]
+	} else if atEnd {
+		text = bytes.TrimRight(data, "\x00")
+	}
+	return data[:min(len(data), (len(text)+unit-1)/unit*unit)]
+}
+
+// SkipZeros gives the offset of the first other byte from offset on, or io.EOF.
+func (f *File) SkipZeros(offset int64) (int64, error) {
+	for buffer := make([]byte, 64); ; {
+		n, err := f.ReadAt(buffer, offset)
+		if rest := bytes.TrimLeft(buffer[:n], "\x00"); len(rest) > 0 {
+			return offset + int64(n-len(rest)), nil
+		}
+		if err != nil {
+			return 0, err
+		}
+		if offset += int64(n); f.archive == nil {
+			offset = identity.SkipHole(f.raw, offset)
+		}
+		if len(buffer) < 64<<10 {
+			buffer = make([]byte, 64<<10)
+		}
+	}
+}
+
+// LineStart gives the end of the last whole line before offset, or floor if there is none above it.
+func (f *File) LineStart(offset, floor int64, encoding *charset.Charset) (int64, error) {
+	buffer := make([]byte, 4<<10)
+	for offset -= offset % int64(encoding.Unit()); offset > floor; {
+		start := max(floor, offset-int64(len(buffer)))
+		n, err := f.ReadAt(buffer[:offset-start], start)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return 0, err
+		}
+		if end := encoding.LastLineEnd(buffer[:n]); end > 0 {
+			return start + int64(end), nil
+		}
+		offset = start
+	}
+	return floor, nil
+}

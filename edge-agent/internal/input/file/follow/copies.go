@@ -1,0 +1,148 @@
+package follow
+
+import (
+	"errors"
+	"time"
+
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/content"
+)
+
+// longestHeader is how far different files are taken to be able to begin alike.
+const longestHeader = 256 << 10
+
+// wait is a reason for not reading a file that is no fault.
+type wait string
+
+func (w wait) Error() string { return string(w) }
+
+const (
+	waitMoved      wait = "it has just been moved"
+	waitEmpty      wait = "it is named like a rotated copy, and is still empty"
+	waitIncomplete wait = "it is an archive that is not completely written yet"
+	waitOriginal   wait = "it is a copy of a file that is being read, and is read only once that is truncated or gone"
+	waitBetter     wait = "another file may be a better copy of its original"
+	waitRotating   wait = "its original is being rotated"
+)
+
+// matchCopy gives the stream that has lost its file and goes on in this one.
+// Otherwise spare says that all of the file was sent as the start of a stream.
+func (t *Tailer) matchCopy(a *arrival, file *content.File, originals []*stream) (match *stream, spare bool, err error) {
+	if len(originals) == 0 {
+		return nil, false, nil
+	}
+	known := a.original
+	a.original = nil
+	switch head, _, err := file.Head(); {
+	case errors.Is(err, content.ErrIncomplete):
+		return nil, false, a.await(originals...)
+	case err == nil && head.Len == 0:
+		a.retryAt = time.Time{}
+		return nil, false, waitEmpty
+	}
+	var present, longer []*stream
+	for _, s := range originals {
+		if !s.gone() {
+			present = append(present, s)
+			continue
+		}
+		switch err := continues(file, s); {
+		case err == nil:
+			s.Copy = true
+			return s, false, nil
+		case errors.Is(err, content.ErrIncomplete):
+			return nil, false, a.await(s)
+		case errors.Is(err, content.ErrShort):
+			longer = append(longer, s)
+		case !content.Mismatch(err):
+			return nil, false, err
+		}
+	}
+	for _, s := range present {
+		if err := t.compare(a, file, s); err != nil {
+			return nil, false, err
+		}
+	}
+	if len(longer) > 0 && !errors.Is(a.reason, waitBetter) {
+		a.original = known
+		return nil, false, waitBetter
+	}
+	match, spare = matchEarlyCopy(file, longer, known)
+	return match, spare, nil
+}
+
+// matchEarlyCopy deals with a copy that was made before the last lines that the agent saw.
+// It lacks the bytes that would prove it, so its time must fit, or it was compared while it could be.
+func matchEarlyCopy(file *content.File, longer []*stream, known *stream) (match *stream, spare bool) {
+	for _, s := range longer {
+		head := s.Head
+		if s.firstLine.Len > 0 && errors.Is(file.Holds(head), content.ErrShort) {
+			head = s.firstLine
+		}
+		fits := s == known || (s.FirstModTime <= file.ModTime && file.ModTime <= s.ModTime && file.Holds(head) == nil)
+		err := file.Holds(head, s.Acked, s.Sent)
+		if err == nil && !s.hasSpool() && (fits || s.Sent.End > longestHeader) {
+			s.Copy, s.Head, s.Seen = true, head, content.Mark{}
+			return s, false
+		}
+		spare = spare || (fits && !errors.Is(err, content.ErrDiffers))
+	}
+	return nil, spare
+}
+
+// await keeps streams from ending while an archive that may be their copy is written.
+func (a *arrival) await(streams ...*stream) error {
+	for _, s := range streams {
+		s.awaited = s.gone()
+	}
+	a.retryAt = time.Time{}
+	return waitIncomplete
+}
+
+// continues gives nil if the file holds all that was seen of a stream.
+func continues(file *content.File, s *stream) error {
+	if s.Head.Len == 0 {
+		return content.ErrDiffers
+	}
+	if err := file.Holds(s.Head); err != nil {
+		return err
+	}
+	// Decompressing a whole archive only to learn that it was all sent would double the cost of a log.
+	if (s.Acked.End == s.Length && s.Length > longestHeader && file.DeclaresLength(s.Length)) || (s.Archive && s.Old && file.Size == s.Size) {
+		s.Stamp = file.Stamp
+		return nil
+	}
+	if s.Archive && s.Sent.End+s.Seen.End == 0 {
+		return content.ErrDiffers // too little is known of it
+	}
+	return file.Holds(s.Acked, s.Sent, s.Seen)
+}
+
+// compare gives a reason to wait if the file may be a copy of one that is still there.
+func (t *Tailer) compare(a *arrival, file *content.File, s *stream) error {
+	older := !s.Copy && !s.Archive && file.Birth != 0 && file.Birth < s.Birth
+	if s.Location != s.Home && (older || errors.Is(file.Holds(s.Head), content.ErrDiffers)) {
+		return nil
+	}
+	err := t.check(s)
+	if err == nil {
+		verdict := file.IsCopyOf(s.file.Fork())
+		if !older && (verdict == nil || errors.Is(verdict, content.ErrIncomplete)) {
+			if verdict == nil {
+				a.original, a.retryAt = s, time.Time{}
+			}
+			return waitOriginal
+		}
+		err = t.check(s) // a truncation just now explains the difference
+	}
+	t.enqueue(s)
+	switch {
+	case err == nil:
+		return nil
+	case s.gone():
+		a.retryAt = t.now // by when the file's new content is a stream, which this may be a copy of
+		return waitRotating
+	case errors.Is(file.Holds(s.Head), content.ErrDiffers):
+		return nil
+	}
+	return waitRotating
+}

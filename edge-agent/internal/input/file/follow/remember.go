@@ -1,0 +1,54 @@
+package follow
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/checkpoint"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
+)
+
+// remembered is as much of a config as finding its files needs. It holds no secret.
+type remembered struct {
+	Host    string             `json:"host"`
+	Sources []rememberedSource `json:"sources"`
+}
+
+type rememberedSource struct {
+	Name     string         `json:"name"`
+	Paths    settings.Globs `json:"paths"`
+	Exclude  settings.Globs `json:"exclude,omitempty"`
+	Rotated  settings.Globs `json:"rotated,omitempty"`
+	Encoding string         `json:"encoding,omitempty"`
+	MaxAge   time.Duration  `json:"ignore_older,omitempty"`
+}
+
+func rememberConfig(config *settings.Config) json.RawMessage {
+	r := remembered{Host: config.Host}
+	for _, s := range config.Sources {
+		r.Sources = append(r.Sources, rememberedSource{s.Name, s.Paths, s.Exclude, s.Rotated, s.Encoding, s.IgnoreOlder})
+	}
+	text, _ := json.Marshal(r) // strings and numbers always encode
+	return text
+}
+
+// LastConfig gives a config that finds the files which the last agent on a state folder shipped.
+func LastConfig(stateDir string) (*settings.Config, error) {
+	state, err := checkpoint.Read(stateDir)
+	if err != nil {
+		return nil, err
+	}
+	var r remembered
+	if json.Unmarshal(state.Meta.Config, &r) != nil {
+		return nil, fmt.Errorf("no agent has run on %s; name its config with -c, or its state folder with --state-dir", stateDir)
+	}
+	config := settings.Default()
+	config.Host, config.StateDir = r.Host, stateDir
+	for _, s := range r.Sources {
+		config.Sources = append(config.Sources, settings.Source{
+			Name: s.Name, Paths: s.Paths, Exclude: s.Exclude, Rotated: s.Rotated, Encoding: s.Encoding, IgnoreOlder: s.MaxAge,
+		})
+	}
+	return config, nil
+}

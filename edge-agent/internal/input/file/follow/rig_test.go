@@ -1,0 +1,341 @@
+package follow
+
+import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
+
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/discover"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
+	"github.com/tailrace-logs/tailrace/internal/config"
+	"github.com/tailrace-logs/tailrace/internal/format/chunk"
+	"github.com/tailrace-logs/tailrace/proto/chunkpb"
+)
+
+// rig drives a tailer by polling alone, on real files and a clock of its own.
+type rig struct {
+	t       *testing.T
+	dir     string
+	now     time.Time
+	config  *settings.Config
+	options Options
+	logs    *observer.ObservedLogs
+	tailer  *Tailer
+
+	// away holds every load back. With deaf, Kafka takes the load and its reply is held back.
+	away, deaf bool
+	// loadsPerPoll is the speed of Kafka.
+	loadsPerPoll int
+	streams      []*received
+	chunkBytes   int
+}
+
+// received is a stream as Kafka has it.
+type received struct {
+	id        string
+	origin    *chunkpb.Origin
+	partition int32
+	start     uint64 // the offset of data
+	data      []byte
+	earlier   []byte // what came before skipped bytes
+	final     bool
+	missing   uint64
+}
+
+const oneLog = `sources: [{paths: [$DIR/logs/a.log]}]`
+
+func newRig(t *testing.T, yaml string) *rig {
+	t.Helper()
+	t.Parallel()
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	core, logs := observer.New(zap.WarnLevel)
+	r := &rig{t: t, dir: dir, now: time.Now(), logs: logs, options: Options{Log: zap.New(core)}, loadsPerPoll: 100}
+	r.must(err)
+	r.must(os.Mkdir(r.path(""), 0o755))
+	r.configure(yaml)
+	t.Cleanup(r.kill)
+	return r
+}
+
+func (r *rig) must(err error) {
+	r.t.Helper()
+	if err != nil {
+		r.t.Fatal(err)
+	}
+}
+
+func (r *rig) configure(yaml string) {
+	r.t.Helper()
+	r.config = settings.Default()
+	text := "kafka: {brokers: [127.0.0.1:1]}\nhost: test\nstate_dir: $DIR/state\n" + yaml
+	r.must(config.Parse("agent.yaml", []byte(strings.ReplaceAll(text, "$DIR", r.dir)), r.config))
+	if r.tailer != nil {
+		r.tailer.Configure(r.config, r.now)
+	}
+}
+
+func (r *rig) open() {
+	r.t.Helper()
+	var err error
+	r.tailer, err = Open(r.config, r.options, r.now)
+	r.must(err)
+}
+
+func (r *rig) start() {
+	r.t.Helper()
+	r.open()
+	r.ship()
+}
+
+func (r *rig) stop() {
+	r.t.Helper()
+	r.must(r.tailer.Close())
+	r.tailer = nil
+}
+
+func (r *rig) kill() {
+	if r.tailer != nil {
+		for _, s := range r.tailer.open {
+			s.file.Close()
+		}
+		r.tailer.journal.Close()
+		r.tailer = nil
+	}
+}
+
+// run lets time pass.
+func (r *rig) run(d time.Duration) {
+	r.t.Helper()
+	for end := r.now.Add(d); r.now.Before(end); {
+		if r.now = r.now.Add(discover.Interval); r.tailer != nil {
+			r.tailer.poll(r.now)
+			r.ship()
+		}
+	}
+}
+
+func (r *rig) poll() { r.run(discover.Interval) }
+
+// settle lasts until every timer but the one for forgetting has run out.
+func (r *rig) settle() { r.run(45 * time.Second) }
+
+func (r *rig) ship() {
+	r.t.Helper()
+	t := r.tailer
+	for _, l := range t.lanes {
+		for range r.loadsPerPoll {
+			if t.fill(l) {
+				t.save()
+			}
+			if !l.busy || r.away {
+				break
+			}
+			for _, record := range l.records {
+				r.receive(record.Value, record.Partition)
+			}
+			if r.deaf {
+				break
+			}
+			l.partitions = 12
+			t.unload(l)
+		}
+	}
+	t.save()
+}
+
+// receive holds each chunk to the contract.
+func (r *rig) receive(value []byte, partition int32) {
+	r.t.Helper()
+	var c chunkpb.Chunk
+	r.must(chunk.Decode(value, &c))
+	i := slices.IndexFunc(r.streams, func(s *received) bool { return s.id == string(c.Stream) })
+	if i < 0 {
+		i, r.streams = len(r.streams), append(r.streams, &received{id: string(c.Stream), partition: partition})
+	}
+	s := r.streams[i]
+	s.origin = new(chunkpb.Origin)
+	r.must(s.origin.UnmarshalVT(c.Origin))
+	if partition != s.partition || len(c.Data) > chunk.MaxData {
+		r.t.Fatalf("%s: a chunk of %d bytes went to partition %d, and its stream to %d", s.origin.Path, len(c.Data), partition, s.partition)
+	}
+	if next := s.start + uint64(len(s.data)); c.Offset > next {
+		s.missing += c.Offset - next - min(c.Skipped, c.Offset-next)
+		s.start, s.earlier, s.data = c.Offset, append(s.earlier, s.data...), nil
+	}
+	if c.Offset < s.start {
+		return
+	}
+	had := s.data[c.Offset-s.start:]
+	both := min(len(had), len(c.Data))
+	if !bytes.Equal(had[:both], c.Data[:both]) {
+		r.t.Fatalf("%s: the bytes at %d were %.80q and are now %.80q", s.origin.Path, c.Offset, had, c.Data)
+	}
+	s.data, s.final = append(s.data, c.Data[both:]...), c.Final
+	r.chunkBytes += len(c.Data)
+}
+
+func (s *received) text() string { return string(s.earlier) + string(s.data) }
+
+// expect takes each stream as its path below logs/, a colon and its bytes, in any order.
+func (r *rig) expect(want ...string) {
+	r.t.Helper()
+	var got []string
+	for _, s := range r.streams {
+		got = append(got, strings.TrimPrefix(s.origin.Path, r.path("")+"/")+":"+s.text())
+		if s.missing > 0 {
+			r.t.Errorf("%s has a gap of %d bytes", s.origin.Path, s.missing)
+		}
+	}
+	slices.Sort(got)
+	if slices.Sort(want); !slices.Equal(got, want) {
+		r.t.Fatalf("Kafka has %d streams:\n%s\nwant %d:\n%s", len(got), abridge(got), len(want), abridge(want))
+	}
+}
+
+// expectAll is expect, and nothing counted as lost.
+func (r *rig) expectAll(want ...string) {
+	r.t.Helper()
+	r.expect(want...)
+	if r.tailer.meta.LostBytes != 0 {
+		r.t.Fatalf("counted as lost: %v", r.tailer.meta.Losses)
+	}
+}
+
+func abridge(streams []string) string {
+	var text strings.Builder
+	for _, s := range streams[:min(len(streams), 20)] {
+		fmt.Fprintf(&text, "%7d %.50q … %q\n", len(s), s, s[max(min(50, len(s)), len(s)-30):])
+	}
+	return text.String()
+}
+
+func (r *rig) entry(name string) Entry {
+	r.t.Helper()
+	for _, entry := range r.tailer.Status().Entries {
+		if entry.Path == r.path(name) {
+			return entry
+		}
+	}
+	r.t.Fatalf("status lacks %s: %+v", name, r.tailer.Status())
+	return Entry{}
+}
+
+func (r *rig) path(name string) string { return filepath.Join(r.dir, "logs", name) }
+
+// touch gives files and their folders the rig's time.
+func (r *rig) touch(names ...string) {
+	r.now = r.now.Add(time.Millisecond)
+	for _, name := range names {
+		if err := os.Chtimes(r.path(name), r.now, r.now); !errors.Is(err, fs.ErrNotExist) {
+			r.must(err)
+		}
+	}
+}
+
+func (r *rig) touchFolders(name string) {
+	for name != "." {
+		name = filepath.Dir(name)
+		r.touch(name)
+	}
+}
+
+func (r *rig) append(name, text string) {
+	r.t.Helper()
+	file := r.writer(name, os.O_APPEND)
+	r.write(file, text)
+	r.must(file.Close())
+}
+
+func (r *rig) writer(name string, flag int) *os.File {
+	r.t.Helper()
+	r.must(os.MkdirAll(filepath.Dir(r.path(name)), 0o755))
+	_, absent := os.Stat(r.path(name))
+	file, err := os.OpenFile(r.path(name), os.O_WRONLY|os.O_CREATE|flag, 0o644)
+	r.must(err)
+	if absent != nil {
+		r.touchFolders(name)
+	}
+	return file
+}
+
+func (r *rig) write(file *os.File, text string) {
+	r.t.Helper()
+	_, err := file.WriteString(text)
+	r.must(err)
+	r.now = r.now.Add(time.Millisecond)
+	r.must(os.Chtimes(fmt.Sprint("/proc/self/fd/", file.Fd()), r.now, r.now))
+}
+
+func (r *rig) read(name string) string {
+	r.t.Helper()
+	text, err := os.ReadFile(r.path(name))
+	r.must(err)
+	return string(text)
+}
+
+func (r *rig) rename(from, to string) {
+	r.t.Helper()
+	r.must(os.MkdirAll(filepath.Dir(r.path(to)), 0o755))
+	r.must(os.Rename(r.path(from), r.path(to)))
+	r.touchFolders(from)
+	r.touchFolders(to)
+}
+
+func (r *rig) remove(name string) {
+	r.t.Helper()
+	r.must(os.RemoveAll(r.path(name)))
+	r.touchFolders(name)
+}
+
+func (r *rig) truncate(name string) {
+	r.t.Helper()
+	r.must(os.Truncate(r.path(name), 0))
+	r.touch(name)
+}
+
+func (r *rig) link(target, name string) {
+	r.t.Helper()
+	_ = os.Remove(r.path(name))
+	r.must(os.Symlink(target, r.path(name)))
+	r.touchFolders(name)
+}
+
+func (r *rig) copyTruncate(name, to string) {
+	r.append(to, r.read(name))
+	r.truncate(name)
+}
+
+func (r *rig) compress(name string) {
+	r.append(name+".gz", packed(r.read(name)))
+	r.remove(name)
+}
+
+func packed(text string) string {
+	var archive bytes.Buffer
+	w, _ := gzip.NewWriterLevel(&archive, gzip.BestSpeed)
+	_, _ = w.Write([]byte(text))
+	_ = w.Close()
+	return archive.String()
+}
+
+// lines makes text that differs for each tag.
+func lines(tag string, count int) string {
+	var text strings.Builder
+	for i := range count {
+		fmt.Fprintf(&text, "%s line %d, %x\n", tag, i, uint32(i)*2654435761)
+	}
+	return text.String()
+}
+
+var header = strings.Repeat("# the same header in every file\n", 128)

@@ -1,0 +1,41 @@
+package state
+
+import (
+	"context"
+)
+
+// peeker is a store that can be read without being created.
+type peeker interface {
+	Peek(ctx context.Context, keys []string) ([][]byte, error)
+}
+
+// Onlooker is a Claimer that stores nothing: it answers as Claim would just now.
+type Onlooker struct{ Store Store }
+
+// Load implements Claimer.
+func (o Onlooker) Load(ctx context.Context, keys []string) ([][]byte, error) {
+	if store, can := o.Store.(peeker); can {
+		return store.Peek(ctx, keys)
+	}
+	return o.Store.Load(ctx, keys)
+}
+
+// Claim implements Claimer.
+func (o Onlooker) Claim(ctx context.Context, key string, value []byte) ([]byte, error) {
+	held, err := o.Load(ctx, []string{key})
+	if err != nil || held[0] == nil {
+		return value, err
+	}
+	return held[0], nil
+}
+
+// empty is a Claimer in which every key is free.
+type empty struct{}
+
+func (empty) Load(_ context.Context, keys []string) ([][]byte, error) {
+	return make([][]byte, len(keys)), nil
+}
+
+func (empty) Claim(_ context.Context, _ string, value []byte) ([]byte, error) { return value, nil }
+
+func (empty) Scan(context.Context, string, func(string, []byte) error) error { return nil }

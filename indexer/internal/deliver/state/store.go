@@ -1,0 +1,54 @@
+package state
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"time"
+)
+
+// Store keeps the indexer's own state. A read sees every write that has returned.
+type Store interface {
+	// Load gives the value of each key, or nil only where it surely has none.
+	Load(ctx context.Context, keys []string) ([][]byte, error)
+	// Save makes each entry durable unless its key has a higher version. An entry
+	// expires once it has not been saved for 30 days, unless it is Lasting.
+	Save(ctx context.Context, entries []Entry) error
+	// Claim stores value for ever if key has none, and gives the value that key then has.
+	Claim(ctx context.Context, key string, value []byte) ([]byte, error)
+}
+
+// Scanner is a store that can list its entries by the beginning of their keys.
+type Scanner interface {
+	Scan(ctx context.Context, prefix string, visit func(rest string, value []byte) error) error
+}
+
+// Expiry is how long an entry lasts without being saved.
+const Expiry = 30 * 24 * time.Hour
+
+// Entry is a versioned value. A key is at most 400 bytes.
+type Entry struct {
+	Key     string
+	Version uint64
+	Value   []byte
+	// Lasting keeps it for ever.
+	Lasting bool
+}
+
+// SavedAt is the time from which the entry's expiry counts, in milliseconds since 1970, or 0 for never.
+func (e *Entry) SavedAt(now time.Time) int64 {
+	if e.Lasting {
+		return 0
+	}
+	return now.UnixMilli()
+}
+
+// BoundedLoader is a store that can stop loading before its values outgrow the memory at hand.
+type BoundedLoader interface {
+	// LoadWithin is Store.Load for as many of the first keys as fit in about limit bytes. That may be none,
+	// and a fault may make it fewer, so the caller must be ready to Load the first key alone.
+	LoadWithin(ctx context.Context, keys []string, limit int) [][]byte
+}
+
+// Key gives a store key of bounded length for a name that the user chose.
+func Key(kind, name string) string { return fmt.Sprintf("%s/%.12x", kind, sha256.Sum256([]byte(name))) }

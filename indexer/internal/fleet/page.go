@@ -1,0 +1,76 @@
+// Package fleetpage serves the fleet view as one read-only page, and the JSON that it draws.
+package fleet
+
+import (
+	"context"
+	"embed"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"net/http"
+	"strconv"
+	"time"
+)
+
+const (
+	hostsPerPage = 50
+	// patience bounds each question to a server.
+	patience = 10 * time.Second
+	// maxAnswers bounds the memory that requests take. More of them wait.
+	maxAnswers = 4
+	// policy lets the page load nothing but its own files, and make no markup out of text.
+	policy = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; " +
+		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+)
+
+//go:embed assets
+var assets embed.FS
+
+// NewPage gives the page's handler.
+func NewPage(hosts *Fleet, storage *Storage) http.Handler {
+	files, _ := fs.Sub(assets, "assets") // the name is valid
+	mux, turns := http.NewServeMux(), make(chan struct{}, maxAnswers)
+	mux.Handle("/", http.FileServerFS(files))
+	mux.Handle("/api/fleet", answer(turns, func(_ context.Context, r *http.Request) (any, error) {
+		skip, _ := strconv.Atoi(r.FormValue("skip"))
+		return struct {
+			Report
+			Group   string  `json:"group"`
+			PerPage int     `json:"per_page"`
+			History []Point `json:"history"`
+		}{hosts.Report(Query{Words: []string{r.FormValue("q")}, Skip: skip, Limit: hostsPerPage}), hosts.Group, hostsPerPage, hosts.History()}, nil
+	}))
+	// These two ask servers, and so must not take the turns of the first.
+	turns = make(chan struct{}, maxAnswers)
+	mux.Handle("/api/host", answer(turns, func(ctx context.Context, r *http.Request) (any, error) { return hosts.Details(ctx, r.FormValue("id")) }))
+	mux.Handle("/api/storage", answer(turns, func(context.Context, *http.Request) (any, error) { return storage.look(hosts), nil }))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", policy)
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Cache-Control", "no-store")
+		mux.ServeHTTP(w, r)
+	})
+}
+
+func answer(turns chan struct{}, ask func(context.Context, *http.Request) (any, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithTimeout(r.Context(), patience)
+		defer cancel()
+		select {
+		case turns <- struct{}{}:
+			defer func() { <-turns }()
+		case <-ctx.Done():
+			http.Error(w, "too many requests are being answered; try again", http.StatusServiceUnavailable)
+			return
+		}
+		switch reply, err := ask(ctx, r); {
+		case errors.Is(err, ErrNoSuchHost):
+			http.Error(w, err.Error(), http.StatusNotFound)
+		case err != nil:
+			http.Error(w, err.Error(), http.StatusBadGateway)
+		default:
+			w.Header().Set("Content-Type", "application/json")
+			_ = json.NewEncoder(w).Encode(reply) // the client has gone
+		}
+	}
+}

@@ -1,0 +1,94 @@
+package fleet
+
+import (
+	"context"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/deadletter"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/elastic"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source/kafka"
+	"github.com/tailrace-logs/tailrace/internal/format/heartbeat"
+)
+
+const (
+	lookLasts = 10 * time.Second
+	// Only the newest dead letters are read, since that topic may be of any size.
+	recentLetters, maxKinds = 1000, 20
+)
+
+// Storage looks at the indices and the dead letters, and only while someone has the page open.
+type Storage struct {
+	// Indices is nil for an output that has none.
+	Indices         func(context.Context) ([]elastic.Size, error)
+	DeadLetterTopic string
+
+	mu          sync.Mutex
+	last        stored
+	lastAt      time.Time
+	lettersUpTo source.Offsets
+}
+
+type stored struct {
+	Indices      []elastic.Size    `json:"indices"`
+	IndicesFault string            `json:"indices_fault,omitempty"`
+	Letters      []deadletter.Kind `json:"dead_letters"`
+	LettersFault string            `json:"dead_letters_fault,omitempty"`
+	// MoreLetters says that older letters or rarer reasons are left out.
+	MoreLetters bool `json:"more_dead_letters"`
+}
+
+// look serves every visitor, so no one visitor's leaving may cancel it.
+func (s *Storage) look(hosts *Fleet) stored {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if time.Since(s.lastAt) < lookLasts {
+		return s.last
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	var both sync.WaitGroup
+	both.Go(func() { s.last.IndicesFault = text(s.lookAtIndices(ctx)) })
+	s.last.LettersFault = text(s.lookAtLetters(ctx, hosts))
+	both.Wait()
+	s.lastAt = time.Now()
+	return s.last
+}
+
+func (s *Storage) lookAtIndices(ctx context.Context) (err error) {
+	if s.Indices != nil {
+		s.last.Indices, err = s.Indices(ctx)
+	}
+	return err
+}
+
+func (s *Storage) lookAtLetters(ctx context.Context, hosts *Fleet) error {
+	from, ends, err := kafka.Extent(ctx, hosts.Admin, s.DeadLetterTopic)
+	if err != nil || maps.Equal(ends, s.lettersUpTo) {
+		return err
+	}
+	more := false
+	for id, start := range from {
+		from[id] = max(start, ends[id]-recentLetters)
+		more = more || from[id] > start
+	}
+	kinds, err := deadletter.Kinds(ctx, kafka.Browser{Connection: hosts.Connection, Outages: hosts.Outages, From: from, Ends: ends})
+	if err != nil {
+		return err
+	}
+	s.lettersUpTo, s.last.Letters, s.last.MoreLetters = ends, nil, more || len(kinds) > maxKinds
+	for _, kind := range kinds[:min(len(kinds), maxKinds)] {
+		kind.Reason = heartbeat.Clip(kind.Reason)
+		s.last.Letters = append(s.last.Letters, kind)
+	}
+	return nil
+}
+
+func text(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
+}

@@ -1,0 +1,96 @@
+// Package cat prints the events that Kafka holds.
+package inspect
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
+	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
+	"github.com/tailrace-logs/tailrace/internal/cli"
+)
+
+// Format is how an event is printed.
+type Format string
+
+// Text puts the host and path before each line, Raw does not, and JSON is the event's document.
+const (
+	Text Format = "text"
+	Raw  Format = "raw"
+	JSON Format = "json"
+)
+
+type printer struct {
+	format   Format
+	out      *bufio.Writer
+	renderer *pipeline.Renderer
+	// shown is the text of the open events that have been printed, by stream and offset.
+	shown map[*Stream]map[uint64][]byte
+	// origin goes before each line of the file that was printed last.
+	last   File
+	origin string
+}
+
+// Cat writes each event that the rules keep.
+func Cat(ctx context.Context, out io.Writer, reader *Reader, format Format) error {
+	p := &printer{format: format, out: bufio.NewWriterSize(out, 64<<10), renderer: pipeline.NewRenderer(), shown: map[*Stream]map[uint64][]byte{}}
+	_, err := reader.Read(ctx, Visitor{
+		Event:  func(s *Stream, span *regroup.Span, open bool) error { return p.print(ctx, s, span, open) },
+		Fed:    p.forgetClosed,
+		Polled: p.out.Flush,
+	})
+	return cmp.Or(p.out.Flush(), err)
+}
+
+func (p *printer) print(ctx context.Context, s *Stream, span *regroup.Span, open bool) error {
+	if index, err := p.renderer.Parse(ctx, s.Stream, span); index == "" || err != nil {
+		return err
+	}
+	buffer := p.out.AvailableBuffer()
+	if p.format == JSON {
+		buffer = append(p.renderer.Parser().AppendDocument(buffer), '\n')
+	} else if text := p.unshown(s, span.Offset, open); len(text) > 0 {
+		if p.format == Text && (p.origin == "" || p.last != s.File) {
+			p.last, p.origin = s.File, cli.Printable(s.File.Host)+":"+cli.Printable(s.File.Path)+": "
+		}
+		for line := range bytes.SplitSeq(text, []byte("\n")) {
+			buffer = append(append(append(buffer, p.origin...), line...), '\n')
+		}
+	}
+	_, err := p.out.Write(buffer)
+	return err
+}
+
+// unshown gives the last parsed event's text, without the whole lines that were printed while it was open.
+func (p *printer) unshown(s *Stream, offset uint64, open bool) []byte {
+	text, shown := p.renderer.Text(s.Stream), p.shown[s][offset]
+	if open {
+		if p.shown[s] == nil {
+			p.shown[s] = map[uint64][]byte{}
+		}
+		p.shown[s][offset] = bytes.Clone(text)
+	}
+	if rest, grew := bytes.CutPrefix(text, shown); shown != nil && grew && (len(rest) == 0 || rest[0] == '\n') {
+		return bytes.TrimPrefix(rest, []byte("\n"))
+	}
+	return text
+}
+
+func (p *printer) forgetClosed(s *Stream) error {
+	if shown := p.shown[s]; shown != nil {
+		open := s.Open()
+		maps.DeleteFunc(shown, func(offset uint64, _ []byte) bool {
+			_, still := slices.BinarySearch(open, offset)
+			return !still
+		})
+		if len(shown) == 0 {
+			delete(p.shown, s)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,160 @@
+package preview
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+
+	"golang.org/x/text/width"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/step"
+)
+
+// AppendLine appends the last parsed event as one line of JSON, unless it was dropped.
+func AppendLine(dst []byte, r *pipeline.Renderer) []byte {
+	address := r.Address()
+	if address.Index == "" {
+		return dst
+	}
+	// An index name holds nothing that JSON escapes.
+	dst = append(append(append(dst, `{"_index":"`...), address.Index...), `","_id":"`...)
+	return append(r.Parser().AppendDocument(append(address.AppendID(dst), `","_source":`...)), "}\n"...)
+}
+
+// Report tells a person what rules did to a file.
+type Report struct {
+	// Rows and Explanations are the most to show of each.
+	Rows, Explanations int
+
+	rows, explanations      []string
+	events, failed, dropped int
+	pipeline                int
+	hint                    string
+	indices, failures       map[string]int
+}
+
+// Add takes the last parsed event.
+func (p *Report) Add(r *pipeline.Renderer) {
+	parser, index := r.Parser(), r.Address().Index
+	if p.events++; p.events == 1 {
+		p.indices, p.failures, p.pipeline = map[string]int{}, map[string]int{}, parser.Binding().Number()
+		p.hint = hint(r.Event().Text)
+	}
+	if index == "" {
+		p.dropped++
+		return
+	}
+	e, offset, result := parser.Event(), r.Address().Offset, "ok"
+	if p.indices[index]++; e.Failure.Err != nil {
+		p.failed, result = p.failed+1, "FAILED"
+		if p.failures[parser.Failure()]++; len(p.explanations) < p.Explanations {
+			p.explanations = append(p.explanations, explain(offset, &e.Failure))
+		}
+	}
+	if len(p.rows) < p.Rows {
+		level, _ := e.Value(document.LogLevel)
+		message, _ := e.Value(document.Message)
+		p.rows = append(p.rows, fmt.Sprintf("%d\t%s\t%s\t%s\t%s\t%s",
+			offset, result, e.Time.UTC().Format("2006-01-02 15:04:05.000"), firstLine(level, 12), index, firstLine(message, 70)))
+	}
+}
+
+// Print writes the table, the explanations and the summary.
+func (p *Report) Print(out io.Writer) error {
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	if len(p.rows) > 0 {
+		fmt.Fprintf(w, "OFFSET\tRESULT\tTIME (UTC)\tLEVEL\tINDEX\tMESSAGE\n%s\n", strings.Join(p.rows, "\n"))
+		if more := p.events - p.dropped - len(p.rows); more > 0 {
+			fmt.Fprintf(w, "and %d more; --rows shows them\n", more)
+		}
+		fmt.Fprintln(w)
+	}
+	for _, text := range p.explanations {
+		fmt.Fprintln(w, text)
+	}
+	if p.pipeline > 0 {
+		fmt.Fprintf(w, "Pipeline %d. ", p.pipeline)
+	} else if p.events > 0 {
+		fmt.Fprint(w, "No pipeline matches (see --source), so each line is an event. ")
+	}
+	fmt.Fprintf(w, "Events: %d, parsed: %d, failed: %d, dropped: %d\n", p.events, p.events-p.failed-p.dropped, p.failed, p.dropped)
+	for _, counts := range []map[string]int{p.indices, p.failures} {
+		for _, name := range slices.Sorted(maps.Keys(counts)) {
+			fmt.Fprintf(w, "%9d  %s\n", counts[name], name)
+		}
+	}
+	if p.hint != "" {
+		fmt.Fprintln(w, p.hint)
+	}
+	if p.failed > 0 && p.Explanations == 0 {
+		fmt.Fprintln(w, "--explain shows where the failed events stopped matching.")
+	}
+	return w.Flush()
+}
+
+// hint names what makes a file's first event look unlike a log's.
+func hint(text []byte) string {
+	switch {
+	case bytes.Count(text, []byte{0}) > len(text)/3:
+		return "The text is full of NUL bytes, as UTF-16 without a BOM is. If it is that, set the source's encoding (here --encoding) to utf-16le or utf-16be."
+	case bytes.Count(text, []byte("\r")) > bytes.Count(text, []byte("\n")):
+		return "The text has CR without LF, which ends no line. If it should, have the program write LF or CRLF."
+	}
+	return ""
+}
+
+func explain(offset uint64, f *step.Failure) string {
+	heading := fmt.Sprintf("Offset %d: %s\n", offset, f)
+	mismatch, ok := errors.AsType[*step.Mismatch](f.Err)
+	if !ok {
+		return heading + "    " + firstLine(f.Input, 110) + "\n"
+	}
+	const reach = 70
+	stop := mismatch.Explain(f.Input)
+	before := printable(stop.Text[bytes.LastIndexByte(stop.Text[:stop.Offset], '\n')+1 : stop.Offset])
+	if len(before) > reach {
+		before = append([]rune("…"), before[len(before)-reach:]...)
+	}
+	return fmt.Sprintf("%s    %s%s\n    %*s^ expected %s\n", heading, string(before), firstLine(stop.Text[stop.Offset:], 40), columns(before), "", stop.Expected)
+}
+
+func firstLine(text []byte, most int) string {
+	line, _, _ := bytes.Cut(text, []byte("\n"))
+	shown := printable(line)
+	if len(shown) > most {
+		shown = append(shown[:most], '…')
+	}
+	if more := bytes.Count(text, []byte("\n")); more > 0 {
+		return fmt.Sprintf("%s (+%d lines)", string(shown), more)
+	}
+	return string(shown)
+}
+
+// printable keeps a log's control characters from the terminal.
+func printable(text []byte) []rune {
+	runes := bytes.Runes(text)
+	for i, r := range runes {
+		if !unicode.IsGraphic(r) {
+			runes[i] = '·'
+		}
+	}
+	return runes
+}
+
+func columns(text []rune) int {
+	count := len(text)
+	for _, r := range text {
+		if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
+			count++
+		}
+	}
+	return count
+}

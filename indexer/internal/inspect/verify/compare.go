@@ -1,0 +1,207 @@
+package verify
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
+	"github.com/tailrace-logs/tailrace/internal/format/chunk"
+)
+
+type place struct {
+	stream chunk.StreamID
+	offset uint64
+}
+
+// comparison is one window against the indices.
+type comparison struct {
+	*run
+	last     bool
+	streams  map[string]*track
+	expected map[place]*expected
+	// suspects wait for the window's end, when the edges of their streams are known.
+	suspects []suspect
+}
+
+type suspect struct {
+	finding
+	track *track
+	event *expected // nil for a document that no event explains
+	// laterPart says that the stored document is a later part of a long event.
+	laterPart bool
+}
+
+func (r *run) compare(ctx context.Context, ranges []output.Range, last bool) error {
+	c := &comparison{run: r, last: last, streams: map[string]*track{}, expected: make(map[place]*expected, r.window.size/(2*eventOverhead))}
+	for _, t := range r.window.tracks {
+		c.streams[t.ID.String()] = t
+		for _, e := range t.events {
+			c.expected[place{t.ID, e.Offset}] = e
+		}
+	}
+	err := r.Engine.Read(ctx, output.Query{Indices: r.patterns, Ranges: ranges, Sources: true}, func(page []output.Document) error {
+		for i := range page {
+			if err := c.judge(ctx, &page[i]); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err == nil {
+		err = c.findMissing(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return c.fileSuspects(ctx)
+}
+
+// parse gives the event's index, with the prefix, or "".
+func (c *comparison) parse(ctx context.Context, e *expected) (string, error) {
+	index, err := c.renderer.Parse(ctx, e.bound, &e.Span)
+	if !e.parsed && index != "" {
+		c.report.documents++
+		e.track.see(e, c.renderer)
+	}
+	if e.parsed = true; index == "" {
+		return "", err
+	}
+	return c.Prefix + index, err
+}
+
+func (c *comparison) judge(ctx context.Context, d *output.Document) error {
+	stream, offset, ours := document.ParseID(d.ID)
+	e := c.expected[place{stream, offset}]
+	if e == nil || !ours {
+		return c.unexpected(ctx, d, ours)
+	}
+	index, err := c.parse(ctx, e)
+	if err != nil {
+		return err
+	}
+	if index != "" {
+		c.rendered = c.renderer.Parser().AppendDocument(c.rendered[:0])
+		if d.Index == index && bytes.Equal(d.Source, c.rendered) && !e.found {
+			e.found = true
+			return nil
+		}
+	}
+	return c.judgeClosely(ctx, d, e, index)
+}
+
+// judgeClosely takes a document that is not the expected one byte for byte, or not under the expected name.
+func (c *comparison) judgeClosely(ctx context.Context, d *output.Document, e *expected, index string) (err error) {
+	var held *stored
+	if !bytes.Equal(d.Source, c.rendered) || index == "" {
+		held = decodeStored(d.Source)
+	}
+	// An agent may have sent the first bytes of the range before it too, and a document keeps its first read time.
+	if held != nil && e.track.MidFile && !held.Event.Created.IsZero() && held.Event.Created.UnixMilli() < e.ReadTime {
+		e.ReadTime = held.Event.Created.UnixMilli()
+		if index, err = c.parse(ctx, e); err != nil {
+			return err
+		}
+	}
+	placed, err := c.goesBy(ctx, d.Index, index)
+	others := false
+	if err == nil && !placed {
+		others, err = c.othersIndex(ctx, d.Index)
+	}
+	s := suspect{finding{extra, e.track.File, e.Offset, d.Index, d.ID, ""}, e.track, e, held != nil && held.Log.Part > 0}
+	switch {
+	case err != nil || others:
+		c.report.unjudged++
+		return err
+	case index == "":
+		s.detail = "the rules drop this event"
+	case !placed:
+		s.detail = "it belongs in " + index
+	case e.found:
+		s.detail = "a second copy under the name " + index
+	default:
+		if e.found = true; held == nil {
+			return nil
+		}
+		fields := held.differences(c.renderer.Parser())
+		if len(fields) == 0 {
+			return nil
+		}
+		s.kind, s.detail = different, "in "+strings.Join(fields[:min(len(fields), 5)], ", ")
+	}
+	c.suspects = append(c.suspects, s)
+	return nil
+}
+
+// goesBy says whether name is the index or an alias of it.
+func (r *run) goesBy(ctx context.Context, index, name string) (goes bool, err error) {
+	if index == name {
+		return true, nil
+	}
+	aliases, known := r.aliases[index]
+	if !known {
+		aliases, err = r.Engine.Aliases(ctx, index)
+		r.aliases[index] = aliases
+	}
+	return slices.Contains(aliases, name), err
+}
+
+func (c *comparison) unexpected(ctx context.Context, d *output.Document, ours bool) error {
+	if others, err := c.othersIndex(ctx, d.Index); err != nil || others {
+		c.report.unjudged++
+		return err
+	}
+	held := decodeStored(d.Source)
+	t := c.streams[held.Log.File.ID]
+	s := suspect{finding: held.extra(d, ours), track: t, laterPart: held.Log.Part > 0}
+	switch {
+	case t == nil:
+		c.report.add(s.finding)
+	case c.last || !t.isOpen(s.offset):
+		s.file = t.File
+		c.suspects = append(c.suspects, s)
+	}
+	return nil
+}
+
+func (c *comparison) findMissing(ctx context.Context) error {
+	for _, t := range c.window.tracks {
+		for _, e := range t.events {
+			if e.found {
+				continue
+			}
+			index, err := c.parse(ctx, e)
+			if err != nil {
+				return err
+			}
+			if index != "" {
+				id := string(c.renderer.Address().AppendID(nil))
+				c.suspects = append(c.suspects, suspect{finding: finding{missing, t.File, e.Offset, index, id, ""}, track: t, event: e})
+			}
+		}
+	}
+	return nil
+}
+
+func (c *comparison) fileSuspects(ctx context.Context) error {
+	for _, t := range c.window.tracks {
+		t.findResumption()
+	}
+	for _, s := range c.suspects {
+		switch explained, err := c.startExplains(ctx, s); {
+		case err != nil:
+			return err
+		case explained:
+		case s.track.isOpen(s.offset):
+			c.addProvisional(s.track.ID, s.finding)
+		default:
+			c.report.add(s.finding)
+		}
+	}
+	for _, t := range c.window.tracks {
+		t.begun = t.begun || len(t.events) > 0
+	}
+	return nil
+}

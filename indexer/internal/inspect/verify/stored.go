@@ -1,0 +1,96 @@
+package verify
+
+import (
+	"bytes"
+	"encoding/json"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/inspect"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
+	"github.com/tailrace-logs/tailrace/internal/format/chunk"
+)
+
+// stored is what a document says of itself.
+type stored struct {
+	source  []byte
+	Message string
+	Error   struct{ Message string }
+	Host    struct{ Name string }
+	Event   struct {
+		Dataset string
+		Created time.Time
+	}
+	Log struct {
+		File   struct{ ID, Path string }
+		Offset uint64
+		Part   int
+	}
+}
+
+func decodeStored(source []byte) *stored {
+	s := &stored{source: source}
+	_ = json.Unmarshal(source, s) // another program's document may have any shape
+	return s
+}
+
+// stream gives the zero id for a document that names none.
+func (s *stored) stream() (stream chunk.StreamID) {
+	if id, err := chunk.IDEncoding.DecodeString(s.Log.File.ID); err == nil && len(id) == len(stream) {
+		stream = chunk.StreamID(id)
+	}
+	return stream
+}
+
+func (s *stored) extra(d *output.Document, ours bool) finding {
+	detail := "no event in Kafka begins there"
+	if !ours {
+		detail = "no indexer gives such an id"
+	}
+	return finding{extra, inspect.File{Source: s.Event.Dataset, Host: s.Host.Name, Path: s.Log.File.Path}, s.Log.Offset, d.Index, d.ID, detail}
+}
+
+// differences names the fields in which the document is not the parser's. One that its index took only as raw text has none.
+func (s *stored) differences(parser *pipeline.Parser) []string {
+	want := parser.AppendDocument(nil)
+	fields := differingFields(s.source, want)
+	if reason := s.Error.Message; len(fields) > 0 && reason != "" {
+		// An indexer stores a misfit's text, and a copy between indices its whole document.
+		if len(differingFields(s.source, parser.AppendMisfit(nil, reason))) == 0 || s.Message == string(want) {
+			return nil
+		}
+	}
+	return fields
+}
+
+func differingFields(a, b []byte) []string {
+	fields := appendDiffering(nil, "", decodeObject(a), decodeObject(b))
+	slices.Sort(fields)
+	return fields
+}
+
+func decodeObject(text []byte) (object map[string]any) {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	_ = decoder.Decode(&object) // no source differs in every field
+	return object
+}
+
+func appendDiffering(fields []string, parent string, a, b map[string]any) []string {
+	for name, value := range a {
+		inner, nested := value.(map[string]any)
+		if other, both := b[name].(map[string]any); nested && both {
+			fields = appendDiffering(fields, parent+name+".", inner, other)
+		} else if !reflect.DeepEqual(value, b[name]) {
+			fields = append(fields, parent+name)
+		}
+	}
+	for name := range b {
+		if _, has := a[name]; !has {
+			fields = append(fields, parent+name)
+		}
+	}
+	return fields
+}

@@ -1,0 +1,215 @@
+package condition
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/expr-lang/expr/ast"
+	"github.com/expr-lang/expr/parser"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/parse/pattern"
+)
+
+// Expressions have the syntax of Expr. Its own evaluator would need a map for
+// each event, and offers loops and a clock, so tests are built from the tree.
+type test func(*document.Document) bool
+
+// operand is a field, or else a constant.
+type operand struct {
+	field          document.Field
+	text           []byte
+	number, absent bool
+}
+
+func (o *operand) value(d *document.Document) ([]byte, bool) {
+	if o.field == document.Root {
+		return o.text, !o.absent
+	}
+	return d.Value(o.field)
+}
+
+type builder struct{ resolve Resolver }
+
+func compileExpression(source string, resolve Resolver) (test, error) {
+	tree, err := parser.Parse(source)
+	if err != nil {
+		return nil, fmt.Errorf(`bad expression: %w`+"\n"+`write one such as log.level == "ERROR", or {contains: TEXT} to look for text`, err)
+	}
+	if word, bare := tree.Node.(*ast.IdentifierNode); bare {
+		return nil, fmt.Errorf("%s alone is ambiguous; write {contains: %[1]s} for the text, or %[1]s != nil or %[1]s == true for the field", word.Value)
+	}
+	return builder{resolve}.test(tree.Node)
+}
+
+func unsupported(node ast.Node) error {
+	return fmt.Errorf("cannot use `%s` here; expressions compare fields and constants with == != < <= > >= in contains startsWith endsWith matches, and join tests with and, or, not", node)
+}
+
+func (b builder) test(node ast.Node) (test, error) {
+	switch n := node.(type) {
+	case *ast.BinaryNode:
+		return b.binary(n)
+	case *ast.UnaryNode:
+		if n.Operator != "not" && n.Operator != "!" {
+			return nil, unsupported(n)
+		}
+		inner, err := b.test(n.Node)
+		return not(inner), err
+	case *ast.StringNode:
+		return nil, fmt.Errorf("%s is text, not a test; write {contains: %[1]s}", n)
+	}
+	return b.comparison("==", node, &ast.BoolNode{Value: true})
+}
+
+func not(inner test) test { return func(d *document.Document) bool { return !inner(d) } }
+
+func (b builder) binary(n *ast.BinaryNode) (test, error) {
+	switch n.Operator {
+	case "and", "&&", "or", "||":
+		left, leftErr := b.test(n.Left)
+		right, rightErr := b.test(n.Right)
+		decisive := n.Operator == "or" || n.Operator == "||"
+		return func(d *document.Document) bool {
+			if left(d) == decisive {
+				return decisive
+			}
+			return right(d)
+		}, errors.Join(leftErr, rightErr)
+	case "in":
+		return b.membership(n)
+	case "matches":
+		return b.matches(n)
+	case "!=":
+		equal, err := b.comparison("==", n.Left, n.Right)
+		return not(equal), err
+	}
+	if orders[n.Operator] == nil && textTests[n.Operator] == nil {
+		return nil, unsupported(n)
+	}
+	return b.comparison(n.Operator, n.Left, n.Right)
+}
+
+func (b builder) membership(n *ast.BinaryNode) (test, error) {
+	list, ok := n.Right.(*ast.ArrayNode)
+	if !ok {
+		return nil, unsupported(n)
+	}
+	tests, errs := make([]test, len(list.Nodes)), make([]error, len(list.Nodes))
+	for i, item := range list.Nodes {
+		tests[i], errs[i] = b.comparison("==", n.Left, item)
+	}
+	return func(d *document.Document) bool {
+		return slices.ContainsFunc(tests, func(equal test) bool { return equal(d) })
+	}, errors.Join(errs...)
+}
+
+func (b builder) matches(n *ast.BinaryNode) (test, error) {
+	source, ok := n.Right.(*ast.StringNode)
+	if !ok {
+		return nil, unsupported(n)
+	}
+	subject, subjectErr := b.operand(n.Left)
+	p, patternErr := pattern.Compile(source.Value)
+	return func(d *document.Document) bool {
+		text, ok := subject.value(d)
+		return ok && p.Match(text)
+	}, errors.Join(subjectErr, patternErr)
+}
+
+var (
+	textTests = map[string]func(a, b []byte) bool{"contains": bytes.Contains, "startsWith": bytes.HasPrefix, "endsWith": bytes.HasSuffix}
+	// orders say whether less, equal and greater pass.
+	orders = map[string]*[3]bool{
+		"<": {true, false, false}, "<=": {true, true, false}, "==": {false, true, false}, ">=": {false, true, true}, ">": {false, false, true},
+	}
+)
+
+func (b builder) comparison(operator string, leftNode, rightNode ast.Node) (test, error) {
+	left, leftErr := b.operand(leftNode)
+	right, rightErr := b.operand(rightNode)
+	if left.absent {
+		left, right = right, left
+	}
+	if right.absent && operator == "==" {
+		return func(d *document.Document) bool { return d.Kind(left.field) == document.None }, errors.Join(leftErr, rightErr)
+	}
+	holds := textTests[operator]
+	if holds == nil {
+		holds = ordering(orders[operator], left.number || right.number, operator != "==")
+	}
+	return func(d *document.Document) bool {
+		x, hasX := left.value(d)
+		y, hasY := right.value(d)
+		return hasX && hasY && holds(x, y)
+	}, errors.Join(leftErr, rightErr)
+}
+
+// ordering compares as numbers where it must, or may and can, and otherwise as text.
+func ordering(passes *[3]bool, mustBeNumbers, mayBeNumbers bool) func(a, b []byte) bool {
+	return func(a, b []byte) bool {
+		if mustBeNumbers || mayBeNumbers {
+			if order, ok := compareNumbers(a, b); ok || mustBeNumbers {
+				return ok && passes[order+1]
+			}
+		}
+		return passes[bytes.Compare(a, b)+1]
+	}
+}
+
+func compareNumbers(a, b []byte) (order int, ok bool) {
+	if x, isInteger := document.Integer(a); isInteger {
+		if y, isInteger := document.Integer(b); isInteger {
+			return cmp.Compare(x, y), true
+		}
+	}
+	x, hasX := document.Float(a)
+	y, hasY := document.Float(b)
+	return cmp.Compare(x, y), hasX && hasY
+}
+
+func (b builder) operand(node ast.Node) (*operand, error) {
+	switch n := node.(type) {
+	case *ast.StringNode:
+		return &operand{text: []byte(n.Value)}, nil
+	case *ast.BoolNode:
+		return &operand{text: strconv.AppendBool(nil, n.Value)}, nil
+	case *ast.NilNode:
+		return &operand{absent: true}, nil
+	case *ast.IdentifierNode:
+		if n.Value == "null" {
+			return &operand{absent: true}, nil
+		}
+	}
+	if _, isNumber := document.Float([]byte(node.String())); isNumber {
+		return &operand{text: []byte(node.String()), number: true}, nil
+	}
+	name := fieldName(node)
+	if name == "" {
+		return &operand{}, unsupported(node)
+	}
+	field, err := b.resolve(name)
+	return &operand{field: field}, err
+}
+
+// fieldName reads a.b, a["b-c"] and $env["a-b"], or gives "".
+func fieldName(node ast.Node) string {
+	switch n := node.(type) {
+	case *ast.IdentifierNode:
+		return n.Value
+	case *ast.ChainNode:
+		return fieldName(n.Node)
+	case *ast.MemberNode:
+		key, isText := n.Property.(*ast.StringNode)
+		if parent := fieldName(n.Node); isText && parent == "$env" {
+			return key.Value
+		} else if isText && parent != "" {
+			return parent + "." + key.Value
+		}
+	}
+	return ""
+}

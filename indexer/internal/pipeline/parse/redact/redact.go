@@ -1,0 +1,173 @@
+// Package redact finds secrets in text and replaces them.
+package redact
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/go-faster/jx"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/parse/pattern"
+	"github.com/tailrace-logs/tailrace/internal/config"
+)
+
+// Config lists what to remove. Of a pattern with named groups, only those are secret.
+type Config struct {
+	Preset      []string `yaml:"preset" json:"preset,omitempty"`
+	Pattern     []string `yaml:"pattern" json:"pattern,omitempty"`
+	Replacement string   `yaml:"replacement" json:"replacement,omitempty"`
+}
+
+// Shorthand implements config.Shorthand.
+func (*Config) Shorthand() string { return "preset" }
+
+// finder calls found with each secret's bounds. byContext says that the secret alone would not be found.
+type finder func(s *Scratch, text []byte, found func(start, end int, byContext bool))
+
+// Redactor is safe for concurrent use.
+type Redactor struct {
+	finders     []finder
+	replacement []byte
+	byKey       bool
+}
+
+// ByKey says that the fields which IsSecretKey picks hold secrets, whatever their values.
+func (r *Redactor) ByKey() bool { return r.byKey }
+
+// Compile reports faults at their keys.
+func Compile(c *Config) (*Redactor, error) {
+	if len(c.Preset)+len(c.Pattern) == 0 {
+		return nil, errors.New("say what to redact: a preset (card, email, token) or a pattern")
+	}
+	r := &Redactor{replacement: []byte(cmp.Or(c.Replacement, "[REDACTED]")), byKey: slices.Contains(c.Preset, "token")}
+	for i, name := range c.Preset {
+		if presets[name] == nil {
+			return nil, config.At(config.Unknown("preset", name, slices.Sorted(maps.Keys(presets))), "preset", i)
+		}
+		r.finders = append(r.finders, presets[name]())
+	}
+	for i, source := range c.Pattern {
+		p, err := pattern.Compile(source)
+		if err != nil {
+			return nil, config.At(err, "pattern", i)
+		}
+		r.finders = append(r.finders, byPattern(p))
+	}
+	return r, nil
+}
+
+func byPattern(p *pattern.Pattern) finder {
+	names := p.Names()
+	grouped := slices.Max(names) != ""
+	return func(s *Scratch, text []byte, found func(int, int, bool)) {
+		searched := p.All(text, &s.bounds, func(bounds []int) {
+			for group, name := range names {
+				if (name != "" || (group == 0 && !grouped)) && bounds[2*group] < bounds[2*group+1] {
+					found(bounds[2*group], bounds[2*group+1], grouped)
+				}
+			}
+		})
+		if searched < len(text) {
+			found(searched, len(text), false)
+		}
+	}
+}
+
+// Scratch is one goroutine's. Its zero value is ready.
+type Scratch struct {
+	bounds []int
+	spans  [][2]int
+	// A step may have cut a secret from the words that gave it away, as logfmt does with password=x.
+	known map[string]bool
+	long  [][]byte // the first few of known that are unlikely to stand in other text by chance
+	found func(start, end int, byContext bool)
+	learn []byte // the text in which found notes secrets
+	clean []byte // the whole text, if it has no secret
+}
+
+// Learn forgets the last event, and notes the secrets that only this one's whole text gives away.
+func (r *Redactor) Learn(s *Scratch, text []byte) {
+	clear(s.known)
+	s.long, s.learn = s.long[:0], text
+	r.find(s, text)
+	s.learn = nil
+	s.clean = nil
+	if len(s.spans) == 0 {
+		s.clean = text
+	}
+}
+
+func (r *Redactor) find(s *Scratch, text []byte) {
+	if s.spans = s.spans[:0]; s.found == nil {
+		s.known, s.found = map[string]bool{}, s.add
+	}
+	for _, find := range r.finders {
+		find(s, text, s.found)
+	}
+}
+
+func (s *Scratch) add(start, end int, byContext bool) {
+	if s.spans = append(s.spans, [2]int{start, end}); !byContext || s.learn == nil {
+		return
+	}
+	secret := s.learn[start:end]
+	s.Note(secret)
+	if bytes.IndexByte(secret, '\\') >= 0 {
+		if plain, err := jx.DecodeBytes(slices.Concat([]byte(`"`), secret, []byte(`"`))).StrBytes(); err == nil {
+			s.Note(plain)
+		}
+	}
+}
+
+// Note adds a secret to those that Learn found.
+func (s *Scratch) Note(secret []byte) {
+	switch string(secret) {
+	case "", "null", "true", "false": // other fields hold these for reasons of their own
+		return
+	}
+	s.clean = nil
+	s.note(secret)
+	s.note(bytes.ToLower(secret)) // as the lowercase step leaves it
+}
+
+func (s *Scratch) note(secret []byte) {
+	if !s.known[string(secret)] && len(secret) >= 6 && len(s.long) < 64 {
+		s.long = append(s.long, secret)
+	}
+	s.known[string(secret)] = true
+}
+
+// Replace gives a value of the event that Learn last saw without its secrets, and whether it had any.
+func (r *Redactor) Replace(s *Scratch, text []byte) ([]byte, bool) {
+	switch {
+	case len(text) == 0 || (len(text) == len(s.clean) && &text[0] == &s.clean[0]):
+		return text, false
+	case len(s.known) > 0 && s.known[string(text)]:
+		return r.replacement, true
+	}
+	r.find(s, text)
+	for _, secret := range s.long {
+		for from := 0; ; from += len(secret) {
+			at := bytes.Index(text[from:], secret)
+			if from += at; at < 0 {
+				break
+			}
+			s.spans = append(s.spans, [2]int{from, from + len(secret)})
+		}
+	}
+	if len(s.spans) == 0 {
+		return text, false
+	}
+	slices.SortFunc(s.spans, func(a, b [2]int) int { return a[0] - b[0] })
+	result, done := make([]byte, 0, len(text)+len(r.replacement)), 0
+	for i, span := range s.spans {
+		if span[0] > done || i == 0 {
+			result = append(append(result, text[done:span[0]]...), r.replacement...)
+		}
+		done = max(done, span[1])
+	}
+	return append(result, text[done:]...), true
+}

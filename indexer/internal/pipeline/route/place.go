@@ -1,0 +1,146 @@
+package route
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
+)
+
+// Diversion is why an event is not in the index that its fields and time name.
+type Diversion uint8
+
+// The diversions. An event that has none is where it asked to be.
+const (
+	NotDiverted Diversion = iota
+	MissingValue
+	LongValue
+	TooManyValues
+	TooManyDates
+	// Diversions is how many of these constants there are.
+	Diversions
+)
+
+// String is the diversion's label in metrics.
+func (d Diversion) String() string {
+	return [Diversions]string{"none", "missing_value", "long_value", "max_index_values", "max_backfill_indices"}[d]
+}
+
+// Place is where an event is filed.
+type Place struct {
+	Index     string
+	Diversion Diversion
+}
+
+// Event is what decides a Place.
+type Event struct {
+	// Text is the whole event.
+	Text       []byte
+	Fields     *document.Document
+	Time, Read time.Time
+	File       *File
+	Offset     uint64
+}
+
+const secondsADay = 24 * 60 * 60
+
+// days gives the days of the event and of its reading, in UTC.
+func (e *Event) days() (own, read int64) {
+	return e.Time.Unix() / secondsADay, e.Read.Unix() / secondsADay
+}
+
+// timely leaves a day for midnight and for a wrong zone.
+func timely(own, read int64) bool { return read-1 <= own && own <= read+1 }
+
+// The limits on backfill, as multiples of max_backfill_indices. No one file can
+// use up its host's share, and no one host that of all.
+const largeFileShare, hostShare, allShares = 5, 10, 20
+
+// earned is how many more indices the file may open by now: one for each MiB,
+// which tells a real archive from a few lines with odd times.
+func (e *Event) earned() uint64 { return e.Offset >> 20 }
+
+func (r *Router) decide(ctx context.Context, t *target, e *Event) (Place, error) {
+	place, err := r.placeIn(ctx, t.name, e)
+	if err == nil && place.Diversion != NotDiverted && place.Diversion != TooManyDates {
+		place, err = r.fallBack(ctx, t, e, place.Diversion)
+	}
+	if err == nil && place.Diversion == TooManyDates {
+		place.Index, err = r.indexWhenRead(ctx, t, *e)
+	}
+	if err == nil {
+		r.warn(t, e, place)
+	}
+	return place, err
+}
+
+// placeIn gives the index that the name gives the event, and the reason if the event may not go there.
+func (r *Router) placeIn(ctx context.Context, n *name, e *Event) (Place, error) {
+	index, values, diversion := n.render(e.Fields, e.Time)
+	if diversion != NotDiverted {
+		return Place{Diversion: diversion}, nil
+	}
+	// The date comes first, so that an odd file takes no values from the months that it is refused.
+	if present, _, _ := n.render(e.Fields, e.Read); index != present && !timely(e.days()) {
+		admitted, err := r.admission.AdmitBackfill(ctx, Backfill{
+			Pattern: n.source, Index: index, File: *e.File, Read: e.Read,
+			FileLimit: r.maxBackfill + int(min(e.earned(), uint64((largeFileShare-1)*r.maxBackfill))),
+			HostLimit: hostShare * r.maxBackfill, Limit: allShares * r.maxBackfill,
+		})
+		if !admitted {
+			return Place{index, TooManyDates}, err
+		}
+	}
+	if len(n.fields) > 0 {
+		admitted, err := r.admission.AdmitValue(ctx, Value{Pattern: n.source, Period: n.period(e.Time), Value: values, Limit: r.maxValues, Read: e.Read})
+		if !admitted {
+			return Place{index, TooManyValues}, err
+		}
+	}
+	return Place{Index: index}, nil
+}
+
+func (r *Router) fallBack(ctx context.Context, t *target, e *Event, why Diversion) (Place, error) {
+	place, err := r.placeIn(ctx, t.fallback, e)
+	if place.Diversion == NotDiverted {
+		place.Diversion = why
+	}
+	return place, err
+}
+
+// indexWhenRead is for an event whose date was refused. Its other fields are no more
+// to be trusted, so it must not use up the values that the present month has for all hosts.
+func (r *Router) indexWhenRead(ctx context.Context, t *target, e Event) (string, error) {
+	e.Time = e.Read
+	if t.name.takesOnlyOrigin() {
+		if place, err := r.placeIn(ctx, t.name, &e); err != nil || place.Diversion == NotDiverted {
+			return place.Index, err
+		}
+	}
+	index, _, _ := t.fallback.render(e.Fields, e.Time)
+	return index, nil
+}
+
+// warn says why an event was diverted, at most once a minute for each name and reason.
+// It is silent on a missing value, since that is what a fallback index is for.
+func (r *Router) warn(t *target, e *Event, place Place) {
+	if place.Diversion == NotDiverted || place.Diversion == MissingValue || !t.warnings[place.Diversion].Allow() {
+		return
+	}
+	fields := []zap.Field{zap.String("name", t.name.source), zap.String("index", place.Index), zap.String("host", e.File.Host), zap.String("path", e.File.Path)}
+	if wanted, _, _ := t.name.render(e.Fields, e.Time); wanted != "" {
+		fields = append(fields, zap.String("instead_of", wanted))
+	}
+	switch place.Diversion {
+	case LongValue:
+		r.log.Warn(fmt.Sprintf("events go to the fallback index, as a value would make their index name longer than %d bytes; name the index by a shorter field, and replay", maxName), fields...)
+	case TooManyValues:
+		r.log.Warn(fmt.Sprintf("events go to the fallback index, as their index name has taken its %d values; raise max_index_values or name the index by a field with fewer values, and replay", r.maxValues), fields...)
+	default:
+		r.log.Warn(fmt.Sprintf("events are filed by their read time, as too many indices of other dates have been opened by their file, their host or all hosts; "+
+			"if their times are right, raise max_backfill_indices above %d, and replay", r.maxBackfill), fields...)
+	}
+}

@@ -1,0 +1,188 @@
+package route
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+	"golang.org/x/time/rate"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/condition"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
+	"github.com/tailrace-logs/tailrace/internal/config"
+)
+
+const (
+	defaultIndex  = "tailrace-{source}-{yyyy.MM}"
+	defaultValues = 200
+	// defaultBackfill lets one small file hold three years and their edges.
+	defaultBackfill = 40
+	// mostBackfill keeps its multiples from overflowing.
+	mostBackfill = 1_000_000
+	// remembered bounds the names that a router keeps.
+	remembered = 8192
+)
+
+// Config is the routing keys of a pipeline.
+type Config struct {
+	Routes        []Route `yaml:"routes" json:"routes,omitempty"`
+	Index         string  `yaml:"index" json:"index,omitempty"`
+	FallbackIndex string  `yaml:"fallback_index" json:"fallback_index,omitempty"`
+	MaxValues     int     `yaml:"max_index_values" json:"max_index_values,omitempty"`
+	MaxBackfill   int     `yaml:"max_backfill_indices" json:"max_backfill_indices,omitempty"`
+}
+
+// Route sends the events that meet a condition to an index of their own.
+type Route struct {
+	If    *condition.Config `yaml:"if" json:"if,omitempty"`
+	Index string            `yaml:"index" json:"index,omitempty"`
+}
+
+type target struct {
+	when           *condition.Condition
+	name, fallback *name
+	warnings       [Diversions]*rate.Limiter
+}
+
+// Router is safe for concurrent use.
+type Router struct {
+	targets                []*target // the last has no condition
+	maxValues, maxBackfill int
+	admission              Admission
+	log                    *zap.Logger
+
+	mu    sync.RWMutex
+	known map[question]Place
+}
+
+// Compile takes a resolver that refuses the fields that may differ on a replay. A nil admission admits everything.
+func Compile(c Config, resolve condition.Resolver, admission Admission, log *zap.Logger) (*Router, error) {
+	if admission == nil {
+		admission = unbounded{}
+	}
+	r := &Router{
+		maxValues: cmp.Or(c.MaxValues, defaultValues), maxBackfill: cmp.Or(c.MaxBackfill, defaultBackfill),
+		admission: admission, log: log, known: map[question]Place{},
+	}
+	if r.maxValues < 0 {
+		return nil, config.At(errors.New("must be at least 1"), "max_index_values")
+	}
+	if r.maxBackfill < 0 || r.maxBackfill > mostBackfill {
+		return nil, config.At(fmt.Errorf("use a number from 1 to %d", mostBackfill), "max_backfill_indices")
+	}
+	var fallback *name
+	var err error
+	if c.FallbackIndex != "" {
+		fallback, err = compileName(c.FallbackIndex, refuseFields)
+	}
+	errs := []error{config.At(err, "fallback_index")}
+	for i, route := range c.Routes {
+		when, err := condition.Compile(route.If, resolve)
+		if route.If == nil || route.Index == "" {
+			return nil, config.At(errors.New("a route needs both if and index"), "routes", i)
+		}
+		errs = append(errs, config.At(err, "routes", i, "if"), config.At(r.add(when, route.Index, fallback, resolve), "routes", i, "index"))
+	}
+	errs = append(errs, config.At(r.add(nil, cmp.Or(c.Index, defaultIndex), fallback, resolve), "index"))
+	return r, errors.Join(errs...)
+}
+
+func refuseFields(name string) (document.Field, error) {
+	return 0, fmt.Errorf("a fallback index must suit every event, so it cannot take {%s}; use only text and a date", name)
+}
+
+func (r *Router) add(when *condition.Condition, source string, fallback *name, resolve condition.Resolver) error {
+	n, err := compileName(source, resolve)
+	if err == nil && fallback == nil {
+		fallback, err = compileName(n.withoutFields("other"), refuseFields)
+	}
+	t := &target{when: when, name: n, fallback: fallback}
+	for i := range t.warnings {
+		t.warnings[i] = rate.NewLimiter(rate.Every(time.Minute), 1)
+	}
+	r.targets = append(r.targets, t)
+	return err
+}
+
+// Prefixes gives the fixed beginning of every name that the router can give.
+func (r *Router) Prefixes() (prefixes []string) {
+	for _, t := range r.targets {
+		prefixes = append(prefixes, t.name.prefix(), t.fallback.prefix())
+	}
+	return prefixes
+}
+
+// situation is all that an event's place depends on, but for the values in its name.
+type situation struct {
+	target    *target
+	own, read int64 // days
+	file      *File
+	earned    uint64
+}
+
+// question is a situation with its values, and without the file where that has no say.
+type question struct {
+	situation
+	values string
+}
+
+// Memo is one goroutine's last result, which the next event mostly shares.
+type Memo struct {
+	situation     situation
+	values, spare []byte
+	place         Place
+}
+
+// Place says where an event is filed. It fails only if the Admission does.
+func (r *Router) Place(ctx context.Context, m *Memo, e *Event) (Place, error) {
+	chosen := 0
+	for r.targets[chosen].when != nil && !r.targets[chosen].when.Holds(e.Text, e.Fields) {
+		chosen++
+	}
+	now := situation{target: r.targets[chosen], file: e.File, earned: e.earned()}
+	now.own, now.read = e.days()
+	values := m.spare[:0]
+	for _, field := range now.target.name.fields {
+		value, _ := e.Fields.Value(field)
+		value = value[:min(len(value), maxName+1)]
+		values = append(append(values, byte(len(value))), value...)
+	}
+	m.spare = values
+	if now == m.situation && bytes.Equal(values, m.values) {
+		return m.place, nil
+	}
+	place, err := r.recall(ctx, now, values, e)
+	if err == nil {
+		*m = Memo{situation: now, values: values, spare: m.values, place: place}
+	}
+	return place, err
+}
+
+// recall decides each place once for all goroutines.
+func (r *Router) recall(ctx context.Context, now situation, values []byte, e *Event) (Place, error) {
+	if timely(now.own, now.read) {
+		now.file, now.earned = nil, 0
+	}
+	r.mu.RLock()
+	place, known := r.known[question{now, string(values)}]
+	r.mu.RUnlock()
+	if known {
+		return place, nil
+	}
+	place, err := r.decide(ctx, now.target, e)
+	if err != nil {
+		return Place{}, err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.known) >= remembered {
+		clear(r.known)
+	}
+	r.known[question{now, string(values)}] = place
+	return place, nil
+}

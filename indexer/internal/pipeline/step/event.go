@@ -1,0 +1,80 @@
+package step
+
+import (
+	"time"
+
+	"github.com/go-faster/jx"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/parse/redact"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/parse/timestamp"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/step/table"
+)
+
+// Event is what steps work on. It is scratch for one goroutine.
+type Event struct {
+	// OnlyCR says that the text has CR where lines should end.
+	OnlyCR bool
+	document.Document
+	// Text is the whole event, whatever steps do to its message.
+	Text []byte
+	// Time starts as the time to use if no step finds one.
+	Time, ReadTime time.Time
+	// Zone is the source's, or nil if this program does not know it.
+	Zone *time.Location
+	// First says that the event starts its file.
+	First   bool
+	Failure Failure
+	// Unsure says that a step failed, so the fields say nothing of whether the event is wanted.
+	Unsure bool
+
+	steps               *Steps
+	dropped             bool
+	usual               usualKeys
+	cells               [][]byte
+	lookup              table.Scratch
+	json                jx.Decoder
+	secrets, secretKeys redact.Scratch
+	bounds              []int
+	times               timestamp.Reader
+}
+
+// Failure is the first step that failed on an event. Err is nil if none did.
+type Failure struct {
+	// Step is as in "step 2 (json)".
+	Step string
+	// Err never quotes the event, which may hold secrets.
+	Err error
+	// Input is the text that the step read.
+	Input []byte
+}
+
+func (f *Failure) String() string {
+	if f.Err == nil {
+		return ""
+	}
+	return f.Step + ": " + f.Err.Error()
+}
+
+func (e *Event) parseTime(formats []timestamp.Format, text []byte, zone *time.Location) error {
+	at, err := e.times.ParseAny(formats, text, zone, e.ReadTime)
+	if err == nil {
+		e.Time = at
+	}
+	return err
+}
+
+func (e *Event) setAll(fields []document.Field, values [][]byte) {
+	for i, value := range values {
+		e.setText(fields[i], value)
+	}
+}
+
+// setText leaves the field as it is if the text is empty.
+func (e *Event) setText(field document.Field, text []byte) {
+	if len(text) > 0 {
+		e.Set(field, document.Text, text)
+	}
+}
+
+func (e *Event) lower(text []byte) []byte { return e.Keep(document.AppendLower(e.Buffer(), text)) }

@@ -1,0 +1,88 @@
+package step
+
+import (
+	"errors"
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
+)
+
+// Set maps fields to values.
+type Set map[string]Value
+
+// Value is a JSON number or boolean, or else text after an opening quote.
+type Value string
+
+// UnmarshalYAML keeps a number as it was written, so that 1.10 and 007 stay what they are.
+func (v *Value) UnmarshalYAML(node *yaml.Node) error {
+	switch tag := node.ShortTag(); {
+	case tag == "!!bool":
+		*v = Value(strings.ToLower(node.Value))
+	case tag != "!!str" && document.IsNumber([]byte(node.Value)):
+		*v = Value(node.Value)
+	default:
+		*v = Value(`"` + node.Value)
+	}
+	return nil
+}
+
+var templatePart = regexp.MustCompile(`\{\{|\{[\pL_][\pL\pN_.@-]*\}|[^{]+|\{`)
+
+type templatePiece struct {
+	text  []byte
+	field document.Field
+}
+
+func (c Set) compile(b *builder) (action, error) {
+	return forEach(sortedKeys(c), func(name string) (action, error) {
+		text, isText := strings.CutPrefix(string(c[name]), `"`)
+		if isText {
+			return b.template(name, text)
+		}
+		if text == "" {
+			return nil, errors.New("give the field a value, or use the remove step")
+		}
+		kind, value := "double", []byte(text)
+		if _, whole := document.Integer(value); whole {
+			kind = "long"
+		} else if !document.IsNumber(value) {
+			kind = "boolean"
+		}
+		field, err := b.Write(name, kind)
+		return func(e *Event, _ []byte) error { e.Set(field, document.Literal, value); return nil }, err
+	})
+}
+
+// template fills in each {field}, and sets nothing if one is missing.
+func (b *builder) template(name, text string) (action, error) {
+	var pieces []templatePiece
+	for _, part := range templatePart.FindAllString(text, -1) {
+		piece := templatePiece{text: []byte(strings.Replace(part, "{{", "{", 1))}
+		if len(part) > 2 && part[0] == '{' {
+			var err error
+			if piece.field, err = b.Read(part[1 : len(part)-1]); err != nil {
+				return nil, err
+			}
+		}
+		pieces = append(pieces, piece)
+	}
+	field, err := b.Write(name, "keyword")
+	return func(e *Event, _ []byte) error {
+		value := e.Buffer()
+		for _, piece := range pieces {
+			text, present := piece.text, true
+			if piece.field != document.Root {
+				text, present = e.Value(piece.field)
+			}
+			if !present {
+				return nil
+			}
+			value = append(value, text...)
+		}
+		e.Set(field, document.Text, e.Keep(value))
+		return nil
+	}, err
+}

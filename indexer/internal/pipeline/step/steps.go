@@ -1,0 +1,169 @@
+// Package step compiles and runs the steps that turn an event's text into fields.
+package step
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/condition"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/parse/redact"
+)
+
+// action is a step's work on one event. input is the value of the field that it reads, if any.
+type action func(e *Event, input []byte) error
+
+type step struct {
+	name      string
+	when      *condition.Condition
+	input     document.Field // Root for none
+	required  bool           // an event without the input has failed, instead of needing no work
+	dependent bool           // on a table that can change
+	run       action
+}
+
+// Steps is one pipeline's steps. It is safe for concurrent use.
+type Steps struct {
+	list, last []step // last run once the message is final
+	timed      int    // no step from here on sets the time
+	redactors  []*redact.Redactor
+	ownTime    bool // a timestamp step runs on every event
+	starts     []func(line []byte) bool
+}
+
+// Starts tells an event's first line by the steps' layouts. It is nil if they cannot.
+func (s *Steps) Starts() func(line []byte, previous func() []byte) bool {
+	if len(s.starts) == 0 {
+		return nil
+	}
+	return func(line []byte, _ func() []byte) bool { return s.startsEvent(line) }
+}
+
+func (s *Steps) startsEvent(line []byte) bool {
+	for _, starts := range s.starts { // slices.ContainsFunc would allocate for each line
+		if starts(line) {
+			return true
+		}
+	}
+	return false
+}
+
+// Redacts says whether a step removes secrets.
+func (s *Steps) Redacts() bool { return len(s.last) > 0 }
+
+// Run says whether the event is kept. One on which a step failed has its whole text as its message.
+func (s *Steps) Run(e *Event) bool { return s.run(e, false) }
+
+// RunAll goes on past a step that would drop the event.
+func (s *Steps) RunAll(e *Event) { s.run(e, true) }
+
+func (s *Steps) run(e *Event, all bool) bool {
+	e.steps, e.Failure.Err, e.Unsure, e.dropped = s, nil, false, false
+	if e.OnlyCR || s.hidesEventAfterCR(e.Text) {
+		e.Unsure, e.Failure = true, Failure{Step: "line ends", Err: errBareCR, Input: e.Text}
+	}
+	for i := 0; i < len(s.list) && (all || !e.dropped); i++ {
+		s.list[i].apply(e)
+	}
+	if e.Unsure {
+		e.Set(document.Message, document.Text, e.Text)
+	}
+	if e.Failure.Err != nil { // again, since a later step may have changed it
+		e.Set(document.ErrorMessage, document.Text, []byte(e.Failure.String()))
+	}
+	return !e.dropped
+}
+
+const tooManyFields = "the event has more than %s keys and array elements, so only the fields that rules name are kept; "
+
+var (
+	errTooManyFields   = fmt.Errorf(tooManyFields+"its whole text is in message", humanize.Comma(document.MaxContent))
+	errTooManyToRedact = fmt.Errorf(tooManyFields+"message has those that were read and redacted, and Kafka the rest", humanize.Comma(document.MaxContent))
+)
+
+// Finish redacts an event, and has route choose its index. Then it leaves one that has overflowed
+// with its whole text and the fields that rules name, and flags it. That comes last so that the limit
+// changes neither whether nor where the event is indexed, and a write under another limit replaces this one.
+func (s *Steps) Finish(e *Event, route func()) {
+	s.Redact(e)
+	route()
+	if !e.Overflowed() {
+		return
+	}
+	whole, cause := e.Text, errTooManyFields
+	if s.Redacts() {
+		// A secret that only its key gives away is found among fields, and not in text.
+		e.Remove(document.Timestamp) // which has no value until the document is written
+		whole, cause = e.AppendJSON(nil), errTooManyToRedact
+	}
+	e.Set(document.Message, document.Text, whole)
+	e.RemoveUnnamed()
+	e.Failure = Failure{Step: "field limit", Err: cause, Input: e.Text}
+	flag := []byte(e.Failure.String())
+	if other, has := e.Value(document.ErrorMessage); has {
+		flag = slices.Concat(flag, []byte("; "), other)
+	}
+	e.Set(document.ErrorMessage, document.Text, flag)
+}
+
+var errBareCR = errors.New("a CR without LF ends no line, so this is several events; have the program write LF or CRLF")
+
+// hidesEventAfterCR tells a file with CR line ends from a message that holds a CR, as a progress bar does.
+func (s *Steps) hidesEventAfterCR(text []byte) bool {
+	for len(s.starts) > 0 {
+		at := bytes.IndexByte(text, '\r')
+		if at < 0 {
+			break
+		}
+		text = text[at+1:]
+		line := text
+		if end := bytes.IndexAny(text, "\r\n"); end >= 0 {
+			line = text[:end]
+		}
+		if s.startsEvent(line) {
+			return true
+		}
+	}
+	return false
+}
+
+// FindTime runs only as many steps as it takes to know the event's time.
+func (s *Steps) FindTime(e *Event) {
+	e.steps, e.Failure.Err = s, nil
+	for i := range s.timed {
+		s.list[i].apply(e)
+	}
+}
+
+// Redact must come after every other change to the event.
+func (s *Steps) Redact(e *Event) {
+	for i := range s.last {
+		s.last[i].apply(e)
+	}
+}
+
+var errNoInput = errors.New("the event has no value in the step's field")
+
+func (s *step) apply(e *Event) {
+	if s.when != nil && !s.when.Holds(e.Text, &e.Document) {
+		return
+	}
+	var err error
+	input, present := e.Value(s.input)
+	if present || s.input == document.Root {
+		err = s.run(e, input)
+	} else if s.required {
+		err = errNoInput
+	}
+	if err == nil {
+		return
+	}
+	if e.Unsure = e.Unsure || !s.dependent; e.Failure.Err == nil {
+		e.Failure = Failure{Step: s.name, Err: err, Input: input}
+		e.Set(document.ErrorMessage, document.Text, []byte(e.Failure.String()))
+	}
+}

@@ -1,0 +1,73 @@
+package replay
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/state"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
+	"github.com/tailrace-logs/tailrace/proto/statepb"
+)
+
+// Target is the output as a replay sees it, with templates for its prefixed names.
+type Target struct {
+	output.Sink
+	Store  state.Store
+	Replay *Replay
+	// Stop ends the replay.
+	Stop func(error)
+
+	writes atomic.Uint64
+	noted  sync.Map // of index names
+}
+
+// Schema gives the schema of the replay's indices.
+func (r *Replay) Schema(usual *route.Schema) *route.Schema {
+	prefixed := *usual
+	prefixed.Prefixes = r.Prefixed(usual.Prefixes)
+	return &prefixed
+}
+
+// Write implements output.Sink.
+func (t *Target) Write(ctx context.Context, schema *route.Schema, batch *output.Batch) ([]output.Refusal, error) {
+	refusals, err := t.Sink.Write(ctx, t.Replay.Schema(schema), batch)
+	if err != nil {
+		return refusals, err
+	}
+	t.writes.Add(uint64(len(batch.Ops) - len(refusals)))
+	return refusals, t.noteIndices(ctx, batch)
+}
+
+func (t *Target) noteIndices(ctx context.Context, batch *output.Batch) error {
+	for i, op := range batch.Ops {
+		if i > 0 && op.Index == batch.Ops[i-1].Index {
+			continue
+		}
+		if _, noted := t.noted.Load(op.Index); !noted {
+			if err := (Ledger{Store: t.Store}).NoteIndex(ctx, t.Replay, op.Index); err != nil {
+				return err
+			}
+			t.noted.Store(op.Index, true)
+		}
+	}
+	return nil
+}
+
+// Writes counts the operations that have succeeded.
+func (t *Target) Writes() uint64 { return t.writes.Load() }
+
+// Put implements deliver.DeadLetters. The live indexers have set aside the records
+// that are not chunks. A refused document stops the replay, since a promote would lose it.
+func (t *Target) Put(ctx context.Context, letters []*statepb.DeadLetter) error {
+	for _, letter := range letters {
+		if letter.GetDocument() != nil {
+			t.Stop(fmt.Errorf("the index refused a document (%s); mend that and run the command again", letter.Reason))
+			<-ctx.Done()
+			return ctx.Err()
+		}
+	}
+	return nil
+}

@@ -1,0 +1,202 @@
+package kafka
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/source"
+)
+
+const (
+	// fetchWait is how long a broker holds a fetch that finds nothing. A partition
+	// that is newly assigned or resumed has to wait for that fetch.
+	fetchWait = 250 * time.Millisecond
+	// patience is how long polling waits for a full backlog before it pauses the partitions that
+	// fill it. It is close to fetchWait, so that one which is slow enough to be paused has work
+	// for as long as it takes to resume, and a fast one is never paused.
+	patience = 200 * time.Millisecond
+	// leastRoom is left for the partitions that flow, however much the paused ones hold.
+	leastRoom = 2 << 20
+)
+
+// pauser is the part of the Kafka client that stops and starts fetching a partition.
+type pauser interface {
+	PauseFetchPartitions(map[string][]int32) map[string][]int32
+	ResumeFetchPartitions(map[string][]int32)
+}
+
+// backlog counts the fetched bytes that wait for their owners. A partition that does not
+// keep up is paused, and the others share the room that it leaves, in smaller fetches.
+type backlog struct {
+	limit  int64
+	shrank chan struct{}
+
+	mu      sync.Mutex // also guards each queue
+	queues  map[*queue]bool
+	flowing int64 // bytes of the partitions that are being fetched
+	parked  int64 // bytes of the paused ones
+}
+
+func newBacklog(limit int64) *backlog {
+	return &backlog{limit: limit, shrank: make(chan struct{}, 1), queues: map[*queue]bool{}}
+}
+
+// room is the memory for the partitions that flow. A quarter is for their queues, and
+// the rest for the poll that may overfill those and for the next, which the client holds.
+func (b *backlog) room() int64 {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.roomLocked()
+}
+
+func (b *backlog) roomLocked() int64 { return max(b.limit-b.parked, min(b.limit, leastRoom)) }
+
+// wait blocks until the next poll is due, and says whether ctx is still live.
+// Heartbeats go on meanwhile, so the member keeps its place.
+func (b *backlog) wait(ctx context.Context) bool {
+	timer := time.NewTimer(patience)
+	defer timer.Stop()
+	for late := false; !b.mayPoll(late) && ctx.Err() == nil; {
+		select {
+		case <-b.shrank:
+		case <-timer.C:
+			late = true
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err() == nil
+}
+
+// mayPoll allows a late poll though the queues are full, and marks those that fill them as slow.
+func (b *backlog) mayPoll(late bool) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	switch {
+	case b.flowing+b.parked >= 2*b.limit:
+		// Each paused partition holds a record batch or two, however small its fetches were.
+		return false
+	case b.flowing < b.roomLocked()/4:
+		return true
+	case late:
+		b.markSlow()
+	}
+	return late
+}
+
+// markSlow chooses the flowing partitions that hold at least the average of those that hold anything.
+func (b *backlog) markSlow() {
+	var holders int64
+	for q := range b.queues {
+		if q.pausedBy == nil && q.bytes > 0 {
+			holders++
+		}
+	}
+	for q := range b.queues {
+		q.slow = q.pausedBy == nil && q.bytes*holders >= b.flowing
+	}
+}
+
+// pauseSlow belongs straight after a poll. The client drops what it holds of a paused
+// partition and fetches it again later, and at that moment it nearly always holds nothing.
+func (b *backlog) pauseSlow(client pauser) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for q := range b.queues {
+		if q.slow {
+			client.PauseFetchPartitions(q.asMap())
+			q.slow, q.pausedBy = false, client
+			b.flowing, b.parked = b.flowing-q.bytes, b.parked+q.bytes
+		}
+	}
+}
+
+// queue is one partition's part of the backlog.
+type queue struct {
+	backlog *backlog
+	place   source.Partition
+	arrived chan struct{}
+
+	waiting  []fetched
+	bytes    int64  // of those, and of the records that the owner is working on
+	slow     bool   // it is to be paused after the next poll
+	pausedBy pauser // the client that has paused it, or nil
+}
+
+func (b *backlog) newQueue(place source.Partition) *queue {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	q := &queue{backlog: b, place: place, arrived: make(chan struct{}, 1)}
+	b.queues[q] = true
+	return q
+}
+
+// give never blocks, because a rebalance waits for the poll that calls it.
+func (q *queue) give(f fetched) {
+	q.backlog.mu.Lock()
+	defer q.backlog.mu.Unlock()
+	if open := q.backlog.queues[q]; open {
+		q.add(f.bytes)
+		q.waiting = append(q.waiting, f)
+		signal(q.arrived)
+	}
+}
+
+// take gives the oldest records, which count until they are passed to done.
+func (q *queue) take() (f fetched) {
+	q.backlog.mu.Lock()
+	defer q.backlog.mu.Unlock()
+	if len(q.waiting) > 0 {
+		f, q.waiting[0] = q.waiting[0], fetched{}
+		q.waiting = q.waiting[1:]
+	}
+	if len(q.waiting) > 0 {
+		signal(q.arrived)
+	}
+	q.resumeIfEmpty()
+	return f
+}
+
+func (q *queue) done(f fetched) {
+	q.backlog.mu.Lock()
+	defer q.backlog.mu.Unlock()
+	q.add(-f.bytes)
+	q.resumeIfEmpty()
+}
+
+// close also resumes the partition, since a pause would outlast its next assignment.
+func (q *queue) close() {
+	q.backlog.mu.Lock()
+	defer q.backlog.mu.Unlock()
+	q.waiting = nil
+	q.add(-q.bytes)
+	q.resumeIfEmpty()
+	delete(q.backlog.queues, q)
+}
+
+func (q *queue) add(bytes int64) {
+	q.bytes += bytes
+	if q.pausedBy == nil {
+		q.backlog.flowing += bytes
+	} else {
+		q.backlog.parked += bytes
+	}
+	if bytes < 0 {
+		signal(q.backlog.shrank)
+	}
+}
+
+func (q *queue) resumeIfEmpty() {
+	if len(q.waiting) > 0 {
+		return
+	}
+	if b := q.backlog; q.pausedBy != nil {
+		q.pausedBy.ResumeFetchPartitions(q.asMap())
+		b.flowing, b.parked = b.flowing+q.bytes, b.parked-q.bytes
+	}
+	q.slow, q.pausedBy = false, nil
+}
+
+func (q *queue) asMap() map[string][]int32 {
+	return map[string][]int32{q.place.Topic: {q.place.Number}}
+}

@@ -1,0 +1,177 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source"
+)
+
+const tickInterval = 100 * time.Millisecond
+
+// worker is the goroutine that owns one partition.
+type worker struct {
+	session  *session
+	place    source.Partition
+	log      *zap.Logger
+	position atomic.Int64 // the owner's, for others to read
+	lastLook look         // the session's lock guards it
+	// resumed closes once position says where to fetch from.
+	resumed chan struct{}
+	// doubted hears that the log seems not to hold the position any more.
+	doubted chan struct{}
+
+	finish, abort context.CancelFunc // with and without a last checkpoint
+	stopped       chan struct{}
+
+	*queue
+}
+
+// fetched is one poll's records of one partition.
+type fetched struct {
+	records []source.Record
+	bytes   int64
+}
+
+func (s *session) startWorker(assigned partition.Assignment) *worker {
+	working, abort := context.WithCancel(context.Background())
+	wanted, finish := context.WithCancel(working)
+	place := assigned.ID
+	w := &worker{
+		session: s, place: place, log: s.log.With(zap.Stringer("partition", place)),
+		resumed: make(chan struct{}), doubted: make(chan struct{}, 1),
+		finish: finish, abort: abort, stopped: make(chan struct{}), queue: s.backlog.newQueue(place),
+	}
+	w.position.Store(-1)
+	commit := func(ctx context.Context, c partition.Commit) error { return s.committer.commit(ctx, place, c) }
+	owner := s.owners.NewOwner(assigned, s.pool.NewWriter(working, place.Topic, place.Number), commit, w.log)
+	go func() {
+		defer close(w.stopped)
+		err := w.begin(wanted, owner)
+		if err == nil {
+			err = w.run(working, wanted, owner)
+		} else if wanted.Err() != nil {
+			err = nil // it has read nothing, so there is nothing to hand over
+		}
+		if err != nil && working.Err() == nil {
+			s.end(fmt.Errorf("partition %s: %w", place, err))
+		} else if err != nil {
+			w.log.Warn("gave up the partition without a checkpoint; its next owner reads again from the last one, and nothing is lost")
+		}
+		abort()
+		owner.Close()
+		w.close()
+	}()
+	return w
+}
+
+// begin finds where to read on, and checks that against the log.
+func (w *worker) begin(ctx context.Context, owner *partition.Owner) error {
+	if err := owner.Resume(ctx); err != nil {
+		return err
+	}
+	w.position.Store(owner.Position())
+	close(w.resumed)
+	log, err := w.session.describe(ctx, w.place, owner.Epoch())
+	if err == nil {
+		err = owner.CheckLog(ctx, log)
+	}
+	if err != nil {
+		return err
+	}
+	w.session.begun(w.place)
+	// A hold that was asked for while the group was empty must be seen before the first record.
+	return w.session.Holds.Look(ctx)
+}
+
+// run works until ctx ends, or makes a last checkpoint when wanted does. Checks wait only
+// while it is wanted, so that an idle worker stops at once though a server is away.
+func (w *worker) run(ctx, wanted context.Context, owner *partition.Owner) (err error) {
+	tick, checkpoint := time.NewTicker(tickInterval), time.NewTicker(w.session.Checkpoint)
+	defer tick.Stop()
+	defer checkpoint.Stop()
+	for err == nil || errors.Is(err, errUnwanted) {
+		w.position.Store(owner.Position())
+		if wanted.Err() != nil {
+			return owner.Release(ctx)
+		}
+		arrived, doubted := w.arrived, w.doubted
+		if held, err := owner.Settle(ctx, w.session.Holds.Current()); err != nil {
+			return err
+		} else if held {
+			arrived, doubted = nil, nil
+		}
+		select {
+		case <-arrived:
+			err = w.process(ctx, wanted, owner, false)
+		case <-doubted:
+			err = w.process(ctx, wanted, owner, true)
+		case <-tick.C:
+			owner.Tick()
+		case <-checkpoint.C:
+			if err = unlessUnwanted(wanted, owner.CheckStore(wanted)); err == nil {
+				err = owner.Checkpoint(ctx)
+			}
+		case <-wanted.Done():
+		}
+	}
+	return err
+}
+
+// errUnwanted ends a wait that changed nothing, so that the last checkpoint can follow.
+var errUnwanted = errors.New("the worker is to stop")
+
+func unlessUnwanted(wanted context.Context, err error) error {
+	if err != nil && errors.Is(err, wanted.Err()) {
+		return errUnwanted
+	}
+	return err
+}
+
+// process takes the next records. It first looks at the log if they do not follow the last, or if that is in doubt.
+func (w *worker) process(ctx, wanted context.Context, owner *partition.Owner, inDoubt bool) error {
+	next := w.take()
+	defer w.done(next)
+	if inDoubt || len(next.records) > 0 && !owner.Follows(&next.records[0]) {
+		log, err := w.session.describe(wanted, w.place, owner.Epoch())
+		if err != nil {
+			return unlessUnwanted(wanted, err)
+		}
+		if len(next.records) > 0 && next.records[0].Offset >= owner.Position() {
+			log.Start = min(log.Start, next.records[0].Offset) // retention came too late for these
+		}
+		if err := owner.CheckLog(ctx, log); err != nil {
+			return err
+		}
+	}
+	if err := owner.Process(ctx, next.records); err != nil {
+		return err
+	}
+	w.session.progress.Add(uint64(len(next.records)))
+	if owner.Position() >= w.session.endOf(w.place) {
+		return owner.Checkpoint(ctx)
+	}
+	return nil
+}
+
+func (w *worker) stop(grace time.Duration) {
+	if grace == 0 {
+		w.abort()
+	}
+	w.finish()
+	defer time.AfterFunc(grace, w.abort).Stop()
+	<-w.stopped
+}
+
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,115 @@
+package source
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tailrace-logs/tailrace/internal/format/charset"
+	"github.com/tailrace-logs/tailrace/internal/format/chunk"
+	"github.com/tailrace-logs/tailrace/internal/format/zone"
+	"github.com/tailrace-logs/tailrace/proto/chunkpb"
+)
+
+// SelectionFlags are a selection as the user typed it. They are stored as JSON.
+type SelectionFlags struct {
+	From     string   `json:"from,omitempty"     placeholder:"TIME" help:"Begin with what was shipped then: 2027-01-31, '2027-01-31 08:00' (UTC unless it ends in an offset), or 36h ago. Default: all that Kafka holds."`
+	To       string   `json:"to,omitempty"       placeholder:"TIME" help:"End before what was shipped then."`
+	Source   []string `json:"source,omitempty"   placeholder:"NAME" help:"Only these sources; * is a wildcard."`
+	Host     []string `json:"host,omitempty"     placeholder:"NAME" help:"Only these hosts; * is a wildcard."`
+	Encoding string   `json:"encoding,omitempty" placeholder:"NAME" help:"Read the bytes in this encoding, whatever the agent said."`
+	Timezone string   `json:"timezone,omitempty" placeholder:"ZONE" help:"Read times that name no zone in this one, whatever the agent said."`
+}
+
+// Selection is the part of the logs that a command works on: its flags, with their times worked out.
+// A zero time is no bound.
+type Selection struct {
+	Flags SelectionFlags `json:"flags"`
+	From  time.Time      `json:"from,omitzero"`
+	To    time.Time      `json:"to,omitzero"`
+	// Ahead has the streams whose read times ran ahead, each with the offset up to which it was shipped before To.
+	// Reader.Locate finds them.
+	Ahead map[string]uint64 `json:"ahead,omitempty"`
+
+	// Now is when the selection was made, and is zero in one that was stored.
+	Now time.Time `json:"-"`
+	// EndsOnly is set by Resumed.
+	EndsOnly bool `json:"-"`
+}
+
+// Resumed gives the selection for a command that has its start and Ahead, and asks Reader.Locate only for its ends.
+func (s Selection) Resumed() *Selection {
+	s.From, s.EndsOnly = time.Time{}, true
+	return &s
+}
+
+// Resolve checks the flags.
+func (f SelectionFlags) Resolve(now time.Time) (Selection, error) {
+	from, fromErr := parseTime("--from", f.From, now)
+	to, toErr := parseTime("--to", f.To, now)
+	errs := []error{fromErr, toErr}
+	if !to.IsZero() && !from.Before(to) {
+		errs = append(errs, errors.New("--from must be earlier than --to"))
+	}
+	for _, pattern := range slices.Concat(f.Source, f.Host) {
+		if _, err := path.Match(pattern, ""); err != nil {
+			errs = append(errs, fmt.Errorf("%q is neither a name nor a pattern such as web-*", pattern))
+		}
+	}
+	_, err := charset.Lookup(f.Encoding)
+	if errs = append(errs, err); f.Timezone != "" {
+		_, err = zone.Load(f.Timezone)
+		errs = append(errs, err)
+	}
+	return Selection{Flags: f, From: from, To: to, Now: now}, errors.Join(errs...)
+}
+
+// Corrects says whether chunks are read otherwise than their agents said.
+func (s *Selection) Corrects() bool { return s.Flags.Encoding+s.Flags.Timezone != "" }
+
+// Before says whether a stream's bytes at an offset were shipped before To. readTime is theirs, in milliseconds since 1970.
+func (s *Selection) Before(stream chunk.StreamID, offset uint64, readTime int64) bool {
+	return s.To.IsZero() || readTime < s.To.UnixMilli() || len(s.Ahead) > 0 && offset < s.Ahead[stream.String()]
+}
+
+// Holds is Before for a chunk.
+func (s *Selection) Holds(c *chunkpb.Chunk) bool {
+	var stream chunk.StreamID
+	copy(stream[:], c.Stream)
+	return s.Before(stream, c.Offset, c.ReadTime)
+}
+
+// Selects says whether the flags choose the files of a source on a host.
+func (s *Selection) Selects(source, host string) bool {
+	return matches(s.Flags.Source, source) && matches(s.Flags.Host, host)
+}
+
+// SelectsHost says whether the flags choose any of a host's files.
+func (s *Selection) SelectsHost(host string) bool { return matches(s.Flags.Host, host) }
+
+// Origin gives the chunk's encoded origin with the corrections, or nil if its
+// host or source is not selected. Corrections end at To.
+func (s *Selection) Origin(c *chunkpb.Chunk) []byte {
+	var origin chunkpb.Origin
+	if origin.UnmarshalVTUnsafe(c.Origin) != nil || !s.Selects(origin.Source, origin.Host) {
+		return nil
+	}
+	if !s.Corrects() || !s.Holds(c) {
+		return c.Origin
+	}
+	origin.Encoding, origin.Timezone = cmp.Or(s.Flags.Encoding, origin.Encoding), cmp.Or(s.Flags.Timezone, origin.Timezone)
+	corrected, _ := origin.MarshalVT() // plain fields cannot fail
+	return corrected
+}
+
+// matches takes any letter case, as a pipeline's match does.
+func matches(patterns []string, name string) bool {
+	return len(patterns) == 0 || slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := path.Match(strings.ToLower(pattern), strings.ToLower(name))
+		return matched
+	})
+}

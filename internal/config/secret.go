@@ -1,0 +1,56 @@
+// Package secret reads passwords, tokens and certificates from files. No error repeats their
+// content, nor the name of a file that cannot be read, since that may be the secret in the wrong key.
+package config
+
+import (
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// SecretText reads a file that may start with a byte order mark.
+func SecretText(file string) ([]byte, error) {
+	if strings.Contains(file, "-----BEGIN") { // Beats take a key in place of its path
+		return nil, errors.New("PEM text stands where a path belongs; save it in a file, and name that")
+	}
+	raw, err := ReadFile(file)
+	if named, ok := errors.AsType[*fs.PathError](err); ok {
+		err = named.Err
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w; a key that ends in _file takes the path of a readable file (its value is not shown, in case it is the secret itself)", err)
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+	return text, err
+}
+
+// SecretLine reads a password or token.
+func SecretLine(file string) (string, error) {
+	text, err := SecretText(file)
+	if err != nil {
+		return "", fmt.Errorf("cannot read the secret: %w", err)
+	}
+	line := strings.TrimSpace(string(text))
+	if line == "" || strings.ContainsAny(line, "\r\n") {
+		return "", fmt.Errorf("%s must hold the secret alone, on one line", file)
+	}
+	return line, nil
+}
+
+// Authorities reads the certificates to trust.
+func Authorities(file string) (*x509.CertPool, error) {
+	text, err := SecretText(file)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read ca_file: %w", err)
+	}
+	pool := x509.NewCertPool()
+	if !pool.AppendCertsFromPEM(text) {
+		return nil, fmt.Errorf("%s holds no certificate in PEM form, which begins -----BEGIN CERTIFICATE-----", file)
+	}
+	return pool, nil
+}
