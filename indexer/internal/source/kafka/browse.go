@@ -45,7 +45,8 @@ func (b Browser) Read(ctx context.Context, visit func(source.Partition, *kgo.Rec
 		return err
 	}
 	client, err := b.Connection.NewClient(ClientName, b.Outages, kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{}),
-		kgo.WithDecompressor(inflater), kgo.KeepControlRecords(), kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
+		kgo.WithDecompressor(inflater), kgo.RetryBackoffFn(inflater.backoff),
+		kgo.KeepControlRecords(), kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
 		kgo.FetchMaxBytes(2<<20), kgo.FetchMaxPartitionBytes(512<<10), kgo.FetchMaxWait(browsePoll), kgo.MaxConcurrentFetches(2))
 	if err != nil {
 		return err

@@ -23,6 +23,9 @@ const (
 	smallBatchBytes = 128 << 10
 )
 
+// maxExcuses is how many brokers' fetches may be between a refusal and its backoff at one moment.
+const maxExcuses = 8
+
 var errBudgetSpent = errors.New("this poll's share of memory is spent")
 
 // inflater bounds what one poll decompresses. Fetch limits count compressed
@@ -35,24 +38,45 @@ type inflater struct {
 	large, small    kgo.Decompressor
 	limit           atomic.Int64
 	used, usedSmall atomic.Int64
+
+	usualBackoff func(fails int) time.Duration
+	excuses      chan struct{} // one for each refusal that backoff has not met yet
 }
 
 func newInflater(limit int64, maxBatch int) (*inflater, error) {
-	large, errLarge := newDecompressor(maxBatch)
-	small, errSmall := newDecompressor(min(maxBatch, smallBatchBytes))
-	i := &inflater{large: large, small: small}
+	large, errLarge := clientDefault[kgo.Decompressor](kgo.WithDecompressor, kgo.MaxDecompressBatchBytes(maxBatch))
+	small, errSmall := clientDefault[kgo.Decompressor](kgo.WithDecompressor, kgo.MaxDecompressBatchBytes(min(maxBatch, smallBatchBytes)))
+	backoff, errBackoff := clientDefault[func(int) time.Duration](kgo.RetryBackoffFn)
+	i := &inflater{large: large, small: small, usualBackoff: backoff, excuses: make(chan struct{}, maxExcuses)}
 	i.limit.Store(limit)
-	return i, errors.Join(errLarge, errSmall)
+	return i, errors.Join(errLarge, errSmall, errBackoff)
 }
 
-func newDecompressor(maxBatch int) (kgo.Decompressor, error) {
-	// Only a client makes a decompressor that has a size limit. This one never connects.
-	client, err := kgo.NewClient(kgo.MaxDecompressBatchBytes(maxBatch))
+// clientDefault gives the value that a client chooses for an option. That client never connects.
+func clientDefault[T any](option any, given ...kgo.Opt) (value T, err error) {
+	client, err := kgo.NewClient(given...)
 	if err != nil {
-		return nil, err
+		return value, err
 	}
 	defer client.Close()
-	return client.OptValue(kgo.WithDecompressor).(kgo.Decompressor), nil
+	return client.OptValue(option).(T), nil
+}
+
+// backoff waives the client's wait after a refusal. The client counts a refused batch as a failed fetch,
+// and would leave its partition alone for longer each time, up to five seconds. It does not say what it is
+// waiting for, so each refusal excuses one wait, and a broker that really fails is still spared.
+func (i *inflater) backoff(fails int) time.Duration {
+	select {
+	case <-i.excuses:
+		return 0
+	default:
+		return i.usualBackoff(fails)
+	}
+}
+
+func (i *inflater) refuse() error {
+	signal(i.excuses)
+	return errBudgetSpent
 }
 
 func (i *inflater) renew() {
@@ -68,11 +92,11 @@ func (i *inflater) Decompress(compressed []byte, codec kgo.CompressionCodecType)
 		return plain, err
 	}
 	if i.usedSmall.Load() >= limit/4 {
-		return nil, errBudgetSpent
+		return nil, i.refuse()
 	}
 	plain, err := i.small.Decompress(compressed, codec)
 	if err != nil || i.usedSmall.Load()+int64(len(plain)) > limit/4 {
-		return nil, errBudgetSpent // if the batch is at fault, a later poll says so
+		return nil, i.refuse() // if the batch is at fault, a later poll says so
 	}
 	i.usedSmall.Add(int64(len(plain)))
 	return plain, nil

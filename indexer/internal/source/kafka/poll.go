@@ -77,9 +77,8 @@ func (s *session) report(place source.Partition, err error) {
 	_, lostData := errors.AsType[*kgo.ErrDataLoss](err)
 	_, lostGroup := errors.AsType[*kgo.ErrGroupSession](err)
 	switch {
-	case err == nil:
+	case err == nil || errors.Is(err, errBudgetSpent):
 		s.outages.Clear("Kafka topic " + place.Topic)
-	case errors.Is(err, errBudgetSpent):
 	case lostGroup: // groupHook has named it
 	case errors.Is(err, kerr.UnknownTopicID): // watch confirms it
 	case lostData:

@@ -108,7 +108,7 @@ func (s *session) join(inflater *inflater) (err error) {
 		kgo.SessionTimeout(s.SessionTimeout), kgo.HeartbeatInterval(min(time.Second, s.SessionTimeout/3)),
 		kgo.DisableAutoCommit(), kgo.BlockRebalanceOnPoll(), kgo.KeepControlRecords(),
 		kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()), kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
-		kgo.FetchMaxWait(fetchWait), kgo.FetchMaxBytes(fetchBytes(s.FetchBytes)), kgo.WithDecompressor(inflater),
+		kgo.FetchMaxWait(fetchWait), kgo.FetchMaxBytes(fetchBytes(s.FetchBytes)), kgo.WithDecompressor(inflater), kgo.RetryBackoffFn(inflater.backoff),
 		kgo.OnOffsetsFetched(s.assign), kgo.AdjustFetchOffsetsFn(s.adjust),
 		kgo.WithHooks(groupHook{s}),
 		kgo.OnPartitionsAssigned(s.joined),
