@@ -5,6 +5,7 @@ module github.com/tailrace-logs/tailrace/tests
 go 1.27.0
 
 require (
+	github.com/hanwen/go-fuse/v2 v2.12.1
 	github.com/santhosh-tekuri/jsonschema/v6 v6.0.3
 	golang.org/x/text v0.14.0 // indirect
 )
