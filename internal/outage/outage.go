@@ -1,8 +1,8 @@
-// Package outage names a fault that is being retried once, not once a try.
+// Package outage retries what fails, and reports each outage once when it begins and once when it ends,
+// however many tries and callers it affects.
 package outage
 
 import (
-	"context"
 	"fmt"
 	"sync"
 	"time"
@@ -41,8 +41,8 @@ func (t *Tracker) Fail(subject string, cause error) {
 	t.fail(subject, cause, time.Time{})
 }
 
-// FailDial is Fail for a connection whose try took so long. One that began before the last fault
-// cleared is old news. It lapses unless it is repeated, since a broker may have left its cluster.
+// FailDial is Fail for an attempt to connect, which took the given time. An attempt that began before the
+// subject last recovered is ignored. The fault lapses unless it is repeated, since a broker may have left its cluster.
 func (t *Tracker) FailDial(took time.Duration, subject string, cause error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -57,7 +57,8 @@ func (t *Tracker) fail(subject string, cause error, until time.Time) {
 		f.since = time.Now()
 		t.log.Warn(fmt.Sprintf("%s is not available, retrying: %v", subject, cause))
 	}
-	f.until, f.err = until, fmt.Errorf("%s is not available: %w", subject, cause)
+	f.until = until
+	f.err = fmt.Errorf("%s is not available: %w", subject, cause)
 	t.faults[subject] = f
 }
 
@@ -86,49 +87,5 @@ func (t *Tracker) Err() error {
 	return oldest.err
 }
 
-// Retry calls try until it succeeds or ctx ends, and tracks its failures under subject.
-func (t *Tracker) Retry(ctx context.Context, subject string, try func() error) error {
-	for attempt := 0; ; attempt++ {
-		err := try()
-		if err == nil {
-			t.Clear(subject)
-			return nil
-		}
-		if ctx.Err() == nil {
-			t.Fail(subject, err)
-		}
-		if err := Backoff(ctx, attempt); err != nil {
-			return err
-		}
-	}
-}
-
-// UntilStuck ends the context when progress has stood still for so long, as a command must not wait for ever.
-func (t *Tracker) UntilStuck(ctx context.Context, patience time.Duration, progress func() uint64) (context.Context, context.CancelFunc) {
-	ctx, end := context.WithCancelCause(ctx)
-	go func() { end(t.GiveUp(ctx, patience, progress)) }()
-	return ctx, func() { end(nil) }
-}
-
-// GiveUp waits until progress, a count of work done, has stood still for
-// patience, and gives the reason. It gives nil when ctx ends first.
-func (t *Tracker) GiveUp(ctx context.Context, patience time.Duration, progress func() uint64) error {
-	ticker := time.NewTicker(max(patience/20, time.Millisecond))
-	defer ticker.Stop()
-	last, since := progress(), time.Now()
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-ticker.C:
-		}
-		if now := progress(); now != last {
-			last, since = now, time.Now()
-		} else if time.Since(since) >= patience {
-			if err := t.Err(); err != nil {
-				return fmt.Errorf("gave up after %v: %w", patience, err)
-			}
-			return fmt.Errorf("gave up after %v without progress; check the servers, or raise --timeout", patience)
-		}
-	}
-}
+// Warn logs a refusal that is not retried, because the program makes do without what it asked for.
+func (t *Tracker) Warn(text string) { t.log.Warn(text) }

@@ -47,7 +47,7 @@ func (b *budget) open(ctx context.Context) *account {
 func (b *budget) allowance() int64 { return max(4*(b.limit-b.used), b.limit/4/max(b.accounts, 1)) }
 
 // jobSize leaves a writer room for two jobs, so that one is rendered while the other is written.
-// Small jobs cost more CPU, so it falls no further than to where one for each writer is half the limit.
+// Small jobs cost more CPU, so the size never falls below that at which one job for each writer fills half the limit.
 func (b *budget) jobSize() int64 {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -81,7 +81,8 @@ func (a *account) acquire(ctx context.Context, bytes int64) error {
 func (a *account) adjust(bytes int64) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.held, a.used = a.held+bytes, a.used+bytes
+	a.held += bytes
+	a.used += bytes
 	if bytes < 0 {
 		a.waiting = slices.DeleteFunc(a.waiting, (*claim).grant)
 	}
@@ -94,7 +95,8 @@ func (c *claim) grant() bool {
 	if a.used >= 2*a.limit || a.held > 0 && a.held+c.bytes > a.allowance() {
 		return false
 	}
-	a.held, a.used = a.held+c.bytes, a.used+c.bytes
+	a.held += c.bytes
+	a.used += c.bytes
 	close(c.granted)
 	return true
 }

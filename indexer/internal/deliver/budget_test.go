@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/ndjson"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
 	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
 )
@@ -21,6 +22,8 @@ type blocked struct {
 	mu            sync.Mutex
 	written, held int
 }
+
+func (*blocked) Encoding() output.Encoding { return ndjson.Encoding{} }
 
 func (b *blocked) Write(ctx context.Context, _ *route.Schema, batch *output.Batch) ([]output.Refusal, error) {
 	b.mu.Lock()

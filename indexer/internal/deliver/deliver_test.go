@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/ndjson"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
@@ -30,12 +31,14 @@ type recorder struct {
 	setAside  []uint64
 }
 
+func (*recorder) Encoding() output.Encoding { return ndjson.Encoding{} }
+
 func (r *recorder) Write(_ context.Context, _ *route.Schema, batch *output.Batch) (refusals []output.Refusal, _ error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for i, op := range batch.Ops {
-		lines := slices.Collect(bytes.Lines(batch.Lines(i, i+1)))
-		address, isDelete, ok := output.ParseAction(lines[0])
+		lines := slices.Collect(bytes.Lines(batch.Encoded(i, i+1)))
+		address, isDelete, ok := ndjson.ParseAction(lines[0])
 		source := lines[len(lines)-1]
 		_, stored := r.documents[address]
 		switch {
@@ -108,7 +111,8 @@ func deliverAtRandom(t *testing.T, r *rand.Rand, prefix string) {
 	if !maps.Equal(got.documents, want.documents) {
 		t.Errorf("the %d documents differ from the %d that were rendered one by one", len(got.documents), len(want.documents))
 	}
-	if slices.Sort(got.setAside); !slices.Equal(got.setAside, want.setAside) {
+	slices.Sort(got.setAside)
+	if !slices.Equal(got.setAside, want.setAside) {
 		t.Errorf("set aside %v; want %v", got.setAside, want.setAside)
 	}
 }

@@ -25,9 +25,11 @@ type job struct {
 	inputBytes, bodyBytes int
 	charged               int64 // to its writer's account
 
-	*rendered // only while the job runs, so that the bodies in use are few and stay in the processor's cache
+	// rendered is set only while the job runs, so that the bodies in use are few and stay in the processor's cache.
+	*rendered
 }
 
+// rendered is the memory that a job renders its documents into.
 type rendered struct {
 	batch   output.Batch
 	batched []*write // one for each operation in batch
@@ -63,14 +65,14 @@ func (j *job) takeBody() {
 	j.batch.Body = slices.Grow(j.batch.Body, j.bodyBytes)
 }
 
-// chargeBody replaces the estimate. Escapes, added fields and errors can make a body many times its input.
+// chargeBody charges the body's real size in place of the estimate. Escapes, added fields and errors can make a body many times its input.
 func (j *job) chargeBody(w *Writer) {
 	charge := j.charge(cap(j.batch.Body))
 	w.account.adjust(charge - j.charged)
 	j.charged = charge
 }
 
-// recycle is for a job that has run, and so has a body.
+// recycle returns the job and its body to their pools. The job must have run.
 func (j *job) recycle() {
 	j.batch.Reset()
 	j.batched = j.batched[:0]
@@ -80,7 +82,8 @@ func (j *job) recycle() {
 	jobs.Put(j)
 }
 
-// run gives the renderer back to the pool.
+// run renders and writes the documents, then makes the deletes, then stores the dead letters. It gives
+// the renderer back to the pool. Deletes wait until earlier closes, so that they follow all earlier writes.
 func (j *job) run(w *Writer, renderer *pipeline.Renderer, earlier <-chan struct{}) error {
 	if err := j.render(w, renderer); err != nil {
 		return err
@@ -103,12 +106,13 @@ func (j *job) run(w *Writer, renderer *pipeline.Renderer, earlier <-chan struct{
 	return w.pool.deadLetters.Put(w.ctx, j.letters)
 }
 
+// write sends the rendered documents. Those that do not fit the mapping are sent once more, as raw text.
 func (j *job) write(w *Writer) error {
 	if len(j.batched) == 0 {
 		return nil
 	}
 	ctx, p, first := w.ctx, w.pool, j.batched[0]
-	refusals, err := p.output.Write(ctx, first.stream.Schema, &j.batch)
+	refusals, err := p.sink.Write(ctx, first.stream.Schema, &j.batch)
 	if err != nil {
 		return err
 	}
@@ -121,7 +125,7 @@ func (j *job) write(w *Writer) error {
 		return err
 	}
 	j.chargeBody(w)
-	refusals, err = p.output.Write(ctx, first.stream.Schema, &j.batch)
+	refusals, err = p.sink.Write(ctx, first.stream.Schema, &j.batch)
 	for _, refusal := range refusals {
 		j.refuse(refusal, j.batched[refusal.Op], j.batch.Ops[refusal.Op].Index)
 	}
@@ -129,7 +133,7 @@ func (j *job) write(w *Writer) error {
 	return err
 }
 
-// noWaiting has ended, so a parse with it fails where it would have to ask the state store.
+// noWaiting is a context that has already ended. A parse with it fails where it would have to ask the state store.
 var noWaiting = func() context.Context {
 	ctx, cancel := context.WithCancel(context.Background())
 	cancel()
@@ -140,7 +144,9 @@ var noWaiting = func() context.Context {
 func (j *job) render(writer *Writer, renderer *pipeline.Renderer) error {
 	p := writer.pool
 	j.takeBody()
-	j.batch.Prefix, j.batch.Sender = p.Prefix, writer.name
+	j.batch.Encoding = p.sink.Encoding()
+	j.batch.Prefix = p.Prefix
+	j.batch.Sender = writer.name
 	failed := 0
 	for i := range j.writes {
 		w := &j.writes[i]
@@ -148,7 +154,8 @@ func (j *job) render(writer *Writer, renderer *pipeline.Renderer) error {
 		for err != nil {
 			j.chargeBody(writer)
 			p.renderers <- renderer
-			if renderer, err = writer.awaitAdmission(w); err != nil {
+			renderer, err = writer.awaitAdmission(w)
+			if err != nil {
 				return err
 			}
 			index, err = renderer.Parse(noWaiting, w.stream, &w.span)
@@ -206,16 +213,18 @@ func (j *job) delete(ctx context.Context, p *Pool) error {
 	for i := range j.deletes {
 		j.batch.Delete(&j.deletes[i].address)
 	}
-	refusals, err := p.output.Write(ctx, j.deletes[0].stream.Schema, &j.batch)
+	refusals, err := p.sink.Write(ctx, j.deletes[0].stream.Schema, &j.batch)
 	for _, refusal := range refusals {
 		d := j.deletes[refusal.Op]
 		document := j.refuse(refusal, &write{d.stream, regroup.Span{Offset: d.address.Offset}}, d.address.Index)
-		document.Version, document.Delete = d.address.Version, true
+		document.Version = d.address.Version
+		document.Delete = true
 	}
 	p.deletes.Add(float64(len(j.deletes) - len(refusals)))
 	return err
 }
 
+// refuse adds a dead letter for a refused operation, and gives the document in it.
 func (j *job) refuse(refusal output.Refusal, w *write, index string) *statepb.Document {
 	document := &statepb.Document{Stream: w.stream.ID[:], Origin: w.stream.Origin, Span: w.span.Proto(), Index: index, Version: w.span.Version()}
 	j.letters = append(j.letters, &statepb.DeadLetter{Reason: refusal.Reason, Content: &statepb.DeadLetter_Document{Document: document}})

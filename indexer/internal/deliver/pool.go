@@ -1,4 +1,5 @@
 // Package deliver renders and writes documents in parallel, under a byte budget that partitions share fairly.
+// Each partition has a Writer, which gathers its events into jobs. The Pool lends the jobs cores and memory.
 package deliver
 
 import (
@@ -25,7 +26,7 @@ type Pool struct {
 	// Prefix goes before every index name.
 	Prefix string
 
-	output      output.Sink
+	sink        output.Sink
 	deadLetters DeadLetters
 	budget      budget
 	renderers   chan *pipeline.Renderer // one for each core
@@ -37,13 +38,13 @@ type Pool struct {
 }
 
 // NewPool holds about limit bytes of documents on their way out.
-func NewPool(out output.Sink, deadLetters DeadLetters, limit int64, registry prometheus.Registerer) *Pool {
+func NewPool(sink output.Sink, deadLetters DeadLetters, limit int64, registry prometheus.Registerer) *Pool {
 	metrics := promauto.With(registry)
 	counter := func(name, help string) prometheus.Counter {
 		return metrics.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
 	}
 	p := &Pool{
-		output: out, deadLetters: deadLetters, budget: budget{limit: limit},
+		sink: sink, deadLetters: deadLetters, budget: budget{limit: limit},
 		renderers: make(chan *pipeline.Renderer, runtime.GOMAXPROCS(0)),
 
 		documents: counter("tailrace_indexer_documents_total", "Document writes, with rewrites of events that grew."),

@@ -32,7 +32,7 @@ type Writer struct {
 	asking    chan struct{} // is full while one of the jobs asks the state store
 
 	gathering *job            // nil while there is nothing, so that an idle partition holds no memory
-	jobSize   int64           // at which it is sent
+	jobSize   int64           // the size at which the gathered job is sent
 	finished  <-chan struct{} // closes when every job sent so far has ended
 }
 
@@ -47,7 +47,7 @@ func (p *Pool) NewWriter(ctx context.Context, topic string, partition int32) *Wr
 	}
 }
 
-// Write takes a document. Those between two drains must share their rules.
+// Write takes an event to be written. All events between two calls of Drain must have the same rules.
 func (w *Writer) Write(stream *pipeline.Stream, span *regroup.Span) {
 	j := w.job()
 	j.writes = append(j.writes, write{stream, *span})
@@ -70,14 +70,16 @@ func (w *Writer) SetAside(letter *statepb.DeadLetter) {
 
 func (w *Writer) job() *job {
 	if w.gathering == nil {
-		w.gathering, w.jobSize = jobs.Get().(*job), w.pool.budget.jobSize()
+		w.gathering = jobs.Get().(*job)
+		w.jobSize = w.pool.budget.jobSize()
 	}
 	return w.gathering
 }
 
 func (w *Writer) grow(input, body int) {
 	j := w.gathering
-	j.inputBytes, j.bodyBytes = j.inputBytes+input, j.bodyBytes+body
+	j.inputBytes += input
+	j.bodyBytes += body
 	if int64(j.inputBytes+j.bodyBytes) >= w.jobSize {
 		w.Send()
 	}
@@ -89,7 +91,8 @@ func (w *Writer) Send() {
 	if j == nil {
 		return
 	}
-	w.gathering, j.charged = nil, j.charge(j.bodyBytes)
+	w.gathering = nil
+	j.charged = j.charge(j.bodyBytes)
 	if w.account.acquire(w.ctx, j.charged) != nil {
 		return
 	}
@@ -116,7 +119,7 @@ func (w *Writer) Send() {
 	}()
 }
 
-// awaitAdmission has the state store settle a write's index, and then takes a renderer.
+// awaitAdmission asks the state store which index a write may go to, and then takes a renderer.
 // One job asks at a time, since the next mostly wants the same answers.
 func (w *Writer) awaitAdmission(wanted *write) (*pipeline.Renderer, error) {
 	w.asking <- struct{}{}

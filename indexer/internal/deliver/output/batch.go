@@ -1,120 +1,98 @@
 package output
 
-import (
-	"bytes"
-	"strconv"
+import "github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
-	"github.com/tailrace-logs/tailrace/internal/format/chunk"
-)
-
-// Batch is operations in the bulk API's own format, so that sending one copies nothing.
-type Batch struct {
-	Body []byte
-	Ops  []Op
-	// Prefix goes before the index of each Address.
-	Prefix string
-	// ReadTime becomes that of the writes that are added from now on.
-	ReadTime int64
-	// Sender names the partition, since partitions take turns. A batch without one has a turn of its own.
-	Sender string
-
-	shared shared
+// Encoding is what a sink needs around each document's JSON. A batch applies it while the
+// documents are rendered, so that the sink can send the batch's bytes without copying them.
+type Encoding interface {
+	// AppendHeader appends what goes before op's JSON, or all that stands for a delete. previous is the
+	// operation before op in the batch, or nil. Its bytes are in body, and may be copied from there.
+	AppendHeader(body []byte, op, previous *Op) []byte
+	// AppendTrailer appends what goes after a document's JSON.
+	AppendTrailer(body []byte) []byte
 }
 
-// shared is what the last operation has in common with the next of its kind, index and stream.
-type shared struct {
-	opening, index string
-	stream         chunk.StreamID
-	prefixed       string
-	start, end     int // of its first line in Body, up to the offset in its id
+// Batch is writes and deletes for one call to a sink.
+type Batch struct {
+	// Encoding must be that of the sink, and be set before the first operation is added.
+	Encoding Encoding
+	// Prefix goes before the index of each operation.
+	Prefix string
+	// ReadTime is given to the writes that are added from now on.
+	ReadTime int64
+	// Sender names the partition, so that a sink can share its capacity between partitions.
+	// A batch without one counts as a sender of its own.
+	Sender string
+
+	Ops []Op
+	// Body holds the encoded operations, one after the other.
+	Body []byte
+
+	// index is that of the last operation without Prefix. While it stays the same, no new name is built.
+	index string
 }
 
 // Op is one write or delete.
 type Op struct {
-	// Index must be a legal name in valid UTF-8, which needs no JSON escape.
-	Index string
-	// End is where the operation's lines end in Body.
-	End int
+	// Address has the index with its prefix. That must be a legal name in valid UTF-8, which needs no JSON escape.
+	document.Address
+	Delete bool
 	// ReadTime is when the agent read a write's event, in milliseconds since 1970, or 0.
 	ReadTime int64
-	Delete   bool
+	// Encoded is where the operation lies in the batch's Body. Source is the part of it that is the document's JSON.
+	Encoded, Source Extent
 }
 
-// The fixed parts of an operation's first line.
-const (
-	writeOpening  = `{"index":{"_index":"`
-	deleteOpening = `{"delete":{"_index":"`
-	beforeID      = `","_id":"`
-	beforeVersion = `","version":`
-	closing       = `,"version_type":"external_gte"}}` + "\n"
-)
+// Extent is the bytes from Start up to, but without, End.
+type Extent struct{ Start, End int }
 
 // Write adds a document, whose JSON appendSource appends on one line.
 func (b *Batch) Write(to *document.Address, appendSource func([]byte) []byte) {
-	b.appendAction(writeOpening, to)
-	b.Body = append(appendSource(b.Body), '\n')
-	b.Ops = append(b.Ops, Op{Index: b.shared.prefixed, End: len(b.Body), ReadTime: b.ReadTime})
+	op := b.begin(to, false)
+	op.ReadTime = b.ReadTime
+	body := appendSource(b.Body)
+	op.Source = Extent{len(b.Body), len(body)}
+	b.Body = b.Encoding.AppendTrailer(body)
+	op.Encoded.End = len(b.Body)
 }
 
 // Delete adds a delete.
 func (b *Batch) Delete(at *document.Address) {
-	b.appendAction(deleteOpening, at)
-	b.Ops = append(b.Ops, Op{Index: b.shared.prefixed, End: len(b.Body), Delete: true})
+	op := b.begin(at, true)
+	op.Encoded.End = len(b.Body)
 }
 
-func (b *Batch) appendAction(opening string, a *document.Address) {
-	body, last := b.Body, &b.shared
-	if last.index != a.Index || len(b.Ops) == 0 {
-		*last = shared{index: a.Index, prefixed: b.Prefix + a.Index}
+// begin adds an operation and its header.
+func (b *Batch) begin(a *document.Address, isDelete bool) *Op {
+	n := len(b.Ops)
+	b.Ops = append(b.Ops, Op{})
+	op := &b.Ops[n]
+	op.Address = *a
+	op.Delete = isDelete
+	op.Encoded.Start = len(b.Body)
+	var previous *Op
+	if n > 0 {
+		previous = &b.Ops[n-1]
 	}
-	if last.stream == a.Stream && last.opening == opening {
-		body = append(body, body[last.start:last.end]...)
+	if previous != nil && a.Index == b.index {
+		op.Index = previous.Index
 	} else {
-		body = append(append(append(body, opening...), last.prefixed...), beforeID...)
-		body = chunk.IDEncoding.AppendEncode(body, a.Stream[:])
-		last.opening, last.stream, last.start, last.end = opening, a.Stream, len(b.Body), len(body)
+		op.Index = b.Prefix + a.Index
+		b.index = a.Index
 	}
-	body = strconv.AppendUint(append(a.AppendIDEnd(body), beforeVersion...), a.Version, 10)
-	body = append(body, closing...)
-	b.Body = body
+	b.Body = b.Encoding.AppendHeader(b.Body, op, previous)
+	return op
 }
 
-// ParseAction reads back the first line of an operation, with its newline. It is not ok for any other line.
-func ParseAction(line []byte) (a document.Address, isDelete, ok bool) {
-	rest, isWrite := bytes.CutPrefix(line, []byte(writeOpening))
-	if !isWrite {
-		rest, isDelete = bytes.CutPrefix(line, []byte(deleteOpening))
-	}
-	rest, closed := bytes.CutSuffix(rest, []byte(closing))
-	if !closed || !isWrite && !isDelete {
-		return document.Address{}, false, false
-	}
-	index, rest, _ := bytes.Cut(rest, []byte(beforeID))
-	encodedID, digits, _ := bytes.Cut(rest, []byte(beforeVersion))
-	stream, offset, ours := document.ParseID(string(encodedID))
-	version, badVersion := strconv.ParseUint(string(digits), 10, 64)
-	if !ours || badVersion != nil {
-		return document.Address{}, false, false
-	}
-	return document.Address{Index: string(index), Stream: stream, Offset: offset, Version: version}, isDelete, true
+// Encoded gives the bytes of the operations from first up to, but without, end.
+func (b *Batch) Encoded(first, end int) []byte {
+	return b.Body[b.Ops[first].Encoded.Start:b.Ops[end-1].Encoded.End]
 }
 
-// BeginsAsBatch tells whether text, however short, can be the start of a batch's body.
-func BeginsAsBatch(text []byte) bool {
-	agrees := func(opening string) bool {
-		return bytes.HasPrefix([]byte(opening), text[:min(len(text), len(opening))])
-	}
-	return agrees(writeOpening) || agrees(deleteOpening)
-}
-
-// Lines gives the lines of the operations from first up to, but without, end.
-func (b *Batch) Lines(first, end int) []byte {
-	start := 0
-	if first > 0 {
-		start = b.Ops[first-1].End
-	}
-	return b.Body[start:b.Ops[end-1].End]
+// Source gives the JSON of an operation, whatever the encoding. It is empty for a delete.
+func (b *Batch) Source(op int) []byte {
+	source := b.Ops[op].Source
+	return b.Body[source.Start:source.End]
 }
 
 // RunEnd gives the end of the run of operations, from first on and before limit, that share an index.
@@ -127,4 +105,7 @@ func (b *Batch) RunEnd(first, limit int) int {
 }
 
 // Reset empties the batch and keeps its memory.
-func (b *Batch) Reset() { b.Body, b.Ops = b.Body[:0], b.Ops[:0] }
+func (b *Batch) Reset() {
+	b.Ops = b.Ops[:0]
+	b.Body = b.Body[:0]
+}

@@ -1,5 +1,5 @@
-// Package output says what the indexer needs from the place where documents
-// and its own state are kept. Its subpackages are those places.
+// Package output says what the indexer needs from the place where documents go: a Sink
+// to write them to, and a Searcher to read them back. Its subpackages are those places.
 package output
 
 import (
@@ -9,10 +9,12 @@ import (
 	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 )
 
-// Sink is where documents are written. It is safe for concurrent use. Its methods wait out every fault that may
+// Sink is where documents are written. It is safe for concurrent use. Its methods retry every failure that may
 // pass, and report it meanwhile; they fail only when ctx ends.
 type Sink interface {
-	// Prepare makes ready for documents of the schema. Write does so by itself too.
+	// Encoding gives the encoding that Write expects of a batch.
+	Encoding() Encoding
+	// Prepare sets up what documents of the schema need, such as templates. Write does so by itself too.
 	Prepare(ctx context.Context, schema *route.Schema) error
 	// Write returns once each operation is durable, superseded by a higher
 	// version, or refused for good. It keeps no reference to the batch.

@@ -115,7 +115,7 @@ func TestCoveredFindsTheDocumentAroundAnOffset(t *testing.T) {
 			}
 		}
 		write := func(index string, stream chunk.StreamID, offset, length uint64) {
-			var batch output.Batch
+			batch := output.Batch{Encoding: out.Encoding()}
 			batch.Write(&document.Address{Index: index, Stream: stream, Offset: offset, Version: 2 * length}, func(dst []byte) []byte {
 				return fmt.Appendf(dst, `{"message":%q,"log":{"file":{"id":"%s"},"offset":%d}}`, strings.Repeat("m", 300_000), stream, offset)
 			})
@@ -130,7 +130,7 @@ func TestCoveredFindsTheDocumentAroundAnOffset(t *testing.T) {
 		write("outx%-2", stream, 10, 30)
 		write("outx%-2", stream, 10, 20) // a late, shorter write
 		write("outx%-2", stream, 40, 10)
-		var gone output.Batch
+		gone := output.Batch{Encoding: out.Encoding()}
 		gone.Delete(&document.Address{Index: "outx%-2", Stream: stream, Offset: 40, Version: 21})
 		_, err := out.Write(t.Context(), schema, &gone)
 		must(t, err)

@@ -12,9 +12,10 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
 )
 
-// Claimer is the part of output.Store that Admission needs.
+// Claimer is the part of a Store that Admission needs.
 type Claimer interface {
 	Load(ctx context.Context, keys []string) ([][]byte, error)
+	Scan(ctx context.Context, prefix string, visit func(rest string, value []byte) error) error
 	Claim(ctx context.Context, key string, value []byte) ([]byte, error)
 }
 
@@ -55,7 +56,7 @@ func (a *Admission) AdmitValue(ctx context.Context, v route.Value) (bool, error)
 	return a.list("route", v.Pattern+" "+v.Period, decodeValue).admit(ctx, a.Store, wanted)
 }
 
-// endMark is no value, since an index name cannot hold it.
+// endMark ends a list of values. It cannot be taken for one, since no index name holds it.
 const endMark = "#"
 
 func decodeValue(stored []byte) (slot, error) {
@@ -66,7 +67,7 @@ func decodeValue(stored []byte) (slot, error) {
 	return s, nil
 }
 
-// backfillSlot is a stored format.
+// backfillSlot records that a file has opened an index for a past period. It is a stored format.
 type backfillSlot struct {
 	versioned
 	Index  string `json:"index"`

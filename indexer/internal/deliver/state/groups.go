@@ -6,11 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
 )
 
-// Groups is what one group knows of all that have ever run with its state store, on any Kafka cluster.
-// Each is known by the hash that stands for its name in keys.
+// Groups lists the consumer groups that have ever run with a state store, on any Kafka cluster, as one
+// of them sees it. The maps are by GroupHash, since the store does not have the groups' names.
 type Groups struct {
 	own             string
 	prefixes, rules map[string][]string
@@ -21,7 +22,7 @@ func GroupHash(group string) string {
 	return strings.TrimPrefix(Key(prefixKind, group), prefixKind+"/")
 }
 
-// ReadGroups takes the asking group's name and today's schema, which it may not have noted yet.
+// ReadGroups reads them all from the store. The asking group passes its current schema, which may not be stored yet.
 func ReadGroups(ctx context.Context, store Scanner, group string, schema *route.Schema) (*Groups, error) {
 	own := GroupHash(group)
 	g := &Groups{own, map[string][]string{own: slices.Clone(schema.Prefixes)}, map[string][]string{own: {schema.Rules}}}
@@ -72,4 +73,33 @@ func (g *Groups) OthersOnly(writers []string) (others bool) {
 		}
 	}
 	return others
+}
+
+// The kinds of the keys under which a group notes its index prefixes and the hashes of its rules.
+const prefixKind, usedKind = "prefix", "used"
+
+// prefixKey begins the keys that record the index prefixes that a group has used. Each ends with one prefix.
+func prefixKey(group string) string { return Key(prefixKind, group) + "/" }
+
+// LivePrefixes gives the beginnings of the names that the group writes to under these rules, or did under earlier ones.
+func LivePrefixes(ctx context.Context, store Store, group string, rules *pipeline.Set) (prefixes []string, err error) {
+	prefixes = slices.Clone(rules.Schema().Prefixes)
+	err = store.Scan(ctx, prefixKey(group), func(prefix string, _ []byte) error {
+		prefixes = append(prefixes, prefix)
+		return nil
+	})
+	slices.Sort(prefixes)
+	return slices.Compact(prefixes), err
+}
+
+// NotePrefixes records that the group uses these rules and their index prefixes, for LivePrefixes and ReadGroups.
+func NotePrefixes(ctx context.Context, store Store, group string, rules *pipeline.Set) error {
+	for _, prefix := range rules.Schema().Prefixes {
+		if _, err := store.Claim(ctx, prefixKey(group)+prefix, []byte(rules.Schema().Rules)); err != nil {
+			return err
+		}
+	}
+	hash := rules.Schema().Rules
+	_, err := store.Claim(ctx, Key(usedKind, group)+"/"+hash, []byte(hash))
+	return err
 }

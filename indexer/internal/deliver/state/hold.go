@@ -1,5 +1,3 @@
-// Package hold lets one program stop a group's indexers at a checkpoint, by way
-// of the state store. They acknowledge it in their commits.
 package state
 
 import (
@@ -13,10 +11,11 @@ import (
 	"time"
 )
 
-// version is also that of the outcomes.
-const version = 1
+// holdVersion is that of the stored format of a Hold and of its outcome.
+const holdVersion = 1
 
-// Hold is a group's latest request. It is a stored format.
+// Hold is a promote's request that a group's indexers pause at a checkpoint.
+// They acknowledge it in their commits. It is a stored format.
 type Hold struct {
 	Version int `json:"version"`
 	// Number is odd while the hold lasts, and is its version in the store.
@@ -34,31 +33,31 @@ type Hold struct {
 // Active says that it has not been released.
 func (h Hold) Active() bool { return h.Number%2 == 1 }
 
-// Holds is where one group's holds are posted.
+// Holds reads and posts one group's holds.
 type Holds struct {
 	Store Store
-	// Group is the group's name. Of another group, only the Hash that stands for its name in keys is known.
+	// Group is the group's name. For another group, whose name is not known, set its GroupHash as Hash.
 	Group, Hash string
 }
 
 // HoldLapsed is the outcome of a hold that the indexers gave up waiting for.
 const HoldLapsed = "lapsed"
 
-func (b Holds) key() string {
-	if b.Hash != "" {
-		return "hold/" + b.Hash
+func (s Holds) key() string {
+	if s.Hash != "" {
+		return "hold/" + s.Hash
 	}
-	return Key("hold", b.Group)
+	return Key("hold", s.Group)
 }
 
 // Read gives the latest hold.
-func (b Holds) Read(ctx context.Context) (h Hold, err error) {
-	values, err := b.Store.Load(ctx, []string{b.key()})
+func (s Holds) Read(ctx context.Context) (h Hold, err error) {
+	values, err := s.Store.Load(ctx, []string{s.key()})
 	if err != nil || values[0] == nil {
 		return h, err
 	}
-	if err := json.Unmarshal(values[0], &h); err != nil || h.Version != version && h.Active() {
-		return h, fmt.Errorf("the state %s is not of format %d; upgrade this indexer", b.key(), version)
+	if err := json.Unmarshal(values[0], &h); err != nil || h.Version != holdVersion && h.Active() {
+		return h, fmt.Errorf("the state %s is not of format %d; upgrade this indexer", s.key(), holdVersion)
 	}
 	return h, nil
 }
@@ -67,50 +66,51 @@ func (b Holds) Read(ctx context.Context) (h Hold, err error) {
 var ErrHoldTaken = errors.New("another promote has paused the indexers; run this one again after it")
 
 // Ask posts h as the next hold. Of several programs that ask at once, one wins.
-func (b Holds) Ask(ctx context.Context, h Hold) (Hold, error) {
-	last, err := b.Read(ctx)
+func (s Holds) Ask(ctx context.Context, h Hold) (Hold, error) {
+	last, err := s.Read(ctx)
 	if err != nil || last.Active() {
 		return h, cmp.Or(err, ErrHoldTaken)
 	}
-	h.Version, h.Number = version, last.Number+1
+	h.Version = holdVersion
+	h.Number = last.Number + 1
 	proposal, _ := json.Marshal(h) // plain fields cannot fail
-	first, err := b.Store.Claim(ctx, b.numbered(h), proposal)
+	first, err := s.Store.Claim(ctx, s.numbered(h), proposal)
 	if err != nil {
 		return h, err
 	}
 	// A loser posts the winner's hold too, or a winner that died here would keep the number for ever.
-	err = b.Store.Save(ctx, []Entry{{Key: b.key(), Version: h.Number, Value: first}})
+	err = s.Store.Save(ctx, []Entry{{Key: s.key(), Version: h.Number, Value: first}})
 	if err == nil && !bytes.Equal(first, proposal) {
 		err = ErrHoldTaken
 	}
 	return h, err
 }
 
-func (b Holds) numbered(h Hold) string { return b.key() + "/" + strconv.FormatUint(h.Number, 10) }
+func (s Holds) numbered(h Hold) string { return s.key() + "/" + strconv.FormatUint(h.Number, 10) }
 
 // Release ends a hold, and no later one.
-func (b Holds) Release(ctx context.Context, h Hold) error {
+func (s Holds) Release(ctx context.Context, h Hold) error {
 	h.Number++
 	value, _ := json.Marshal(h) // plain fields cannot fail
-	return b.Store.Save(ctx, []Entry{{Key: b.key(), Version: h.Number, Value: value}})
+	return s.Store.Save(ctx, []Entry{{Key: s.key(), Version: h.Number, Value: value}})
 }
 
 // Decide proposes the hold's outcome, and gives the one that was proposed first.
-// After any but Lapsed, the indexers wait until the holder releases them.
-func (b Holds) Decide(ctx context.Context, h Hold, outcome []byte) ([]byte, error) {
-	return b.Store.Claim(ctx, b.numbered(h)+"/"+h.ID, outcome)
+// After any but HoldLapsed, the indexers wait until the holder releases them.
+func (s Holds) Decide(ctx context.Context, h Hold, outcome []byte) ([]byte, error) {
+	return s.Store.Claim(ctx, s.numbered(h)+"/"+h.ID, outcome)
 }
 
 // Lapse ends a hold unless its outcome was decided otherwise, and gives that outcome or nil.
-func (b Holds) Lapse(ctx context.Context, h Hold) (decided []byte, err error) {
-	outcome, err := b.Decide(ctx, h, []byte(HoldLapsed))
+func (s Holds) Lapse(ctx context.Context, h Hold) (decided []byte, err error) {
+	outcome, err := s.Decide(ctx, h, []byte(HoldLapsed))
 	if err != nil {
 		return nil, err
 	}
 	if string(outcome) != HoldLapsed {
 		return outcome, nil
 	}
-	return nil, b.Release(ctx, h)
+	return nil, s.Release(ctx, h)
 }
 
 // Asker names the promote that posted the hold.

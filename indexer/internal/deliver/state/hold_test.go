@@ -5,11 +5,10 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/state"
-
 	"go.uber.org/zap"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/file"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/state"
 	"github.com/tailrace-logs/tailrace/internal/outage"
 )
 
@@ -24,21 +23,21 @@ func TestTheFirstToAskWinsAndBlocksNobodyForGoodIfItDies(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer store.Close()
-	ctx, board := t.Context(), state.Holds{Store: store, Group: "live"}
+	ctx, holds := t.Context(), state.Holds{Store: store, Group: "live"}
 	if _, err := (state.Holds{Store: diesBeforeSaving{store}, Group: "live"}).Ask(ctx, state.Hold{ID: "first"}); !errors.Is(err, context.Canceled) {
 		t.Fatal(err)
 	}
-	if _, err := board.Ask(ctx, state.Hold{ID: "second"}); !errors.Is(err, state.ErrHoldTaken) {
+	if _, err := holds.Ask(ctx, state.Hold{ID: "second"}); !errors.Is(err, state.ErrHoldTaken) {
 		t.Fatalf("the second to ask got %v", err)
 	}
-	h, err := board.Read(ctx)
+	h, err := holds.Read(ctx)
 	if err != nil || h.ID != "first" || !h.Active() {
-		t.Fatalf("the board has %+v, %v", h, err)
+		t.Fatalf("the store has %+v, %v", h, err)
 	}
-	if decided, err := board.Lapse(ctx, h); decided != nil || err != nil {
+	if decided, err := holds.Lapse(ctx, h); decided != nil || err != nil {
 		t.Fatalf("it did not lapse: %q, %v", decided, err)
 	}
-	if _, err := board.Ask(ctx, state.Hold{ID: "third"}); err != nil {
+	if _, err := holds.Ask(ctx, state.Hold{ID: "third"}); err != nil {
 		t.Fatal(err)
 	}
 }

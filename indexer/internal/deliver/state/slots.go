@@ -10,7 +10,7 @@ import (
 const slotsPerLoad = 128
 
 // slots is a list in the store that only grows: each numbered slot belongs for ever
-// to whoever claimed it first. So all who judge by its beginning reach the same verdict.
+// to whoever claimed it first. So all who judge by its beginning reach the same decision.
 type slots struct {
 	key    string // before each slot's number
 	decode func([]byte) (slot, error)
@@ -62,7 +62,8 @@ func (s *slots) admit(ctx context.Context, store Claimer, a application) (bool, 
 	}
 }
 
-// judge ignores the slots past the end of the list, which the verdict would otherwise change with.
+// judge decides by the slots read so far, or gives the next one to read. It ignores those past the
+// application's limit and quotas, so that the decision does not depend on how many have been read.
 func (s *slots) judge(a application) (admitted, decided bool, next int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

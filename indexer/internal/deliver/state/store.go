@@ -1,3 +1,13 @@
+// Package state is what indexers remember across restarts, and agree on with each other.
+//
+// A Store keeps it, and each output has one. This package defines the records that the replicas share:
+//
+//   - Rules: the text of every set of rules in use, by its hash.
+//   - Admission: the field values and past dates that may appear in index names.
+//   - Groups: the index prefixes and rules of each consumer group.
+//   - Holds: a promote's request that a group pause.
+//
+// Packages that keep other records, such as the open events of a partition, define them themselves.
 package state
 
 import (
@@ -11,6 +21,11 @@ import (
 type Store interface {
 	// Load gives the value of each key, or nil only where it surely has none.
 	Load(ctx context.Context, keys []string) ([][]byte, error)
+	// LoadWithin is Load for as many of the first keys as fit in about limit bytes. That may be none,
+	// and a failure may make it fewer, so the caller must be ready to Load the first key alone.
+	LoadWithin(ctx context.Context, keys []string, limit int) [][]byte
+	// Scan passes each entry whose key has the prefix to visit, with the rest of its key, in no order.
+	Scan(ctx context.Context, prefix string, visit func(rest string, value []byte) error) error
 	// Save makes each entry durable unless its key has a higher version. An entry
 	// expires once it has not been saved for 30 days, unless it is Lasting.
 	Save(ctx context.Context, entries []Entry) error
@@ -18,9 +33,14 @@ type Store interface {
 	Claim(ctx context.Context, key string, value []byte) ([]byte, error)
 }
 
-// Scanner is a store that can list its entries by the beginning of their keys.
+// Scanner is the part of a Store that lists entries.
 type Scanner interface {
 	Scan(ctx context.Context, prefix string, visit func(rest string, value []byte) error) error
+}
+
+// BoundedLoader is the part of a Store that loads within a limit.
+type BoundedLoader interface {
+	LoadWithin(ctx context.Context, keys []string, limit int) [][]byte
 }
 
 // Expiry is how long an entry lasts without being saved.
@@ -41,13 +61,6 @@ func (e *Entry) SavedAt(now time.Time) int64 {
 		return 0
 	}
 	return now.UnixMilli()
-}
-
-// BoundedLoader is a store that can stop loading before its values outgrow the memory at hand.
-type BoundedLoader interface {
-	// LoadWithin is Store.Load for as many of the first keys as fit in about limit bytes. That may be none,
-	// and a fault may make it fewer, so the caller must be ready to Load the first key alone.
-	LoadWithin(ctx context.Context, keys []string, limit int) [][]byte
 }
 
 // Key gives a store key of bounded length for a name that the user chose.

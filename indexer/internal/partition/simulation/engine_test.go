@@ -107,6 +107,18 @@ func (e *engine) Load(_ context.Context, keys []string) ([][]byte, error) {
 	return values, nil
 }
 
+// LoadWithin always gives the first value, since a partition that got none would wait for a turn.
+func (e *engine) LoadWithin(ctx context.Context, keys []string, limit int) [][]byte {
+	values, _ := e.Load(ctx, keys)
+	for i, value := range values {
+		limit -= len(value)
+		if limit < 0 {
+			return values[:max(i, 1)]
+		}
+	}
+	return values
+}
+
 func (e *engine) Save(_ context.Context, entries []state.Entry) error {
 	for _, entry := range entries {
 		e.save(entry.Key, stored{entry.Version, string(entry.Value)})

@@ -12,7 +12,8 @@ import (
 	"github.com/tailrace-logs/tailrace/proto/statepb"
 )
 
-// Target is the output as a replay sees it, with templates for its prefixed names.
+// Target is the sink that a replay writes to. It has the templates cover the replay's prefixed
+// index names, and records each index in the store, so that a promote finds them all.
 type Target struct {
 	output.Sink
 	Store  state.Store
@@ -21,7 +22,7 @@ type Target struct {
 	Stop func(error)
 
 	writes atomic.Uint64
-	noted  sync.Map // of index names
+	noted  sync.Map // holds the names of the indices that have been recorded
 }
 
 // Schema gives the schema of the replay's indices.
@@ -42,16 +43,15 @@ func (t *Target) Write(ctx context.Context, schema *route.Schema, batch *output.
 }
 
 func (t *Target) noteIndices(ctx context.Context, batch *output.Batch) error {
-	for i, op := range batch.Ops {
-		if i > 0 && op.Index == batch.Ops[i-1].Index {
+	for i := 0; i < len(batch.Ops); i = batch.RunEnd(i, len(batch.Ops)) {
+		index := batch.Ops[i].Index
+		if _, noted := t.noted.Load(index); noted {
 			continue
 		}
-		if _, noted := t.noted.Load(op.Index); !noted {
-			if err := (Ledger{Store: t.Store}).NoteIndex(ctx, t.Replay, op.Index); err != nil {
-				return err
-			}
-			t.noted.Store(op.Index, true)
+		if err := (Ledger{Store: t.Store}).NoteIndex(ctx, t.Replay, index); err != nil {
+			return err
 		}
+		t.noted.Store(index, true)
 	}
 	return nil
 }

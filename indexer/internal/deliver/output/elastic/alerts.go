@@ -3,26 +3,10 @@ package elastic
 import (
 	"context"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/tailrace-logs/tailrace/internal/outage"
 )
-
-// alerts keeps a subject reported for as long as any call is stuck on it, so
-// that other calls' successes do not make it come and go in the log.
-type alerts struct {
-	outages *outage.Tracker
-	cluster string
-
-	mu sync.Mutex
-	// stuck counts the calls per subject. At 0 they have left without an answer.
-	stuck map[string]int
-}
-
-func newAlerts(outages *outage.Tracker, cluster string) *alerts {
-	return &alerts{outages: outages, cluster: cluster, stuck: map[string]int{}}
-}
 
 // retry calls try until it gives no fault or ctx ends.
 func (a *alerts) retry(ctx context.Context, try func() *fault) error {
@@ -32,66 +16,6 @@ func (a *alerts) retry(ctx context.Context, try func() *fault) error {
 		}
 		return nil
 	})
-}
-
-func (a *alerts) retryAll(ctx context.Context, try func() []*fault) error {
-	var held map[string]*fault
-	defer func() { a.update(held, nil, false) }()
-	for attempt := 0; ; attempt++ {
-		faults := try()
-		if len(faults) > 0 && ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-		due := a.due(faults, attempt, held)
-		a.update(held, due, len(faults) == 0)
-		if held = due; len(faults) == 0 {
-			return nil
-		}
-		if err := outage.Backoff(ctx, attempt); err != nil {
-			return err
-		}
-	}
-}
-
-// due gives, by subject, the faults that are worth an alert by now.
-func (a *alerts) due(faults []*fault, attempt int, held map[string]*fault) map[string]*fault {
-	if len(faults) == 0 {
-		return nil
-	}
-	due, seen := map[string]*fault{}, map[string]bool{}
-	for _, f := range faults {
-		if seen[f.subject] {
-			continue
-		}
-		subject := a.cluster
-		if f.subject != "" {
-			subject = f.subject + " in " + a.cluster
-		}
-		if attempt >= f.patience || held[subject] != nil {
-			due[subject], seen[f.subject] = f, true
-		}
-	}
-	return due
-}
-
-// update moves one call from the subjects in before to those in now. A success
-// also clears the subjects that no call is waiting on.
-func (a *alerts) update(before, now map[string]*fault, success bool) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	for subject := range before {
-		a.stuck[subject]--
-	}
-	for subject, f := range now {
-		a.stuck[subject]++
-		a.outages.Fail(subject, f)
-	}
-	for subject, calls := range a.stuck {
-		if calls == 0 && success {
-			delete(a.stuck, subject)
-			a.outages.Clear(subject)
-		}
-	}
 }
 
 // patiently waits out a cluster that is away or busy, and gives any other fault to the command's user.
@@ -114,4 +38,33 @@ func (o *Engine) patiently(ctx context.Context, try func() *fault) error {
 		return fmt.Errorf("%s refused: %w", o.cluster.name, lasting)
 	}
 	return err
+}
+
+type alerts struct {
+	retrier outage.Retrier
+	cluster string
+}
+
+func newAlerts(outages *outage.Tracker, cluster string) *alerts {
+	return &alerts{retrier: outage.Retrier{Tracker: outages}, cluster: cluster}
+}
+
+// retryAll is Retry for an attempt that can fail in several ways at once.
+func (a *alerts) retryAll(ctx context.Context, try func() []*fault) error {
+	return a.retrier.Retry(ctx, func() (failures []outage.Failure) {
+		// Thousands of operations may fail alike, so only those that could be reported sooner are passed on.
+		least := map[string]int{}
+		for _, f := range try() {
+			if grace, seen := least[f.subject]; seen && grace <= f.patience {
+				continue
+			}
+			least[f.subject] = f.patience
+			subject := a.cluster
+			if f.subject != "" {
+				subject = f.subject + " in " + a.cluster
+			}
+			failures = append(failures, outage.Failure{Subject: subject, Cause: f, Grace: f.patience})
+		}
+		return failures
+	})
 }

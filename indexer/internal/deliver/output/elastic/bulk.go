@@ -27,7 +27,7 @@ var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 func (b *bulkAPI) send(ctx context.Context, r *request) (answer reply) {
 	content, header := &body{length: int64(r.bytes)}, http.Header{"Content-Type": {"application/x-ndjson"}}
 	for _, p := range r.pieces {
-		content.parts = append(content.parts, p.job.batch.Lines(p.first, p.end))
+		content.parts = append(content.parts, p.job.batch.Encoded(p.first, p.end))
 	}
 	if b.gzip {
 		compressed := buffers.Get().(*bytes.Buffer)

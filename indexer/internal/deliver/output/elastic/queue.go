@@ -63,7 +63,7 @@ type piece struct {
 	span
 }
 
-func (p piece) bytes() int { return len(p.job.batch.Lines(p.first, p.end)) }
+func (p piece) bytes() int { return len(p.job.batch.Encoded(p.first, p.end)) }
 
 type request struct {
 	lane
@@ -227,7 +227,7 @@ func (r *request) count(p piece, sign int) {
 func (r *request) take(j *job, limit int) bool {
 	for len(j.unsent) > 0 {
 		s := &j.unsent[0]
-		n := sort.Search(s.end-s.first, func(i int) bool { return r.bytes+len(j.batch.Lines(s.first, s.first+i+1)) > limit })
+		n := sort.Search(s.end-s.first, func(i int) bool { return r.bytes+len(j.batch.Encoded(s.first, s.first+i+1)) > limit })
 		if r.ops == 0 {
 			n = max(n, 1)
 		}
@@ -235,7 +235,7 @@ func (r *request) take(j *job, limit int) bool {
 			return false
 		}
 		r.pieces = append(r.pieces, piece{j, span{s.first, s.first + n}})
-		r.bytes, r.ops = r.bytes+len(j.batch.Lines(s.first, s.first+n)), r.ops+n
+		r.bytes, r.ops = r.bytes+len(j.batch.Encoded(s.first, s.first+n)), r.ops+n
 		if s.first += n; s.first == s.end {
 			j.unsent = j.unsent[1:]
 		}

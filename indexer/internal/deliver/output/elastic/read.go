@@ -19,26 +19,6 @@ func (o *Engine) Refresh(ctx context.Context, indices []string) error {
 	return o.patiently(ctx, func() *fault { return o.refresh(ctx, escapeAll(indices)) })
 }
 
-// Read passes the chosen documents to visit, a page at a time and in no order.
-func (o *Engine) Read(ctx context.Context, q output.Query, visit func([]output.Document) error) error {
-	var clauses []object
-	if q.Interleaved {
-		clauses = append(clauses, anyOf(object{"exists": object{"field": "log.events"}}, object{"exists": object{"field": "log.iostream"}}))
-	}
-	if q.Since > 0 {
-		clauses = append(clauses, object{"range": object{"_seq_no": object{"gte": q.Since}}})
-	}
-	if q.Ranges == nil {
-		return o.scroll(ctx, q.Indices, filters(append(clauses, object{"match_all": object{}})...), q.Sources, visit)
-	}
-	for some := range slices.Chunk(q.Ranges, rangesPerQuery) {
-		if err := o.scroll(ctx, q.Indices, filters(append(clauses, within(some))...), q.Sources, visit); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // Holds says whether the index has a document in any of the ranges.
 func (o *Engine) Holds(ctx context.Context, index string, ranges []output.Range) (found bool, err error) {
 	for some := range slices.Chunk(ranges, rangesPerQuery) {
@@ -90,24 +70,59 @@ func (o *Engine) Versions(ctx context.Context, index string, ids []string) (vers
 	return versions, err
 }
 
-// ReadPeriod is Read for the ids of the documents that were read in a period, or have no time at all.
-// It may leave out those in the ranges, of which the first count most.
-func (o *Engine) ReadPeriod(ctx context.Context, indices []string, from, to time.Time, except []output.Range, visit func([]output.Document) error) error {
-	const created, timestamp = "event.created", "@timestamp"
-	during := func(field string) object {
-		return object{"range": object{field: object{"gte": from.UnixMilli(), "lt": to.UnixMilli(), "format": "epoch_millis"}}}
+// Read passes the chosen documents to visit, a page at a time and in no order.
+func (o *Engine) Read(ctx context.Context, q output.Query, visit func([]output.Document) error) error {
+	clauses := conditions(q)
+	if q.Ranges == nil {
+		return o.scroll(ctx, q.Indices, filters(append(clauses, object{"match_all": object{}})...), q.Sources, visit)
 	}
-	without := func(field string) object {
-		return object{"bool": object{"must_not": []object{{"exists": object{"field": field}}}}}
+	for some := range slices.Chunk(q.Ranges, rangesPerQuery) {
+		if err := o.scroll(ctx, q.Indices, filters(append(clauses, within(some))...), q.Sources, visit); err != nil {
+			return err
+		}
 	}
-	query := object{"filter": []object{anyOf(during(created), filters(without(created), anyOf(during(timestamp), without(timestamp))))}}
-	if len(except) > 0 {
-		query["must_not"] = []object{within(except[:min(len(except), rangesPerQuery)])}
-	}
-	return o.scroll(ctx, indices, object{"bool": query}, false, visit)
+	return nil
 }
 
-// ReadIDs is Read for the documents with these ids, with their sources.
-func (o *Engine) ReadIDs(ctx context.Context, index string, ids []string, visit func([]output.Document) error) error {
-	return o.scroll(ctx, []string{index}, object{"ids": object{"values": ids}}, true, visit)
+// ReadPeriod is Read with ReadDuring and Except.
+func (o *Engine) ReadPeriod(ctx context.Context, indices []string, from, to time.Time, except []output.Range, visit func([]output.Document) error) error {
+	return o.Read(ctx, output.Query{Indices: indices, ReadDuring: &output.Period{From: from, To: to}, Except: except}, visit)
 }
+
+// ReadIDs is Read with IDs and Sources.
+func (o *Engine) ReadIDs(ctx context.Context, index string, ids []string, visit func([]output.Document) error) error {
+	return o.Read(ctx, output.Query{Indices: []string{index}, IDs: append([]string{}, ids...), Sources: true}, visit)
+}
+
+// conditions gives a clause for each condition of the query but its Ranges, which may need several searches.
+func conditions(q output.Query) (clauses []object) {
+	if q.Interleaved {
+		clauses = append(clauses, anyOf(exists("log.events"), exists("log.iostream")))
+	}
+	if q.Since > 0 {
+		clauses = append(clauses, object{"range": object{"_seq_no": object{"gte": q.Since}}})
+	}
+	if q.IDs != nil {
+		clauses = append(clauses, object{"ids": object{"values": q.IDs}})
+	}
+	if q.ReadDuring != nil {
+		clauses = append(clauses, readDuring(*q.ReadDuring))
+	}
+	if len(q.Except) > 0 {
+		clauses = append(clauses, not(within(q.Except[:min(len(q.Except), rangesPerQuery)])))
+	}
+	return clauses
+}
+
+// readDuring goes by event.created. A document without it has its read time in @timestamp.
+func readDuring(p output.Period) object {
+	const created, timestamp = "event.created", "@timestamp"
+	during := func(field string) object {
+		return object{"range": object{field: object{"gte": p.From.UnixMilli(), "lt": p.To.UnixMilli(), "format": "epoch_millis"}}}
+	}
+	return anyOf(during(created), filters(not(exists(created)), anyOf(during(timestamp), not(exists(timestamp)))))
+}
+
+func exists(field string) object { return object{"exists": object{"field": field}} }
+
+func not(clause object) object { return object{"bool": object{"must_not": []object{clause}}} }

@@ -10,6 +10,7 @@ import (
 	"github.com/elastic/go-elasticsearch/v9/esapi"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 )
 
 // plainRequest is for the calls that esapi lacks.
@@ -73,8 +74,12 @@ type action struct {
 // addOperation takes a source of one line, or none for a delete.
 func addOperation(b *output.Batch, verb string, a action, source []byte) {
 	line, _ := json.Marshal(map[string]action{verb: a}) // plain data always encodes
-	if b.Body = append(append(b.Body, line...), '\n'); source != nil {
+	op := output.Op{Address: document.Address{Index: a.Index}, Delete: source == nil, Encoded: output.Extent{Start: len(b.Body)}}
+	b.Body = append(append(b.Body, line...), '\n')
+	if source != nil {
+		op.Source = output.Extent{Start: len(b.Body), End: len(b.Body) + len(source)}
 		b.Body = append(append(b.Body, source...), '\n')
 	}
-	b.Ops = append(b.Ops, output.Op{Index: a.Index, End: len(b.Body), Delete: source == nil})
+	op.Encoded.End = len(b.Body)
+	b.Ops = append(b.Ops, op)
 }

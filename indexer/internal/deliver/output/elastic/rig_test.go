@@ -16,6 +16,7 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/ndjson"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
 	"github.com/tailrace-logs/tailrace/internal/outage"
@@ -76,7 +77,7 @@ func (r *rig) ctx() context.Context {
 
 // add gives each document an id of its own.
 func (r *rig) add(batch *output.Batch, index string, sources ...string) *output.Batch {
-	batch = cmp.Or(batch, &output.Batch{})
+	batch = cmp.Or(batch, &output.Batch{Encoding: ndjson.Encoding{}})
 	for _, source := range sources {
 		r.written++
 		batch.Write(&document.Address{Index: index, Offset: r.written, Version: 2}, func(dst []byte) []byte { return append(dst, source...) })

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/ndjson"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
 )
 
@@ -59,7 +60,7 @@ func TestOnlyALateEventForASealedPeriodIsRefused(t *testing.T) {
 			}
 			blocked := c.index + "," + c.alsoBlocked
 			r.block(blocked, true)
-			wait := r.begin(r.add(&output.Batch{ReadTime: c.read.UnixMilli()}, c.index, "{}"))
+			wait := r.begin(r.add(&output.Batch{Encoding: ndjson.Encoding{}, ReadTime: c.read.UnixMilli()}, c.index, "{}"))
 			if !c.waits {
 				if refusals := wait(); len(refusals) != 1 || refusals[0].Misfit {
 					t.Fatalf("refused %v", refusals)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/ndjson"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 )
 
@@ -48,7 +49,7 @@ func withTurnstile(t *testing.T, test func(*turnstile)) {
 
 // send queues so many documents of 1 KiB, and lets any wait for company pass.
 func (s *turnstile) send(sender string, documents int, l lane) {
-	batch := &output.Batch{Sender: sender}
+	batch := &output.Batch{Encoding: ndjson.Encoding{}, Sender: sender}
 	for range documents {
 		batch.Write(&document.Address{Index: "app"}, func(dst []byte) []byte { return append(dst, make([]byte, 1<<10)...) })
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/ndjson"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
 )
 
@@ -26,6 +27,9 @@ type failure struct {
 	span
 	*fault
 }
+
+// Encoding implements output.Sink.
+func (*Engine) Encoding() output.Encoding { return ndjson.Encoding{} }
 
 // Write implements output.Output.
 func (o *Engine) Write(ctx context.Context, schema *route.Schema, batch *output.Batch) ([]output.Refusal, error) {

@@ -15,6 +15,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/ndjson"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 	"github.com/tailrace-logs/tailrace/testdoubles/fakeengine"
 )
@@ -177,7 +178,7 @@ func TestTheShardLimitIsWaitedOutWhileOtherIndicesFlow(t *testing.T) {
 func TestAStaleWriteRevivesNoDeletedDocument(t *testing.T) {
 	r := newRig(t)
 	stale := r.add(nil, "app-1", "{}")
-	var deletion output.Batch
+	deletion := output.Batch{Encoding: ndjson.Encoding{}}
 	deletion.Delete(&document.Address{Index: "app-1", Offset: r.written, Version: 3})
 	for _, batch := range []*output.Batch{&deletion, stale, &deletion} {
 		if refusals := r.begin(batch)(); len(refusals) > 0 || len(r.engine.Documents("*")) > 0 {

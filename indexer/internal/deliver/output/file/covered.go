@@ -7,26 +7,27 @@ import (
 	"io"
 	"os"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/ndjson"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
 	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 )
 
-// Covered implements output.Output.
-func (o *Output) Covered(ctx context.Context, schema *route.Schema, stream chunk.StreamID, offset uint64) (end uint64, err error) {
-	err = o.outages.Retry(ctx, "The folder "+o.dir, func() error {
-		files, err := o.list(schema.Prefixes...)
+// Covered implements output.Sink.
+func (s *Sink) Covered(ctx context.Context, schema *route.Schema, stream chunk.StreamID, offset uint64) (end uint64, err error) {
+	err = s.outages.Retry(ctx, "The folder "+s.dir, func() error {
+		files, err := s.list(schema.Prefixes...)
 		for _, f := range files {
 			reach, failure := f.reach(stream, offset)
-			end, err = max(end, reach), errors.Join(err, failure)
+			end = max(end, reach)
+			err = errors.Join(err, failure)
 		}
 		return err
 	})
 	return end, err
 }
 
-// survey says where in a file each stream lies, so that most questions need no reading.
+// survey says where in a file each stream lies, so that Covered rarely has to read it.
 type survey struct {
 	of      os.FileInfo
 	length  int64
@@ -74,6 +75,7 @@ func (b *bulkFile) reach(stream chunk.StreamID, offset uint64) (uint64, error) {
 	return end, err
 }
 
+// update scans what the file has gained, or all of it if it was replaced.
 func (s *survey) update(f *os.File) error {
 	info, err := f.Stat()
 	if err != nil {
@@ -95,7 +97,7 @@ func (s *survey) update(f *os.File) error {
 	return err
 }
 
-// scan visits the first line of each operation in a range of the file, with that line's own range.
+// scan visits the action line of each operation in a range of the file, with that line's own range.
 func scan(f *os.File, from, to int64, visit func(a document.Address, isDelete bool, from, to int64)) error {
 	lines := bufio.NewReaderSize(io.NewSectionReader(f, from, to-from), int(min(to-from, 256<<10)))
 	for atStart := true; from < to; {
@@ -103,10 +105,11 @@ func scan(f *os.File, from, to int64, visit func(a document.Address, isDelete bo
 		if err != nil && !errors.Is(err, bufio.ErrBufferFull) && (err != io.EOF || len(line) == 0) {
 			return err
 		}
-		if a, isDelete, ok := output.ParseAction(line); ok && atStart {
+		if a, isDelete, ok := ndjson.ParseAction(line); ok && atStart {
 			visit(a, isDelete, from, from+int64(len(line)))
 		}
-		from, atStart = from+int64(len(line)), err == nil
+		from += int64(len(line))
+		atStart = err == nil
 	}
 	return nil
 }

@@ -15,6 +15,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/ndjson"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 	"github.com/tailrace-logs/tailrace/internal/outage"
 )
@@ -40,7 +41,7 @@ func open(t *testing.T, dir string) *Output {
 
 // batchOf has one document for each of the indices.
 func batchOf(message string, indices ...string) *output.Batch {
-	var b output.Batch
+	b := output.Batch{Encoding: ndjson.Encoding{}}
 	for i, index := range indices {
 		b.Write(&document.Address{Index: index, Offset: uint64(i), Version: 2}, func(dst []byte) []byte { return fmt.Appendf(dst, `{"message":%q}`, message) })
 	}
@@ -68,8 +69,8 @@ func TestEachIndexHasItsOwnFile(t *testing.T) {
 	b := batchOf("m", "a", "b", "a", "a", long+"1", long+"2")
 	b.Delete(&document.Address{Index: "b", Version: 3})
 	write(t, open(t, dir), b)
-	expectFile(t, filepath.Join(dir, "a.ndjson"), b.Lines(0, 1), b.Lines(2, 4))
-	expectFile(t, filepath.Join(dir, "b.ndjson"), b.Lines(1, 2), b.Lines(6, 7))
+	expectFile(t, filepath.Join(dir, "a.ndjson"), b.Encoded(0, 1), b.Encoded(2, 4))
+	expectFile(t, filepath.Join(dir, "b.ndjson"), b.Encoded(1, 2), b.Encoded(6, 7))
 	if shortened, _ := filepath.Glob(filepath.Join(dir, "日*.ndjson")); len(shortened) != 2 {
 		t.Fatalf("the long names have the files %q", shortened)
 	}
@@ -84,7 +85,7 @@ func TestWritersNeverMixTheirLines(t *testing.T) {
 		writers.Go(func() { _, _ = o.Write(t.Context(), nil, b) })
 	}
 	writers.Wait()
-	expectFile(t, filepath.Join(dir, "a.ndjson"), bytes.Repeat(bytes.Join([][]byte{b.Lines(0, 1), b.Lines(2, 3)}, nil), 3))
+	expectFile(t, filepath.Join(dir, "a.ndjson"), bytes.Repeat(bytes.Join([][]byte{b.Encoded(0, 1), b.Encoded(2, 3)}, nil), 3))
 }
 
 func TestACrashAtAnyByteLeavesWholeOperations(t *testing.T) {
@@ -96,8 +97,8 @@ func TestACrashAtAnyByteLeavesWholeOperations(t *testing.T) {
 	for cut := range len(b.Body) + 1 {
 		whole := 0
 		for _, op := range b.Ops {
-			if op.End <= cut {
-				whole = op.End
+			if op.Encoded.End <= cut {
+				whole = op.Encoded.End
 			}
 		}
 		// A host crash can also leave zeros where a block was not written.
@@ -119,7 +120,7 @@ func TestALongTornDocumentIsCutAndOtherFilesAreLeftAlone(t *testing.T) {
 	must(t, os.WriteFile(filepath.Join(dir, "a.ndjson"), b.Body[:len(b.Body)-1], 0o600))
 	must(t, os.WriteFile(filepath.Join(dir, "theirs.ndjson"), []byte("{}\n{}"), 0o600))
 	open(t, dir)
-	expectFile(t, filepath.Join(dir, "a.ndjson"), b.Lines(0, 1))
+	expectFile(t, filepath.Join(dir, "a.ndjson"), b.Encoded(0, 1))
 	expectFile(t, filepath.Join(dir, "theirs.ndjson"), []byte("{}\n{}"))
 }
 
@@ -146,9 +147,9 @@ func TestAFailedWriteIsReportedAndRetried(t *testing.T) {
 		_, err := o.Write(ctx, nil, b)
 		done <- err
 	}()
-	for o.outages.Err() == nil && ctx.Err() == nil {
+	for o.Sink.outages.Err() == nil && ctx.Err() == nil {
 		time.Sleep(time.Millisecond)
 	}
-	must(t, errors.Join(os.Remove(path), <-done, o.outages.Err()))
+	must(t, errors.Join(os.Remove(path), <-done, o.Sink.outages.Err()))
 	expectFile(t, path, b.Body)
 }

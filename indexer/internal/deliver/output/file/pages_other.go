@@ -2,4 +2,4 @@
 
 package file
 
-func (*store) releasePages() {}
+func (*Store) releasePages() {}

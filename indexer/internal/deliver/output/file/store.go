@@ -29,17 +29,19 @@ const (
 
 var metaBucket, formatKey, entriesBucket = []byte("meta"), []byte("format"), []byte("entries")
 
-// store implements output.Store.
-type store struct {
+// Store implements state.Store with a database file, whose lock keeps a second indexer out of the folder.
+type Store struct {
 	db      *bbolt.DB
 	outages *outage.Tracker
 	now     func() time.Time
-	// swept starts at the opening, so that an indexer back from a long stop first
-	// loads the states that it needs. The database's write lock guards it.
+	// swept is when expired entries were last deleted. It starts at the opening, so that an indexer back
+	// from a long stop first loads the states that it needs. The database's write lock guards it.
 	swept time.Time
 }
 
-func openStore(path string, outages *outage.Tracker) (*store, error) {
+var _ state.Store = (*Store)(nil)
+
+func openStore(path string, outages *outage.Tracker) (*Store, error) {
 	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second})
 	switch {
 	case errors.Is(err, bolterrors.ErrTimeout):
@@ -52,7 +54,7 @@ func openStore(path string, outages *outage.Tracker) (*store, error) {
 	if err := db.Update(initialise); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot use the state in %s: %w", path, err), db.Close())
 	}
-	return &store{db: db, outages: outages, now: time.Now, swept: time.Now()}, nil
+	return &Store{db: db, outages: outages, now: time.Now, swept: time.Now()}, nil
 }
 
 func initialise(tx *bbolt.Tx) error {
@@ -68,9 +70,9 @@ func initialise(tx *bbolt.Tx) error {
 }
 
 // Close releases the folder.
-func (s *store) Close() error { return s.db.Close() }
+func (s *Store) Close() error { return s.db.Close() }
 
-func (s *store) transact(ctx context.Context, begin func(func(*bbolt.Tx) error) error, work func(*bbolt.Bucket) error) error {
+func (s *Store) transact(ctx context.Context, begin func(func(*bbolt.Tx) error) error, work func(*bbolt.Bucket) error) error {
 	defer s.releasePages()
 	return s.outages.Retry(ctx, "The file "+s.db.Path(), func() error {
 		return begin(func(tx *bbolt.Tx) error { return work(tx.Bucket(entriesBucket)) })
@@ -96,8 +98,8 @@ func (r record) value() []byte {
 	return bytes.Clone(r[headerSize:])
 }
 
-// Load implements output.Store.
-func (s *store) Load(ctx context.Context, keys []string) ([][]byte, error) {
+// Load implements state.Store.
+func (s *Store) Load(ctx context.Context, keys []string) ([][]byte, error) {
 	values := make([][]byte, len(keys))
 	return values, s.transact(ctx, s.db.View, func(entries *bbolt.Bucket) error {
 		for i, key := range keys {
@@ -107,8 +109,8 @@ func (s *store) Load(ctx context.Context, keys []string) ([][]byte, error) {
 	})
 }
 
-// Scan implements output.Scanner.
-func (s *store) Scan(ctx context.Context, prefix string, visit func(rest string, value []byte) error) error {
+// Scan implements state.Store.
+func (s *Store) Scan(ctx context.Context, prefix string, visit func(rest string, value []byte) error) error {
 	found := map[string][]byte{}
 	err := s.transact(ctx, s.db.View, func(entries *bbolt.Bucket) error {
 		cursor := entries.Cursor()
@@ -125,8 +127,8 @@ func (s *store) Scan(ctx context.Context, prefix string, visit func(rest string,
 	return err
 }
 
-// Save implements output.Store.
-func (s *store) Save(ctx context.Context, saved []state.Entry) error {
+// Save implements state.Store.
+func (s *Store) Save(ctx context.Context, saved []state.Entry) error {
 	// bbolt splits a page only when it commits, so keys out of order take quadratic time.
 	saved = slices.SortedStableFunc(slices.Values(saved), func(a, b state.Entry) int { return cmp.Compare(a.Key, b.Key) })
 	return s.transact(ctx, s.db.Update, func(entries *bbolt.Bucket) error {
@@ -161,8 +163,8 @@ func expire(entries *bbolt.Bucket, before int64) error {
 	return err
 }
 
-// Claim implements output.Store.
-func (s *store) Claim(ctx context.Context, key string, value []byte) (held []byte, err error) {
+// Claim implements state.Store.
+func (s *Store) Claim(ctx context.Context, key string, value []byte) (held []byte, err error) {
 	err = s.transact(ctx, s.db.Update, func(entries *bbolt.Bucket) error {
 		stored := record(entries.Get([]byte(key)))
 		if stored == nil {
@@ -172,4 +174,22 @@ func (s *store) Claim(ctx context.Context, key string, value []byte) (held []byt
 		return entries.Put([]byte(key), stored)
 	})
 	return held, err
+}
+
+// LoadWithin implements state.Store.
+func (s *Store) LoadWithin(_ context.Context, keys []string, limit int) (values [][]byte) {
+	defer s.releasePages()
+	_ = s.db.View(func(tx *bbolt.Tx) error { // Load reports a database that cannot be read
+		entries := tx.Bucket(entriesBucket)
+		for _, key := range keys {
+			stored := record(entries.Get([]byte(key)))
+			limit -= len(stored)
+			if limit < 0 {
+				break
+			}
+			values = append(values, stored.value())
+		}
+		return nil
+	})
+	return values
 }

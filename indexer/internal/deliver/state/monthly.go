@@ -3,16 +3,17 @@ package state
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"time"
 )
 
 // upgradeDays is how long indexers that know no monthly limits may run beside this release.
 const upgradeDays = 7
 
-// monthlyKey holds the store's own moment. Each group's has a key below it.
+// monthlyKey holds the moment from which limits are monthly for the store as a whole. Each group's has a key below it.
 const monthlyKey = "monthly"
 
-// moment is a stored format.
+// moment is the value under such a key. It is a stored format.
 type moment struct {
 	versioned
 	Since time.Time `json:"since,omitzero"`
@@ -45,8 +46,8 @@ func (a *Admission) MonthlySince(ctx context.Context) (time.Time, error) {
 	return *a.since.Load(), nil
 }
 
-// settle gives the moment under a key. If there is none yet, it stores one: after
-// the upgrade if any key begins with traces, and otherwise the one given.
+// settle gives the moment under a key, and stores one if there is none yet. A key that begins with traces shows
+// that the first release has run, and then the moment leaves time for the upgrade. Otherwise it is the one given.
 func (a *Admission) settle(ctx context.Context, key, traces string, otherwise time.Time) (time.Time, error) {
 	held, err := a.Store.Load(ctx, []string{key})
 	if err == nil && held[0] == nil {
@@ -71,15 +72,14 @@ func (a *Admission) propose(ctx context.Context, key, traces string, since time.
 	return a.Store.Claim(ctx, key, value)
 }
 
-// mayHold says whether a key begins with the prefix, or the store cannot tell.
+// mayHold reports whether some key begins with the prefix. If the store cannot be scanned, one may.
 func mayHold(ctx context.Context, store Claimer, prefix string) (found bool, err error) {
-	scanner, can := store.(Scanner)
-	if !can {
-		return true, nil
-	}
-	err = scanner.Scan(ctx, prefix, func(string, []byte) error {
+	err = store.Scan(ctx, prefix, func(string, []byte) error {
 		found = true
 		return nil
 	})
+	if errors.Is(err, errReadOnly) {
+		return true, nil
+	}
 	return found, err
 }

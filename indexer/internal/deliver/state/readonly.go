@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"errors"
 )
 
 // peeker is a store that can be read without being created.
@@ -9,7 +10,7 @@ type peeker interface {
 	Peek(ctx context.Context, keys []string) ([][]byte, error)
 }
 
-// Onlooker is a Claimer that stores nothing: it answers as Claim would just now.
+// Onlooker is a Claimer for commands that must change nothing. It answers as the store would just now, but stores no claim.
 type Onlooker struct{ Store Store }
 
 // Load implements Claimer.
@@ -19,6 +20,11 @@ func (o Onlooker) Load(ctx context.Context, keys []string) ([][]byte, error) {
 	}
 	return o.Store.Load(ctx, keys)
 }
+
+var errReadOnly = errors.New("a read-only command cannot scan the state store")
+
+// Scan always fails, since scanning would create the state index.
+func (Onlooker) Scan(context.Context, string, func(string, []byte) error) error { return errReadOnly }
 
 // Claim implements Claimer.
 func (o Onlooker) Claim(ctx context.Context, key string, value []byte) ([]byte, error) {

@@ -11,7 +11,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/ndjson"
 )
 
 // unsynced is the most that is written between two syncs, and so how far from
@@ -49,7 +49,8 @@ func (b *bulkFile) append(lines [][]byte) error {
 	if err != nil {
 		return err
 	}
-	if err = writeSynced(f, lines); err == nil && before == 0 {
+	err = writeSynced(f, lines)
+	if err == nil && before == 0 {
 		err = syncDir(filepath.Dir(b.path))
 	}
 	if err != nil {
@@ -69,7 +70,8 @@ func writeSynced(f *os.File, lines [][]byte) error {
 			if err := errors.Join(w.Flush(), f.Sync()); err != nil {
 				return err
 			}
-			text, room = text[room:], unsynced
+			text = text[room:]
+			room = unsynced
 		}
 		_, _ = w.Write(text)
 		room -= len(text)
@@ -110,10 +112,12 @@ func (b *bulkFile) mend() error {
 	return err
 }
 
-// wholeLength leaves a file that does not begin as ours do as it is.
+// wholeLength gives the length of the file up to the end of its last whole operation.
+// A file that does not begin as ours do belongs to somebody else, and counts as whole.
 func wholeLength(f *os.File, size int64) (int64, error) {
 	head, err := readRange(f, 0, min(size, longestAction))
-	if head, _, _ = bytes.Cut(head, []byte{0}); err != nil || !output.BeginsAsBatch(head) {
+	head, _, _ = bytes.Cut(head, []byte{0})
+	if err != nil || !ndjson.BeginsAsBatch(head) {
 		return size, err
 	}
 	start := max(size-unsynced, 0)
@@ -133,12 +137,13 @@ func wholeLength(f *os.File, size int64) (int64, error) {
 		return 0, err
 	}
 	last = last[bytes.LastIndexByte(last[:len(last)-1], '\n')+1:]
-	if _, isDelete, ok := output.ParseAction(last); ok && !isDelete {
+	if _, isDelete, ok := ndjson.ParseAction(last); ok && !isDelete {
 		end -= int64(len(last)) // its document is missing
 	}
 	return end, nil
 }
 
+// longestAction is more than any action line takes.
 const longestAction = 1024
 
 // lastLineEnd gives the position after the last newline before end, or 0.

@@ -1,18 +1,20 @@
-package output
+package ndjson
 
 import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 )
 
 // The ids are a stored format: other ids would double every document on a replay.
 func TestBatchIsTheBulkFormat(t *testing.T) {
-	var b Batch
+	b := output.Batch{Encoding: Encoding{}}
 	a := document.Address{Index: "app-2027.01", Stream: chunk.StreamID{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12}, Offset: 0x0102030405, Version: 8}
 	b.Write(&a, func(dst []byte) []byte { return append(dst, `{"message":"one"}`...) })
 	a.Version++
@@ -24,14 +26,14 @@ func TestBatchIsTheBulkFormat(t *testing.T) {
 	if string(b.Body) != want {
 		t.Fatalf("got\n%s", b.Body)
 	}
-	if got, isDelete, ok := ParseAction(b.Lines(1, 2)); got != a || !isDelete || !ok {
+	if got, isDelete, ok := ParseAction(b.Encoded(1, 2)); got != a || !isDelete || !ok {
 		t.Fatalf("read back %v, %v, %v", got, isDelete, ok)
 	}
 }
 
 func TestAnOperationDoesNotDependOnThoseBeforeIt(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
-	var b Batch
+	b := output.Batch{Encoding: Encoding{}}
 	for range 500 {
 		b.Reset()
 		b.Prefix = []string{"", "v2-"}[r.IntN(2)]
@@ -45,8 +47,11 @@ func TestAnOperationDoesNotDependOnThoseBeforeIt(t *testing.T) {
 				b.Write(&a, func(dst []byte) []byte { return append(dst, "{}"...) })
 			}
 			want := fmt.Sprintf(`{%q:{"_index":%q,"_id":%q,"version":%d,"version_type":"external_gte"}}`+"\n%s", kind, b.Prefix+a.Index, a.AppendID(nil), a.Version, source)
-			if op := b.Ops[i]; string(b.Lines(i, i+1)) != want || op.Index != b.Prefix+a.Index || op.Delete != (kind == "delete") {
+			if op := b.Ops[i]; string(b.Encoded(i, i+1)) != want || op.Index != b.Prefix+a.Index || op.Delete != (kind == "delete") {
 				t.Fatalf("got %+v, the last of\n%swant\n%s", op, b.Body, want)
+			}
+			if op := b.Ops[i]; string(b.Source(i)) != strings.TrimSpace(source) || op.Stream != a.Stream || op.Offset != a.Offset || op.Version != a.Version {
+				t.Fatalf("%v became %+v, with the source %q", a, op, b.Source(i))
 			}
 			if stream, offset, ok := document.ParseID(string(a.AppendID(nil))); !ok || stream != a.Stream || offset != a.Offset {
 				t.Fatalf("the id of %v was read as %v, %d", a, stream, offset)
@@ -63,10 +68,34 @@ func FuzzParseAction(f *testing.F) {
 		if !ok {
 			return
 		}
-		var b Batch
+		b := output.Batch{Encoding: Encoding{}}
 		b.Delete(&a)
 		if again, _, _ := ParseAction(b.Body); again != a || !BeginsAsBatch(line) || !bytes.HasSuffix(line, []byte("\n")) {
 			t.Fatalf("%q was read as %v, and then as %v", line, a, again)
 		}
 	})
+}
+
+func TestAReusedBatchAllocatesNothing(t *testing.T) {
+	b := output.Batch{Encoding: Encoding{}}
+	if allocations := testing.AllocsPerRun(10, func() { refill(&b) }); allocations > 0 {
+		t.Errorf("filling it allocates %v times", allocations)
+	}
+}
+
+func BenchmarkBatch(b *testing.B) {
+	batch := output.Batch{Encoding: Encoding{}}
+	for b.Loop() {
+		refill(&batch)
+	}
+}
+
+var typicalSource = make([]byte, 400)
+
+// refill adds a thousand documents of one stream.
+func refill(b *output.Batch) {
+	b.Reset()
+	for offset := range uint64(1000) {
+		b.Write(&document.Address{Index: "app-2027.01", Offset: offset, Version: 300}, func(dst []byte) []byte { return append(dst, typicalSource...) })
+	}
 }

@@ -12,22 +12,26 @@ import (
 	"github.com/tailrace-logs/tailrace/internal/outage"
 )
 
-const lookInterval = time.Second
+const (
+	lookInterval = time.Second
+	// holdSubject is what a hold makes unavailable, in the log and in /readyz.
+	holdSubject = "Indexing"
+)
 
-// HoldWatcher is an indexer's view of the board. A nil one never sees a hold.
+// HoldWatcher polls for a hold on an indexer's group. A nil one never sees a hold.
 type HoldWatcher struct {
 	Holds
 	log     *zap.Logger
 	outages *outage.Tracker
 
 	turn    *semaphore.Weighted // one look at a time, so that an older one cannot end last
-	since   time.Time
+	since   time.Time           // when the current hold was first seen
 	current atomic.Pointer[string]
 }
 
-// NewHoldWatcher has not looked yet.
-func NewHoldWatcher(board Holds, log *zap.Logger, outages *outage.Tracker) *HoldWatcher {
-	return &HoldWatcher{Holds: board, log: log, outages: outages, turn: semaphore.NewWeighted(1)}
+// NewHoldWatcher gives a watcher that sees no hold until Look or Watch is called.
+func NewHoldWatcher(holds Holds, log *zap.Logger, outages *outage.Tracker) *HoldWatcher {
+	return &HoldWatcher{Holds: holds, log: log, outages: outages, turn: semaphore.NewWeighted(1)}
 }
 
 // Current is the id of the hold in force at the last look, or "".
@@ -51,14 +55,12 @@ func (w *HoldWatcher) Watch(ctx context.Context) {
 		case <-ticker.C:
 		}
 		if err := w.Look(ctx); err != nil && ctx.Err() == nil {
-			w.outages.Fail(subject, err)
+			w.outages.Fail(holdSubject, err)
 		}
 	}
 }
 
-const subject = "Indexing"
-
-// Look reads the board now.
+// Look reads the group's hold now, and lets it lapse if it has lasted too long.
 func (w *HoldWatcher) Look(ctx context.Context) error {
 	if w == nil {
 		return nil
@@ -75,7 +77,7 @@ func (w *HoldWatcher) Look(ctx context.Context) error {
 		if w.current.Swap(nil) != nil {
 			w.log.Info("going on after the pause")
 		}
-		w.outages.Clear(subject)
+		w.outages.Clear(holdSubject)
 	case h.ID != w.Current():
 		w.since = time.Now()
 		w.current.Store(&h.ID)
@@ -93,7 +95,7 @@ func (w *HoldWatcher) giveUp(ctx context.Context, h Hold) error {
 	case decided == nil:
 		w.log.Warn("the promote took too long and changed nothing")
 	default:
-		w.outages.Fail(subject, fmt.Errorf("%s is in the middle of its switch; if it has died, run the same command again. Kafka keeps what arrives meanwhile", h.Asker()))
+		w.outages.Fail(holdSubject, fmt.Errorf("%s is in the middle of its switch; if it has died, run the same command again. Kafka keeps what arrives meanwhile", h.Asker()))
 	}
 	return err
 }

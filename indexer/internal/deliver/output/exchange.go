@@ -2,40 +2,9 @@ package output
 
 import (
 	"cmp"
-	"encoding/json"
 	"math"
 	"slices"
-
-	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 )
-
-// Document is one that an index holds.
-type Document struct {
-	Index   string          `json:"_index"`
-	ID      string          `json:"_id"`
-	Version uint64          `json:"_version"`
-	Source  json.RawMessage `json:"_source"`
-}
-
-// Range is the documents of a stream that begin from From up to, but without, To.
-type Range struct {
-	Stream   chunk.StreamID
-	From, To uint64
-}
-
-// Query chooses documents to read.
-type Query struct {
-	// Indices are names, or prefixes followed by *.
-	Indices []string
-	// Ranges, unless nil, are the only ones to read.
-	Ranges []Range
-	// Interleaved reads only correlated groups and containers' events, which need not be one run of their file.
-	Interleaved bool
-	// Since, unless 0, reads only what was written with that sequence number or a later one.
-	Since int64
-	// Sources asks for the documents' content too.
-	Sources bool
-}
 
 // Exchange puts one index in the place of another.
 type Exchange struct {
@@ -54,6 +23,11 @@ type Exchange struct {
 
 // Live is the index that Name stands for afterwards.
 func (e Exchange) Live() string { return cmp.Or(e.Renamed, e.New) }
+
+// UnchangedError says that an exchange failed and was taken back.
+type UnchangedError struct{ Cause error }
+
+func (e *UnchangedError) Error() string { return e.Cause.Error() + "; nothing was changed" }
 
 // Watermark says how many writes and deletes an index has had, from anyone. That of a missing index is empty.
 type Watermark struct {
@@ -79,17 +53,4 @@ func (w Watermark) Since(later Watermark) int64 {
 		}
 	}
 	return since
-}
-
-// UnchangedError says that an exchange failed and was taken back.
-type UnchangedError struct{ Cause error }
-
-func (e *UnchangedError) Error() string { return e.Cause.Error() + "; nothing was changed" }
-
-// Patterns gives the index patterns that match the names which begin with the prefixes.
-func Patterns(prefixes []string) (patterns []string) {
-	for _, prefix := range prefixes {
-		patterns = append(patterns, prefix+"*")
-	}
-	return patterns
 }
