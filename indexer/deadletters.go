@@ -3,14 +3,13 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
+	"io"
 	"os"
 
-	"github.com/dustin/go-humanize/english"
 	"go.uber.org/zap"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deadletter"
-	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/state"
+	"github.com/tailrace-logs/tailrace/indexer/internal/wiring"
 )
 
 type deadLettersCommand struct {
@@ -25,52 +24,32 @@ type letterFlags struct {
 	deadletter.Choice
 }
 
-func (f *letterFlags) with(ctx context.Context, log *zap.Logger, do func(context.Context, *servers, *deadletter.Queue) error) error {
-	return f.withServers(ctx, log, func(ctx context.Context, s *servers) error {
-		box, err := deadletter.OpenQueue(ctx, &s.Kafka.Connection, s.outages, s.kafka.Admin, s.Kafka.DeadLetterTopic, f.Choice)
+func (f *letterFlags) run(ctx context.Context, log *zap.Logger, command func(wiring.DeadLetters, context.Context, io.Writer) error) error {
+	return wiring.With(ctx, log, f.Config, f.Timeout, func(ctx context.Context, s *wiring.Servers) error {
+		letters, err := s.DeadLetters(ctx, f.Choice)
 		if err != nil {
 			return err
 		}
-		return do(ctx, s, box)
+		return command(letters, ctx, os.Stdout)
 	})
 }
 
 type listLettersCommand struct{ letterFlags }
 
 func (c *listLettersCommand) Run(ctx context.Context, log *zap.Logger) error {
-	return c.with(ctx, log, func(ctx context.Context, _ *servers, box *deadletter.Queue) error { return box.List(ctx, os.Stdout) })
+	return c.run(ctx, log, wiring.DeadLetters.List)
 }
 
 type showLettersCommand struct{ letterFlags }
 
 func (c *showLettersCommand) Run(ctx context.Context, log *zap.Logger) error {
-	return c.with(ctx, log, func(ctx context.Context, s *servers, box *deadletter.Queue) error {
-		s.claimNothing()
-		return box.Show(ctx, os.Stdout, s.Rules)
-	})
+	return c.run(ctx, log, wiring.DeadLetters.Show)
 }
 
 type retryLettersCommand struct{ letterFlags }
 
 func (c *retryLettersCommand) Run(ctx context.Context, log *zap.Logger) error {
-	return c.with(ctx, log, func(ctx context.Context, s *servers, box *deadletter.Queue) (err error) {
-		target := deadletter.Target{Rules: s.Rules}
-		if target.Engine, err = s.engine(); err != nil {
-			return err
-		}
-		if target.Prefixes, err = state.LivePrefixes(ctx, s.output, s.Kafka.Group, s.Rules); err != nil {
-			return err
-		}
-		// Later commands must look for documents wherever this one puts them.
-		if err = state.NotePrefixes(ctx, s.output, s.Kafka.Group, s.Rules); err != nil {
-			return err
-		}
-		if target.Topic, err = s.openDeadLetters(); err != nil {
-			return err
-		}
-		defer target.Topic.Close()
-		return box.Retry(ctx, os.Stdout, target)
-	})
+	return c.run(ctx, log, wiring.DeadLetters.Retry)
 }
 
 type discardLettersCommand struct{ letterFlags }
@@ -79,16 +58,5 @@ func (c *discardLettersCommand) Run(ctx context.Context, log *zap.Logger) error 
 	if len(c.IDs) == 0 && c.Reason == "" {
 		return errors.New("say which letters to discard, by their ids or with --reason")
 	}
-	return c.with(ctx, log, func(ctx context.Context, s *servers, box *deadletter.Queue) error {
-		topic, err := s.openDeadLetters()
-		if err != nil {
-			return err
-		}
-		defer topic.Close()
-		n, err := box.Discard(ctx, topic)
-		if err == nil {
-			fmt.Printf("Discarded %s.\n", english.Plural(n, "letter", ""))
-		}
-		return err
-	})
+	return c.run(ctx, log, wiring.DeadLetters.Discard)
 }

@@ -1,4 +1,3 @@
-// Package progress shows how far a long job has come: as a bar on a terminal, and else as a line now and then.
 package reindex
 
 import (
@@ -11,19 +10,19 @@ import (
 	"golang.org/x/term"
 )
 
-// Progress is asked from another goroutine.
-type Progress struct {
-	// Total is in the unit of Left, which is negative until it is known.
-	Total int64
-	Left  func() int64
-	// Documents counts what this process has written.
-	Documents func() uint64
+// progress says how far a replay has come. Its functions are called from another goroutine.
+type progress struct {
+	// total and left count records. Until it is known, left is negative.
+	total int64
+	left  func() int64
+	// documents counts what this process has written.
+	documents func() uint64
 }
 
-// Show writes to standard error until stop is called.
-func (j Progress) Show() (stop func()) {
-	terminal, interval := term.IsTerminal(int(os.Stderr.Fd())), 5*time.Second
-	format := "%s\n"
+// show writes to standard error until stop is called: a bar on a terminal, and else a line now and then.
+func (p progress) show() (stop func()) {
+	terminal := term.IsTerminal(int(os.Stderr.Fd()))
+	format, interval := "%s\n", 5*time.Second
 	if terminal {
 		format, interval = "\r%s\x1b[K", 250*time.Millisecond
 	}
@@ -42,18 +41,22 @@ func (j Progress) Show() (stop func()) {
 				return
 			case <-ticker.C:
 			}
-			now := mark{time.Now(), j.Left(), j.Documents()}
+			now := mark{time.Now(), p.left(), p.documents()}
 			if start.left < 0 {
 				start = now
 			}
 			if now.left >= 0 {
-				fmt.Fprintf(os.Stderr, format, describe(j.Total, start, now))
+				fmt.Fprintf(os.Stderr, format, describe(p.total, start, now))
 			}
 		}
 	}()
-	return func() { close(stopping); <-stopped }
+	return func() {
+		close(stopping)
+		<-stopped
+	}
 }
 
+// mark is the progress at one moment.
 type mark struct {
 	at        time.Time
 	left      int64

@@ -109,13 +109,17 @@ func replayAndPromote(w *world) error {
 // promoteUntil runs the command again after each kill, until so many promotes and undos are done.
 func (o *operator) promoteUntil(first *replay.Replay, done int) error {
 	ctx, schema := context.Background(), &route.Schema{Rules: o.rules.Schema().Rules, Prefixes: livePrefixes}
+	catalog := replay.Catalog{Store: o.engine, Live: "live"}
 	for o.kills = pick(o.world.random, 0, 30, 100); ; o.kills *= 2 {
-		hidden, steps, err := replay.Ledger{Store: o.engine, Live: "live"}.WayBack(ctx, first)
+		hidden, steps, err := catalog.Hidden(ctx, first)
 		if must(err); steps == done {
-			return promote.ReleaseIfDone(ctx, o.engine, "live")
+			return promote.ReleaseIfDone(ctx, catalog)
 		}
 		o.killed = false
-		p := &promote.Promotion{Engine: o, Outside: o, Replay: hidden, Seal: seal, Schema: schema, Live: schema}
+		p := promote.New(promote.Options{
+			Replay: hidden, Schema: schema, Live: schema,
+			Env: o, Store: o, Seal: seal, Catalog: replay.Catalog{Store: o, Live: "live"}, Finder: o, Mirrorer: o, Exchanger: o,
+		})
 		result, err := p.Resume(ctx)
 		if err == nil && result == nil {
 			_, err = p.Run(ctx)

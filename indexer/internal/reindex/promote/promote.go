@@ -6,14 +6,20 @@
 // exactly there, the last changes are copied, the names move, and the live
 // indexers go on from the replay's states. docs/replay.md has the reasons.
 //
-// Other groups may write to the same indices. They are paused too (pause.go), but nothing rests on
-// their word or their states: the indices' own sequence numbers show what is left to copy (sync.go).
+// A Promotion puts the steps in order, and four parts do them: the planner says what is replaced
+// (plan.go), the copier fills the new indices (copy.go), the pauser stops the indexers (pause.go),
+// and the switcher moves the names (switch.go).
+//
+// Other groups may write to the same indices. They are paused too, but nothing rests on their
+// answers or their states: the indices' own sequence numbers show what is left to copy.
 package promote
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
@@ -23,46 +29,29 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/reindex/replay"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source/kafka"
-	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 )
 
-// Engine is what a promote needs of the output. The package elastic says what each method does.
-type Engine interface {
+// Store is a state store that can list its entries.
+type Store interface {
 	state.Store
 	state.Scanner
-	partition.Coverage
-	Names(ctx context.Context, prefixes []string, hidden bool) ([]string, error)
-	Refresh(ctx context.Context, indices []string) error
-	Read(ctx context.Context, q output.Query, visit func([]output.Document) error) error
-	Holds(ctx context.Context, index string, ranges []output.Range) (bool, error)
-	Versions(ctx context.Context, index string, ids []string) ([]uint64, error)
-	RulesOf(ctx context.Context, index string) ([]string, error)
-	Watermark(ctx context.Context, index string) (output.Watermark, error)
-	Counts(ctx context.Context, index string, streams []chunk.StreamID) (map[chunk.StreamID]int, error)
-	OpenMirror(ctx context.Context, schema *route.Schema, index, from string) (bool, error)
-	Mirror(ctx context.Context, index string, documents []output.Document) error
-	Exchangeable(ctx context.Context, names []string) (blocked []string, err error)
-	Exchange(ctx context.Context, exchanges []output.Exchange) error
 }
 
-// Outside is Kafka, the clock and the user.
-type Outside interface {
+// Environment is Kafka, the clock and the user, which the simulation replaces.
+type Environment interface {
 	Group(ctx context.Context, name string) (kafka.Group, error)
-	// Extend runs the replay up to the ends, past its --to.
+	// Extend runs the replay up to the ends, past its --to. With knownOnly it takes up no new stream.
 	Extend(ctx context.Context, r *replay.Replay, ends source.Offsets, knownOnly bool) error
-	// Await returns once pending gives nil, or after patience with what it gave last.
+	// Await polls until pending gives no reason to wait. After patience it gives the last reason.
 	Await(ctx context.Context, patience time.Duration, pending func() (reason, err error)) error
 	Now() time.Time
 	NewID() string
 	Say(format string, args ...any)
 }
 
-// Promotion is one attempt. Whatever an earlier one left, it takes up or makes good.
-type Promotion struct {
-	Engine
-	Outside
+// Options say what to promote, and with what.
+type Options struct {
 	Replay *replay.Replay
-	Seal   *partition.Seal
 	// Schema is that of today's rules, and Live has the prefixes of all live indices.
 	Schema, Live *route.Schema
 	// Pause is how long the live indexers may be kept waiting before the switch.
@@ -70,40 +59,78 @@ type Promotion struct {
 	// Writers is how many pages may be written while the next is read.
 	Writers int
 
-	survey
-	synced map[string]*mirror // the names whose new index has had a whole copy
-	copied int
-	// own and others are the holds that this attempt has posted, the latter by their groups' hashes.
-	own    state.Hold
-	others map[string]state.Hold
+	Env       Environment
+	Store     Store
+	Seal      *partition.Seal
+	Catalog   replay.Catalog
+	Finder    Finder
+	Mirrorer  Mirrorer
+	Exchanger Exchanger
+}
+
+// Promotion is one attempt. Whatever an earlier one left, it takes up or makes good.
+type Promotion struct {
+	Options
+	planner  planner
+	copier   *copier
+	pauser   *pauser
+	switcher switcher
+	// positions are those of the latest round of copying.
+	positions positions
 }
 
 // Result says what a promote changed.
 type Result struct {
 	Exchanges []output.Exchange
-	WayBack   *replay.Replay
+	Rollback  *replay.Replay
 }
 
-func (p *Promotion) ledger() replay.Ledger {
-	return replay.Ledger{Store: p.Engine, Live: p.Replay.Live}
+// New changes nothing yet.
+func New(o Options) *Promotion {
+	states := stateStore{o.Store, o.Seal}
+	pauser := &pauser{store: o.Store, env: o.Env, replay: o.Replay, live: o.Live, patience: o.Pause}
+	return &Promotion{
+		Options:  o,
+		planner:  planner{engine: o.Finder, states: states, replay: o.Replay, live: o.Live},
+		copier:   &copier{engine: o.Mirrorer, env: o.Env, replay: o.Replay, live: o.Live, writers: o.Writers, indices: map[string]*indexCopy{}},
+		pauser:   pauser,
+		switcher: switcher{engine: o.Exchanger, env: o.Env, states: states, catalog: o.Catalog, pauser: pauser, replay: o.Replay},
+	}
 }
 
-func (p *Promotion) board() state.Holds { return state.Holds{Store: p.Engine, Group: p.Replay.Live} }
+// Plan gives the names that a promote would exchange now, and the number of files replayed. It writes nothing.
+func (p *Promotion) Plan(ctx context.Context) (names []string, files int, err error) {
+	live, err := p.Env.Group(ctx, p.Replay.Live)
+	if err != nil {
+		return nil, 0, err
+	}
+	if err := p.planner.refresh(ctx); err != nil {
+		return nil, 0, err
+	}
+	at, err := p.planner.readPositions(ctx, live, p.positions)
+	if err != nil {
+		return nil, 0, err
+	}
+	if err := p.planner.checkCluster(at); err != nil {
+		return nil, 0, err
+	}
+	names, err = p.planner.affected(ctx, at, slices.Collect(maps.Keys(at.seams)), p.copier.names())
+	if err == nil {
+		_, err = p.Exchanger.Exchangeable(ctx, names)
+	}
+	return names, len(at.seams), err
+}
 
 // Resume completes a switch that an earlier attempt had decided on, and else gives nil.
 func (p *Promotion) Resume(ctx context.Context) (*Result, error) {
-	h, err := p.board().Read(ctx)
-	if err != nil || !h.Active() || h.Holder != p.Replay.ID {
-		return nil, err
-	}
-	outcome, err := p.board().Lapse(ctx, h)
+	h, outcome, err := p.pauser.earlierDecision(ctx)
 	if err != nil || outcome == nil {
 		return nil, err
 	}
-	p.Say("Completing the switch that an earlier run began.")
-	ctx, cancel := p.toTheEnd(ctx)
+	p.Env.Say("Completing the switch that an earlier run began.")
+	ctx, cancel := p.outlastSignal(ctx)
 	defer cancel()
-	return p.complete(ctx, h, outcome)
+	return p.switcher.complete(ctx, h, outcome)
 }
 
 // Run promotes. Resume must have found nothing to complete.
@@ -115,54 +142,47 @@ func (p *Promotion) Run(ctx context.Context) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := p.toTheEnd(ctx)
+	ctx, cancel := p.outlastSignal(ctx)
 	defer cancel()
-	if outcome, err = p.board().Decide(ctx, p.own, outcome); err != nil {
-		return nil, fmt.Errorf("%w. %w", err, ErrPaused)
+	h, outcome, err := p.pauser.decide(ctx, outcome)
+	if err != nil {
+		return nil, err
 	}
-	if string(outcome) == state.HoldLapsed {
-		p.abandon(ctx)
-		return nil, p.lapsed()
+	return p.switcher.complete(ctx, h, outcome)
+}
+
+// outlastSignal outlasts ctx by more than a switch takes, so that Ctrl-C does not leave the indexers paused.
+func (p *Promotion) outlastSignal(ctx context.Context) (context.Context, context.CancelFunc) {
+	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() {
+		p.Env.Say("Finishing the switch first, since the indexers wait for it.")
+		time.AfterFunc(2*time.Minute, cancel)
+	})
+	return lasting, func() {
+		stop()
+		cancel()
 	}
-	return p.complete(ctx, p.own, outcome)
 }
 
 // prepare gives a decision with the indexers paused, or an error with them going on.
 func (p *Promotion) prepare(ctx context.Context) ([]byte, error) {
-	if err := p.awaitOtherPromotes(ctx); err != nil {
+	if err := p.pauser.awaitOtherPromotes(ctx); err != nil {
 		return nil, err
 	}
 	if err := p.catchUp(ctx); err != nil {
 		return nil, err
 	}
-	p.Say("Pausing the indexers.")
-	outcome, err := p.prepareSwitch(ctx)
+	p.Env.Say("Pausing the indexers.")
+	outcome, err := p.prepareWhilePaused(ctx)
 	if err != nil {
-		p.abandon(ctx)
+		p.pauser.abandon(ctx)
 	}
 	return outcome, err
 }
 
-// ErrPaused marks a failure in the middle of a switch.
-var ErrPaused = errors.New("The indexers stay paused: run the same command again") //nolint:staticcheck,revive // it follows a full stop
-
-// toTheEnd outlasts ctx by more than a switch takes, so that Ctrl-C does not leave the indexers paused.
-func (p *Promotion) toTheEnd(ctx context.Context) (context.Context, context.CancelFunc) {
-	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() {
-		p.Say("Finishing the switch first, since the indexers wait for it.")
-		time.AfterFunc(2*time.Minute, cancel)
-	})
-	return lasting, func() { stop(); cancel() }
-}
-
-func (p *Promotion) lapsed() error {
-	return fmt.Errorf("the indexers went on after waiting %v, and nothing was changed; run the command again with a longer --pause", p.Pause)
-}
-
 // catchUp does all that it can while the live indexers run, so that little is left for the pause.
 func (p *Promotion) catchUp(ctx context.Context) error {
-	copying, err := p.ledger().Noted(ctx, p.Replay, replay.Copying)
+	copying, err := p.Catalog.Recorded(ctx, p.Replay, replay.Copying)
 	if err != nil {
 		return err
 	}
@@ -172,13 +192,13 @@ func (p *Promotion) catchUp(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := p.Extend(ctx, p.Replay, live.Leased(), p.Replay.WayBack || copying != nil || round > 0); err != nil {
+		if err := p.Env.Extend(ctx, p.Replay, live.Leased(), p.Replay.IsRollback || copying != nil || round > 0); err != nil {
 			return err
 		}
-		if err := p.ledger().Note(ctx, p.Replay, replay.Copying, nil); err != nil {
+		if err := p.Catalog.Record(ctx, p.Replay, replay.Copying, nil); err != nil {
 			return err
 		}
-		if err := p.sync(ctx, live, false); err != nil || p.copied < fewDocuments {
+		if copied, err := p.copyRound(ctx, live, false); err != nil || copied < fewDocuments {
 			return err
 		}
 	}
@@ -187,15 +207,15 @@ func (p *Promotion) catchUp(ctx context.Context) error {
 
 // awaitLive waits until the live indexers have today's rules, and are not behind the replay.
 func (p *Promotion) awaitLive(ctx context.Context) (live kafka.Group, err error) {
-	err = p.Await(ctx, 20*time.Second, func() (reason, err error) {
-		ours, err := p.Group(ctx, p.Replay.Group)
+	err = p.Env.Await(ctx, 20*time.Second, func() (reason, err error) {
+		ours, err := p.Env.Group(ctx, p.Replay.Group)
 		if err != nil {
 			return nil, err
 		}
 		if ours.Active {
 			return errors.New("the replay is still running; let it end"), nil
 		}
-		if live, err = p.Group(ctx, p.Replay.Live); err != nil {
+		if live, err = p.Env.Group(ctx, p.Replay.Live); err != nil {
 			return nil, err
 		}
 		reached := live.Leased()
@@ -212,19 +232,81 @@ func (p *Promotion) awaitLive(ctx context.Context) (live kafka.Group, err error)
 	return live, err
 }
 
-// awaitHeld waits until the live group has written and saved all up to its commits, and nothing beyond.
-// A member that joins an empty group looks for a hold first.
-func (p *Promotion) awaitHeld(ctx context.Context) (live kafka.Group, err error) {
-	err = p.Await(ctx, p.Pause, func() (reason, err error) {
-		if live, err = p.Group(ctx, p.Replay.Live); err != nil {
-			return nil, err
-		}
-		for id, c := range live.Commits {
-			if c.Generation != "" && c.Offset < c.Until || live.Active && c.Held != p.own.ID {
-				return fmt.Errorf("partition %s did not pause; see that an indexer runs, and look at its log", id), nil
+// prepareWhilePaused does all that needs the indexers paused and that changes nothing for users.
+func (p *Promotion) prepareWhilePaused(ctx context.Context) ([]byte, error) {
+	if err := p.pauser.pause(ctx); err != nil {
+		return nil, err
+	}
+	live, err := p.pauser.awaitPaused(ctx)
+	if err != nil {
+		return nil, err
+	}
+	ends := live.Leased()
+	if err := p.Env.Extend(ctx, p.Replay, ends, true); err != nil {
+		return nil, err
+	}
+	if err := p.copyLast(ctx, live); err != nil {
+		return nil, err
+	}
+	return p.switcher.prepare(ctx, p.positions, ends, p.copier.copiedUpTo())
+}
+
+// copyLast repeats the copy until there has been one during which nobody wrote to the live indices.
+func (p *Promotion) copyLast(ctx context.Context, live kafka.Group) error {
+	const mostRounds = 4
+	for round := 1; ; round++ {
+		// Another group that has the live group's name shows only in its documents.
+		if round > 1 || len(p.pauser.others) > 0 || p.copier.sawForeign() {
+			if err := p.pauser.awaitIdle(ctx, p.copier.liveWatermarks); err != nil {
+				return err
 			}
 		}
-		return nil, nil
-	})
-	return live, err
+		if _, err := p.copyRound(ctx, live, true); err != nil {
+			return err
+		}
+		for _, name := range p.copier.names() {
+			if err := p.copier.pruneForeign(ctx, name); err != nil {
+				return err
+			}
+		}
+		now, err := p.copier.liveWatermarks(ctx)
+		if err != nil {
+			return err
+		}
+		if written := p.copier.copiedUpTo().checkUnwritten(now); written == nil || round == mostRounds {
+			return written
+		}
+	}
+}
+
+// copyRound brings the new indices up to the live ones, and counts the documents that it copied.
+// The first round takes every document, and a later one those that anyone has written since.
+func (p *Promotion) copyRound(ctx context.Context, live kafka.Group, paused bool) (int, error) {
+	before := p.positions
+	now, err := p.planner.readPositions(ctx, live, before)
+	if err == nil && paused {
+		// If the hold lapsed during the reading, the live states may be ahead of the replay's.
+		err = p.pauser.checkHeld(ctx)
+	}
+	if err != nil {
+		return 0, err
+	}
+	p.positions = now
+	changed := now.changedSince(before)
+	if err := p.planner.refresh(ctx); err != nil {
+		return 0, err
+	}
+	if err := p.planner.leaveMisjoined(ctx, now, changed, paused); err != nil {
+		return 0, err
+	}
+	names, err := p.planner.affected(ctx, now, changed, p.copier.names())
+	if err != nil {
+		return 0, err
+	}
+	left := []output.Range{}
+	if paused {
+		// Until now the replay has gone on writing over the copies of these streams.
+		left = now.leftRanges()
+	}
+	return p.copier.sync(ctx, now, names, append(now.staleRanges(before, changed), left...), left)
 }

@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/state"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source/kafka"
 )
@@ -36,47 +35,30 @@ func checkApart(prefix string, ours, searched []string) error {
 
 // InPlaceEnds bounds a replay in place by what the live group has written, and refuses it
 // unless these very rules wrote all of that. Others would cut the same bytes into other documents.
-func (l Ledger) InPlaceEnds(ctx context.Context, r *Replay, wanted source.Offsets, live kafka.Group) (source.Offsets, error) {
+func (c Catalog) InPlaceEnds(ctx context.Context, r *Replay, wanted source.Offsets, live kafka.Group) (source.Offsets, error) {
 	const remedy = "; writing over them would lose or double lines. Replay with --prefix, then promote"
 	if r.Selection.Corrects() {
 		return nil, errors.New("--encoding and --timezone change documents that the index has" + remedy)
 	}
-	corrected, err := l.Until(ctx, Corrected)
+	corrected, err := c.Until(ctx, Corrected)
 	if err != nil {
 		return nil, err
 	}
-	ends, known := live.Leased(), false
-	for id, c := range live.Commits {
-		ends[id], known = min(ends[id], wanted[id]), known || c.Rules != ""
+	ends := live.Leased()
+	known := false
+	for id, commit := range live.Commits {
+		ends[id] = min(ends[id], wanted[id])
+		known = known || commit.Rules != ""
 		switch from := r.From[id]; {
 		case from >= ends[id]:
-		case c.Rules != r.Rules:
-			return nil, fmt.Errorf("the config has the rules %s, and the live documents were written under others (%s)%s", r.Rules, c.Rules, remedy)
-		case from < c.Since || from < corrected[id]:
+		case commit.Rules != r.Rules:
+			return nil, fmt.Errorf("the config has the rules %s, and the live documents were written under others (%s)%s", r.Rules, commit.Rules, remedy)
+		case from < commit.Since || from < corrected[id]:
 			return nil, errors.New("the live documents early in this range were written under other rules" + remedy + ", or choose a --from after the change")
 		}
 	}
 	if !known {
-		return nil, fmt.Errorf("the group %s has indexed nothing, so there is nothing to refill; use `indexer run`", l.Live)
+		return nil, fmt.Errorf("the group %s has indexed nothing, so there is nothing to refill; use `indexer run`", c.Live)
 	}
 	return ends, nil
-}
-
-// Until gives the offsets before which promotes have replaced documents: all for Promoted, and for
-// Corrected those that read them in another encoding or zone.
-func (l Ledger) Until(ctx context.Context, fact Fact) (source.Offsets, error) {
-	until := source.Offsets{}
-	scanner, can := l.Store.(state.Scanner)
-	if !can {
-		return until, nil // nor can it promote
-	}
-	return until, scanner.Scan(ctx, l.factPrefix(fact), func(_ string, stored []byte) error {
-		back, err := Parse(stored)
-		if err == nil && l.Owns(back) {
-			for id, offset := range back.From {
-				until[id] = max(until[id], offset)
-			}
-		}
-		return err
-	})
 }

@@ -9,47 +9,46 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/state"
 )
 
-// identifier is an output whose indices can be told from later ones of the same name.
-type identifier interface {
+// Engine is what a catalog needs of the search engine.
+type Engine interface {
 	state.Scanner
-	// Identify gives "" for an index that does not exist.
+	Names(ctx context.Context, prefixes []string, hidden bool) ([]string, error)
+	// Identify tells an index from a later one of the same name. It gives "" for one that does not exist.
 	Identify(ctx context.Context, index string) (string, error)
 	Aliases(ctx context.Context, index string) ([]string, error)
 }
 
 func (r *Replay) indexPrefix() string { return "index/" + r.ID + "/" }
 
-// NoteIndex records that the index, as it is now, holds documents which the replay's offsets count as written.
-func (l Ledger) NoteIndex(ctx context.Context, r *Replay, index string) error {
-	engine, can := l.Store.(identifier)
-	if !can || r.Prefix == "" {
+// RecordIndex records that the index, as it is now, holds documents which the replay's offsets count as written.
+func (c Catalog) RecordIndex(ctx context.Context, r *Replay, index string) error {
+	if c.Engine == nil || r.Prefix == "" {
 		return nil
 	}
-	id, err := engine.Identify(ctx, index)
+	id, err := c.Engine.Identify(ctx, index)
 	if err == nil && id != "" {
-		_, err = l.Store.Claim(ctx, r.indexPrefix()+index, []byte(id))
+		_, err = c.Store.Claim(ctx, r.indexPrefix()+index, []byte(id))
 	}
 	return err
 }
 
-// CheckIndices fails if one that was noted has been deleted since. The replay would
+// CheckIndices fails if an index that was recorded has been deleted since. The replay would
 // not write its documents again, and a promote would take the live ones away.
-func (l Ledger) CheckIndices(ctx context.Context, r *Replay) error {
-	engine, can := l.Store.(identifier)
-	if !can {
+func (c Catalog) CheckIndices(ctx context.Context, r *Replay) error {
+	if c.Engine == nil {
 		return nil
 	}
-	return engine.Scan(ctx, r.indexPrefix(), func(index string, noted []byte) error {
-		id, err := engine.Identify(ctx, index)
+	return c.Engine.Scan(ctx, r.indexPrefix(), func(index string, recorded []byte) error {
+		id, err := c.Engine.Identify(ctx, index)
 		switch {
 		case err != nil:
 			return err
-		case id == string(noted):
-			if live, err := isLive(ctx, engine, index); err != nil || !live {
+		case id == string(recorded):
+			if live, err := c.isLive(ctx, index); err != nil || !live {
 				return err
 			}
 			return fmt.Errorf("another group has made the index %s live, so writing to it would double lines; replay with another prefix", index)
-		case r.WayBack:
+		case r.IsRollback:
 			return fmt.Errorf("the index %s was deleted, so there is no whole way back; replay with the rules that you want, and promote that", index)
 		}
 		return fmt.Errorf("the index %s was deleted, so the replay lacks lines; delete the rest with `indexer replay --prefix %s --discard`, and replay again", index, r.Prefix)
@@ -57,7 +56,7 @@ func (l Ledger) CheckIndices(ctx context.Context, r *Replay) error {
 }
 
 // isLive says whether a promote has given the index a usual name, which is its own without a prefix.
-func isLive(ctx context.Context, engine identifier, index string) (bool, error) {
-	aliases, err := engine.Aliases(ctx, index)
+func (c Catalog) isLive(ctx context.Context, index string) (bool, error) {
+	aliases, err := c.Engine.Aliases(ctx, index)
 	return slices.ContainsFunc(aliases, func(alias string) bool { return strings.HasSuffix(index, alias) }), err
 }

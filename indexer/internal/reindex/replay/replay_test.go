@@ -19,7 +19,7 @@ func TestVersion1Opens(t *testing.T) {
 	}
 	day := time.Date(2027, 1, 2, 0, 0, 0, 0, time.UTC)
 	want := New("abcd2345", "live", day.Add(36*time.Hour))
-	want.Prefix, want.Rules, want.WayBack = "v2-", "0123456789abcdef", true
+	want.Prefix, want.Rules, want.IsRollback = "v2-", "0123456789abcdef", true
 	want.From = source.Offsets{{Topic: "tailrace", Number: 11}: 7}
 	want.Selection = source.Selection{From: day, To: day.Add(time.Hour), Flags: source.SelectionFlags{
 		From: "36h", To: "35h", Source: []string{"apps"}, Host: []string{"web-*"}, Encoding: "gbk", Timezone: "+08:00",

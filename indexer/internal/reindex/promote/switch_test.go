@@ -17,34 +17,27 @@ import (
 	"github.com/tailrace-logs/tailrace/internal/outage"
 )
 
-// switcher has a real store with no states in it, and notes what it is to exchange.
-type switcher struct {
-	*file.Output
-	absent
+// fakeEngine has a real store with no states in it, and notes what it is to exchange.
+type fakeEngine struct {
+	state.Store
+	Exchanger
+	Environment
 	exchanged []output.Exchange
 }
 
-// absent lies one level deeper than the store, whose methods therefore win.
-type absent struct{ uncalled }
-
-type uncalled struct {
-	Engine
-	Outside
-}
-
-func (s *switcher) Exchange(_ context.Context, exchanges []output.Exchange) error {
+func (s *fakeEngine) Exchange(_ context.Context, exchanges []output.Exchange) error {
 	s.exchanged = exchanges
 	return nil
 }
 
-func (*switcher) Scan(context.Context, string, func(string, []byte) error) error { return nil }
+func (*fakeEngine) Scan(context.Context, string, func(string, []byte) error) error { return nil }
 
-func (*switcher) Say(string, ...any) {}
+func (*fakeEngine) Say(string, ...any) {}
 
 const ownHold, otherHold = "hold/247610f4dedd4ab7247d07db", "hold/0123456789abcdef01234567"
 
 // resume stores the files under their keys, and completes the switch that they describe.
-func resume(t *testing.T, files map[string]string) (*switcher, *Result) {
+func resume(t *testing.T, files map[string]string) (*fakeEngine, *Result) {
 	must := func(err error) {
 		t.Helper()
 		if err != nil {
@@ -59,12 +52,12 @@ func resume(t *testing.T, files map[string]string) (*switcher, *Result) {
 		must(err)
 		must(store.Save(t.Context(), []state.Entry{{Key: key, Version: 3, Value: value}}))
 	}
-	s := &switcher{Output: store}
-	p := &Promotion{Engine: s, Outside: s, Replay: &replay.Replay{ID: "a", Live: "live"}}
+	s := &fakeEngine{Store: store}
+	p := New(Options{Env: s, Store: s, Exchanger: s, Catalog: replay.Catalog{Store: s, Live: "live"}, Replay: &replay.Replay{ID: "a", Live: "live"}})
 	result, err := p.Resume(t.Context())
 	must(err)
-	for _, board := range []state.Holds{p.board(), p.boardOf(strings.TrimPrefix(otherHold, "hold/"))} {
-		h, err := board.Read(t.Context())
+	for _, holds := range []state.Holds{p.pauser.holds(), p.pauser.holdsOf(strings.TrimPrefix(otherHold, "hold/"))} {
+		h, err := holds.Read(t.Context())
 		must(err)
 		if h.Active() {
 			t.Errorf("the hold %+v was not released", h)
@@ -76,8 +69,8 @@ func resume(t *testing.T, files map[string]string) (*switcher, *Result) {
 func TestSwitchDecidedInVersion1IsCompleted(t *testing.T) {
 	s, result := resume(t, map[string]string{ownHold: "hold-v1.json", ownHold + "/3/h": "decision-v1.json"})
 	want := []output.Exchange{{Name: "app-2027.01", New: "v2-app-2027.01", Kept: "kept-b-app-2027.01"}}
-	if !slices.Equal(s.exchanged, want) || result.WayBack.Prefix != "kept-b-" {
-		t.Fatalf("exchanged %v, with the way back %+v", s.exchanged, result.WayBack)
+	if !slices.Equal(s.exchanged, want) || result.Rollback.Prefix != "kept-b-" {
+		t.Fatalf("exchanged %v, with the rollback %+v", s.exchanged, result.Rollback)
 	}
 }
 
@@ -87,8 +80,8 @@ func TestSwitchDecidedInVersion2IsCompleted(t *testing.T) {
 		Name: "app-2027.01", New: "kept-a-app-2027.01", Kept: "kept-b-app-2027.01", Renamed: "restored-b-app-2027.01",
 		Copied: &output.Watermark{UUID: "U", Next: []int64{7, 0}},
 	}}
-	if !reflect.DeepEqual(s.exchanged, want) || result.WayBack.Prefix != "kept-b-" || result.WayBack.Cluster != "C" {
-		t.Fatalf("exchanged %v, with the way back %+v", s.exchanged, result.WayBack)
+	if !reflect.DeepEqual(s.exchanged, want) || result.Rollback.Prefix != "kept-b-" || result.Rollback.Cluster != "C" {
+		t.Fatalf("exchanged %v, with the rollback %+v", s.exchanged, result.Rollback)
 	}
 }
 

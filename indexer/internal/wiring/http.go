@@ -1,4 +1,4 @@
-package main
+package wiring
 
 import (
 	"context"
@@ -11,7 +11,7 @@ import (
 )
 
 // serveHTTP serves the metrics and the probes, and the fleet view beside them.
-func (s *servers) serveHTTP(withFleet bool) (stop func(), err error) {
+func (s *Servers) serveHTTP(withFleet bool) (stop func(), err error) {
 	if !withFleet || s.HTTP == "" {
 		stop, _, err = s.listen(nil)
 		return stop, err
@@ -21,8 +21,10 @@ func (s *servers) serveHTTP(withFleet bool) (stop func(), err error) {
 		return nil, err
 	}
 	storage := &fleet.Storage{DeadLetterTopic: s.Kafka.DeadLetterTopic}
-	if engine, err := s.engine(); err == nil {
-		storage.Indices = func(ctx context.Context) ([]elastic.Size, error) { return engine.Sizes(ctx, s.Rules.Schema().Prefixes) }
+	if s.Engine != nil {
+		storage.Indices = func(ctx context.Context) ([]elastic.Size, error) {
+			return s.Engine.Sizes(ctx, s.Rules.Schema().Prefixes)
+		}
 	}
 	s.registry.MustRegister(hosts)
 	stopServing, serving, err := s.listen(fleet.NewPage(hosts, storage))
@@ -32,13 +34,18 @@ func (s *servers) serveHTTP(withFleet bool) (stop func(), err error) {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	go hosts.Follow(ctx)
-	return func() { stopServing(); cancel(); hosts.Close() }, nil
+	return func() {
+		stopServing()
+		cancel()
+		hosts.Close()
+	}, nil
 }
 
-func (s *servers) listen(pages http.Handler) (stop func(), serving bool, err error) {
-	stop, err = endpoint.Serve(s.HTTP, s.registry, s.outages.Err, pages)
-	if err != nil && s.HTTP == settings.DefaultHTTP { // as with a second replica on one machine
-		s.log.Warn(err.Error())
+// listen only warns if the default address is taken, as it is for a second replica on one machine.
+func (s *Servers) listen(pages http.Handler) (stop func(), serving bool, err error) {
+	stop, err = endpoint.Serve(s.HTTP, s.registry, s.Outages.Err, pages)
+	if err != nil && s.HTTP == settings.DefaultHTTP {
+		s.Log.Warn(err.Error())
 		return func() {}, false, nil
 	}
 	return stop, err == nil, err

@@ -1,0 +1,84 @@
+package wiring
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/inspect"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
+	"github.com/tailrace-logs/tailrace/indexer/internal/settings"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source"
+)
+
+// CatOptions are the flags of `indexer cat`.
+type CatOptions struct {
+	Config  string   `short:"c" placeholder:"FILE" help:"The config file. Without one, each line is an event and nothing is redacted."`
+	Brokers []string `placeholder:"HOST:PORT" help:"The brokers, in place of the config's."`
+	Topic   []string `placeholder:"NAME" help:"The topics, in place of the config's. Default: tailrace."`
+	source.SelectionFlags
+	Format  inspect.Format `default:"text" enum:"text,raw,json" help:"text has the host and path before each line, raw has not, and json is one document a line."`
+	Follow  bool           `short:"f" help:"Go on printing what arrives. Without --from, begin now."`
+	Timeout time.Duration  `default:"30s" help:"Fail when Kafka has been away for this long. With --follow, only at the start."`
+}
+
+// Cat prints the events that Kafka holds.
+func Cat(signalled context.Context, log *zap.Logger, out io.Writer, o CatOptions) error {
+	chosen, err := o.Resolve(time.Now())
+	if err != nil {
+		return err
+	}
+	s, err := o.open(log)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	ctx, end := s.untilAway(signalled, o.Timeout)
+	defer end()
+	records, err := s.Chunks().Locate(ctx, &chosen)
+	if err != nil {
+		return blameContext(ctx, err)
+	}
+	if o.Follow && o.From == "" {
+		records = source.Range{From: records.Ends}
+	}
+	if shortfall := records.Shortfall(); shortfall != "" {
+		log.Warn(shortfall)
+	}
+	if !o.Follow {
+		return inspect.Cat(ctx, out, s.Inspect(&chosen, records), o.Format)
+	}
+	records.Ends = nil
+	err = inspect.Cat(signalled, out, s.Inspect(&chosen, records), o.Format)
+	if signalled.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+// open gives servers with no output, so that a program that reads the topic needs none in its config.
+func (o CatOptions) open(log *zap.Logger) (*Servers, error) {
+	if o.Follow && o.To != "" {
+		return nil, errors.New("--follow has no end; leave out either it or --to")
+	}
+	loaded, err := settings.Load(o.Config, settings.ForRules, pipeline.Options{Log: log})
+	if err != nil {
+		return nil, err
+	}
+	if len(o.Brokers) > 0 {
+		loaded.Kafka.Brokers = o.Brokers
+	}
+	if len(o.Topic) > 0 {
+		loaded.Kafka.Topics = o.Topic
+	}
+	if len(loaded.Kafka.Brokers) == 0 || len(loaded.Kafka.Topics) == 0 {
+		return nil, errors.New("name the brokers and topics, with -c FILE or with --brokers HOST:PORT and --topic NAME")
+	}
+	if err := loaded.Kafka.Validate(); err != nil {
+		return nil, err
+	}
+	return openKafka(loaded, log)
+}

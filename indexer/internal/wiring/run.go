@@ -1,0 +1,114 @@
+package wiring
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/state"
+	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
+	"github.com/tailrace-logs/tailrace/indexer/internal/reindex/replay"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source/kafka"
+)
+
+// RunOptions say how the live indexer runs.
+type RunOptions struct {
+	Config string
+	// Once stops at the end offsets seen at the start, and fails after Timeout without progress.
+	Once    bool
+	Timeout time.Duration
+	// Reloads has a value whenever the config's rules are to be loaded again.
+	Reloads <-chan os.Signal
+}
+
+// Run indexes from Kafka as a member of the config's group, until signalled ends.
+func Run(signalled context.Context, log *zap.Logger, o RunOptions) error {
+	s, err := Open(o.Config, log)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	s.watchIndices(o.Config)
+	stopHTTP, err := s.serveHTTP(!o.Once)
+	if err != nil {
+		return err
+	}
+	defer stopHTTP()
+	deadLetters, err := s.openDeadLetters()
+	if err != nil {
+		return err
+	}
+	defer deadLetters.Close()
+
+	rules := state.NewRules(s.Store, s.Options)
+	member := s.newLiveMember(rules, deadLetters, o.Once)
+	ctx, cancel := context.WithCancel(signalled)
+	defer cancel()
+	if o.Once {
+		ctx, cancel = s.Outages.UntilStuck(ctx, o.Timeout, member.Progress)
+		defer cancel()
+	}
+	if err = s.useRules(ctx, rules, s.Rules); err == nil {
+		log.Info("indexing", zap.Strings("topics", s.Kafka.Topics), zap.String("group", s.Kafka.Group), zap.String("rules", s.Rules.Schema().Rules))
+		go s.reloadOn(ctx, o.Reloads, o.Config, rules)
+		err = member.Run(ctx)
+	}
+	switch {
+	case err == nil || signalled.Err() == nil:
+		return blameContext(ctx, err)
+	case o.Once:
+		return errors.New("stopped before the end offsets; run it again to go on")
+	}
+	return nil
+}
+
+func (s *Servers) newLiveMember(rules *state.Rules, deadLetters deliver.DeadLetters, once bool) *kafka.Member {
+	metrics := partition.NewMetrics(s.registry)
+	return s.NewMember(&Role{
+		MemberOptions: kafka.MemberOptions{Group: s.Kafka.Group, Once: once, Holds: state.NewHoldWatcher(s.Holds(), s.Log, s.Outages)},
+		Shared: partition.Shared{
+			Scope: partition.Everything{Indexed: s.Sink, Metrics: metrics, Log: s.Log},
+			Rules: rules, Metrics: metrics, NewGeneration: rand.Text, Promoted: s.promotedUntil,
+		},
+		Sink: s.Sink, DeadLetters: deadLetters, Registry: s.registry,
+	})
+}
+
+// promotedUntil gives the offsets before which promotes have replaced the group's documents.
+func (s *Servers) promotedUntil(ctx context.Context) (source.Offsets, error) {
+	catalog, err := s.Replays(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return catalog.Until(ctx, replay.Promoted)
+}
+
+// watchIndices makes an engine report the live indices that are deleted or restored, about
+// once a checkpoint. The report holds the command that refills them, ready to be pasted.
+func (s *Servers) watchIndices(config string) {
+	if s.Engine == nil {
+		return
+	}
+	if absolute, err := filepath.Abs(config); err == nil {
+		config = absolute
+	}
+	s.Engine.Watch(s.Kafka.Group, "indexer replay -c "+shellQuote(config)+" --in-place", min(max(s.Checkpoint, time.Second), time.Minute))
+}
+
+var plainWord = regexp.MustCompile(`^[\w./@%+=:,-]+$`)
+
+func shellQuote(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
