@@ -45,11 +45,11 @@ func (f *Fleet) Details(ctx context.Context, id string) (*Details, error) {
 		return nil, ErrNoSuchHost
 	}
 	d := &Details{Host: h.judged(f.asOf), FileList: []File{}, History: append([]Point{}, h.history...)}
-	place, offset := h.place, h.offset
+	partition, offset := h.partition, h.offset
 	f.mu.Unlock()
 
 	var details fleetpb.Details
-	err := f.browse(ctx, source.Offsets{place: offset}, source.Offsets{place: offset + 1}, func(_ source.Partition, record *kgo.Record) {
+	err := f.browse(ctx, source.Offsets{partition: offset}, source.Offsets{partition: offset + 1}, func(_ source.Partition, record *kgo.Record) {
 		if beat, err := heartbeat.Decode(record.Value); err == nil && string(record.Key) == id {
 			_ = details.UnmarshalVT(beat.Details) // what cannot be read is not shown
 		}

@@ -1,6 +1,7 @@
 // Package fleet knows the state of every host and partition. It reads the hosts'
 // heartbeats (heartbeats.go) into a roster (roster.go), asks Kafka about the
-// group (partitions.go), and judges both (report.go). It changes nothing, except in forget.go.
+// consumer group (partitions.go), and judges both (report.go). The result is shown as a table (print.go),
+// a web page (page.go) and metrics (metrics.go). It changes nothing, except in forget.go.
 package fleet
 
 import (
@@ -24,7 +25,7 @@ import (
 const (
 	refreshEvery = 5 * time.Second
 	// A refresh that is cut short loses nothing: the next goes on from there.
-	refreshPatience = 20 * time.Second
+	refreshTimeout = 20 * time.Second
 	// The fleet's charts have a point for each refresh of the last hour.
 	fleetPoints = int(time.Hour / refreshEvery)
 	// memoryPerHost is the share of limits.memory that admits one more host. A host takes about an eighth of it.
@@ -49,8 +50,10 @@ type Fleet struct {
 	Outages  *outage.Tracker
 	Admin    *kadm.Client
 	progress atomic.Uint64
-	next     source.Offsets
-	queues   map[source.Partition]*heartbeat.BacklogAge
+	// next has the offset of the next heartbeat to read in each partition.
+	next source.Offsets
+	// backlogs tell how long the uncommitted chunks of each partition have waited.
+	backlogs map[source.Partition]*heartbeat.BacklogAge
 
 	mu     sync.Mutex
 	roster roster
@@ -88,15 +91,16 @@ func (f *Fleet) Refresh(ctx context.Context) error {
 	if err != nil {
 		err = cmp.Or(f.Outages.Err(), err)
 	}
-	partitions, partitionsErr := f.survey(ctx, time.Now())
+	partitions, partitionsErr := f.describePartitions(ctx, time.Now())
 
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.partitions, f.faults.heartbeats, f.faults.partitions = partitions, err, partitionsErr
+	f.partitions = partitions
+	f.faults.heartbeats, f.faults.partitions = err, partitionsErr
 	if err == nil {
 		f.asOf = began
-		for place := range f.next {
-			f.roster.reach(place, began)
+		for id := range f.next {
+			f.roster.reach(id, began)
 		}
 		f.roster.expire(began)
 		totals := f.totals()
@@ -110,7 +114,7 @@ func (f *Fleet) Follow(ctx context.Context) {
 	ticker := time.NewTicker(refreshEvery)
 	defer ticker.Stop()
 	for ctx.Err() == nil {
-		brief, cancel := context.WithTimeout(ctx, refreshPatience)
+		brief, cancel := context.WithTimeout(ctx, refreshTimeout)
 		_ = f.Refresh(brief) // reports carry the fault
 		cancel()
 		select {

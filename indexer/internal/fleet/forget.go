@@ -36,13 +36,13 @@ func (f *Fleet) Forget(ctx context.Context, hosts []Host) error {
 	defer client.Close()
 	var topics []string
 	var tombstones []*kgo.Record
-	for place := range f.next {
-		if slices.Contains(topics, place.Topic) {
+	for id := range f.next {
+		if slices.Contains(topics, id.Topic) {
 			continue
 		}
-		topics = append(topics, place.Topic)
+		topics = append(topics, id.Topic)
 		for _, h := range hosts {
-			tombstones = append(tombstones, &kgo.Record{Topic: place.Topic, Key: []byte(h.ID)})
+			tombstones = append(tombstones, &kgo.Record{Topic: id.Topic, Key: []byte(h.ID)})
 		}
 	}
 	if err := client.ProduceSync(ctx, tombstones...).FirstErr(); err != nil {

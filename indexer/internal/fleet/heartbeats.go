@@ -21,7 +21,8 @@ func (f *Fleet) readHeartbeats(ctx context.Context) error {
 			return err
 		}
 		for id, start := range first {
-			if from[id] = start; f.next[id] <= last[id] { // else the topic was made anew
+			from[id] = start
+			if f.next[id] <= last[id] { // otherwise the topic was deleted and made again
 				from[id] = max(start, f.next[id])
 			}
 		}
@@ -42,5 +43,8 @@ func (f *Fleet) readHeartbeats(ctx context.Context) error {
 
 func (f *Fleet) browse(ctx context.Context, from, ends source.Offsets, visit func(source.Partition, *kgo.Record)) error {
 	browser := kafka.Browser{Connection: f.Connection, Outages: f.Outages, From: from, Ends: ends}
-	return browser.Read(ctx, func(id source.Partition, record *kgo.Record) error { visit(id, record); return nil })
+	return browser.Read(ctx, func(id source.Partition, record *kgo.Record) error {
+		visit(id, record)
+		return nil
+	})
 }

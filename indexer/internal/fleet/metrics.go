@@ -15,13 +15,15 @@ func (*Fleet) Describe(chan<- *prometheus.Desc) {}
 // Collect gives sums only: no label names a host, so a fleet of any size has the same series.
 func (f *Fleet) Collect(metrics chan<- prometheus.Metric) {
 	f.mu.Lock()
-	totals, partitions, asOf, full := f.totals(), f.loaded(), f.asOf, len(f.roster.hosts) >= f.roster.limit
+	totals := f.totals()
+	partitions := f.partitionsWithRates()
+	current := time.Since(f.asOf) < staleAfter
+	full := len(f.roster.hosts) >= f.roster.limit
 	f.mu.Unlock()
 	emit := func(name string, value float64, help string, labels prometheus.Labels) {
 		metrics <- prometheus.MustNewConstMetric(prometheus.NewDesc("tailrace_fleet_"+name, help, nil, labels), prometheus.GaugeValue, value)
 	}
 	one := map[bool]float64{true: 1}
-	current := time.Since(asOf) < staleAfter
 	emit("view_ok", one[current && !full], "0 while heartbeats cannot be read, or there is no room for more hosts.", nil)
 	if !current {
 		return
@@ -31,7 +33,9 @@ func (f *Fleet) Collect(metrics chan<- prometheus.Metric) {
 	}
 	var waited, lagging, hot float64
 	for _, p := range partitions {
-		waited, lagging, hot = max(waited, float64(p.WaitingSeconds)), lagging+one[p.Lagging], hot+one[p.Hot]
+		waited = max(waited, float64(p.WaitingSeconds))
+		lagging += one[p.Lagging]
+		hot += one[p.Hot]
 	}
 	emit("sent_bytes_per_second", float64(totals.Rate), "File bytes that the running hosts ship in a second.", nil)
 	emit("behind_bytes", float64(totals.BehindBytes), "File bytes of the running hosts that are not in Kafka yet.", nil)

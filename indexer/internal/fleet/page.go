@@ -1,4 +1,3 @@
-// Package fleetpage serves the fleet view as one read-only page, and the JSON that it draws.
 package fleet
 
 import (
@@ -14,8 +13,8 @@ import (
 
 const (
 	hostsPerPage = 50
-	// patience bounds each question to a server.
-	patience = 10 * time.Second
+	// requestTimeout bounds each question to a server.
+	requestTimeout = 10 * time.Second
 	// maxAnswers bounds the memory that requests take. More of them wait.
 	maxAnswers = 4
 	// policy lets the page load nothing but its own files, and make no markup out of text.
@@ -26,11 +25,12 @@ const (
 //go:embed assets
 var assets embed.FS
 
-// NewPage gives the page's handler.
+// NewPage serves the fleet view as one read-only page, and the JSON that it draws.
 func NewPage(hosts *Fleet, storage *Storage) http.Handler {
 	files, _ := fs.Sub(assets, "assets") // the name is valid
-	mux, turns := http.NewServeMux(), make(chan struct{}, maxAnswers)
+	mux := http.NewServeMux()
 	mux.Handle("/", http.FileServerFS(files))
+	turns := make(chan struct{}, maxAnswers)
 	mux.Handle("/api/fleet", answer(turns, func(_ context.Context, r *http.Request) (any, error) {
 		skip, _ := strconv.Atoi(r.FormValue("skip"))
 		return struct {
@@ -43,7 +43,7 @@ func NewPage(hosts *Fleet, storage *Storage) http.Handler {
 	// These two ask servers, and so must not take the turns of the first.
 	turns = make(chan struct{}, maxAnswers)
 	mux.Handle("/api/host", answer(turns, func(ctx context.Context, r *http.Request) (any, error) { return hosts.Details(ctx, r.FormValue("id")) }))
-	mux.Handle("/api/storage", answer(turns, func(context.Context, *http.Request) (any, error) { return storage.look(hosts), nil }))
+	mux.Handle("/api/storage", answer(turns, func(context.Context, *http.Request) (any, error) { return storage.usage(hosts), nil }))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", policy)
 		w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -52,9 +52,10 @@ func NewPage(hosts *Fleet, storage *Storage) http.Handler {
 	})
 }
 
+// answer serves what ask gives as JSON, to as many requests at once as turns has room for.
 func answer(turns chan struct{}, ask func(context.Context, *http.Request) (any, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := context.WithTimeout(r.Context(), patience)
+		ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
 		defer cancel()
 		select {
 		case turns <- struct{}{}:
@@ -63,14 +64,15 @@ func answer(turns chan struct{}, ask func(context.Context, *http.Request) (any, 
 			http.Error(w, "too many requests are being answered; try again", http.StatusServiceUnavailable)
 			return
 		}
-		switch reply, err := ask(ctx, r); {
+		reply, err := ask(ctx, r)
+		switch {
 		case errors.Is(err, ErrNoSuchHost):
 			http.Error(w, err.Error(), http.StatusNotFound)
 		case err != nil:
 			http.Error(w, err.Error(), http.StatusBadGateway)
 		default:
 			w.Header().Set("Content-Type", "application/json")
-			_ = json.NewEncoder(w).Encode(reply) // the client has gone
+			_ = json.NewEncoder(w).Encode(reply) // it fails only if the client has gone
 		}
 	}
 }

@@ -36,10 +36,11 @@ type Partition struct {
 	BusiestRate uint64 `json:"busiest_bytes_per_second"`
 }
 
-// survey asks where the group stands.
-func (f *Fleet) survey(ctx context.Context, now time.Time) (partitions []Partition, err error) {
+// describePartitions asks for each partition's owner and lag.
+func (f *Fleet) describePartitions(ctx context.Context, now time.Time) (partitions []Partition, err error) {
 	described, err := f.Admin.DescribeGroups(ctx, f.Group)
-	if err = cmp.Or(err, described.Error()); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+	err = cmp.Or(err, described.Error())
+	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
 		return nil, err
 	}
 	topics, err := f.Admin.ListTopics(ctx, f.Topics...)
@@ -50,23 +51,24 @@ func (f *Fleet) survey(ctx context.Context, now time.Time) (partitions []Partiti
 	if err != nil {
 		return nil, err
 	}
-	owners, queues := ownersIn(described[f.Group]), map[source.Partition]*heartbeat.BacklogAge{}
+	owners := ownersIn(described[f.Group])
+	backlogs := map[source.Partition]*heartbeat.BacklogAge{}
 	for _, topic := range f.Topics {
 		starts, ends, err := kafka.Extent(ctx, f.Admin, topic)
 		if err != nil {
 			return nil, err
 		}
 		for id, end := range ends {
-			queues[id] = cmp.Or(f.queues[id], new(heartbeat.BacklogAge))
+			backlogs[id] = cmp.Or(f.backlogs[id], new(heartbeat.BacklogAge))
 			done := min(end, max(starts[id], commits[id].Offset))
-			waited := queues[id].Observe(now, end, done)
+			waited := backlogs[id].Observe(now, end, done)
 			partitions = append(partitions, Partition{
 				Topic: id.Topic, Number: id.Number, Owner: owners[id], WaitingChunks: end - done,
 				WaitingSeconds: int64(waited.Seconds()), Lagging: waited > f.Checkpoint+time.Minute,
 			})
 		}
 	}
-	f.queues = queues
+	f.backlogs = backlogs
 	slices.SortFunc(partitions, func(a, b Partition) int {
 		return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Number, b.Number))
 	})
@@ -90,9 +92,10 @@ func ownersIn(group kadm.DescribedGroup) map[source.Partition]string {
 	return owners
 }
 
-// loaded gives the partitions with what the hosts say that they send to each.
-func (f *Fleet) loaded() []Partition {
-	partitions, byID := append([]Partition{}, f.partitions...), map[source.Partition]*Partition{}
+// partitionsWithRates gives the partitions with what the hosts say that they send to each.
+func (f *Fleet) partitionsWithRates() []Partition {
+	partitions := append([]Partition{}, f.partitions...)
+	byID := map[source.Partition]*Partition{}
 	rates, counts := map[string]uint64{}, map[string]uint64{}
 	for i, p := range partitions {
 		byID[source.Partition{Topic: p.Topic, Number: p.Number}] = &partitions[i]
@@ -108,7 +111,8 @@ func (f *Fleet) loaded() []Partition {
 				continue
 			}
 			p.Rate += flow.rate
-			if rates[p.Topic] += flow.rate; flow.rate > p.BusiestRate {
+			rates[p.Topic] += flow.rate
+			if flow.rate > p.BusiestRate {
 				p.Busiest, p.BusiestRate = h.Name, flow.rate
 			}
 		}

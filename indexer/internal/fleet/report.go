@@ -56,8 +56,9 @@ func (f *Fleet) Report(q Query) Report {
 		}
 		return cmp.Or(order, strings.Compare(a.Name, b.Name), strings.Compare(a.ID, b.ID))
 	})
-	report := Report{AsOf: f.asOf.UTC(), Notices: f.notices(), Totals: f.totals(), Matches: len(found), Hosts: []Host{}, Partitions: f.loaded()}
-	if found = found[min(max(q.Skip, 0), len(found)):]; q.Limit > 0 {
+	report := Report{AsOf: f.asOf.UTC(), Notices: f.notices(), Totals: f.totals(), Matches: len(found), Hosts: []Host{}, Partitions: f.partitionsWithRates()}
+	found = found[min(max(q.Skip, 0), len(found)):]
+	if q.Limit > 0 {
 		found = found[:min(q.Limit, len(found))]
 	}
 	for _, h := range found {
@@ -98,7 +99,8 @@ func (f *Fleet) totals() Totals {
 	for _, h := range f.roster.hosts {
 		state := h.state(f.asOf)
 		totals.Hosts[state]++
-		if totals.LostBytes += h.LostBytes; state != Silent && state != Stopped {
+		totals.LostBytes += h.LostBytes
+		if state != Silent && state != Stopped {
 			totals.Rate += h.Rate
 			totals.BehindBytes += h.BehindBytes
 		}

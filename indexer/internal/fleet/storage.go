@@ -14,24 +14,25 @@ import (
 )
 
 const (
-	lookLasts = 10 * time.Second
+	// cacheFor is how long visitors are given the same answer.
+	cacheFor = 10 * time.Second
 	// Only the newest dead letters are read, since that topic may be of any size.
 	recentLetters, maxKinds = 1000, 20
 )
 
-// Storage looks at the indices and the dead letters, and only while someone has the page open.
+// Storage reports the sizes of the indices and the recent dead letters. It asks the servers only while someone has the page open.
 type Storage struct {
 	// Indices is nil for an output that has none.
 	Indices         func(context.Context) ([]elastic.Size, error)
 	DeadLetterTopic string
 
 	mu          sync.Mutex
-	last        stored
+	last        storageUsage
 	lastAt      time.Time
 	lettersUpTo source.Offsets
 }
 
-type stored struct {
+type storageUsage struct {
 	Indices      []elastic.Size    `json:"indices"`
 	IndicesFault string            `json:"indices_fault,omitempty"`
 	Letters      []deadletter.Kind `json:"dead_letters"`
@@ -40,31 +41,31 @@ type stored struct {
 	MoreLetters bool `json:"more_dead_letters"`
 }
 
-// look serves every visitor, so no one visitor's leaving may cancel it.
-func (s *Storage) look(hosts *Fleet) stored {
+// usage takes no context: its answer is for every visitor, so one who leaves must not cancel it.
+func (s *Storage) usage(hosts *Fleet) storageUsage {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if time.Since(s.lastAt) < lookLasts {
+	if time.Since(s.lastAt) < cacheFor {
 		return s.last
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
 	defer cancel()
 	var both sync.WaitGroup
-	both.Go(func() { s.last.IndicesFault = text(s.lookAtIndices(ctx)) })
-	s.last.LettersFault = text(s.lookAtLetters(ctx, hosts))
+	both.Go(func() { s.last.IndicesFault = faultText(s.listIndices(ctx)) })
+	s.last.LettersFault = faultText(s.countDeadLetters(ctx, hosts))
 	both.Wait()
 	s.lastAt = time.Now()
 	return s.last
 }
 
-func (s *Storage) lookAtIndices(ctx context.Context) (err error) {
+func (s *Storage) listIndices(ctx context.Context) (err error) {
 	if s.Indices != nil {
 		s.last.Indices, err = s.Indices(ctx)
 	}
 	return err
 }
 
-func (s *Storage) lookAtLetters(ctx context.Context, hosts *Fleet) error {
+func (s *Storage) countDeadLetters(ctx context.Context, hosts *Fleet) error {
 	from, ends, err := kafka.Extent(ctx, hosts.Admin, s.DeadLetterTopic)
 	if err != nil || maps.Equal(ends, s.lettersUpTo) {
 		return err
@@ -78,7 +79,9 @@ func (s *Storage) lookAtLetters(ctx context.Context, hosts *Fleet) error {
 	if err != nil {
 		return err
 	}
-	s.lettersUpTo, s.last.Letters, s.last.MoreLetters = ends, nil, more || len(kinds) > maxKinds
+	s.lettersUpTo = ends
+	s.last.MoreLetters = more || len(kinds) > maxKinds
+	s.last.Letters = nil
 	for _, kind := range kinds[:min(len(kinds), maxKinds)] {
 		kind.Reason = heartbeat.Clip(kind.Reason)
 		s.last.Letters = append(s.last.Letters, kind)
@@ -86,7 +89,7 @@ func (s *Storage) lookAtLetters(ctx context.Context, hosts *Fleet) error {
 	return nil
 }
 
-func text(err error) string {
+func faultText(err error) string {
 	if err == nil {
 		return ""
 	}

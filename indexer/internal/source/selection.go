@@ -61,7 +61,8 @@ func (f SelectionFlags) Resolve(now time.Time) (Selection, error) {
 		}
 	}
 	_, err := charset.Lookup(f.Encoding)
-	if errs = append(errs, err); f.Timezone != "" {
+	errs = append(errs, err)
+	if f.Timezone != "" {
 		_, err = zone.Load(f.Timezone)
 		errs = append(errs, err)
 	}

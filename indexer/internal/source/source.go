@@ -8,7 +8,7 @@ import (
 	"github.com/tailrace-logs/tailrace/proto/statepb"
 )
 
-// Partition names a partition.
+// Partition names a topic's partition.
 type Partition struct {
 	Topic  string
 	Number int32
@@ -16,7 +16,7 @@ type Partition struct {
 
 func (p Partition) String() string { return fmt.Sprintf("%s/%d", p.Topic, p.Number) }
 
-// MarshalText lets an ID be a key in JSON.
+// MarshalText lets a partition be a key in JSON.
 func (p Partition) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
 
 // UnmarshalText reverses MarshalText.
@@ -27,7 +27,7 @@ func (p *Partition) UnmarshalText(text []byte) error {
 	return err
 }
 
-// Offsets gives a place in each partition.
+// Offsets gives an offset in each partition.
 type Offsets map[Partition]int64
 
 // Record is one Kafka record.

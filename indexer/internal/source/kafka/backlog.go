@@ -12,9 +12,9 @@ const (
 	// fetchWait is how long a broker holds a fetch that finds nothing. A partition
 	// that is newly assigned or resumed has to wait for that fetch.
 	fetchWait = 250 * time.Millisecond
-	// patience is how long polling waits for a full backlog before it pauses the partitions that
-	// fill it. It is close to fetchWait, so that one which is slow enough to be paused has work
-	// for as long as it takes to resume, and a fast one is never paused.
+	// patience is how long polling waits for a full backlog before it pauses the partitions that fill it.
+	// Resuming one can take fetchWait. With the two about equal, a partition that is slow enough
+	// to be paused has work for that long, and a fast one is never paused.
 	patience = 200 * time.Millisecond
 	// leastRoom is left for the partitions that flow, however much the paused ones hold.
 	leastRoom = 2 << 20
@@ -32,10 +32,10 @@ type backlog struct {
 	limit  int64
 	shrank chan struct{}
 
-	mu      sync.Mutex // also guards each queue
-	queues  map[*queue]bool
-	flowing int64 // bytes of the partitions that are being fetched
-	parked  int64 // bytes of the paused ones
+	mu      sync.Mutex      // also guards each queue
+	queues  map[*queue]bool // those that are open
+	flowing int64           // bytes of the partitions that are being fetched
+	paused  int64           // bytes of the paused ones
 }
 
 func newBacklog(limit int64) *backlog {
@@ -50,7 +50,7 @@ func (b *backlog) room() int64 {
 	return b.roomLocked()
 }
 
-func (b *backlog) roomLocked() int64 { return max(b.limit-b.parked, min(b.limit, leastRoom)) }
+func (b *backlog) roomLocked() int64 { return max(b.limit-b.paused, min(b.limit, leastRoom)) }
 
 // wait blocks until the next poll is due, and says whether ctx is still live.
 // Heartbeats go on meanwhile, so the member keeps its place.
@@ -68,12 +68,13 @@ func (b *backlog) wait(ctx context.Context) bool {
 	return ctx.Err() == nil
 }
 
-// mayPoll allows a late poll though the queues are full, and marks those that fill them as slow.
+// mayPoll says whether there is room for another poll. Once patience has run out (late), it allows
+// one though the queues are full, and marks the partitions that fill them to be paused.
 func (b *backlog) mayPoll(late bool) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	switch {
-	case b.flowing+b.parked >= 2*b.limit:
+	case b.flowing+b.paused >= 2*b.limit:
 		// Each paused partition holds a record batch or two, however small its fetches were.
 		return false
 	case b.flowing < b.roomLocked()/4:
@@ -97,16 +98,15 @@ func (b *backlog) markSlow() {
 	}
 }
 
-// pauseSlow belongs straight after a poll. The client drops what it holds of a paused
-// partition and fetches it again later, and at that moment it nearly always holds nothing.
+// pauseSlow should be called straight after a poll, when the client has next to nothing buffered.
+// What it has buffered of a paused partition is dropped, and must be fetched again.
 func (b *backlog) pauseSlow(client pauser) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for q := range b.queues {
 		if q.slow {
 			client.PauseFetchPartitions(q.asMap())
-			q.slow, q.pausedBy = false, client
-			b.flowing, b.parked = b.flowing-q.bytes, b.parked+q.bytes
+			q.setPausedBy(client)
 		}
 	}
 }
@@ -114,7 +114,7 @@ func (b *backlog) pauseSlow(client pauser) {
 // queue is one partition's part of the backlog.
 type queue struct {
 	backlog *backlog
-	place   source.Partition
+	id      source.Partition
 	arrived chan struct{}
 
 	waiting  []fetched
@@ -123,10 +123,10 @@ type queue struct {
 	pausedBy pauser // the client that has paused it, or nil
 }
 
-func (b *backlog) newQueue(place source.Partition) *queue {
+func (b *backlog) newQueue(id source.Partition) *queue {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	q := &queue{backlog: b, place: place, arrived: make(chan struct{}, 1)}
+	q := &queue{backlog: b, id: id, arrived: make(chan struct{}, 1)}
 	b.queues[q] = true
 	return q
 }
@@ -135,7 +135,7 @@ func (b *backlog) newQueue(place source.Partition) *queue {
 func (q *queue) give(f fetched) {
 	q.backlog.mu.Lock()
 	defer q.backlog.mu.Unlock()
-	if open := q.backlog.queues[q]; open {
+	if q.backlog.queues[q] {
 		q.add(f.bytes)
 		q.waiting = append(q.waiting, f)
 		signal(q.arrived)
@@ -147,7 +147,8 @@ func (q *queue) take() (f fetched) {
 	q.backlog.mu.Lock()
 	defer q.backlog.mu.Unlock()
 	if len(q.waiting) > 0 {
-		f, q.waiting[0] = q.waiting[0], fetched{}
+		f = q.waiting[0]
+		q.waiting[0] = fetched{} // or the slice would keep the records alive
 		q.waiting = q.waiting[1:]
 	}
 	if len(q.waiting) > 0 {
@@ -176,11 +177,7 @@ func (q *queue) close() {
 
 func (q *queue) add(bytes int64) {
 	q.bytes += bytes
-	if q.pausedBy == nil {
-		q.backlog.flowing += bytes
-	} else {
-		q.backlog.parked += bytes
-	}
+	*q.total() += bytes
 	if bytes < 0 {
 		signal(q.backlog.shrank)
 	}
@@ -190,13 +187,28 @@ func (q *queue) resumeIfEmpty() {
 	if len(q.waiting) > 0 {
 		return
 	}
-	if b := q.backlog; q.pausedBy != nil {
+	if q.pausedBy != nil {
 		q.pausedBy.ResumeFetchPartitions(q.asMap())
-		b.flowing, b.parked = b.flowing+q.bytes, b.parked-q.bytes
 	}
-	q.slow, q.pausedBy = false, nil
+	q.setPausedBy(nil)
+}
+
+// setPausedBy counts the queue's bytes as paused, or with nil as flowing.
+func (q *queue) setPausedBy(client pauser) {
+	*q.total() -= q.bytes
+	q.pausedBy = client
+	*q.total() += q.bytes
+	q.slow = false
+}
+
+// total is the one of the backlog's two counts that has this queue's bytes.
+func (q *queue) total() *int64 {
+	if q.pausedBy != nil {
+		return &q.backlog.paused
+	}
+	return &q.backlog.flowing
 }
 
 func (q *queue) asMap() map[string][]int32 {
-	return map[string][]int32{q.place.Topic: {q.place.Number}}
+	return map[string][]int32{q.id.Topic: {q.id.Number}}
 }

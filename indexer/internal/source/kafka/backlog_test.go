@@ -1,12 +1,7 @@
 package kafka
 
 import (
-	"bytes"
-	"errors"
 	"testing"
-
-	"github.com/klauspost/compress/zstd"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/source"
 )
@@ -57,8 +52,8 @@ func TestOnlyThePartitionThatFillsTheBacklogIsPaused(t *testing.T) {
 	}
 	flood.done(last)
 	quiet.done(quiet.take())
-	if b.flowing != 0 || b.parked != 0 {
-		t.Fatalf("%d and %d bytes are still counted", b.flowing, b.parked)
+	if b.flowing != 0 || b.paused != 0 {
+		t.Fatalf("%d and %d bytes are still counted", b.flowing, b.paused)
 	}
 }
 
@@ -83,41 +78,13 @@ func TestStuckPartitionsLeaveRoomUpToACeiling(t *testing.T) {
 	const batch = 1 << 20
 	b, paused := newBacklog(testLimit), pauses{}
 	for _, q := range queues(b, 200) {
-		for !paused[q.place.Number] && b.mayPoll(true) {
+		for !paused[q.id.Number] && b.mayPoll(true) {
 			size := max(int64(fetchBytes(b.room()))*6, batch)
 			b.pauseSlow(paused)
 			q.give(fetched{bytes: size})
 		}
 	}
-	if held := b.flowing + b.parked; len(paused) < 18 || held > 2*testLimit+batch {
+	if held := b.flowing + b.paused; len(paused) < 18 || held > 2*testLimit+batch {
 		t.Fatalf("polling stopped with %d partitions paused and %d bytes held", len(paused), held)
-	}
-}
-
-func TestSmallBatchesAreInflatedAfterAFloodHasSpentThePoll(t *testing.T) {
-	const limit = 1 << 20
-	i, err := newInflater(limit, maxBatchBytes)
-	encoder, errEncoder := zstd.NewWriter(nil)
-	if err := errors.Join(err, errEncoder); err != nil {
-		t.Fatal(err)
-	}
-	inflated := func(size int) (total int) {
-		batch := encoder.EncodeAll(bytes.Repeat([]byte("x"), size), nil)
-		for total < 10*limit {
-			plain, err := i.Decompress(batch, kgo.CodecZstd)
-			if errors.Is(err, errBudgetSpent) {
-				break
-			} else if err != nil {
-				t.Fatal(err)
-			}
-			total += len(plain)
-		}
-		return total
-	}
-	for range 2 {
-		if large, small := inflated(limit/2), inflated(1<<10); large != limit || small != limit/4 {
-			t.Fatalf("one poll inflated %d bytes of large batches and %d of small ones", large, small)
-		}
-		i.renew()
 	}
 }

@@ -1,4 +1,3 @@
-// Package offsets asks Kafka where topics begin and end, and where a group stands in them.
 package kafka
 
 import (
@@ -25,7 +24,8 @@ func ListedOffsets(listed kadm.ListedOffsets, err error) (source.Offsets, error)
 
 // Extent gives where a topic's partitions begin and end. A topic that does not exist has none.
 func Extent(ctx context.Context, admin *kadm.Client, topic string) (starts, ends source.Offsets, err error) {
-	if starts, err = ListedOffsets(admin.ListStartOffsets(ctx, topic)); err == nil {
+	starts, err = ListedOffsets(admin.ListStartOffsets(ctx, topic))
+	if err == nil {
 		ends, err = ListedOffsets(admin.ListEndOffsets(ctx, topic))
 	}
 	if errors.Is(err, kerr.UnknownTopicOrPartition) {
@@ -52,9 +52,11 @@ func Commits(ctx context.Context, admin *kadm.Client, group string, topics kadm.
 			if !found {
 				c.At = -1
 			}
-			if commits[source.Partition{Topic: topic.Topic, Number: number}], err = partition.ParseCommit(c.At, c.Metadata, topic.ID.String()); err != nil {
+			commit, err := partition.ParseCommit(c.At, c.Metadata, topic.ID.String())
+			if err != nil {
 				return nil, err
 			}
+			commits[source.Partition{Topic: topic.Topic, Number: number}] = commit
 		}
 	}
 	return commits, nil
@@ -93,7 +95,7 @@ func (c Cluster) Group(ctx context.Context, name string) (g Group, err error) {
 	return g, err
 }
 
-// Leased gives the offsets up to which the group has written, or is bound to.
+// Leased gives the offsets before which the group may have written documents. They can be past its committed offsets.
 func (g Group) Leased() source.Offsets {
 	leased := source.Offsets{}
 	for id, c := range g.Commits {

@@ -34,7 +34,7 @@ func (k Reader) Read(ctx context.Context, r source.Range, v source.Visitor) erro
 
 // Locate implements source.Reader.
 func (k Reader) Locate(ctx context.Context, s *source.Selection) (r source.Range, err error) {
-	c, browser := k.Cluster, Browser{Connection: k.Connection, Outages: k.Outages}
+	c := k.Cluster
 	starts, err := ListedOffsets(c.Admin.ListStartOffsets(ctx, c.Topics...))
 	if err == nil {
 		r.From, err = ListedOffsets(c.Admin.ListOffsetsAfterMilli(ctx, max(0, s.From.UnixMilli()), c.Topics...))
@@ -59,34 +59,36 @@ func (k Reader) Locate(ctx context.Context, s *source.Selection) (r source.Range
 	if err := checkHeld(s, &r, starts, firsts); err != nil {
 		return r, err
 	}
+	browser := Browser{Connection: k.Connection, Outages: k.Outages}
 	switch {
 	case s.From.IsZero() && s.To.IsZero():
 	case s.EndsOnly:
-		err = runSurvey(ctx, s, browser, r.Ends, logEnds, &r)
+		err = correctForClocks(ctx, s, browser, r.Ends, logEnds, &r)
 	default:
-		err = runSurvey(ctx, s, browser, r.From, logEnds, &r)
+		err = correctForClocks(ctx, s, browser, r.From, logEnds, &r)
 	}
 	return r, err
 }
 
 // checkHeld compares the selection with the first record that Kafka holds of each partition.
 func checkHeld(s *source.Selection, r *source.Range, starts source.Offsets, firsts kadm.ListedOffsets) error {
-	var earliest time.Time
+	var oldest time.Time
 	firsts.Each(func(first kadm.ListedOffset) {
-		id, at := source.Partition{Topic: first.Topic, Number: first.Partition}, time.UnixMilli(first.Timestamp)
+		id := source.Partition{Topic: first.Topic, Number: first.Partition}
+		at := time.UnixMilli(first.Timestamp)
 		r.From[id] = max(r.From[id], starts[id])
 		if first.Timestamp <= 0 || !s.Now.IsZero() && at.Sub(s.Now) > kafkaclient.NotableSkew {
 			return // it is empty, or its first record was stamped ahead and tells nothing
 		}
-		if earliest.IsZero() || at.Before(earliest) {
-			earliest = at
+		if oldest.IsZero() || at.Before(oldest) {
+			oldest = at
 		}
 		if starts[id] > 0 && at.After(s.From) && at.After(r.Whole) {
 			r.Whole = at
 		}
 	})
-	if !r.Whole.IsZero() && (!s.From.IsZero() && s.From.Before(earliest) || !s.To.IsZero() && !s.To.After(earliest)) {
-		return errors.New("Kafka no longer holds that range: its earliest record is from " + source.FormatTime(earliest) +
+	if !r.Whole.IsZero() && (!s.From.IsZero() && s.From.Before(oldest) || !s.To.IsZero() && !s.To.After(oldest)) {
+		return errors.New("Kafka no longer holds that range: its earliest record is from " + source.FormatTime(oldest) +
 			". Choose a later range, or leave out --from to take all that it holds")
 	}
 	return nil

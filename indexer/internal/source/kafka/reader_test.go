@@ -5,24 +5,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"go.uber.org/zap"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/source"
-	"github.com/tailrace-logs/tailrace/internal/kafkaclient"
-	"github.com/tailrace-logs/tailrace/internal/outage"
 )
 
 var now = time.Date(2027, 1, 31, 12, 0, 0, 0, time.UTC)
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func resolve(t *testing.T, f source.SelectionFlags) *source.Selection {
 	t.Helper()
@@ -31,22 +19,15 @@ func resolve(t *testing.T, f source.SelectionFlags) *source.Selection {
 	return &s
 }
 
-func TestRecords(t *testing.T) {
-	broker, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(2, "logs"))
-	must(t, err)
-	defer broker.Close()
-	client, err := kgo.NewClient(kgo.SeedBrokers(broker.ListenAddrs()...), kgo.RecordPartitioner(kgo.ManualPartitioner()))
-	must(t, err)
-	defer client.Close()
+func TestASelectionIsLocatedInWhatKafkaStillHolds(t *testing.T) {
+	b := newFakeBroker(t, 2)
 	// Partition 0 has a record for each of the last ten hours, and partition 1 none.
 	for hours := 10; hours > 0; hours-- {
-		must(t, client.ProduceSync(t.Context(), &kgo.Record{Topic: "logs", Timestamp: now.Add(-time.Duration(hours) * time.Hour)}).FirstErr())
+		b.produce(&kgo.Record{Topic: "logs", Timestamp: now.Add(-time.Duration(hours) * time.Hour)})
 	}
-	cluster := Cluster{Admin: kadm.NewClient(client), Topics: []string{"logs"}}
-	reader := Reader{Cluster: cluster, Connection: &kafkaclient.Connection{Brokers: broker.ListenAddrs()}, Outages: outage.NewTracker(zap.NewNop())}
 	expect := func(f source.SelectionFlags, from, count int64, told string) {
 		t.Helper()
-		r, err := reader.Locate(t.Context(), resolve(t, f))
+		r, err := b.reader.Locate(t.Context(), resolve(t, f))
 		must(t, err)
 		if got := r.From[source.Partition{Topic: "logs"}]; got != from || r.Count() != count || !strings.Contains(r.Shortfall(), told) || told == "" && r.Shortfall() != "" {
 			t.Errorf("%+v gives %d records from %d, and %q", f, r.Count(), got, r.Shortfall())
@@ -57,14 +38,11 @@ func TestRecords(t *testing.T) {
 	expect(source.SelectionFlags{From: "8h", To: "5h"}, 2, 4, "") // and the hour after
 	expect(source.SelectionFlags{From: "1m"}, 10, 0, "")
 
-	var before kadm.Offsets
-	before.AddOffset("logs", 0, 4, -1)
-	_, err = cluster.Admin.DeleteRecords(t.Context(), before)
-	must(t, err)
+	must(t, b.DeleteRecords("logs", 0, 4))
 	expect(source.SelectionFlags{}, 4, 6, "only from 2027-01-31T06:00:00Z")
 	expect(source.SelectionFlags{From: "2027-01-31T06:00:00Z"}, 4, 6, "")
 	for _, gone := range []source.SelectionFlags{{From: "8h"}, {To: "7h"}} {
-		if _, err := reader.Locate(t.Context(), resolve(t, gone)); err == nil || !strings.Contains(err.Error(), "earliest record is from 2027-01-31T06:00:00Z") {
+		if _, err := b.reader.Locate(t.Context(), resolve(t, gone)); err == nil || !strings.Contains(err.Error(), "earliest record is from 2027-01-31T06:00:00Z") {
 			t.Errorf("%+v gives %v", gone, err)
 		}
 	}

@@ -17,17 +17,18 @@ const tickInterval = 100 * time.Millisecond
 
 // worker is the goroutine that owns one partition.
 type worker struct {
-	session  *session
-	place    source.Partition
-	log      *zap.Logger
-	position atomic.Int64 // the owner's, for others to read
-	lastLook look         // the session's lock guards it
+	session   *session
+	id        source.Partition
+	log       *zap.Logger
+	position  atomic.Int64 // the owner's, for others to read
+	lastCheck lagCheck     // only the monitor uses it
 	// resumed closes once position says where to fetch from.
 	resumed chan struct{}
 	// doubted hears that the log seems not to hold the position any more.
 	doubted chan struct{}
 
-	finish, abort context.CancelFunc // with and without a last checkpoint
+	// finish stops the worker after a last checkpoint, and abort without one.
+	finish, abort context.CancelFunc
 	stopped       chan struct{}
 
 	*queue
@@ -39,18 +40,23 @@ type fetched struct {
 	bytes   int64
 }
 
-func (s *session) startWorker(assigned partition.Assignment) *worker {
+func (s *session) startWorker(id source.Partition, from partition.Commit) *worker {
+	<-s.ready
+	begin, given := s.From[id]
+	if !given {
+		begin = -1
+	}
+	assigned := partition.Assignment{Cluster: s.brokers.clusterID, Group: s.Group, ID: id, Commit: from, Begin: begin}
 	working, abort := context.WithCancel(context.Background())
 	wanted, finish := context.WithCancel(working)
-	place := assigned.ID
 	w := &worker{
-		session: s, place: place, log: s.log.With(zap.Stringer("partition", place)),
+		session: s, id: id, log: s.log.With(zap.Stringer("partition", id)),
 		resumed: make(chan struct{}), doubted: make(chan struct{}, 1),
-		finish: finish, abort: abort, stopped: make(chan struct{}), queue: s.backlog.newQueue(place),
+		finish: finish, abort: abort, stopped: make(chan struct{}), queue: s.backlog.newQueue(id),
 	}
 	w.position.Store(-1)
-	commit := func(ctx context.Context, c partition.Commit) error { return s.committer.commit(ctx, place, c) }
-	owner := s.owners.NewOwner(assigned, s.pool.NewWriter(working, place.Topic, place.Number), commit, w.log)
+	commit := func(ctx context.Context, c partition.Commit) error { return s.committer.commit(ctx, id, c) }
+	owner := s.owners.NewOwner(assigned, s.pool.NewWriter(working, id.Topic, id.Number), commit, w.log)
 	go func() {
 		defer close(w.stopped)
 		err := w.begin(wanted, owner)
@@ -60,7 +66,7 @@ func (s *session) startWorker(assigned partition.Assignment) *worker {
 			err = nil // it has read nothing, so there is nothing to hand over
 		}
 		if err != nil && working.Err() == nil {
-			s.end(fmt.Errorf("partition %s: %w", place, err))
+			s.end(fmt.Errorf("partition %s: %w", id, err))
 		} else if err != nil {
 			w.log.Warn("gave up the partition without a checkpoint; its next owner reads again from the last one, and nothing is lost")
 		}
@@ -78,20 +84,20 @@ func (w *worker) begin(ctx context.Context, owner *partition.Owner) error {
 	}
 	w.position.Store(owner.Position())
 	close(w.resumed)
-	log, err := w.session.describe(ctx, w.place, owner.Epoch())
+	log, err := w.session.brokers.describeLog(ctx, w.id, owner.Epoch())
 	if err == nil {
 		err = owner.CheckLog(ctx, log)
 	}
 	if err != nil {
 		return err
 	}
-	w.session.begun(w.place)
+	w.session.assignment.markChecked(w.id)
 	// A hold that was asked for while the group was empty must be seen before the first record.
 	return w.session.Holds.Look(ctx)
 }
 
-// run works until ctx ends, or makes a last checkpoint when wanted does. Checks wait only
-// while it is wanted, so that an idle worker stops at once though a server is away.
+// run works until ctx ends, or until wanted ends and it has made a last checkpoint. What only reads from
+// a server waits under wanted, so that an idle worker stops at once though that server is away.
 func (w *worker) run(ctx, wanted context.Context, owner *partition.Owner) (err error) {
 	tick, checkpoint := time.NewTicker(tickInterval), time.NewTicker(w.session.Checkpoint)
 	defer tick.Stop()
@@ -102,9 +108,11 @@ func (w *worker) run(ctx, wanted context.Context, owner *partition.Owner) (err e
 			return owner.Release(ctx)
 		}
 		arrived, doubted := w.arrived, w.doubted
-		if held, err := owner.Settle(ctx, w.session.Holds.Current()); err != nil {
-			return err
-		} else if held {
+		held, settleErr := owner.Settle(ctx, w.session.Holds.Current())
+		if settleErr != nil {
+			return settleErr
+		}
+		if held {
 			arrived, doubted = nil, nil
 		}
 		select {
@@ -115,7 +123,8 @@ func (w *worker) run(ctx, wanted context.Context, owner *partition.Owner) (err e
 		case <-tick.C:
 			owner.Tick()
 		case <-checkpoint.C:
-			if err = unlessUnwanted(wanted, owner.CheckStore(wanted)); err == nil {
+			err = unlessUnwanted(wanted, owner.CheckStore(wanted))
+			if err == nil {
 				err = owner.Checkpoint(ctx)
 			}
 		case <-wanted.Done():
@@ -139,12 +148,12 @@ func (w *worker) process(ctx, wanted context.Context, owner *partition.Owner, in
 	next := w.take()
 	defer w.done(next)
 	if inDoubt || len(next.records) > 0 && !owner.Follows(&next.records[0]) {
-		log, err := w.session.describe(wanted, w.place, owner.Epoch())
+		log, err := w.session.brokers.describeLog(wanted, w.id, owner.Epoch())
 		if err != nil {
 			return unlessUnwanted(wanted, err)
 		}
 		if len(next.records) > 0 && next.records[0].Offset >= owner.Position() {
-			log.Start = min(log.Start, next.records[0].Offset) // retention came too late for these
+			log.Start = min(log.Start, next.records[0].Offset) // these were fetched before retention took them, and are not missed
 		}
 		if err := owner.CheckLog(ctx, log); err != nil {
 			return err
@@ -154,7 +163,7 @@ func (w *worker) process(ctx, wanted context.Context, owner *partition.Owner, in
 		return err
 	}
 	w.session.progress.Add(uint64(len(next.records)))
-	if owner.Position() >= w.session.endOf(w.place) {
+	if owner.Position() >= w.session.ends.of(w.id) {
 		return owner.Checkpoint(ctx)
 	}
 	return nil
@@ -169,6 +178,7 @@ func (w *worker) stop(grace time.Duration) {
 	<-w.stopped
 }
 
+// signal wakes whoever waits on c, which has room for one signal.
 func signal(c chan<- struct{}) {
 	select {
 	case c <- struct{}{}:

@@ -6,14 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"go.uber.org/zap"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/source"
-	"github.com/tailrace-logs/tailrace/internal/kafkaclient"
-	"github.com/tailrace-logs/tailrace/internal/outage"
 	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 )
 
@@ -66,19 +61,11 @@ func TestWrongClocksDoNotCutARange(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			broker := kfake.MustCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "logs"))
-			defer broker.Close()
-			client, err := kgo.NewClient(kgo.SeedBrokers(broker.ListenAddrs()...))
-			must(t, err)
-			defer client.Close()
+			b := newFakeBroker(t, 1)
 			chunks, records := shipped(t, c.records)
-			for _, record := range records {
-				must(t, client.ProduceSync(t.Context(), record).FirstErr())
-			}
-			cluster := Cluster{Admin: kadm.NewClient(client), Topics: []string{"logs"}}
-			reader := Reader{Cluster: cluster, Connection: &kafkaclient.Connection{Brokers: broker.ListenAddrs()}, Outages: outage.NewTracker(zap.NewNop())}
+			b.produce(records...)
 			s, id := resolve(t, source.SelectionFlags{From: c.from, To: c.to}), source.Partition{Topic: "logs"}
-			r, err := reader.Locate(t.Context(), s)
+			r, err := b.reader.Locate(t.Context(), s)
 			must(t, err)
 			var selected []int64
 			for offset := r.From[id]; offset < r.Ends[id]; offset++ {
@@ -89,7 +76,7 @@ func TestWrongClocksDoNotCutARange(t *testing.T) {
 			if got := fmt.Sprint(selected, r.Ends[id], r.Doubted); got != c.want || (len(r.Doubted) > 0) != strings.Contains(r.Shortfall(), "wrong clock") {
 				t.Errorf("got %s, not %s, and the user is told %q", got, c.want, r.Shortfall())
 			}
-			again, err := reader.Locate(t.Context(), s.Resumed())
+			again, err := b.reader.Locate(t.Context(), s.Resumed())
 			if err != nil || again.Ends[id] < r.Ends[id] {
 				t.Errorf("a resumed command ends at %d: %v", again.Ends[id], err)
 			}

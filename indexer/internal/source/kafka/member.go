@@ -1,5 +1,3 @@
-// Package consume is a member of the Kafka consumer group. It fetches under a
-// byte budget, and gives each assigned partition a goroutine and an owner.
 package kafka
 
 import (
@@ -21,13 +19,17 @@ import (
 	"github.com/tailrace-logs/tailrace/internal/outage"
 )
 
+// Under a rate, the fetched records are held to what it allows in ratedSeconds, or to leastRatedBytes if that is more.
+const ratedSeconds, leastRatedBytes = 4, 64 << 10
+
 // MemberOptions say what to consume, and how.
 type MemberOptions struct {
 	Connection     *kafkaclient.Connection
 	Topics         []string
 	Group          string
 	SessionTimeout time.Duration
-	Checkpoint     time.Duration
+	// Checkpoint is how often each partition is committed.
+	Checkpoint time.Duration
 	// FetchBytes bounds the decompressed records that wait for their owners.
 	FetchBytes int64
 	// From, where it names a partition that has no commit, is where to begin.
@@ -41,7 +43,7 @@ type MemberOptions struct {
 	Holds *state.HoldWatcher
 }
 
-// Member is one replica's place in the group.
+// Member is one indexer's place in the consumer group.
 type Member struct {
 	MemberOptions
 	owners  *partition.Shared
@@ -50,16 +52,19 @@ type Member struct {
 	outages *outage.Tracker
 
 	progress atomic.Uint64
-	left     atomic.Int64
+	left     atomic.Int64 // as Left gives it
 	lag      *prometheus.GaugeVec
 }
 
 // NewMember does not connect yet.
 func NewMember(options MemberOptions, owners *partition.Shared, pool *deliver.Pool, log *zap.Logger, outages *outage.Tracker, registry prometheus.Registerer) *Member {
-	metrics := promauto.With(registry)
+	if options.Rate != nil {
+		// The rate is paid for after each poll, so a poll must hold no more than a moment's worth.
+		options.FetchBytes = min(options.FetchBytes, max(ratedSeconds*int64(options.Rate.Limit()), leastRatedBytes))
+	}
 	m := &Member{
 		MemberOptions: options, owners: owners, pool: pool, log: log, outages: outages,
-		lag: metrics.NewGaugeVec(prometheus.GaugeOpts{
+		lag: promauto.With(registry).NewGaugeVec(prometheus.GaugeOpts{
 			Name: "tailrace_indexer_lag_chunks", Help: "Records not yet read, in each partition that this replica owns.",
 		}, []string{"topic", "partition"}),
 	}
@@ -72,6 +77,8 @@ func (m *Member) Left() int64 { return m.left.Load() }
 
 // Progress grows whenever this member, or under Once its group, gets work done.
 func (m *Member) Progress() uint64 { return m.progress.Load() + m.pool.Progress() }
+
+func (m *Member) groupSubject() string { return "Kafka consumer group " + m.Group }
 
 var (
 	errTopicChanged = errors.New("a topic is gone, or has another id")

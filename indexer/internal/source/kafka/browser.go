@@ -20,8 +20,9 @@ const (
 	// browseBytes is what one poll may decompress. More is no faster.
 	browseBytes = 8 << 20
 	// A poll that brings nothing ends after browsePoll.
-	browsePoll     = 200 * time.Millisecond
-	surveyInterval = 5 * time.Second
+	browsePoll = 200 * time.Millisecond
+	// listInterval is how often the partitions are listed again.
+	listInterval = 5 * time.Second
 )
 
 // Browser reads records outside any group, and leaves no trace in Kafka.
@@ -40,36 +41,41 @@ type Browser struct {
 // Read passes each partition's records to visit, in order. A batch that is too
 // large comes as one record with no value, and a transaction marker not at all.
 func (b Browser) Read(ctx context.Context, visit func(source.Partition, *kgo.Record) error) error {
-	inflater, err := newInflater(browseBytes, cmp.Or(b.MaxBatch, maxBatchBytes))
+	budget, err := NewFetchBudget(browseBytes, cmp.Or(b.MaxBatch, MaxBatchBytes))
 	if err != nil {
 		return err
 	}
-	client, err := b.Connection.NewClient(ClientName, b.Outages, kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{}),
-		kgo.WithDecompressor(inflater), kgo.RetryBackoffFn(inflater.backoff),
-		kgo.KeepControlRecords(), kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
-		kgo.FetchMaxBytes(2<<20), kgo.FetchMaxPartitionBytes(512<<10), kgo.FetchMaxWait(browsePoll), kgo.MaxConcurrentFetches(2))
+	client, err := b.Connection.NewClient(ClientName, b.Outages, budget.ClientOptions(kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{}),
+		kgo.FetchMaxBytes(2<<20), kgo.FetchMaxPartitionBytes(512<<10), kgo.FetchMaxWait(browsePoll), kgo.MaxConcurrentFetches(2))...)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	r := &browsing{Browser: b, client: client, next: source.Offsets{}, visit: visit}
+	r := &browsing{Browser: b, client: client, budget: budget, next: source.Offsets{}, visit: visit}
 	for id, from := range b.From {
 		if b.Ends == nil || from < b.Ends[id] {
 			r.add(id, from)
 		}
 	}
-	for surveyed := time.Now(); len(r.next) > 0 && err == nil; {
-		inflater.renew()
-		if err = r.poll(ctx); err == nil && time.Since(surveyed) > surveyInterval {
-			surveyed, err = time.Now(), r.survey(ctx)
+	for listed := time.Now(); len(r.next) > 0; {
+		if err := r.poll(ctx); err != nil {
+			return err
+		}
+		if time.Since(listed) > listInterval {
+			listed = time.Now()
+			if err := r.listPartitions(ctx); err != nil {
+				return err
+			}
 		}
 	}
-	return err
+	return nil
 }
 
+// browsing is one call of Read.
 type browsing struct {
 	Browser
 	client *kgo.Client
+	budget *FetchBudget
 	next   source.Offsets // of the partitions that have not ended
 	visit  func(source.Partition, *kgo.Record) error
 }
@@ -82,7 +88,7 @@ func (r *browsing) add(id source.Partition, from int64) {
 func (r *browsing) poll(ctx context.Context) (err error) {
 	brief, cancel := context.WithTimeout(ctx, browsePoll)
 	defer cancel()
-	r.client.PollFetches(brief).EachPartition(func(p kgo.FetchTopicPartition) {
+	r.budget.Poll(brief, r.client).EachPartition(func(p kgo.FetchTopicPartition) {
 		id := source.Partition{Topic: p.Topic, Number: p.Partition}
 		if _, reading := r.next[id]; reading && err == nil {
 			err = r.take(id, p)
@@ -90,7 +96,8 @@ func (r *browsing) poll(ctx context.Context) (err error) {
 			r.Outages.Fail("Kafka topic "+p.Topic, p.Err)
 		}
 	})
-	if err = cmp.Or(err, context.Cause(ctx)); err != nil || r.Polled == nil {
+	err = cmp.Or(err, context.Cause(ctx))
+	if err != nil || r.Polled == nil {
 		return err
 	}
 	return r.Polled()
@@ -102,7 +109,7 @@ func (r *browsing) take(id source.Partition, p kgo.FetchTopicPartition) error {
 	case tooLarge:
 		p.Records = append(p.Records, &kgo.Record{Offset: large.NextOffset - 1})
 		r.client.SetOffsets(map[string]map[int32]kgo.EpochOffset{id.Topic: {id.Number: {Epoch: -1, Offset: large.NextOffset}}})
-	case p.Err == nil || errors.Is(p.Err, errBudgetSpent):
+	case p.Err == nil:
 		r.Outages.Clear(subject)
 	case errors.Is(p.Err, kerr.UnknownTopicID):
 		return fmt.Errorf("the topic %s was deleted while it was being read", id.Topic)
@@ -113,7 +120,8 @@ func (r *browsing) take(id source.Partition, p kgo.FetchTopicPartition) error {
 		return overtaken(id)
 	}
 	for _, record := range p.Records {
-		if r.next[id] = record.Offset + 1; !record.Attrs.IsControl() && (r.Ends == nil || record.Offset < r.Ends[id]) {
+		r.next[id] = record.Offset + 1
+		if !record.Attrs.IsControl() && (r.Ends == nil || record.Offset < r.Ends[id]) {
 			if err := r.visit(id, record); err != nil {
 				return err
 			}
@@ -126,12 +134,13 @@ func (r *browsing) take(id source.Partition, p kgo.FetchTopicPartition) error {
 	return nil
 }
 
+// overtaken says that retention has deleted records before they were read.
 func overtaken(id source.Partition) error {
 	return fmt.Errorf("records of %s were deleted before they could be read; run the command again, with a later --from if Kafka's retention is that close", id)
 }
 
-// survey finds what no fetch tells of: new partitions, and those that were emptied.
-func (r *browsing) survey(ctx context.Context) error {
+// listPartitions finds what no fetch tells of: new partitions, and those that were emptied.
+func (r *browsing) listPartitions(ctx context.Context) error {
 	topics := kadm.TopicsSet{}
 	for id := range r.next {
 		topics.Add(id.Topic, id.Number)

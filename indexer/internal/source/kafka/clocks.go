@@ -21,15 +21,15 @@ const (
 	disorder = 5 * time.Minute
 )
 
-// survey checks the offsets that Kafka gave for the selection's times against the records.
+// clockCheck checks the offsets that Kafka gave for the selection's times against the records.
 //
 // Kafka answers with the first record that is stamped with a time or later. That is the place of that time only
 // if the broker's clock dated the record. Otherwise a host may have stamped it ahead, and any record up
 // to the next one that the broker dated may belong to the selection, so all those are read.
-type survey struct {
+type clockCheck struct {
 	*source.Selection
 	records *source.Range
-	// limits are where reading ends. Each falls to the first record that settles its partition.
+	// limits are where this check stops reading. Each is lowered once the broker has dated a record late enough to rule out the rest.
 	limits    source.Offsets
 	timelines map[source.Partition]*timeline
 	doubted   map[string]bool
@@ -62,15 +62,19 @@ func sight(record *kgo.Record) sighting {
 	var c chunkpb.Chunk
 	var origin chunkpb.Origin
 	if chunk.Decode(record.Value, &c) == nil && origin.UnmarshalVT(c.Origin) == nil {
-		s.host, s.stream, s.chunkEnd, s.read = origin.Host, chunk.StreamID(c.Stream), c.Offset+uint64(len(c.Data)), time.UnixMilli(c.ReadTime)
+		s.host = origin.Host
+		s.stream = chunk.StreamID(c.Stream)
+		s.chunkEnd = c.Offset + uint64(len(c.Data))
+		s.read = time.UnixMilli(c.ReadTime)
 	}
 	return s
 }
 
-// runSurvey reads from the given offsets on, and corrects the records' bounds.
-func runSurvey(ctx context.Context, s *source.Selection, browser Browser, from, logEnds source.Offsets, r *source.Range) error {
-	v := &survey{Selection: s, records: r, limits: maps.Clone(logEnds), timelines: map[source.Partition]*timeline{}, doubted: map[string]bool{}}
-	browser.From, browser.Ends = maps.Clone(from), v.limits
+// correctForClocks reads from the given offsets on, and moves the range's bounds where wrong clocks have misplaced them.
+func correctForClocks(ctx context.Context, s *source.Selection, browser Browser, from, logEnds source.Offsets, r *source.Range) error {
+	v := &clockCheck{Selection: s, records: r, limits: maps.Clone(logEnds), timelines: map[source.Partition]*timeline{}, doubted: map[string]bool{}}
+	browser.From = maps.Clone(from)
+	browser.Ends = v.limits
 	err := browser.Read(ctx, func(id source.Partition, record *kgo.Record) error {
 		v.take(id, sight(record))
 		return nil
@@ -79,7 +83,7 @@ func runSurvey(ctx context.Context, s *source.Selection, browser Browser, from, 
 	return err
 }
 
-func (v *survey) take(id source.Partition, s sighting) {
+func (v *clockCheck) take(id source.Partition, s sighting) {
 	t := v.timelines[id]
 	if t == nil {
 		t = &timeline{late: map[string]map[chunk.StreamID]sighting{}}
@@ -90,7 +94,8 @@ func (v *survey) take(id source.Partition, s sighting) {
 	t.begun = t.begun || s.byBroker && !s.stamp.Before(v.From)
 	if s.byBroker && !t.begun && v.From.Sub(s.stamp) > disorder {
 		// The broker's clock has not reached the selection, so the records up to here were stamped ahead.
-		v.records.From[id], t.latest = s.offset+1, s
+		v.records.From[id] = s.offset + 1
+		t.latest = s
 	}
 	if !v.To.IsZero() {
 		v.findAhead(t, s, future)
@@ -106,7 +111,7 @@ func (v *survey) take(id source.Partition, s sighting) {
 }
 
 // compareClocks doubts the hosts whose own timestamps contradict the order of the partition.
-func (v *survey) compareClocks(t *timeline, s sighting, future bool) {
+func (v *clockCheck) compareClocks(t *timeline, s sighting, future bool) {
 	switch {
 	case future:
 		v.doubt(s)
@@ -118,14 +123,14 @@ func (v *survey) compareClocks(t *timeline, s sighting, future bool) {
 	}
 }
 
-func (v *survey) doubt(s sighting) {
+func (v *clockCheck) doubt(s sighting) {
 	if !s.byBroker && s.host != "" && v.SelectsHost(s.host) {
 		v.doubted[s.host] = true
 	}
 }
 
 // findAhead takes in the chunks that claim to be from after To, and that their place shows to be from before it.
-func (v *survey) findAhead(t *timeline, s sighting, future bool) {
+func (v *clockCheck) findAhead(t *timeline, s sighting, future bool) {
 	if v.EndsOnly {
 		return
 	}
@@ -148,7 +153,7 @@ func (v *survey) findAhead(t *timeline, s sighting, future bool) {
 }
 
 // admit takes in a host's late chunks, which had been shipped by the given time.
-func (v *survey) admit(t *timeline, host string, shipped time.Time) {
+func (v *clockCheck) admit(t *timeline, host string, shipped time.Time) {
 	for stream, s := range t.late[host] {
 		if s.read.Sub(shipped) <= jitter {
 			continue
@@ -161,8 +166,9 @@ func (v *survey) admit(t *timeline, host string, shipped time.Time) {
 	delete(t.late, host)
 }
 
-// extend moves a partition's end past a record, unless the selection is over and the record does not say otherwise.
-func (v *survey) extend(id source.Partition, t *timeline, s sighting, future bool) {
+// extend moves a partition's end past a record that may belong to the selection. That is any record until a clock has
+// passed To and the overrun, and after that one that is stamped within the selection, or whose stream ran ahead.
+func (v *clockCheck) extend(id source.Partition, t *timeline, s sighting, future bool) {
 	over := !s.stamp.Before(v.To.Add(overrun))
 	t.passed = t.passed || over && !future
 	if !t.passed || !over && !s.stamp.Before(v.From) || s.chunkEnd > 0 && s.chunkEnd <= v.Ahead[s.stream.String()] {
