@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +17,9 @@ import (
 // Shorthand is a struct that may be written as one scalar or list, which then
 // fills the key that Shorthand names.
 type Shorthand interface{ Shorthand() (key string) }
+
+// anchorName is stricter than the parser, which would take a value such as &x=1 for an anchor with no value.
+var anchorName = regexp.MustCompile(`^[\w-]+$`)
 
 func decode(root *yaml.Node, into any) error {
 	if err := conform(root, reflect.TypeOf(into)); err != nil {
@@ -33,8 +37,14 @@ func conform(node *yaml.Node, t reflect.Type) error {
 	if node.Kind == yaml.AliasNode {
 		*node = *node.Alias
 	}
-	if node.Tag == "!!null" {
+	if node.Anchor != "" && !anchorName.MatchString(node.Anchor) {
+		return atNode(node, errors.New("an anchor's name takes only letters, digits, - and _; put quotes around text that begins with &"))
+	}
+	switch node.Tag {
+	case "!!null":
 		return nil
+	case "!!merge": // as a value, << is text, which the library would drop
+		node.Tag = "!!str"
 	}
 	zero := reflect.New(t).Interface()
 	if short, ok := zero.(Shorthand); ok && node.Kind != yaml.MappingNode {
@@ -116,10 +126,10 @@ func conformScalar(node *yaml.Node, t reflect.Type) error {
 		return atNode(node, errors.New("expected a single value here; put quotes around text that starts with [ or {"))
 	}
 	if node.Tag == expandedTag {
-		node.Tag = ""
-		if t.Kind() == reflect.String {
-			node.Tag = "!!str"
-		}
+		node.Tag = tagOfExpanded(node.Value, t)
+	}
+	if node.Tag == "!!null" {
+		return nil
 	}
 	value := reflect.New(t)
 	// The library would wrap the type's own message, which says more than a mismatch does.
@@ -128,12 +138,31 @@ func conformScalar(node *yaml.Node, t reflect.Type) error {
 	}
 	err := node.Decode(value.Interface())
 	whole := (value.Elem().CanInt() || value.Elem().CanUint()) && t != reflect.TypeFor[time.Duration]()
-	if whole && node.ShortTag() == "!!float" {
+	switch {
+	case whole && node.Tag == "!!float": // the library would round it down
 		err = fmt.Errorf("%q is not a whole number", node.Value)
-	} else if err != nil {
+	case err != nil && t.Kind() == reflect.String: // it is not repeated, as it may be a password
+		err = errors.New("this value does not suit the tag before it; put quotes around text that begins with !")
+	case err != nil:
 		err = fmt.Errorf("%q is not %s", node.Value, describe(t))
 	}
 	return atNode(node, err)
+}
+
+// tagOfExpanded types the text that a variable gave. Unless the field takes text, it means what it
+// would if it stood in the file, so an empty variable leaves the default.
+func tagOfExpanded(text string, t reflect.Type) string {
+	var meaning any
+	if t.Kind() == reflect.String || (&yaml.Node{Kind: yaml.ScalarNode, Value: text}).Decode(&meaning) != nil {
+		return "!!str"
+	}
+	switch meaning.(type) {
+	case nil:
+		return "!!null"
+	case float64:
+		return "!!float"
+	}
+	return ""
 }
 
 func describe(t reflect.Type) string {

@@ -119,6 +119,17 @@ func explainSyntax(text []byte, fault *yaml.LoadError) error {
 	if strings.Contains(fault.Message, "unknown anchor") {
 		return &placed{line: fault.Mark.Line, err: errors.New("a value that begins with * names no anchor above it; put quotes around it if it is text")}
 	}
+	switch fault.Message {
+	case "could not find expected ':'", "found unexpected end of stream":
+		// The parser gave up far below the key or the opening quote that is at fault.
+		fault.Mark = fault.ContextMark
+	case "did not find expected ',' or ']'", "did not find expected ',' or '}'":
+		if opened := fault.ContextMark.Line; opened < fault.Mark.Line {
+			fault.Message += fmt.Sprintf("; the bracket was opened on line %d", opened)
+		}
+	case "found unknown escape character":
+		fault.Message += "; in double quotes a backslash must be doubled, and ' needs none"
+	}
 	return errors.Join(fault, invisibleFault(text))
 }
 

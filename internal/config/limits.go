@@ -56,7 +56,8 @@ type extent struct{ values, bytes int }
 // time in proportion to the file, however far its aliases would expand.
 type extents map[*yaml.Node]extent
 
-// measure refuses the first node that is past a limit.
+// measure refuses the first node that is past a limit. The library bounds nesting itself, but
+// counts aliases only while it decodes, and by then conform has written them out.
 func (known extents) measure(node *yaml.Node) (extent, error) {
 	if node.Kind == yaml.AliasNode {
 		// An anchor comes before its aliases, so one that is not measured yet is still open.

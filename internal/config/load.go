@@ -1,5 +1,5 @@
-// Package config loads a YAML file into a struct, strictly, and reports each
-// fault with its file and line.
+// Package config loads a YAML file into a struct, strictly, and reports each fault with its
+// file and line. It also reads the secrets that a config names, and gives a config's JSON Schema.
 package config
 
 import (
@@ -49,7 +49,8 @@ func parse(raw []byte) (*yaml.Node, error) {
 		return nil, err
 	}
 	text, variables := hideVariables(text)
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	// This decoder has no plugin that lets an alias read a file or the environment.
+	decoder := yaml.NewDecoder(bytes.NewReader(padPunctuation(text)))
 	var document, second yaml.Node
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 		return &yaml.Node{Kind: yaml.MappingNode, Line: 1}, nil
@@ -62,6 +63,7 @@ func parse(raw []byte) (*yaml.Node, error) {
 		return nil, err
 	}
 	root := document.Content[0]
+	unpadPunctuation(root)
 	if variables.size() > maxBytes {
 		return root, fmt.Errorf("its environment variables hold more than %v in all; shorten them", Size(maxBytes))
 	}

@@ -12,24 +12,27 @@ type schema = map[string]any
 func Schema(title string, t reflect.Type) map[string]any {
 	defined := definitions{}
 	root := defined.keys(t)
-	root["$schema"], root["title"], root["definitions"] = "http://json-schema.org/draft-07/schema#", title, defined
+	root["$schema"] = "http://json-schema.org/draft-07/schema#"
+	root["title"] = title
+	root["definitions"] = defined
 	return root
 }
 
 // definitions are the named structs met so far.
 type definitions map[string]schema
 
-// variable is in any text that may expand to a value of another kind.
+// variable matches text with a ${NAME} in it, which may stand for a number, a boolean or a duration.
 const variable = `\$\{`
 
-// of mirrors conform. A key with no value is null, and keeps its default.
+// of describes what conform accepts for a type. A key with no value is null, and keeps its default.
 func (d definitions) of(t reflect.Type) schema {
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
 	zero := reflect.New(t)
 	_, isText := reflect.TypeAssert[encoding.TextUnmarshaler](zero)
-	switch kind := t.Kind(); {
+	kind := t.Kind()
+	switch {
 	case isText || kind == reflect.String:
 		return schema{"type": []string{"string", "number", "boolean", "null"}}
 	case t == reflect.TypeFor[time.Duration]():
@@ -56,7 +59,7 @@ func (d definitions) of(t reflect.Type) schema {
 func (d definitions) define(t reflect.Type) schema {
 	name := t.String()
 	if _, known := d[name]; !known {
-		d[name] = nil // it may hold itself
+		d[name] = nil // reserved first, since a type may hold itself
 		d[name] = d.keys(t)
 		if short, ok := reflect.TypeAssert[Shorthand](reflect.New(t)); ok {
 			d[name] = schema{"if": schema{"type": "object"}, "then": d[name], "else": d.of(fieldsOf(t)[short.Shorthand()])}

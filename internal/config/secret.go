@@ -1,5 +1,3 @@
-// Package secret reads passwords, tokens and certificates from files. No error repeats their
-// content, nor the name of a file that cannot be read, since that may be the secret in the wrong key.
 package config
 
 import (
@@ -13,7 +11,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// SecretText reads a file that may start with a byte order mark.
+// SecretText reads a password, token or certificate from a file, which may start with a byte order mark. No error
+// repeats its content, nor the name of a file that cannot be read, since that may be the secret in the wrong key.
 func SecretText(file string) ([]byte, error) {
 	if strings.Contains(file, "-----BEGIN") { // Beats take a key in place of its path
 		return nil, errors.New("PEM text stands where a path belongs; save it in a file, and name that")
