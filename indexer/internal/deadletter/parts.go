@@ -21,8 +21,8 @@ type record struct{ key, value []byte }
 
 func (r record) size() int { return len(r.key) + len(r.value) }
 
-// delivery is a record on its way, in parts if the topic's size limit demands it.
-type delivery struct {
+// outgoing is a record on its way, in parts if the topic's size limit demands it.
+type outgoing struct {
 	record
 	partKey []byte
 	// sent is how much of the value the topic has, and offered where the piece last given by next ends.
@@ -31,22 +31,25 @@ type delivery struct {
 }
 
 // next gives the record, or its next part if it is over the limit.
-func (d *delivery) next(limit int) record {
-	if d.sent == 0 && d.size() <= limit {
-		d.offered = len(d.value)
-		return d.record
+func (o *outgoing) next(limit int) record {
+	if o.sent == 0 && o.size() <= limit {
+		o.offered = len(o.value)
+		return o.record
 	}
-	if d.partKey == nil {
-		d.partKey = []byte(partKey + rand.Text())
+	if o.partKey == nil {
+		o.partKey = []byte(partKey + rand.Text())
 	}
-	d.offered = min(len(d.value), d.sent+limit-partOverhead)
-	part := statepb.LetterPart{Version: partVersion, Key: d.key, Size: uint64(len(d.value)), Offset: uint64(d.sent), Data: d.value[d.sent:d.offered]}
-	value, _ := part.MarshalVT() // its fields cannot fail to encode
-	return record{d.partKey, value}
+	o.offered = min(len(o.value), o.sent+limit-partOverhead)
+	part := statepb.LetterPart{Version: partVersion, Key: o.key, Size: uint64(len(o.value)), Offset: uint64(o.sent), Data: o.value[o.sent:o.offered]}
+	value, _ := part.MarshalVT() // Its fields cannot fail to encode.
+	return record{o.partKey, value}
 }
 
 // advance records that the topic has what next gave.
-func (d *delivery) advance() { d.sent, d.done = d.offered, d.offered == len(d.value) }
+func (o *outgoing) advance() {
+	o.sent = o.offered
+	o.done = o.sent == len(o.value)
+}
 
 // Decoder reads the topic's records, each partition's in order. Its zero value is ready.
 type Decoder struct {

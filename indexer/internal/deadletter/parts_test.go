@@ -67,7 +67,8 @@ func TestLettersAndReceiptsOfAnySizeFitASmallTopic(t *testing.T) {
 		for _, r := range client.PollFetches(t.Context()).Records() {
 			letter, some, err := decoder.Decode(r.Key, r.Value)
 			must(t, err)
-			left, settled = left-1, append(settled, some...)
+			left--
+			settled = append(settled, some...)
 			if letter != nil && proto.Equal(letter, letters[letter.Offset]) {
 				whole++
 			}
@@ -78,7 +79,7 @@ func TestLettersAndReceiptsOfAnySizeFitASmallTopic(t *testing.T) {
 	}
 }
 
-// The fixtures are the record of stored_test.go in two parts, and are never rewritten.
+// The fixtures are the record of format_test.go in two parts, and are never rewritten.
 func TestPartsOfVersion2(t *testing.T) {
 	var parts [2][]byte
 	for i, name := range []string{"part-first.v2", "part-last.v2"} {

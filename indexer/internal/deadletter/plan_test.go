@@ -11,7 +11,7 @@ func address(index string, offset, length uint64) document.Address {
 	return document.Address{Index: index, Offset: offset, Version: 2 * length}
 }
 
-func summary(s step) string {
+func summary(s action) string {
 	text := map[bool]string{true: "write", false: "leave"}[s.write]
 	for _, d := range s.deletes {
 		text += fmt.Sprintf(", delete %s/%d at %d", d.Index, d.Offset, d.Version)

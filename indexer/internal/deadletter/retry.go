@@ -1,7 +1,7 @@
 package deadletter
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/elastic"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
@@ -22,66 +22,74 @@ import (
 // A round ends at either limit.
 const roundBytes, roundLetters = 8 << 20, lettersPerReceipt
 
+// Engine is what a retry asks of the search engine.
+type Engine interface {
+	output.Searcher
+	// Aliases gives the other names of an index.
+	Aliases(ctx context.Context, index string) ([]string, error)
+	// Refusing gives a sink that refuses the documents of a closed or blocked index, and does not wait for it.
+	Refusing() output.Sink
+}
+
 // Target is where letters are retried.
 type Target struct {
 	Rules  *pipeline.Set
-	Engine *elastic.Engine
+	Engine Engine
 	// Prefixes begin the name of every index in which a copy of a letter's document may be.
 	Prefixes []string
 	Topic    *Topic
 }
 
-// attempt is one letter in a round. It is settled unless it gains a fault.
-type attempt struct {
-	*Letter
-	fault string
-}
-
-// item is a document, or a delete, that some letters stand or fall with.
-type item struct {
-	bound   *pipeline.Stream
-	span    regroup.Span
-	address document.Address
-	delete  bool
-	// refusedBy is the index that may still hold a shorter version.
-	refusedBy string
-	attempts  *[]*attempt
-	step
-}
-
-func (i *item) fail(fault string) {
-	for _, a := range *i.attempts {
-		a.fault = fault
-	}
-}
-
+// retry is one call of Retry. It turns letters into the items of one round after another.
 type retry struct {
 	Target
-	box       *Queue
-	renderer  *pipeline.Renderer
-	regrouper regroup.Regrouper
-	streams   map[streamPlace]*stream
+	queue *Queue
+	round round
 
-	attempts []*attempt
-	items    []*item
-	size     int
+	// Chunks that have become readable are regrouped here. They cannot go back into
+	// Kafka, since an indexer that has passed them would drop them as repeats.
+	feeder  regroup.Feeder[*pipeline.Stream]
+	streams map[streamKey]*stream
+	// current is the stream that the feeder has in hand.
+	current *stream
 
 	written, settled int
-	waiting          groups
+	waiting          kinds
+}
+
+type streamKey struct {
+	partition source.Partition
+	id        chunk.StreamID
+}
+
+type stream struct {
+	regroup.Input[*pipeline.Stream]
+	// attempts are the letters that have brought its chunks in this round, or nil if none has.
+	attempts *[]*attempt
 }
 
 // Retry indexes the letters under today's rules, settles those that need nothing
 // more, and prints why the others wait on. It may be repeated after a kill.
-func (b *Queue) Retry(ctx context.Context, w io.Writer, target Target) error {
-	r := &retry{Target: target, box: b, renderer: pipeline.NewRenderer(), streams: map[streamPlace]*stream{}, waiting: groups{}}
-	err := b.each(ctx, func(l *Letter) error {
-		if r.take(l); r.size < roundBytes && len(r.attempts) < roundLetters {
+func (q *Queue) Retry(ctx context.Context, w io.Writer, target Target) error {
+	r := &retry{Target: target, queue: q, streams: map[streamKey]*stream{}, waiting: kinds{}}
+	r.round = round{Target: &r.Target, renderer: pipeline.NewRenderer()}
+	// The feeder needs no Index, since a round deletes whatever a document has swallowed.
+	r.feeder = regroup.Feeder[*pipeline.Stream]{
+		Bind: func(id chunk.StreamID, origin []byte) (*pipeline.Stream, error) {
+			return pipeline.Bind(r.Rules, id, origin)
+		},
+		Describe: func(s *pipeline.Stream) ([]byte, regroup.Format) { return s.Origin, s.Format },
+		Write:    r.takeEvent,
+	}
+	err := q.each(ctx, func(l *Letter) error {
+		r.take(ctx, l)
+		if r.round.size < roundBytes && len(r.round.attempts) < roundLetters {
 			return nil
 		}
-		return r.round(ctx)
+		return r.finishRound(ctx)
 	})
 	if err == nil {
-		err = r.round(ctx)
+		err = r.finishRound(ctx)
 	}
 	fmt.Fprintf(w, "Settled %s, and wrote %s.\n", english.Plural(r.settled, "letter", ""), english.Plural(r.written, "document", ""))
 	if err != nil || len(r.waiting) == 0 {
@@ -95,15 +103,16 @@ func (b *Queue) Retry(ctx context.Context, w io.Writer, target Target) error {
 
 var errStillWaiting = errors.New("the letters above are still waiting; remove the cause and retry them, or discard them")
 
-func (r *retry) take(l *Letter) {
+func (r *retry) take(ctx context.Context, l *Letter) {
 	a := &attempt{Letter: l}
-	r.attempts, r.size = append(r.attempts, a), r.size+l.SizeVT()
+	r.round.attempts = append(r.round.attempts, a)
+	r.round.size += l.SizeVT()
 	var err error
 	switch {
 	case l.document() != nil:
 		err = r.takeDocument(a, l.document())
 	case l.GetRecord() != nil:
-		err = r.takeRecord(a, l.GetRecord())
+		err = r.takeRecord(ctx, a, l.GetRecord())
 	default:
 		a.fault = l.Reason
 	}
@@ -113,77 +122,58 @@ func (r *retry) take(l *Letter) {
 }
 
 func (r *retry) takeDocument(a *attempt, d *statepb.Document) error {
-	id, span := chunk.StreamID(d.Stream), regroup.SpanOf(d.Span)
-	if !d.Delete && r.box.latest[documentID{id, span.Offset}] > d.Version {
-		return nil // another letter has it grown, or deleted
+	id := chunk.StreamID(d.Stream)
+	span := regroup.SpanOf(d.Span)
+	if !d.Delete && r.queue.latest[documentID{id, span.Offset}] > d.Version {
+		return nil // Another letter has the same document, grown or deleted.
 	}
 	bound, err := pipeline.Bind(r.Rules, id, d.Origin)
-	if err == nil {
-		address := document.Address{Stream: id, Offset: span.Offset, Version: d.Version}
-		r.items = append(r.items, &item{bound: bound, span: span, address: address, delete: d.Delete, refusedBy: d.Index, attempts: &[]*attempt{a}})
+	if err != nil {
+		return err
 	}
-	return err
+	address := document.Address{Stream: id, Offset: span.Offset, Version: d.Version}
+	r.round.items = append(r.round.items, &item{bound: bound, span: span, address: address, delete: d.Delete, refusedBy: d.Index, attempts: &[]*attempt{a}})
+	return nil
 }
 
-type streamPlace struct {
-	source.Partition
-	stream chunk.StreamID
-}
-
-// stream regroups the chunks that have become readable. They cannot go back into
-// Kafka, since an indexer that has passed them would drop them as repeats.
-type stream struct {
-	*retry
-	state    *regroup.Stream
-	bound    *pipeline.Stream
-	attempts *[]*attempt // of this round
-}
-
-func (r *retry) takeRecord(a *attempt, record *statepb.Record) error {
+func (r *retry) takeRecord(ctx context.Context, a *attempt, record *statepb.Record) error {
 	var c chunkpb.Chunk
 	if err := chunk.Decode(record.Value, &c); err != nil {
 		return err
 	}
-	at := streamPlace{source.Partition{Topic: a.Topic, Number: a.Partition}, chunk.StreamID(c.Stream)}
-	s := r.streams[at]
-	if s == nil || !bytes.Equal(s.bound.Origin, c.Origin) {
-		bound, err := pipeline.Bind(r.Rules, at.stream, c.Origin)
-		if err != nil {
-			return err
-		}
-		if s == nil {
-			s = &stream{retry: r, state: regroup.NewStream(c.Offset)}
-		}
-		s.bound, r.streams[at] = bound, s
+	key := streamKey{source.Partition{Topic: a.Topic, Number: a.Partition}, chunk.StreamID(c.Stream)}
+	s := cmp.Or(r.streams[key], new(stream))
+	s.attempts = cmp.Or(s.attempts, new([]*attempt))
+	r.current = s
+	if _, err := r.feeder.Feed(ctx, &s.Input, &c); err != nil {
+		return err
 	}
-	if s.attempts == nil {
-		s.attempts = new([]*attempt)
-	}
+	r.streams[key] = s
 	*s.attempts = append(*s.attempts, a)
-	r.regrouper.Feed(s.state, s.bound.Format, &c, s)
 	return nil
 }
 
-// Route need not be true, nor Delete act: a round removes whatever a document has swallowed.
-func (*stream) Route(*regroup.Span) string { return "unwritten" }
-
-func (*stream) Delete(string, uint64, uint64) {}
-
-func (s *stream) Write(span *regroup.Span) {
-	address := document.Address{Stream: s.bound.ID, Offset: span.Offset, Version: span.Version()}
-	s.items = append(s.items, &item{bound: s.bound, span: *span, address: address, attempts: s.attempts})
+func (r *retry) takeEvent(bound *pipeline.Stream, span *regroup.Span) error {
+	address := document.Address{Stream: bound.ID, Offset: span.Offset, Version: span.Version()}
+	r.round.items = append(r.round.items, &item{bound: bound, span: *span, address: address, attempts: r.current.attempts})
+	return nil
 }
 
-func (r *retry) round(ctx context.Context) error {
+// finishRound delivers the round with its streams' open events, settles the letters that have no fault, and begins the next.
+func (r *retry) finishRound(ctx context.Context) error {
 	for _, s := range r.streams {
-		s.state.Flush(s)
+		r.current = s
+		if err := r.feeder.Flush(&s.Input); err != nil {
+			return err
+		}
 		s.attempts = nil
 	}
-	if err := r.deliver(ctx); err != nil {
+	if err := r.round.deliver(ctx); err != nil {
 		return err
 	}
+	r.written += r.round.written
 	var settled []Place
-	for _, a := range r.attempts {
+	for _, a := range r.round.attempts {
 		if a.fault == "" {
 			settled = append(settled, a.Place)
 		} else {
@@ -194,6 +184,6 @@ func (r *retry) round(ctx context.Context) error {
 		return err
 	}
 	r.settled += len(settled)
-	r.attempts, r.items, r.size = nil, nil, 0
+	r.round = round{Target: &r.Target, renderer: r.round.renderer}
 	return nil
 }

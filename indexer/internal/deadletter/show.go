@@ -15,6 +15,7 @@ import (
 	"github.com/tailrace-logs/tailrace/proto/statepb"
 )
 
+// shown is a letter as Show prints it.
 type shown struct {
 	ID        string    `json:"id"`
 	Time      time.Time `json:"time"`
@@ -38,11 +39,12 @@ type shown struct {
 }
 
 // Show prints each letter as a line of JSON, with its document as the rules make it today.
-func (b *Queue) Show(ctx context.Context, w io.Writer, rules *pipeline.Set) error {
-	out, renderer := bufio.NewWriter(w), pipeline.NewRenderer()
+func (q *Queue) Show(ctx context.Context, w io.Writer, rules *pipeline.Set) error {
+	out := bufio.NewWriter(w)
+	renderer := pipeline.NewRenderer()
 	lines := json.NewEncoder(out)
 	lines.SetEscapeHTML(false)
-	err := b.each(ctx, func(l *Letter) error {
+	err := q.each(ctx, func(l *Letter) error {
 		s := shown{ID: l.Place.String(), Time: l.Time.UTC(), Reason: l.Reason, Topic: l.Topic, Partition: l.Partition}
 		switch record := l.GetRecord(); {
 		case l.document() != nil:
@@ -50,11 +52,11 @@ func (b *Queue) Show(ctx context.Context, w io.Writer, rules *pipeline.Set) erro
 				return err
 			}
 		case record != nil:
-			s.Kind, s.Offset, s.Bytes, s.Key, s.Value = "record", &l.Offset, len(record.Value), record.Key, record.Value
+			s.addBytes("record", l.Offset, record.Key, record.Value)
 		case l.GetBatch() != nil:
-			s.Kind, s.Offset, s.Bytes, s.Value = "batch", &l.Offset, len(l.GetBatch()), l.GetBatch()
+			s.addBytes("batch", l.Offset, nil, l.GetBatch())
 		}
-		if rules.Redacts() { // bytes that cannot be read cannot be redacted
+		if rules.Redacts() { // Bytes that cannot be read cannot be redacted.
 			s.Key, s.Value = nil, nil
 		}
 		return lines.Encode(s)
@@ -62,10 +64,20 @@ func (b *Queue) Show(ctx context.Context, w io.Writer, rules *pipeline.Set) erro
 	return cmp.Or(out.Flush(), err)
 }
 
+func (s *shown) addBytes(kind string, offset int64, key, value []byte) {
+	s.Kind = kind
+	s.Offset = &offset
+	s.Bytes = len(value)
+	s.Key, s.Value = key, value
+}
+
 func (s *shown) addDocument(ctx context.Context, d *statepb.Document, rules *pipeline.Set, renderer *pipeline.Renderer) error {
 	span := regroup.SpanOf(d.Span)
 	address := document.Address{Stream: chunk.StreamID(d.Stream), Offset: span.Offset}
-	if s.Kind, s.DocumentID, s.RefusedBy = "document", string(address.AppendID(nil)), d.Index; d.Delete {
+	s.DocumentID = string(address.AppendID(nil))
+	s.RefusedBy = d.Index
+	s.Kind = "document"
+	if d.Delete {
 		s.Kind = "delete"
 	}
 	bound, unreadable := pipeline.Bind(rules, address.Stream, d.Origin)
@@ -74,7 +86,9 @@ func (s *shown) addDocument(ctx context.Context, d *statepb.Document, rules *pip
 		return nil
 	}
 	index, err := renderer.Parse(ctx, bound, &span)
-	if s.File, s.Index = bound.String(), index; index != "" {
+	s.File = bound.String()
+	s.Index = index
+	if index != "" {
 		s.Document = renderer.Parser().AppendDocument(nil)
 	}
 	return err

@@ -1,4 +1,3 @@
-// Package cat prints the events that Kafka holds.
 package inspect
 
 import (
@@ -11,7 +10,6 @@ import (
 	"slices"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
-	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
 	"github.com/tailrace-logs/tailrace/internal/cli"
 )
 
@@ -31,35 +29,36 @@ type printer struct {
 	renderer *pipeline.Renderer
 	// shown is the text of the open events that have been printed, by stream and offset.
 	shown map[*Stream]map[uint64][]byte
-	// origin goes before each line of the file that was printed last.
+	// last is the file that was printed last, and prefix goes before each of its lines.
 	last   File
-	origin string
+	prefix string
 }
 
 // Cat writes each event that the rules keep.
 func Cat(ctx context.Context, out io.Writer, reader *Reader, format Format) error {
 	p := &printer{format: format, out: bufio.NewWriterSize(out, 64<<10), renderer: pipeline.NewRenderer(), shown: map[*Stream]map[uint64][]byte{}}
 	_, err := reader.Read(ctx, Visitor{
-		Event:  func(s *Stream, span *regroup.Span, open bool) error { return p.print(ctx, s, span, open) },
+		Event:  func(e Event) error { return p.print(ctx, e) },
 		Fed:    p.forgetClosed,
-		Polled: p.out.Flush,
+		Paused: p.out.Flush,
 	})
 	return cmp.Or(p.out.Flush(), err)
 }
 
-func (p *printer) print(ctx context.Context, s *Stream, span *regroup.Span, open bool) error {
-	if index, err := p.renderer.Parse(ctx, s.Stream, span); index == "" || err != nil {
+func (p *printer) print(ctx context.Context, e Event) error {
+	if index, err := p.renderer.Parse(ctx, e.Binding.Stream, e.Span); index == "" || err != nil {
 		return err
 	}
 	buffer := p.out.AvailableBuffer()
 	if p.format == JSON {
 		buffer = append(p.renderer.Parser().AppendDocument(buffer), '\n')
-	} else if text := p.unshown(s, span.Offset, open); len(text) > 0 {
-		if p.format == Text && (p.origin == "" || p.last != s.File) {
-			p.last, p.origin = s.File, cli.Printable(s.File.Host)+":"+cli.Printable(s.File.Path)+": "
+	} else if text := p.unshown(e); len(text) > 0 {
+		if file := e.Binding.File; p.format == Text && (p.prefix == "" || p.last != file) {
+			p.last = file
+			p.prefix = cli.Printable(file.Host) + ":" + cli.Printable(file.Path) + ": "
 		}
 		for line := range bytes.SplitSeq(text, []byte("\n")) {
-			buffer = append(append(append(buffer, p.origin...), line...), '\n')
+			buffer = append(append(append(buffer, p.prefix...), line...), '\n')
 		}
 	}
 	_, err := p.out.Write(buffer)
@@ -67,13 +66,14 @@ func (p *printer) print(ctx context.Context, s *Stream, span *regroup.Span, open
 }
 
 // unshown gives the last parsed event's text, without the whole lines that were printed while it was open.
-func (p *printer) unshown(s *Stream, offset uint64, open bool) []byte {
-	text, shown := p.renderer.Text(s.Stream), p.shown[s][offset]
-	if open {
-		if p.shown[s] == nil {
-			p.shown[s] = map[uint64][]byte{}
+func (p *printer) unshown(e Event) []byte {
+	text := p.renderer.Text(e.Binding.Stream)
+	shown := p.shown[e.Stream][e.Offset]
+	if e.Open {
+		if p.shown[e.Stream] == nil {
+			p.shown[e.Stream] = map[uint64][]byte{}
 		}
-		p.shown[s][offset] = bytes.Clone(text)
+		p.shown[e.Stream][e.Offset] = bytes.Clone(text)
 	}
 	if rest, grew := bytes.CutPrefix(text, shown); shown != nil && grew && (len(rest) == 0 || rest[0] == '\n') {
 		return bytes.TrimPrefix(rest, []byte("\n"))

@@ -1,4 +1,3 @@
-// Package dryrun tells what a replay would read and write.
 package inspect
 
 import (
@@ -13,24 +12,25 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
-	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
 )
 
 // sampleRunes bounds a sample, since a document may be megabytes.
 const sampleRunes = 2000
 
+// tally counts the documents of one index.
 type tally struct {
 	documents, failed int64
-	// The first document, and the first on which a step failed.
+	// sample is the first document on which no step failed, and failedSample the first on which one did.
 	sample, failedSample []byte
 }
 
 // DryRun reads the whole selection, and prints the documents that each index would get, with samples.
 func DryRun(ctx context.Context, w io.Writer, reader *Reader, prefix string) error {
-	renderer, indices := pipeline.NewRenderer(), map[string]*tally{}
+	renderer := pipeline.NewRenderer()
+	indices := map[string]*tally{}
 	var dropped int64
-	totals, err := reader.Read(ctx, Visitor{Event: func(s *Stream, span *regroup.Span, _ bool) error {
-		index, err := renderer.Parse(ctx, s.Stream, span)
+	totals, err := reader.Read(ctx, Visitor{Event: func(e Event) error {
+		index, err := renderer.Parse(ctx, e.Binding.Stream, e.Span)
 		if err != nil || index == "" {
 			dropped++
 			return err
@@ -44,7 +44,8 @@ func DryRun(ctx context.Context, w io.Writer, reader *Reader, prefix string) err
 	if err != nil {
 		return err
 	}
-	out, names := bufio.NewWriter(w), slices.Sorted(maps.Keys(indices))
+	out := bufio.NewWriter(w)
+	names := slices.Sorted(maps.Keys(indices))
 	if shortfall := reader.Range.Shortfall(); shortfall != "" {
 		fmt.Fprintln(out, shortfall)
 	}
@@ -68,7 +69,8 @@ func DryRun(ctx context.Context, w io.Writer, reader *Reader, prefix string) err
 
 func (t *tally) add(r *pipeline.Renderer) {
 	sample := &t.sample
-	if t.documents++; r.Parser().Failure() != "" {
+	t.documents++
+	if r.Parser().Failure() != "" {
 		t.failed++
 		sample = &t.failedSample
 	}
@@ -76,7 +78,8 @@ func (t *tally) add(r *pipeline.Renderer) {
 		return
 	}
 	document := r.Parser().AppendDocument(nil)
-	if *sample = fmt.Appendf(nil, "%.*s", sampleRunes, document); len(*sample) < len(document) {
+	*sample = fmt.Appendf(nil, "%.*s", sampleRunes, document)
+	if len(*sample) < len(document) {
 		*sample = append(*sample, "…"...)
 	}
 }

@@ -1,10 +1,11 @@
-// Package events reads a selection from Kafka and regroups it as an indexer
-// would, with no consumer group and no stored state.
+// Package inspect reads a selection of chunks and regroups it as an indexer would, with no consumer
+// group, no stored state and no writes. [Cat] prints the events, and [DryRun] counts them by index.
 package inspect
 
 import (
-	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -35,45 +36,55 @@ type Reader struct {
 	Log       *zap.Logger
 	Rules     *pipeline.Set
 	Selection *source.Selection
-	// Range with nil Ends are followed until ctx ends.
+	// Range is the records to read. With nil Ends they are followed until ctx ends.
 	Range source.Range
 }
 
 // Visitor takes what a Reader finds. Only Event must be set.
 type Visitor struct {
 	// Event takes each event once it has closed. An open one comes at the end of the records, or
-	// when following after a quiet spell, and then again if it grows. The span is valid during the call.
-	Event func(s *Stream, span *regroup.Span, open bool) error
+	// when following after a quiet spell, and then again if it grows.
+	Event func(Event) error
 	// Fed follows the events of each chunk.
 	Fed func(*Stream) error
 	// Passed hears of each chunk that adds nothing to the selection.
 	Passed func(chunk.StreamID)
-	// Polled marks a pause, at which to flush output.
-	Polled func() error
+	// Paused marks a pause, at which to flush output.
+	Paused func() error
 }
 
 // Totals counts what was read.
 type Totals struct {
+	Streams uint64
 	// Bytes are those of the selected files, each counted once.
-	Streams, Bytes uint64
+	Bytes uint64
 	// Earliest is the first read time of any chunk, or zero if there was none.
 	Earliest time.Time
 }
 
-type place struct {
-	source.Partition
-	stream chunk.StreamID
+// streamKey tells a stream from the same one in another partition, which another indexer would regroup.
+type streamKey struct {
+	partition source.Partition
+	id        chunk.StreamID
 }
 
+// reading is one call of Read.
 type reading struct {
 	*Reader
-	sink
-	Totals
-	regrouper regroup.Regrouper
-	chunk     chunkpb.Chunk
-	streams   map[place]*Stream
-	ended     *lru.Cache[place, uint64] // the offset at which each ended
-	restless  map[*Stream]time.Time     // when those with open events to show were last fed
+	visitor Visitor
+	totals  Totals
+
+	feeder regroup.Feeder[Binding]
+	chunk  chunkpb.Chunk
+	// current is the stream that the feeder has in hand, and flushing says that it gives open events.
+	current  *Stream
+	flushing bool
+
+	streams map[streamKey]*Stream
+	// ends has the offset at which each stream ended that is no longer in streams.
+	ends *lru.Cache[streamKey, uint64]
+	// unshown has, when following, the streams whose open events have not been shown, and when each was last fed.
+	unshown map[*Stream]time.Time
 
 	unreadable int
 	firstFault string
@@ -81,122 +92,161 @@ type reading struct {
 
 // Read gives each stream's events in the order in which they close.
 func (r *Reader) Read(ctx context.Context, v Visitor) (Totals, error) {
-	g := &reading{Reader: r, sink: sink{Visitor: v}, streams: map[place]*Stream{}, restless: map[*Stream]time.Time{}}
-	g.ended, _ = lru.New[place, uint64](endsKept) // it refuses only a size below 1
-	err := r.Chunks.Read(ctx, r.Range, source.Visitor{Record: g.take, Paused: g.polled})
+	g := &reading{Reader: r, visitor: v, streams: map[streamKey]*Stream{}, unshown: map[*Stream]time.Time{}}
+	g.ends, _ = lru.New[streamKey, uint64](endsKept) // It refuses only a size below 1.
+	g.feeder = regroup.Feeder[Binding]{
+		Bind:     func(id chunk.StreamID, origin []byte) (Binding, error) { return bind(r.Rules, id, origin) },
+		Describe: func(b Binding) ([]byte, regroup.Format) { return b.Origin, b.Format },
+		Join: func(_ context.Context, b Binding, c *chunkpb.Chunk) (regroup.Start, bool, error) {
+			return regroup.Join{Fragment: regroup.DropFragment}.Start(b.Format, c)
+		},
+		Write: g.write,
+	}
+	err := r.Chunks.Read(ctx, r.Range, source.Visitor{
+		Record: func(p source.Partition, record source.Record) error { return g.take(ctx, p, record) },
+		Paused: g.pause,
+	})
 	if g.unreadable > 0 {
 		r.Log.Warn(fmt.Sprintf("passed over %s that cannot be read; indexers keep such as dead letters. The first is %s",
 			english.Plural(g.unreadable, "record", ""), g.firstFault))
 	}
 	if err != nil {
-		return g.Totals, err
+		return g.totals, err
 	}
-	for _, s := range slices.SortedFunc(maps.Values(g.streams), func(a, b *Stream) int { return a.number - b.number }) {
-		g.flush(s)
+	for _, s := range slices.SortedFunc(maps.Values(g.streams), func(a, b *Stream) int { return cmp.Compare(a.number, b.number) }) {
+		if err := g.flush(s); err != nil {
+			return g.totals, err
+		}
 	}
-	return g.Totals, g.err
+	return g.totals, nil
 }
 
-func (g *reading) take(id source.Partition, record source.Record) error {
+func (g *reading) take(ctx context.Context, p source.Partition, record source.Record) error {
 	c := &g.chunk
-	var s *Stream
-	fault := chunk.Decode(record.Value, c)
-	if fault == nil {
-		s, fault = g.find(place{id, chunk.StreamID(c.Stream)}, c)
-	}
-	if fault != nil {
-		if g.unreadable++; g.unreadable == 1 {
-			g.firstFault = fmt.Sprintf("at offset %d of %s: %v", record.Offset, id, fault)
-		}
+	if fault := chunk.Decode(record.Value, c); fault != nil {
+		g.noteUnreadable(p, record, fault)
 		return nil
 	}
-	if at := time.UnixMilli(c.ReadTime); g.Earliest.IsZero() || at.Before(g.Earliest) {
-		g.Earliest = at
+	err := g.feed(ctx, streamKey{p, chunk.StreamID(c.Stream)}, c)
+	if fault, unreadable := errors.AsType[*regroup.BindError](err); unreadable {
+		g.noteUnreadable(p, record, fault)
+		return nil
 	}
-	if s != nil {
-		return g.feed(place{id, s.ID}, s, c)
+	if at := time.UnixMilli(c.ReadTime); g.totals.Earliest.IsZero() || at.Before(g.totals.Earliest) {
+		g.totals.Earliest = at
 	}
-	if g.Passed != nil {
-		g.Passed(chunk.StreamID(c.Stream))
-	}
-	return nil
+	return err
 }
 
-// find gives nil for a chunk that adds nothing to the selection.
-func (g *reading) find(at place, c *chunkpb.Chunk) (*Stream, error) {
+func (g *reading) noteUnreadable(p source.Partition, record source.Record, fault error) {
+	g.unreadable++
+	if g.unreadable == 1 {
+		g.firstFault = fmt.Sprintf("at offset %d of %s: %v", record.Offset, p, fault)
+	}
+}
+
+func (g *reading) feed(ctx context.Context, key streamKey, c *chunkpb.Chunk) error {
+	s := g.selected(key, c)
+	if s == nil {
+		g.pass(key.id)
+		return nil
+	}
+	if !g.Selection.Holds(c) {
+		s.Stop = s.Next()
+	}
+	g.current, g.flushing = s, false
+	fresh, err := g.feeder.Feed(ctx, &s.Input, c)
+	if err != nil {
+		return err
+	}
+	if s.State == nil {
+		g.pass(key.id)
+		return nil
+	}
+	if s.number == 0 {
+		g.totals.Streams++
+		s.number = g.totals.Streams
+		g.streams[key] = s
+	}
+	if s.Stop == NoStop {
+		g.totals.Bytes += fresh
+	}
+	switch {
+	case s.Stop != NoStop && s.State.Settled() >= s.Stop:
+		g.forget(key, s, math.MaxUint64)
+	case c.Final && c.Offset+uint64(len(c.Data)) == s.State.Next():
+		g.forget(key, s, s.State.Next())
+	case g.Range.Ends == nil:
+		g.unshown[s] = time.Now()
+	}
+	if g.visitor.Fed == nil {
+		return nil
+	}
+	return g.visitor.Fed(s)
+}
+
+// selected gives the chunk's stream, which may be new, or nil if the chunk adds nothing to the selection.
+// It applies the selection's corrections to the chunk's origin.
+func (g *reading) selected(key streamKey, c *chunkpb.Chunk) *Stream {
 	if c.Origin == nil {
 		c.Origin = []byte{}
 	}
-	origin, s := g.Selection.Origin(c), g.streams[at]
-	switch {
-	case origin == nil:
-		return nil, nil
-	case s != nil && bytes.Equal(s.Origin, origin):
-		return s, nil
+	c.Origin = g.Selection.Origin(c)
+	if c.Origin == nil {
+		return nil
 	}
-	end, ended := g.ended.Get(at)
-	if s == nil && (!g.Selection.Holds(c) || ended && c.Offset+uint64(len(c.Data)) <= end) {
-		return nil, nil
+	if s := g.streams[key]; s != nil {
+		return s
 	}
-	bound, err := pipeline.Bind(g.Rules, at.stream, origin)
-	if err != nil {
-		return nil, err
+	end, ended := g.ends.Get(key)
+	if !g.Selection.Holds(c) || ended && c.Offset+uint64(len(c.Data)) <= end {
+		return nil
 	}
-	if s == nil {
-		if s = begin(bound, c, end, ended); s == nil {
-			return nil, nil
-		}
-		g.Streams++
-		g.streams[at], s.number = s, int(g.Streams)
+	s := &Stream{Stop: NoStop}
+	if ended { // The file has grown after its last chunk, and goes on from there.
+		s.Start, s.State = regroup.Start{Offset: end}, regroup.NewStream(end)
 	}
-	// An open event keeps the origin of the chunk that last changed it.
-	if s.Stream != nil && s.state.Unwritten() {
-		s.former, s.formerNext = s.binding, s.state.Next()
-	}
-	s.bind(bound)
-	return s, nil
+	return s
 }
 
-func (g *reading) feed(at place, s *Stream, c *chunkpb.Chunk) error {
-	before := s.state.Next()
-	if !g.Selection.Holds(c) {
-		s.Stop = min(s.Stop, before)
+func (g *reading) pass(id chunk.StreamID) {
+	if g.visitor.Passed != nil {
+		g.visitor.Passed(id)
 	}
-	g.stream, g.open = s, false
-	g.regrouper.Feed(s.state, s.Format, c, &g.sink)
-	if s.Stop == math.MaxUint64 {
-		g.Bytes += min(uint64(len(c.Data)), s.state.Next()-before)
-	}
-	switch {
-	case s.Stop != math.MaxUint64 && s.state.Settled() >= s.Stop:
-		g.forget(at, s, math.MaxUint64)
-	case c.Final && c.Offset+uint64(len(c.Data)) == s.state.Next():
-		g.forget(at, s, s.state.Next())
-	case g.Range.Ends == nil:
-		g.restless[s] = time.Now()
-	}
-	if g.err != nil || g.Fed == nil {
-		return g.err
-	}
-	return g.Fed(s)
 }
 
-func (g *reading) forget(at place, s *Stream, end uint64) {
+func (g *reading) write(b Binding, span *regroup.Span) error {
+	if span.Offset >= g.current.Stop {
+		return nil
+	}
+	return g.visitor.Event(Event{Span: span, Stream: g.current, Binding: b, Open: g.flushing})
+}
+
+func (g *reading) flush(s *Stream) error {
+	g.current, g.flushing = s, true
+	return g.feeder.Flush(&s.Input)
+}
+
+func (g *reading) forget(key streamKey, s *Stream, end uint64) {
 	s.Ended = true
-	delete(g.streams, at)
-	delete(g.restless, s)
-	g.ended.Add(at, end)
+	delete(g.streams, key)
+	delete(g.unshown, s)
+	g.ends.Add(key, end)
 }
 
-func (g *reading) polled() error {
-	for s, fed := range g.restless {
-		if time.Since(fed) >= quietSpell {
-			delete(g.restless, s)
-			g.flush(s)
+// pause shows the open events of the streams that have been quiet for a while.
+func (g *reading) pause() error {
+	for s, fed := range g.unshown {
+		if time.Since(fed) < quietSpell {
+			continue
+		}
+		delete(g.unshown, s)
+		if err := g.flush(s); err != nil {
+			return err
 		}
 	}
-	if g.err != nil || g.Polled == nil {
-		return g.err
+	if g.visitor.Paused == nil {
+		return nil
 	}
-	return g.Polled()
+	return g.visitor.Paused()
 }

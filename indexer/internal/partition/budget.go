@@ -23,45 +23,77 @@ type CacheBudget struct {
 	turns chan struct{} // holds one value for each turn that is taken
 }
 
-func (b *CacheBudget) share() int64 { return b.Limit / b.owners.Load() }
-
-func (b *CacheBudget) isLarge(bytes int) bool { return int64(bytes) > b.share()/2 }
-
-// cacheUse is one owner's part in the CacheBudget.
-type cacheUse struct {
-	size        int // of its streams
-	groupGrowth int // the most that correlated groups have added since the cache was last relieved
+// share is one owner's part in a CacheBudget.
+type share struct {
+	budget *CacheBudget
+	// used is the size of the owner's cached streams.
+	used int
+	// groupGrowth is the most that correlated groups can have added since the cache last made room.
+	groupGrowth int
 	hasTurn     bool
-	// loadCount is how many states to ask for at once. It follows how many have fitted in an answer.
-	loadCount int
 }
+
+func (b *CacheBudget) join() *share {
+	b.once.Do(func() { b.turns = make(chan struct{}, 1+b.Limit/bytesPerTurn) })
+	b.owners.Add(1)
+	return &share{budget: b}
+}
+
+func (s *share) leave() {
+	s.budget.used.Add(-int64(s.used))
+	s.budget.owners.Add(-1)
+}
+
+// size is what each owner may hold when all of them want their part.
+func (s *share) size() int64 { return s.budget.Limit / s.budget.owners.Load() }
+
+func (s *share) isLarge(bytes int) bool { return int64(bytes) > s.size()/2 }
+
+func (s *share) grow(bytes int) {
+	if bytes != 0 {
+		s.used += bytes
+		s.budget.used.Add(int64(bytes))
+	}
+}
+
+// exceeded says that the budget is spent, and that this owner holds more than its part.
+func (s *share) exceeded() bool {
+	return s.budget.used.Load() > s.budget.Limit && int64(s.used) > s.size()
+}
+
+// excess is how much to free once the share is exceeded. It is at least an eighth of the share, so that this is not needed again at once.
+func (s *share) excess() int64 { return max(s.budget.used.Load()-s.budget.Limit, s.size()/8) }
 
 // expect comes before work that may take so many further bytes. A turn that it takes lasts until endTurn.
-func (o *Owner) expect(ctx context.Context, bytes int) error {
-	if !o.Cache.isLarge(bytes) {
+func (s *share) expect(ctx context.Context, bytes int) error {
+	if !s.isLarge(bytes) {
 		return nil
 	}
-	return o.takeTurn(ctx)
+	return s.takeTurn(ctx)
 }
 
-func (o *Owner) takeTurn(ctx context.Context) error {
-	if o.hasTurn {
+// expectGroups is expect for a chunk's correlated groups, which add up with those of the chunks before it.
+func (s *share) expectGroups(ctx context.Context, bytes int) error {
+	s.groupGrowth += bytes
+	return s.expect(ctx, s.groupGrowth)
+}
+
+func (s *share) takeTurn(ctx context.Context) error {
+	if s.hasTurn {
 		return nil
 	}
-	b := o.Cache
-	b.once.Do(func() { b.turns = make(chan struct{}, 1+b.Limit/bytesPerTurn) })
 	select {
-	case b.turns <- struct{}{}:
-		o.hasTurn = true
+	case s.budget.turns <- struct{}{}:
+		s.hasTurn = true
 		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
 }
 
-func (o *Owner) endTurn() {
-	if o.hasTurn {
-		<-o.Cache.turns
-		o.hasTurn = false
+func (s *share) endTurn() {
+	if s.hasTurn {
+		<-s.budget.turns
+		s.hasTurn = false
 	}
 }

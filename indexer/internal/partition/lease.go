@@ -10,43 +10,34 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/source"
 )
 
-// lease settles the rules for the first n records, and commits that they apply. Records that may
+// lease chooses the rules for the first n records, and commits that they apply. Records that may
 // have been written before keep their rules, and new ones get the current rules.
 func (o *Owner) lease(ctx context.Context, records []source.Record) (n int, err error) {
+	if err := o.cursor.meet(ctx, records); err != nil {
+		return 0, err
+	}
 	first := records[0].Offset
-	if first < o.position { // from a broker that knows no epochs
-		if err := o.rewind(ctx, first, false, Log{End: records[len(records)-1].Offset + 1, EpochEnd: -1}); err != nil {
-			return 0, err
-		}
-	}
-	if o.position < 0 {
-		o.position, o.committed.Offset = first, first
-	}
-	rules := o.Rules.Current()
-	span, wasWritten := o.history.at(first)
+	rules := o.shared.Rules.Current()
+	span, wasWritten := o.progress.history.at(first)
 	if wasWritten {
-		if rules, err = o.formerRules(ctx, span); err != nil {
+		rules, err = o.formerRules(ctx, span)
+		if err != nil {
 			return 0, err
 		}
 	}
-	if o.rules != nil && o.rules != rules {
+	if o.feeder.rules != nil && o.feeder.rules != rules {
 		if err := o.Release(ctx); err != nil {
 			return 0, err
 		}
 	}
-	o.rules, o.writingUntil = rules, span.Until
+	o.feeder.rules = rules
+	o.progress.writingUntil = span.Until
 	n = sort.Search(len(records), func(i int) bool { return records[i].Offset >= span.Until })
-	next := o.committed.under(rules, first)
-	next.Until, next.Held, next.Generation = max(next.Until, records[n-1].Offset+1), "", o.generation()
-	return n, o.advance(ctx, next)
-}
-
-// generation gives the commit's, or a new one before the partition's first record.
-func (o *Owner) generation() string {
-	if o.committed.Generation == "" {
-		return o.NewGeneration()
-	}
-	return o.committed.Generation
+	next := o.progress.committed.under(rules, first)
+	next.Until = max(next.Until, records[n-1].Offset+1)
+	next.Held = ""
+	next.Generation = o.progress.generation()
+	return n, o.progress.advance(ctx, next)
 }
 
 // under gives the commit that makes the rules apply from an offset on.
@@ -59,16 +50,16 @@ func (c Commit) under(rules *pipeline.Set, from int64) Commit {
 
 // formerRules gives the rules under which a range may have been written.
 func (o *Owner) formerRules(ctx context.Context, span written) (*pipeline.Set, error) {
-	if o.rules != nil && o.rules.Schema().Rules == span.Rules {
-		return o.rules, nil
+	if o.feeder.rules != nil && o.feeder.rules.Schema().Rules == span.Rules {
+		return o.feeder.rules, nil
 	}
-	former, err := o.Rules.Find(ctx, span.Rules)
+	former, err := o.shared.Rules.Find(ctx, span.Rules)
 	switch {
 	case err != nil:
 	case former == nil:
 		o.log.Warn("the state store has lost the rules of the partition's former owner; its last events may be split or repeated")
-		return o.Rules.Current(), nil
-	case former != o.Rules.Current():
+		return o.shared.Rules.Current(), nil
+	case former != o.shared.Rules.Current():
 		o.log.Info("finishing the former owner's records under its rules", zap.String("rules", span.Rules), zap.Int64("until", span.Until))
 	}
 	return former, err
@@ -78,25 +69,28 @@ func (o *Owner) formerRules(ctx context.Context, span written) (*pipeline.Set, e
 // none). While it gives true, Process must not be called. A held owner has saved
 // and forgotten its states, so that another program may replace them.
 func (o *Owner) Settle(ctx context.Context, hold string) (held bool, err error) {
-	if err := o.relieveCache(ctx); err != nil { // an idle owner may hold what others need by now
+	// An owner that gets no records may hold memory that others need by now.
+	if err := o.cache.makeRoom(ctx); err != nil {
 		return false, err
 	}
-	if o.position < o.history.end() && o.committed.Generation != "" {
-		return false, nil // records that may have been written come first
+	if o.cursor.position < o.progress.history.end() && o.progress.committed.Generation != "" {
+		return false, nil // The records that may have been written come first, under their own rules.
 	}
-	current := o.Rules.Current()
+	current := o.shared.Rules.Current()
 	// Rules that are loaded again with the same hash may have read other tables.
-	newRules := o.committed.Rules != "" && o.committed.Rules != current.Schema().Rules || o.rules != nil && o.rules != current
-	if hold == o.committed.Held && !newRules {
+	committed := o.progress.committed.Rules
+	newRules := committed != "" && committed != current.Schema().Rules || o.feeder.rules != nil && o.feeder.rules != current
+	if hold == o.progress.committed.Held && !newRules {
 		return hold != "", nil
 	}
 	if err := o.Release(ctx); err != nil {
 		return false, err
 	}
-	next := o.committed
+	next := o.progress.committed
 	next.Held = hold
 	if newRules {
-		next, o.rules = next.under(current, o.position), current
+		next = next.under(current, o.cursor.position)
+		o.feeder.rules = current
 	}
-	return hold != "", o.advance(ctx, next)
+	return hold != "", o.progress.advance(ctx, next)
 }

@@ -27,27 +27,28 @@ func byStream(chunks []chunkpb.Chunk, wanted []int) (arrivals []arrival) {
 		for n < len(wanted) && bytes.Equal(chunks[wanted[n]].Stream, id) {
 			n++
 		}
-		arrivals, wanted = append(arrivals, arrival{chunk.StreamID(id), wanted[:n]}), wanted[n:]
+		arrivals = append(arrivals, arrival{chunk.StreamID(id), wanted[:n]})
+		wanted = wanted[n:]
 	}
 	return arrivals
 }
 
 // withStates calls feed for each record with its stream, and keeps the cache within its budget meanwhile.
-func (o *Owner) withStates(ctx context.Context, arrivals []arrival, feed func(s *stream, record int) error) error {
-	defer o.endTurn()
+func (c *cache) withStates(ctx context.Context, arrivals []arrival, feed func(s *stream, record int) error) error {
+	defer c.share.endTurn()
 	var ready, missing []arrival
 	for _, a := range arrivals {
-		if o.streams[a.id] != nil {
+		if c.streams[a.id] != nil {
 			ready = append(ready, a)
 		} else {
 			missing = append(missing, a)
 		}
 	}
 	for {
-		if err := o.feedCached(ctx, ready, feed); err != nil || len(missing) == 0 {
+		if err := c.feedCached(ctx, ready, feed); err != nil || len(missing) == 0 {
 			return err
 		}
-		loaded, err := o.load(ctx, missing)
+		loaded, err := c.load(ctx, missing)
 		if err != nil {
 			return err
 		}
@@ -55,13 +56,13 @@ func (o *Owner) withStates(ctx context.Context, arrivals []arrival, feed func(s 
 	}
 }
 
-func (o *Owner) feedCached(ctx context.Context, arrivals []arrival, feed func(*stream, int) error) error {
+func (c *cache) feedCached(ctx context.Context, arrivals []arrival, feed func(*stream, int) error) error {
 	for _, a := range arrivals {
-		o.streams[a.id].awaited = true
+		c.streams[a.id].awaited = true
 	}
-	fed := 0 // the size of the streams fed since the cache was last relieved
+	fed := 0 // This is the size of the streams fed since the cache last made room.
 	for i, a := range arrivals {
-		s := o.streams[a.id]
+		s := c.streams[a.id]
 		for _, record := range a.records {
 			if err := feed(s, record); err != nil {
 				return err
@@ -69,62 +70,65 @@ func (o *Owner) feedCached(ctx context.Context, arrivals []arrival, feed func(*s
 		}
 		s.awaited = false
 		fed += s.size
-		// Relief waits for the output, so it is put off until it can free a good part of the share.
-		if o.hasTurn || o.Cache.isLarge(fed) || i == len(arrivals)-1 {
-			if err := o.relieveCache(ctx); err != nil {
+		// Making room waits for the output, so it is put off until it can free a good part of the share.
+		if c.share.hasTurn || c.share.isLarge(fed) || i == len(arrivals)-1 {
+			if err := c.makeRoom(ctx); err != nil {
 				return err
 			}
-			o.endTurn()
-			fed, o.groupGrowth = 0, 0
+			c.share.endTurn()
+			c.share.groupGrowth = 0
+			fed = 0
 		}
 	}
 	return nil
 }
 
 // load brings the streams of the first arrivals into the cache, at least one, and says how many.
-func (o *Owner) load(ctx context.Context, arrivals []arrival) (int, error) {
+func (c *cache) load(ctx context.Context, arrivals []arrival) (int, error) {
 	const atFirst = 16
-	o.loadCount = cmp.Or(o.loadCount, atFirst)
-	keys, prefix := make([]string, min(len(arrivals), o.loadCount)), o.keyPrefix()
+	c.loadCount = cmp.Or(c.loadCount, atFirst)
+	keys := make([]string, min(len(arrivals), c.loadCount))
+	prefix := c.keyPrefix()
 	for i := range keys {
 		keys[i] = prefix + arrivals[i].id.String()
 	}
-	values, err := o.loadSome(ctx, keys)
+	values, err := c.loadSome(ctx, keys)
 	if err != nil {
 		return 0, err
 	}
 	if len(values) < len(keys) {
-		o.loadCount = len(values)
+		c.loadCount = len(values)
 	} else {
-		o.loadCount = max(o.loadCount, 2*len(values))
+		c.loadCount = max(c.loadCount, 2*len(values))
 	}
 	for i, value := range values {
 		s, size := &stream{}, cacheOverhead
 		if value != nil {
-			if s.state, err = o.Seal.Open(value); err != nil {
+			s.State, err = c.seal.Open(value)
+			if err != nil {
 				return 0, fmt.Errorf("cannot open the state %s: %w", keys[i], err)
 			}
-			size += s.state.Size()
+			size += s.State.Size()
 		}
-		o.streams[arrivals[i].id] = s
-		o.resize(s, size)
+		c.streams[arrivals[i].id] = s
+		c.resize(s, size)
 	}
 	return len(values), nil
 }
 
-// loadSome gives the values of the first keys: those that fit in the owner's share, or else one, in a turn.
-func (o *Owner) loadSome(ctx context.Context, keys []string) ([][]byte, error) {
-	store, bounded := o.Store.(state.BoundedLoader)
+// loadSome gives the values of the first keys: those that fit in the owner's share. If not even one does, it waits for a turn and loads that one.
+func (c *cache) loadSome(ctx context.Context, keys []string) ([][]byte, error) {
+	store, bounded := c.store.(state.BoundedLoader)
 	if !bounded {
-		return o.Store.Load(ctx, keys)
+		return c.store.Load(ctx, keys)
 	}
 	// Opening a state takes several times its stored size.
 	const expansion, least = 8, 64 << 10
-	if values := store.LoadWithin(ctx, keys, int(max(o.Cache.share()/expansion, least))); len(values) > 0 {
+	if values := store.LoadWithin(ctx, keys, int(max(c.share.size()/expansion, least))); len(values) > 0 {
 		return values, nil
 	}
-	if err := o.takeTurn(ctx); err != nil {
+	if err := c.share.takeTurn(ctx); err != nil {
 		return nil, err
 	}
-	return o.Store.Load(ctx, keys[:1])
+	return c.store.Load(ctx, keys[:1])
 }

@@ -1,6 +1,10 @@
 // Package partition does the serial work of one Kafka partition: it feeds
 // chunks to their streams, and checkpoints in the order that loses nothing.
 // It starts no goroutine and reads no clock; time and I/O come from its caller.
+//
+// An [Owner] puts four parts in order. The cursor knows how far the log has been read, and notices
+// when Kafka has lost records. The feeder turns records into documents. The cache holds the streams'
+// states within a budget. The progress is what the next owner resumes from, with the rules that wrote each range.
 package partition
 
 import (
@@ -20,12 +24,13 @@ import (
 
 // Shared is what the owners in one process have in common.
 type Shared struct {
-	Store         state.Store
-	Scope         Scope
-	Rules         *state.Rules
-	Seal          *Seal
-	Cache         *CacheBudget
-	Metrics       *Metrics
+	Store   state.Store
+	Scope   Scope
+	Rules   *state.Rules
+	Seal    *Seal
+	Cache   *CacheBudget
+	Metrics *Metrics
+	// NewGeneration names a fresh set of stream states.
 	NewGeneration func() string
 	// Promoted, if set, gives the offsets before which a promote has replaced the group's documents.
 	Promoted func(context.Context) (source.Offsets, error)
@@ -47,6 +52,7 @@ type Writer interface {
 	Write(*pipeline.Stream, *regroup.Span)
 	// Delete waits for every earlier write, so that a line is never absent.
 	Delete(*pipeline.Stream, document.Address)
+	// SetAside writes a dead letter.
 	SetAside(*statepb.DeadLetter)
 	// Send starts whatever has been gathered.
 	Send()
@@ -56,134 +62,103 @@ type Writer interface {
 
 // Owner is one member's hold on a partition. After any error it must be dropped.
 type Owner struct {
-	*Shared
-	Assignment
-	log    *zap.Logger
-	writer Writer
-	commit func(context.Context, Commit) error
+	shared   *Shared
+	assigned Assignment
+	reporter
 
-	// committed is what the owner works from. It differs from inKafka only until the owner's first commit.
-	committed, inKafka Commit
-	position           int64 // the next record's offset
-	epoch              Epoch
-	logStart           int64 // as last seen
-	// unread, unless it is -1, is where reading had stopped before Resume moved the position.
-	unread int64
-
-	rules   *pipeline.Set // those that committed names; nil before the first record
-	history history
-	// writingUntil is how far the owner may go on under its rules without saving its progress again.
-	writingUntil int64
-	saved        progress
-	term         uint64
-
-	streams   map[chunk.StreamID]*stream
-	unsaved   []*stream
-	unwritten []*stream
-	cacheUse
-
-	regrouper regroup.Regrouper
-	sink      sink
+	cursor   *cursor
+	feeder   *feeder
+	cache    *cache
+	progress *progress
 }
 
 // NewOwner makes an owner, whose first call must be Resume. commit must fail once another member may own the partition.
 func (s *Shared) NewOwner(a Assignment, writer Writer, commit func(context.Context, Commit) error, log *zap.Logger) *Owner {
-	s.Cache.owners.Add(1)
-	return &Owner{
-		Shared: s, Assignment: a, log: log, writer: writer, commit: commit,
-		inKafka: a.Commit, streams: map[chunk.StreamID]*stream{},
-		sink: sink{writer: writer, scope: s.Scope},
+	o := &Owner{shared: s, assigned: a, reporter: reporter{log, s.Metrics}}
+	o.progress = &progress{
+		record: progressStore{store: s.Store, key: a.progressKey(), reporter: o.reporter},
+		commit: commit, inKafka: a.Commit, newGeneration: s.NewGeneration,
 	}
+	o.cache = &cache{
+		store: s.Store, seal: s.Seal, share: s.Cache.join(), streams: map[chunk.StreamID]*stream{},
+		keyPrefix:  func() string { return StatePrefix(a.Group, a.ID, o.progress.committed.Generation) },
+		checkStore: o.progress.record.check,
+	}
+	o.feeder = newFeeder(s.Scope, writer, o.cache, s.Metrics)
+	o.cache.drain = o.feeder.drain
+	o.cursor = &cursor{progress: o.progress, saveStates: o.cache.saveAll, reporter: o.reporter}
+	return o
 }
 
 // Close gives back the owner's share of the cache. It writes nothing.
-func (o *Owner) Close() {
-	o.Cache.used.Add(-int64(o.size))
-	o.Cache.owners.Add(-1)
-}
+func (o *Owner) Close() { o.cache.share.leave() }
 
 // Position is the offset of the next record, or -1 before the partition's first.
-func (o *Owner) Position() int64 { return o.position }
+func (o *Owner) Position() int64 { return o.cursor.position }
+
+// Epoch is that of the last record read.
+func (o *Owner) Epoch() Epoch { return o.cursor.epoch }
+
+// Follows says that a record is the next one from the same leader. If it is not, CheckLog must come before Process.
+func (o *Owner) Follows(r *source.Record) bool { return o.cursor.follows(r) }
+
+// CheckLog compares the owner's position with the log, and reports records that are gone. It gives
+// ErrRewound if the log was cut before that position. Records before log.Start
+// count as missed, so the caller should first pass on those that it has fetched.
+func (o *Owner) CheckLog(ctx context.Context, log Log) error { return o.cursor.check(ctx, log) }
+
+// CheckStore notices that the state store has been lost, or restored from an older copy, under a running owner.
+func (o *Owner) CheckStore(ctx context.Context) error { return o.progress.record.check(ctx) }
 
 // recordsPerStep bounds the chunks that are decoded at once.
 const recordsPerStep = 2048
 
 // Process takes the partition's next records, and keeps their values until it has drained.
 func (o *Owner) Process(ctx context.Context, records []source.Record) error {
-	for len(records) > 0 && records[0].Offset < min(o.logStart, o.position) {
-		records = records[1:] // it was on its way when CheckLog counted it as missed
-	}
+	records = o.cursor.withoutMissed(records)
 	for len(records) > 0 {
 		n, err := o.lease(ctx, records)
 		if err != nil {
 			return err
 		}
 		for step := range slices.Chunk(records[:n], recordsPerStep) {
-			if err := o.feed(ctx, step); err != nil {
+			if err := o.feeder.feed(ctx, step); err != nil {
 				return err
 			}
+			o.cursor.pass(step)
 		}
 		records = records[n:]
 	}
-	o.writer.Send()
+	o.feeder.writer.Send()
 	return nil
 }
 
 // Tick writes the open documents that have waited long enough. It is called about ten times a second.
-func (o *Owner) Tick() { o.writeOpen((*regroup.Stream).Tick, all) }
-
-func (o *Owner) writeOpen(write func(*regroup.Stream, regroup.Sink), chosen func(*stream) bool) {
-	o.unwritten = slices.DeleteFunc(o.unwritten, func(s *stream) bool {
-		if !chosen(s) {
-			return false
-		}
-		o.sink.stream = s.bound
-		write(s.state, &o.sink)
-		s.unwritten = s.state.Unwritten()
-		return !s.unwritten
-	})
-	o.writer.Send()
-}
+func (o *Owner) Tick() { o.feeder.tick() }
 
 // Checkpoint makes documents durable, then states, then the offset.
 func (o *Owner) Checkpoint(ctx context.Context) error {
-	if len(o.unsaved) > 0 { // their states would hide what a restored engine lacks
-		if err := o.CheckStore(ctx); err != nil {
-			return err
-		}
-	}
-	if err := o.save(ctx, all); err != nil {
+	if err := o.cache.checkBeforeSaving(ctx); err != nil {
 		return err
 	}
-	next := o.committed
-	next.Offset, next.Epoch = o.position, o.epoch
-	if err := o.advance(ctx, next); err != nil {
+	if err := o.cache.saveAll(ctx); err != nil {
 		return err
 	}
-	o.evict(o.fallsSilent)
+	next := o.progress.committed
+	next.Offset, next.Epoch = o.cursor.position, o.cursor.epoch
+	if err := o.progress.advance(ctx, next); err != nil {
+		return err
+	}
+	o.cache.evictSilent(o.reportStranded)
 	return nil
-}
-
-// fallsSilent counts a checkpoint for a stream, and says whether it has now been silent for long.
-func (o *Owner) fallsSilent(s *stream) bool {
-	s.idle++
-	if s.idle <= idleCheckpoints {
-		return false
-	}
-	if s.state != nil && s.bound != nil && s.state.Stranded(s.bound.Format) {
-		o.Metrics.unterminated.Inc()
-		o.log.Warn("a file has long ended in a line with no newline, which cannot join its event, or be redacted, without one. "+
-			"If its writer has died, end the line with `echo >> FILE`", zap.Stringer("file", s.bound))
-	}
-	return true
 }
 
 // Release is a checkpoint after which the owner holds no state, and has recorded that it wrote nothing further.
 func (o *Owner) Release(ctx context.Context) error {
-	o.writingUntil = 0
+	o.progress.writingUntil = 0
 	if err := o.Checkpoint(ctx); err != nil {
 		return err
 	}
-	o.evict(all)
+	o.cache.evict(all)
 	return nil
 }

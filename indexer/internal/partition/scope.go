@@ -16,18 +16,17 @@ import (
 type Scope interface {
 	// Origin gives the origin under which to index the chunk, or nil to pass over it.
 	Origin(*chunkpb.Chunk) []byte
-	// Start gives the offset from which to index a stream that has no state, or
-	// false to ask again at its next chunk.
-	Start(context.Context, *pipeline.Stream, *chunkpb.Chunk) (uint64, bool, error)
+	// Start gives the place from which to index a stream that has no state, or false to be asked again at its next chunk.
+	Start(context.Context, *pipeline.Stream, *chunkpb.Chunk) (regroup.Start, bool, error)
 	// Gap hears that the stream's bytes between two offsets never arrived.
 	Gap(ctx context.Context, s *pipeline.Stream, from, to uint64) error
 	// Covered gives the end of the indexed document that the offset lies inside, or 0 for none.
 	Covered(ctx context.Context, s *pipeline.Stream, offset uint64) (uint64, error)
-	// Keeps must give one answer for a span however it grows.
+	// Keeps says whether to index a span. It must give one answer for a span however that grows.
 	Keeps(*pipeline.Stream, *regroup.Span) bool
 }
 
-// Coverage is the part of output.Output that tells how far a stream is indexed.
+// Coverage tells how far a stream is indexed.
 type Coverage interface {
 	Covered(ctx context.Context, schema *route.Schema, stream chunk.StreamID, offset uint64) (uint64, error)
 }
@@ -51,36 +50,23 @@ func (Everything) Origin(c *chunkpb.Chunk) []byte {
 func (Everything) Keeps(*pipeline.Stream, *regroup.Span) bool { return true }
 
 // Start implements Scope.
-func (e Everything) Start(ctx context.Context, s *pipeline.Stream, c *chunkpb.Chunk) (uint64, bool, error) {
-	if c.Offset == c.Skipped {
-		return c.Offset, true, nil
-	}
-	start, split := c.Offset, true // interleaved events have no clean place to begin
-	if s.Format.Adjacent() {
-		// The chunk may begin inside an event that is indexed already.
-		end, err := e.Covered(ctx, s, c.Offset)
-		if err != nil || end >= c.Offset+uint64(len(c.Data)) && end > 0 {
-			return 0, false, err
-		}
-		start = max(end, c.Offset)
-		rest := c.Data[start-c.Offset:]
-		skip, found := regroup.FirstEvent(s.Format, rest, true)
-		split = skip > 0 || !found && s.Format.Charset.FirstLineEnd(rest) > 0
+func (e Everything) Start(ctx context.Context, s *pipeline.Stream, c *chunkpb.Chunk) (regroup.Start, bool, error) {
+	covered := func(offset uint64) (uint64, error) { return e.Covered(ctx, s, offset) }
+	start, found, err := regroup.Join{Covered: covered, Fragment: regroup.ReportFragment}.Start(s.Format, c)
+	if !found || !start.MidFile {
+		return start, found, err
 	}
 	e.Metrics.metMidFile.Inc()
 	const met = "met a file in its middle, as after an offset reset, lost state, 30 days of silence or missed retention"
-	if split {
+	if start.Split {
 		e.Metrics.splitEvents.Inc()
 		e.Log.Warn(met+", and an event may be split or repeated there. If Kafka holds its beginning, "+replayAndPromote+" mend it",
-			zap.Stringer("file", s), zap.Uint64("offset", start))
+			zap.Stringer("file", s), zap.Uint64("offset", start.Offset))
 	} else {
-		e.Log.Info(met, zap.Stringer("file", s), zap.Uint64("offset", start))
+		e.Log.Info(met, zap.Stringer("file", s), zap.Uint64("offset", start.Offset))
 	}
 	return start, true, nil
 }
-
-// replayAndPromote is the remedy wherever documents may be wrong, and not only missing.
-const replayAndPromote = "`indexer replay --prefix v2-` and then `indexer promote --prefix v2-`"
 
 // Covered implements Scope.
 func (e Everything) Covered(ctx context.Context, s *pipeline.Stream, offset uint64) (uint64, error) {

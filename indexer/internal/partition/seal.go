@@ -6,6 +6,9 @@ import (
 	"crypto/hkdf"
 	"crypto/sha256"
 	"errors"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
+	"github.com/tailrace-logs/tailrace/proto/statepb"
 )
 
 // A stored state's first byte says how the rest is kept.
@@ -58,4 +61,17 @@ func (s *Seal) decrypt(stored []byte) ([]byte, error) {
 		}
 	}
 	return nil, errors.New("it is encrypted with another key; add that key to state_key, after the present one")
+}
+
+// Open reads a stored state.
+func (s *Seal) Open(value []byte) (*regroup.Stream, error) {
+	plain, err := s.decrypt(value)
+	if err != nil {
+		return nil, err
+	}
+	var state statepb.Stream
+	if err := state.UnmarshalVT(plain); err != nil {
+		return nil, err
+	}
+	return regroup.Restore(&state)
 }

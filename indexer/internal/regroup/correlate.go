@@ -20,7 +20,7 @@ func (r *Rules) GroupGrowth(data []byte) int {
 
 // correlate takes an event's first line, and gives the document that holds the
 // event: its group's, or its own. Groups end only here, so no clock decides it.
-func (r *Regrouper) correlate(lane *lane, d *document, text []byte) *document {
+func (r *regrouper) correlate(lane *lane, d *document, text []byte) *document {
 	rules := r.format.Correlation
 	if rules == nil {
 		return d
@@ -44,7 +44,7 @@ func (r *Regrouper) correlate(lane *lane, d *document, text []byte) *document {
 }
 
 // closeGroups closes the groups that have waited longest, while they are due.
-func (r *Regrouper) closeGroups(lane *lane, due func(*document) bool) {
+func (r *regrouper) closeGroups(lane *lane, due func(*document) bool) {
 	for lane.groups != nil {
 		oldest := lane.groups.order.Front().Value.(*document)
 		if !due(oldest) {
@@ -54,6 +54,7 @@ func (r *Regrouper) closeGroups(lane *lane, due func(*document) bool) {
 	}
 }
 
+// park puts a group last among those that wait for members.
 func (l *lane) park(d *document) {
 	if l.groups == nil {
 		l.groups = &groups{byKey: map[string]*list.Element{}}
@@ -71,7 +72,8 @@ func (l *lane) resume(key string) *document {
 	}
 	d := g.order.Remove(g.byKey[key]).(*document)
 	delete(g.byKey, key)
-	if g.bytes -= documentOverhead + len(d.Raw); g.order.Len() == 0 {
+	g.bytes -= documentOverhead + len(d.Raw)
+	if g.order.Len() == 0 {
 		l.groups = nil
 	}
 	return d

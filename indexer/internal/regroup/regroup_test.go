@@ -42,7 +42,7 @@ type stored struct {
 type bench struct {
 	format    Format
 	stream    *Stream
-	regrouper Regrouper
+	regrouper regrouper
 	index     map[place]stored
 	writes    int
 }
@@ -53,7 +53,7 @@ func newBench(rules Rules, encoding string) *bench {
 	return &bench{format: Format{&rules, set}, stream: NewStream(0), index: map[place]stored{}}
 }
 
-func (b *bench) Route(span *Span) string {
+func (b *bench) route(span *Span) string {
 	switch event := new(Decoder).Decode(b.format, span); {
 	case event == nil || bytes.Contains(event.Text, []byte("DROP")):
 		return ""
@@ -63,8 +63,8 @@ func (b *bench) Route(span *Span) string {
 	return "main"
 }
 
-func (b *bench) Write(span *Span) {
-	if index := b.Route(span); index != "" {
+func (b *bench) write(span *Span) {
+	if index := b.route(span); index != "" {
 		own := *span
 		own.Raw = bytes.Clone(span.Raw)
 		b.writes++
@@ -72,7 +72,7 @@ func (b *bench) Write(span *Span) {
 	}
 }
 
-func (b *bench) Delete(index string, offset, version uint64) {
+func (b *bench) delete(index string, offset, version uint64) {
 	b.apply(place{index, offset}, stored{version: version})
 }
 
@@ -85,21 +85,21 @@ func (b *bench) apply(at place, s stored) {
 func (b *bench) feed(c *chunkpb.Chunk) uint64 {
 	c.Data = bytes.Clone(c.Data)
 	missing := b.stream.Missing(c)
-	b.regrouper.Feed(b.stream, b.format, c, b)
+	b.regrouper.feed(b.stream, b.format, c, b, b)
 	clear(c.Data) // nothing open may still point into the chunk
 	return missing
 }
 
 func (b *bench) append(text string) {
 	b.feed(&chunkpb.Chunk{Offset: b.stream.Next(), Data: []byte(text)})
-	b.stream.Flush(b)
+	b.stream.flush(b)
 }
 
 func (b *bench) end() { b.feed(&chunkpb.Chunk{Offset: b.stream.Next(), Final: true}) }
 
 func (b *bench) restart(t *testing.T) {
 	t.Helper()
-	b.stream.Flush(b)
+	b.stream.flush(b)
 	raw, _ := b.stream.Snapshot().MarshalVT()
 	var state statepb.Stream
 	err := state.UnmarshalVT(raw)
@@ -197,7 +197,8 @@ func FuzzAnyCutsGiveTheSameEvents(f *testing.F) {
 		for next := 0; next < len(file); next = int(cut.stream.Next()) {
 			start := max(0, next-random.IntN(8))
 			cut.feed(&chunkpb.Chunk{Offset: uint64(start), Data: file[start:min(len(file), start+random.IntN(40))]})
-			if cut.stream.Tick(cut); random.IntN(3) == 0 {
+			cut.stream.tick(cut)
+			if random.IntN(3) == 0 {
 				cut.restart(t)
 			}
 		}
@@ -250,7 +251,8 @@ func TestClosingAnUnchangedEventWritesNothing(t *testing.T) {
 		b.append("[event\n")
 		b.restart(t)
 	}
-	if b.end(); b.writes != 10 {
+	b.end()
+	if b.writes != 10 {
 		t.Fatalf("%d writes for 10 events", b.writes)
 	}
 }
@@ -259,7 +261,8 @@ func TestRewritesOfAGrowingEventBackOff(t *testing.T) {
 	b := newBench(Rules{Starts: bracket}, "")
 	for tick := range 600 {
 		b.feed(&chunkpb.Chunk{Offset: b.stream.Next(), Data: []byte(" at x\n")})
-		if b.stream.Tick(b); tick == 1 && b.writes != 1 {
+		b.stream.tick(b)
+		if tick == 1 && b.writes != 1 {
 			t.Fatalf("%d writes after two ticks, want 1", b.writes)
 		}
 	}
@@ -286,7 +289,8 @@ func TestEndlessInputKeepsTheStateSmall(t *testing.T) {
 					text.WriteString(c.line(i))
 				}
 				b.append(text.String())
-				if sent += text.Len(); b.stream.Size() > c.limit {
+				sent += text.Len()
+				if b.stream.Size() > c.limit {
 					t.Fatalf("the state takes %d bytes", b.stream.Size())
 				}
 			}
@@ -317,7 +321,8 @@ func TestNewFramingClosesOpenDocuments(t *testing.T) {
 	b.append("[1 a\n")
 	b.format.Correlation = nil
 	b.append("[2 a\n")
-	if b.expect(t, "[1 a", "[2 a"); b.stream.lanes[0].groups != nil {
+	b.expect(t, "[1 a", "[2 a")
+	if b.stream.lanes[0].groups != nil {
 		t.Fatal("the group is still held")
 	}
 }

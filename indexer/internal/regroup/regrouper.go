@@ -8,22 +8,25 @@ import (
 	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 )
 
-// Regrouper feeds chunks to streams, one at a time. It holds nothing
+// regrouper finds the events of one chunk at a time. It holds nothing
 // between chunks, and its zero value is ready.
 //
 // Bytes pass three stages: split cuts them into lines, piece joins a
 // container's pieces, and line gathers lines into events.
-type Regrouper struct {
+type regrouper struct {
 	stream *Stream
 	format Format
-	sink   Sink
+	sink   sink
+	router router // It is nil if documents are only read.
 	*scratch
 }
 
 // scratch grows with the largest event that it has met. A process may have hundreds
 // of regroupers, so each borrows one only while it feeds a chunk.
 type scratch struct {
-	decoder, aside Decoder // aside leaves the line in decoder intact
+	// decoder holds the line in hand, so whatever else must be decoded meanwhile uses aside.
+	decoder, aside Decoder
+	// previous gives Rules.Starts the last line of previousOf. It is made once, since a closure for each line would allocate.
 	previousOf     *document
 	previousFormat Format
 	previous       func() []byte
@@ -37,15 +40,14 @@ var scratches = sync.Pool{New: func() any {
 	return s
 }}
 
-// Feed advances s by one chunk.
-// A partial chunk needs no care of its own: its bytes are the start of a line,
-// and are dropped like any others when they come again.
-func (r *Regrouper) Feed(s *Stream, format Format, c *chunkpb.Chunk, sink Sink) {
+// feed advances s by one chunk. A partial chunk needs no care of its own: its bytes
+// are the start of a line, and are dropped like any others when they come again.
+func (r *regrouper) feed(s *Stream, format Format, c *chunkpb.Chunk, sink sink, router router) {
 	end := c.Offset + uint64(len(c.Data))
 	if end < s.next || (end == s.next && (s.final || !c.Final)) {
 		return
 	}
-	*r = Regrouper{s, format, sink, scratches.Get().(*scratch)}
+	*r = regrouper{s, format, sink, router, scratches.Get().(*scratch)}
 	r.previousFormat = format
 	if framing := format.framing(); framing != s.framing {
 		r.closeLanes()
@@ -56,16 +58,17 @@ func (r *Regrouper) Feed(s *Stream, format Format, c *chunkpb.Chunk, sink Sink) 
 		s.next = c.Offset
 	}
 	r.split(c.Data[s.next-c.Offset:], c.ReadTime)
-	if s.next, s.final = end, c.Final; s.final {
+	s.next, s.final = end, c.Final
+	if s.final {
 		r.closeAll()
 	}
 	r.settleAll()
 	s.prune()
 	scratches.Put(r.scratch)
-	*r = Regrouper{}
+	*r = regrouper{}
 }
 
-func (r *Regrouper) split(data []byte, readTime int64) {
+func (r *regrouper) split(data []byte, readTime int64) {
 	s, charset := r.stream, r.format.Charset
 	offset, limit := s.next, r.format.MaxEventSize
 	if len(data) == 0 {
@@ -74,7 +77,8 @@ func (r *Regrouper) split(data []byte, readTime int64) {
 	if s.tail != nil {
 		// New rules may have a lower limit, but the tail's document must not shrink.
 		offset, limit = s.tail.Offset, max(limit, len(s.tail.Raw)+len(s.cut))
-		data, s.cut = slices.Concat(s.tail.Raw, s.cut, data), nil
+		data = slices.Concat(s.tail.Raw, s.cut, data)
+		s.cut = nil
 	}
 	for len(data) > 0 {
 		window := data[:min(len(data), limit)]
@@ -88,16 +92,18 @@ func (r *Regrouper) split(data []byte, readTime int64) {
 			return
 		}
 		r.piece(d, cut)
-		data, offset, limit = data[n:], offset+uint64(n), r.format.MaxEventSize
+		data, offset = data[n:], offset+uint64(n)
+		limit = r.format.MaxEventSize
 	}
 }
 
 // take makes a document of a line. The tail becomes the first, and so keeps its place and read time.
-func (r *Regrouper) take(offset uint64, raw []byte, readTime int64) *document {
+func (r *regrouper) take(offset uint64, raw []byte, readTime int64) *document {
 	d := r.stream.tail
 	switch last := len(r.spare) - 1; {
 	case d != nil:
-		r.stream.tail, readTime = nil, d.ReadTime
+		r.stream.tail = nil
+		readTime = d.ReadTime
 	case last >= 0:
 		d, r.spare = r.spare[last], r.spare[:last]
 	default:
@@ -109,7 +115,7 @@ func (r *Regrouper) take(offset uint64, raw []byte, readTime int64) *document {
 }
 
 // piece takes a line of the file; cut says that it goes on past the size limit.
-func (r *Regrouper) piece(d *document, cut bool) {
+func (r *regrouper) piece(d *document, cut bool) {
 	lane := &r.stream.lanes[0]
 	if !r.format.container() {
 		r.line(lane, d, cut)
@@ -122,7 +128,7 @@ func (r *Regrouper) piece(d *document, cut bool) {
 	if start := lane.pieces; start != nil {
 		lane.pieces = nil
 		if r.fits(start, d) {
-			d = r.join(start, d)
+			d = r.appendLine(start, d)
 		} else {
 			r.line(lane, start, true)
 		}
@@ -135,7 +141,7 @@ func (r *Regrouper) piece(d *document, cut bool) {
 }
 
 // line takes a whole line, or with cut the start of one.
-func (r *Regrouper) line(lane *lane, d *document, cut bool) {
+func (r *regrouper) line(lane *lane, d *document, cut bool) {
 	rules := r.format.Rules
 	multiline := rules.Starts != nil || rules.Ends != nil
 	var text []byte
@@ -143,7 +149,8 @@ func (r *Regrouper) line(lane *lane, d *document, cut bool) {
 		text = r.decoder.text(r.format, d.Raw)
 	}
 	last := !cut && (!multiline || (rules.Ends != nil && rules.Ends(text)))
-	d.changed, d.Span = true, Span{Offset: d.Offset, Raw: d.Raw, ReadTime: d.ReadTime}
+	d.Span = Span{Offset: d.Offset, Raw: d.Raw, ReadTime: d.ReadTime}
+	d.changed = true
 	switch {
 	case lane.current != nil && (lane.midLine || (multiline && !r.starts(lane.current, text))):
 		lane.current = r.extend(lane.current, d)
@@ -154,20 +161,21 @@ func (r *Regrouper) line(lane *lane, d *document, cut bool) {
 		r.endEvent(lane)
 		lane.current = r.correlate(lane, d, text)
 	}
-	if lane.midLine = cut; last {
+	lane.midLine = cut
+	if last {
 		r.endEvent(lane)
 	}
 }
 
-func (r *Regrouper) starts(current *document, text []byte) bool {
+func (r *regrouper) starts(current *document, text []byte) bool {
 	r.previousOf = current
 	return r.format.Starts != nil && r.format.Starts(text, r.previous)
 }
 
 // extend adds a line to an event, and gives the document that holds it: a new part if the event is full.
-func (r *Regrouper) extend(event, d *document) *document {
+func (r *regrouper) extend(event, d *document) *document {
 	if r.fits(event, d) {
-		return r.join(event, d)
+		return r.appendLine(event, d)
 	}
 	r.markAsPartAfter(event, d)
 	d.lastTime, d.ended = event.lastTime, event.ended
@@ -178,7 +186,8 @@ func (r *Regrouper) extend(event, d *document) *document {
 // headSize is enough of an event's start to hold its time and fields.
 const headSize = 8 << 10
 
-func (r *Regrouper) markAsPartAfter(event, d *document) {
+// markAsPartAfter makes d the next part of an event that is full.
+func (r *regrouper) markAsPartAfter(event, d *document) {
 	d.Part, d.Head, d.Key, d.Members = max(event.Part, 1)+1, event.Head, event.Key, event.Members
 	if event.Part > 0 {
 		return
@@ -190,11 +199,12 @@ func (r *Regrouper) markAsPartAfter(event, d *document) {
 	}
 }
 
-func (r *Regrouper) fits(event, d *document) bool {
+func (r *regrouper) fits(event, d *document) bool {
 	return len(event.Raw)+len(d.Raw) <= r.format.MaxEventSize
 }
 
-func (r *Regrouper) join(event, d *document) *document {
+// appendLine copies nothing while the event is one run of the chunk in hand.
+func (r *regrouper) appendLine(event, d *document) *document {
 	switch {
 	case !event.borrowed:
 		event.Raw = append(event.Raw, d.Raw...)
@@ -208,9 +218,10 @@ func (r *Regrouper) join(event, d *document) *document {
 	return event
 }
 
-func (r *Regrouper) endEvent(lane *lane) {
+func (r *regrouper) endEvent(lane *lane) {
 	d := lane.current
-	switch lane.current = nil; {
+	lane.current = nil
+	switch {
 	case d == nil:
 	case d.Key == "" || d.ended:
 		r.close(d)
@@ -221,17 +232,18 @@ func (r *Regrouper) endEvent(lane *lane) {
 }
 
 // closeAll ends the last line and every event, as at the end of a file.
-func (r *Regrouper) closeAll() {
+func (r *regrouper) closeAll() {
 	if s := r.stream; s.tail != nil {
 		d := s.tail
-		d.Raw, d.borrowed, d.changed = slices.Concat(d.Raw, s.cut), false, true
+		d.Raw, d.borrowed = slices.Concat(d.Raw, s.cut), false
+		d.changed = true
 		s.tail, s.cut = nil, nil
 		r.piece(d, false)
 	}
 	r.closeLanes()
 }
 
-func (r *Regrouper) closeLanes() {
+func (r *regrouper) closeLanes() {
 	for i := range r.stream.lanes {
 		lane := &r.stream.lanes[i]
 		if d := lane.pieces; d != nil {

@@ -1,6 +1,3 @@
-// Package regroup turns a stream's chunks into events. It has no I/O and no
-// clock: the events depend on the stream's bytes alone, not on where chunks
-// were cut or when they arrived.
 package regroup
 
 import "time"

@@ -9,7 +9,7 @@ import (
 
 const stateVersion = 1
 
-// Snapshot gives the stream's state, to be saved once all that Flush wrote is durable.
+// Snapshot gives the stream's state, to be saved once all that Feeder.Flush wrote is durable.
 func (s *Stream) Snapshot() *statepb.Stream {
 	state := &statepb.Stream{
 		Version: stateVersion, Next: s.next, Final: s.final, Framing: s.framing, Tail: s.tail.snapshot(), Cut: s.cut,

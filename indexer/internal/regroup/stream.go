@@ -33,13 +33,8 @@ func (s *Span) Version() uint64 {
 	return 2 * uint64(len(s.Raw))
 }
 
-// Sink takes one stream's documents. It must copy a Span that it keeps.
-type Sink interface {
-	// Route gives the document's index, or "" if the rules drop it.
-	Route(*Span) string
-	Write(*Span)
-	Delete(index string, offset, version uint64)
-}
+// sink takes one stream's documents. It must copy a Span that it keeps.
+type sink interface{ write(*Span) }
 
 // Stream is all that regrouping remembers of one stream.
 type Stream struct {
@@ -90,7 +85,7 @@ type groups struct {
 	byKey map[string]*list.Element
 	order list.List // of *document, longest waiting first
 	bytes int
-	most  int // that have waited at once, since a map does not shrink
+	most  int // The most that have waited at once. Size needs it, since a map does not shrink.
 }
 
 // NewStream starts a stream whose bytes before next are of no concern.
@@ -112,27 +107,25 @@ func (s *Stream) Version() uint64 {
 	return 2 * s.next
 }
 
-// Unwritten says whether Tick or Flush may have something to write.
+// Unwritten says whether Feeder.Tick or Feeder.Flush may have something to write.
 func (s *Stream) Unwritten() bool { return len(s.unwritten) > 0 }
 
-// Tick writes the open documents that have waited long enough: two ticks at
-// first, and twice as long after each write of one that keeps growing.
-func (s *Stream) Tick(sink Sink) { s.write(sink, false) }
+func (s *Stream) tick(sink sink) { s.writeOpen(sink, false) }
 
-// Flush writes every open document that has changed since it was last written.
-func (s *Stream) Flush(sink Sink) { s.write(sink, true) }
+func (s *Stream) flush(sink sink) { s.writeOpen(sink, true) }
 
-func (s *Stream) write(sink Sink, all bool) {
+func (s *Stream) writeOpen(sink sink, all bool) {
 	waiting := s.unwritten[:0]
 	for _, d := range s.unwritten {
-		if d.wait--; d.wait > 0 && !all && !d.closed {
+		d.wait--
+		if d.wait > 0 && !all && !d.closed {
 			waiting = append(waiting, d)
 			continue
 		}
 		d.listed = false
 		if !d.closed && d.index != "" {
 			d.writes = min(d.writes+1, 7)
-			sink.Write(&d.Span)
+			sink.write(&d.Span)
 		}
 	}
 	clear(s.unwritten[len(waiting):])

@@ -1,4 +1,3 @@
-// Package cases holds rules to sample logs and the documents expected of them.
 package preview
 
 import (
@@ -23,7 +22,7 @@ const (
 	originSuffix   = ".origin.yaml"
 )
 
-// Suite is a folder of cases.
+// Suite is a folder of cases. A case is a sample log, the documents expected of it, and perhaps its origin.
 type Suite struct {
 	Dir   string
 	Rules *pipeline.Set
@@ -39,7 +38,8 @@ func (s Suite) Run(ctx context.Context, out io.Writer) error {
 	}
 	failed := 0
 	for _, name := range names {
-		switch err := s.run(ctx, name); {
+		err := s.run(ctx, name)
+		switch {
 		case err != nil:
 			failed++
 			fmt.Fprintf(out, "FAIL  %s\n      %s\n", name, strings.ReplaceAll(err.Error(), "\n", "\n      "))
@@ -55,7 +55,7 @@ func (s Suite) Run(ctx context.Context, out io.Writer) error {
 	return nil
 }
 
-// names counts an expected file with no log too, so that a case cannot vanish unseen.
+// names lists the cases. An expected file with no log counts too, so that a case cannot vanish unseen.
 func (s Suite) names() (names []string, err error) {
 	err = fs.WalkDir(os.DirFS(s.Dir), ".", func(path string, entry fs.DirEntry, err error) error {
 		for _, suffix := range []string{logSuffix, expectedSuffix} {
@@ -75,23 +75,24 @@ func (s Suite) names() (names []string, err error) {
 	return slices.Compact(names), nil
 }
 
-type origin struct {
+// originFile is a case's origin as it is read from YAML.
+type originFile struct {
 	Origin `yaml:",inline"`
 }
 
-func (o *origin) Validate() error { return o.Check() }
+func (o *originFile) Validate() error { return o.Check() }
 
 func (s Suite) run(ctx context.Context, name string) error {
 	base := filepath.Join(s.Dir, name)
 	source, _, _ := strings.Cut(name, "/")
-	o := origin{Origin{Source: source, Encoding: "utf-8", Timezone: "UTC", Host: "localhost", Path: "/" + name + logSuffix}}
+	o := originFile{Origin{Source: source, Encoding: "utf-8", Timezone: "UTC", Host: "localhost", Path: "/" + name + logSuffix}}
 	if err := config.Load(base+originSuffix, &o); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	raw, err := os.ReadFile(base + expectedSuffix)
 	var expected []fields
 	if err == nil {
-		expected, err = decode(raw)
+		expected, err = decodeDocuments(raw)
 	}
 	if err != nil && !s.Update {
 		return fmt.Errorf("cannot read the expected documents: %w", err)
@@ -103,7 +104,7 @@ func (s Suite) run(ctx context.Context, name string) error {
 	if s.Update {
 		return os.WriteFile(base+expectedSuffix, got, 0o644)
 	}
-	actual, err := decode(got)
+	actual, err := decodeDocuments(got)
 	return errors.Join(err, compare(expected, actual))
 }
 
@@ -116,7 +117,7 @@ func readTime(expected []fields) time.Time {
 	return at
 }
 
-func (s Suite) render(ctx context.Context, path string, o *origin, read time.Time) (lines []byte, err error) {
+func (s Suite) render(ctx context.Context, path string, o *originFile, read time.Time) (lines []byte, err error) {
 	in, err := os.Open(path)
 	if err != nil {
 		return nil, err

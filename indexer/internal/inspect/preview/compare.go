@@ -17,12 +17,14 @@ import (
 // fields maps a document's dotted names to their values, as JSON.
 type fields map[string]string
 
-// ignored depend on where a sample lies and how it was saved, not on the rules.
-var ignored = []string{"event.created", "event.dataset", "host.name", "host.ip", "log.file.path", "log.file.id", "log.offset"}
+// ignoredFields depend on where a sample lies and how it was saved, not on the rules.
+var ignoredFields = []string{"event.created", "event.dataset", "host.name", "host.ip", "log.file.path", "log.file.id", "log.offset"}
 
-func decode(raw []byte) (documents []fields, err error) {
+// decodeDocuments reads what AppendLine wrote, also after an editor has reformatted it or added a BOM.
+func decodeDocuments(raw []byte) (documents []fields, err error) {
 	decoder := json.NewDecoder(transform.NewReader(bytes.NewReader(raw), unicode.BOMOverride(transform.Nop)))
-	for decoder.UseNumber(); decoder.More(); {
+	decoder.UseNumber()
+	for decoder.More() {
 		var line struct {
 			Index  string         `json:"_index"`
 			Source map[string]any `json:"_source"`
@@ -46,11 +48,12 @@ func (f fields) add(prefix string, object map[string]any) {
 		var text strings.Builder
 		encoder := json.NewEncoder(&text)
 		encoder.SetEscapeHTML(false)
-		_ = encoder.Encode(value) // it was decoded from JSON
+		_ = encoder.Encode(value) // It was decoded from JSON, so it encodes.
 		f[prefix+key] = strings.TrimSpace(text.String())
 	}
 }
 
+// compare names the first few fields that differ.
 func compare(expected, actual []fields) error {
 	const most = 10
 	var faults []error
@@ -61,7 +64,7 @@ func compare(expected, actual []fields) error {
 		both := maps.Clone(expected[i])
 		maps.Copy(both, actual[i])
 		for _, name := range slices.Sorted(maps.Keys(both)) {
-			if want, got := expected[i][name], actual[i][name]; want != got && !slices.Contains(ignored, name) {
+			if want, got := expected[i][name], actual[i][name]; want != got && !slices.Contains(ignoredFields, name) {
 				faults = append(faults, fmt.Errorf("document %d, %s: expected %.200s, got %.200s", i+1, name, cmp.Or(want, "nothing"), cmp.Or(got, "nothing")))
 			}
 		}

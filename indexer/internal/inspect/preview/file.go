@@ -1,4 +1,5 @@
-// Package preview runs a local file through the path that chunks take from Kafka.
+// Package preview tries rules on local files, which take the same path as chunks from Kafka. A [Report] tells
+// a person what became of a [File], and a [Suite] compares sample logs with the documents expected of them.
 package preview
 
 import (
@@ -25,58 +26,51 @@ type File struct {
 // Read calls visit for each event, just after the renderer has parsed it. The
 // end of the input ends its last line.
 func (f File) Read(ctx context.Context, in io.Reader, visit func(*pipeline.Renderer) error) error {
-	var regrouper regroup.Regrouper
-	state, buffer := regroup.NewStream(0), make([]byte, chunk.MaxData)
-	out := &sink{ctx: ctx, renderer: pipeline.NewRenderer(), visit: visit}
-	for final := false; !final && out.err == nil && ctx.Err() == nil; {
+	renderer := pipeline.NewRenderer()
+	feeder := regroup.Feeder[*pipeline.Stream]{
+		Bind: func(id chunk.StreamID, origin []byte) (*pipeline.Stream, error) {
+			return pipeline.Bind(f.Rules, id, origin)
+		},
+		Describe: func(s *pipeline.Stream) ([]byte, regroup.Format) { return s.Origin, s.Format },
+		Write: func(s *pipeline.Stream, span *regroup.Span) error {
+			if _, err := renderer.Parse(ctx, s, span); err != nil || renderer.Blank() {
+				return err
+			}
+			return visit(renderer)
+		},
+	}
+	// The path names the stream, so that two previews of a file can be compared.
+	id := sha256.Sum256([]byte(f.Origin.Path))
+	c := &chunkpb.Chunk{Stream: id[:len(chunk.StreamID{})], ReadTime: f.ReadTime.UnixMilli()}
+	buffer := make([]byte, chunk.MaxData)
+	var stream regroup.Input[*pipeline.Stream]
+	for !c.Final && ctx.Err() == nil {
 		n, err := io.ReadFull(in, buffer)
-		if final = errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF); err != nil && !final {
+		c.Data = buffer[:n]
+		c.Final = errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+		if err != nil && !c.Final {
 			return err
 		}
-		if out.stream == nil {
-			if out.stream, err = f.bind(buffer[:n]); err != nil {
+		if c.Offset == 0 {
+			c.Origin, err = f.encodeOrigin(c.Data)
+			if err != nil {
 				return err
 			}
 		}
-		c := &chunkpb.Chunk{Offset: state.Next(), Data: buffer[:n], ReadTime: f.ReadTime.UnixMilli(), Final: final}
-		regrouper.Feed(state, out.stream.Format, c, out)
+		if _, err := feeder.Feed(ctx, &stream, c); err != nil {
+			return err
+		}
+		c.Offset += uint64(n)
 	}
-	return errors.Join(out.err, context.Cause(ctx))
+	return context.Cause(ctx)
 }
 
-func (f File) bind(head []byte) (*pipeline.Stream, error) {
+// encodeOrigin settles the encoding by the file's first bytes, as an agent does.
+func (f File) encodeOrigin(head []byte) ([]byte, error) {
 	configured, err := charset.Lookup(f.Origin.Encoding)
 	if err != nil {
 		return nil, err
 	}
 	f.Origin.Encoding = configured.Resolve(head).Name()
-	origin, err := f.Origin.MarshalVT()
-	if err != nil {
-		return nil, err
-	}
-	// The path names the stream, so that two previews of a file can be compared.
-	id := sha256.Sum256([]byte(f.Origin.Path))
-	return pipeline.Bind(f.Rules, chunk.StreamID(id[:len(chunk.StreamID{})]), origin)
-}
-
-// sink sees only closed documents, since nothing flushes open ones. So they have no place to leave.
-type sink struct {
-	ctx      context.Context
-	stream   *pipeline.Stream
-	renderer *pipeline.Renderer
-	visit    func(*pipeline.Renderer) error
-	err      error
-}
-
-func (*sink) Route(*regroup.Span) string { return "unwritten" }
-
-func (*sink) Delete(string, uint64, uint64) {}
-
-func (k *sink) Write(span *regroup.Span) {
-	if k.err == nil {
-		_, k.err = k.renderer.Parse(k.ctx, k.stream, span)
-	}
-	if k.err == nil && !k.renderer.Blank() {
-		k.err = k.visit(k.renderer)
-	}
+	return f.Origin.MarshalVT()
 }

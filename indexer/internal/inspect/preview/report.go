@@ -43,19 +43,26 @@ type Report struct {
 
 // Add takes the last parsed event.
 func (p *Report) Add(r *pipeline.Renderer) {
-	parser, index := r.Parser(), r.Address().Index
-	if p.events++; p.events == 1 {
-		p.indices, p.failures, p.pipeline = map[string]int{}, map[string]int{}, parser.Binding().Number()
+	parser := r.Parser()
+	index, offset := r.Address().Index, r.Address().Offset
+	p.events++
+	if p.events == 1 {
+		p.indices, p.failures = map[string]int{}, map[string]int{}
+		p.pipeline = parser.Binding().Number()
 		p.hint = hint(r.Event().Text)
 	}
 	if index == "" {
 		p.dropped++
 		return
 	}
-	e, offset, result := parser.Event(), r.Address().Offset, "ok"
-	if p.indices[index]++; e.Failure.Err != nil {
-		p.failed, result = p.failed+1, "FAILED"
-		if p.failures[parser.Failure()]++; len(p.explanations) < p.Explanations {
+	p.indices[index]++
+	e := parser.Event()
+	result := "ok"
+	if e.Failure.Err != nil {
+		result = "FAILED"
+		p.failed++
+		p.failures[parser.Failure()]++
+		if len(p.explanations) < p.Explanations {
 			p.explanations = append(p.explanations, explain(offset, &e.Failure))
 		}
 	}
@@ -111,6 +118,7 @@ func hint(text []byte) string {
 	return ""
 }
 
+// explain shows the line on which a step failed, and points at where it stopped matching.
 func explain(offset uint64, f *step.Failure) string {
 	heading := fmt.Sprintf("Offset %d: %s\n", offset, f)
 	mismatch, ok := errors.AsType[*step.Mismatch](f.Err)
@@ -149,6 +157,7 @@ func printable(text []byte) []rune {
 	return runes
 }
 
+// columns is how wide the text is in a terminal.
 func columns(text []rune) int {
 	count := len(text)
 	for _, r := range text {

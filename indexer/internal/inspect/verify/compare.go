@@ -3,7 +3,6 @@ package verify
 import (
 	"bytes"
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
@@ -11,7 +10,8 @@ import (
 	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 )
 
-type place struct {
+// documentID is what the id of an indexer's document says.
+type documentID struct {
 	stream chunk.StreamID
 	offset uint64
 }
@@ -19,30 +19,31 @@ type place struct {
 // comparison is one window against the indices.
 type comparison struct {
 	*run
+	// last says that this is the last window, which has the open events too.
 	last     bool
 	streams  map[string]*track
-	expected map[place]*expected
+	expected map[documentID]*expected
 	// suspects wait for the window's end, when the edges of their streams are known.
 	suspects []suspect
 }
 
+// suspect is a finding that the start or the end of the range may yet explain.
 type suspect struct {
 	finding
 	track *track
-	event *expected // nil for a document that no event explains
 	// laterPart says that the stored document is a later part of a long event.
 	laterPart bool
 }
 
 func (r *run) compare(ctx context.Context, ranges []output.Range, last bool) error {
-	c := &comparison{run: r, last: last, streams: map[string]*track{}, expected: make(map[place]*expected, r.window.size/(2*eventOverhead))}
+	c := &comparison{run: r, last: last, streams: map[string]*track{}, expected: make(map[documentID]*expected, r.window.size/(2*eventOverhead))}
 	for _, t := range r.window.tracks {
-		c.streams[t.ID.String()] = t
+		c.streams[t.Binding.ID.String()] = t
 		for _, e := range t.events {
-			c.expected[place{t.ID, e.Offset}] = e
+			c.expected[documentID{t.Binding.ID, e.Offset}] = e
 		}
 	}
-	err := r.Engine.Read(ctx, output.Query{Indices: r.patterns, Ranges: ranges, Sources: true}, func(page []output.Document) error {
+	err := r.Engine.Read(ctx, output.Query{Indices: r.indices.patterns, Ranges: ranges, Sources: true}, func(page []output.Document) error {
 		for i := range page {
 			if err := c.judge(ctx, &page[i]); err != nil {
 				return err
@@ -56,7 +57,7 @@ func (r *run) compare(ctx context.Context, ranges []output.Range, last bool) err
 	if err != nil {
 		return err
 	}
-	return c.fileSuspects(ctx)
+	return c.reportSuspects(ctx)
 }
 
 // parse gives the event's index, with the prefix, or "".
@@ -66,15 +67,17 @@ func (c *comparison) parse(ctx context.Context, e *expected) (string, error) {
 		c.report.documents++
 		e.track.see(e, c.renderer)
 	}
-	if e.parsed = true; index == "" {
+	e.parsed = true
+	if index == "" {
 		return "", err
 	}
 	return c.Prefix + index, err
 }
 
+// judge compares a stored document with the event that has its id.
 func (c *comparison) judge(ctx context.Context, d *output.Document) error {
 	stream, offset, ours := document.ParseID(d.ID)
-	e := c.expected[place{stream, offset}]
+	e := c.expected[documentID{stream, offset}]
 	if e == nil || !ours {
 		return c.unexpected(ctx, d, ours)
 	}
@@ -99,18 +102,19 @@ func (c *comparison) judgeClosely(ctx context.Context, d *output.Document, e *ex
 		held = decodeStored(d.Source)
 	}
 	// An agent may have sent the first bytes of the range before it too, and a document keeps its first read time.
-	if held != nil && e.track.MidFile && !held.Event.Created.IsZero() && held.Event.Created.UnixMilli() < e.ReadTime {
+	if held != nil && e.track.Start.MidFile && !held.Event.Created.IsZero() && held.Event.Created.UnixMilli() < e.ReadTime {
 		e.ReadTime = held.Event.Created.UnixMilli()
-		if index, err = c.parse(ctx, e); err != nil {
+		index, err = c.parse(ctx, e)
+		if err != nil {
 			return err
 		}
 	}
-	placed, err := c.goesBy(ctx, d.Index, index)
+	placed, err := c.indices.goesBy(ctx, d.Index, index)
 	others := false
 	if err == nil && !placed {
-		others, err = c.othersIndex(ctx, d.Index)
+		others, err = c.indices.isOthers(ctx, d.Index)
 	}
-	s := suspect{finding{extra, e.track.File, e.Offset, d.Index, d.ID, ""}, e.track, e, held != nil && held.Log.Part > 0}
+	s := suspect{finding{extra, e.track.Binding.File, e.Offset, d.Index, d.ID, ""}, e.track, held != nil && held.Log.Part > 0}
 	switch {
 	case err != nil || others:
 		c.report.unjudged++
@@ -122,7 +126,8 @@ func (c *comparison) judgeClosely(ctx context.Context, d *output.Document, e *ex
 	case e.found:
 		s.detail = "a second copy under the name " + index
 	default:
-		if e.found = true; held == nil {
+		e.found = true
+		if held == nil {
 			return nil
 		}
 		fields := held.differences(c.renderer.Parser())
@@ -135,21 +140,9 @@ func (c *comparison) judgeClosely(ctx context.Context, d *output.Document, e *ex
 	return nil
 }
 
-// goesBy says whether name is the index or an alias of it.
-func (r *run) goesBy(ctx context.Context, index, name string) (goes bool, err error) {
-	if index == name {
-		return true, nil
-	}
-	aliases, known := r.aliases[index]
-	if !known {
-		aliases, err = r.Engine.Aliases(ctx, index)
-		r.aliases[index] = aliases
-	}
-	return slices.Contains(aliases, name), err
-}
-
+// unexpected takes a document whose id is that of no event in the window.
 func (c *comparison) unexpected(ctx context.Context, d *output.Document, ours bool) error {
-	if others, err := c.othersIndex(ctx, d.Index); err != nil || others {
+	if others, err := c.indices.isOthers(ctx, d.Index); err != nil || others {
 		c.report.unjudged++
 		return err
 	}
@@ -160,7 +153,7 @@ func (c *comparison) unexpected(ctx context.Context, d *output.Document, ours bo
 	case t == nil:
 		c.report.add(s.finding)
 	case c.last || !t.isOpen(s.offset):
-		s.file = t.File
+		s.file = t.Binding.File
 		c.suspects = append(c.suspects, s)
 	}
 	return nil
@@ -178,24 +171,26 @@ func (c *comparison) findMissing(ctx context.Context) error {
 			}
 			if index != "" {
 				id := string(c.renderer.Address().AppendID(nil))
-				c.suspects = append(c.suspects, suspect{finding: finding{missing, t.File, e.Offset, index, id, ""}, track: t, event: e})
+				c.suspects = append(c.suspects, suspect{finding: finding{missing, t.Binding.File, e.Offset, index, id, ""}, track: t})
 			}
 		}
 	}
 	return nil
 }
 
-func (c *comparison) fileSuspects(ctx context.Context) error {
+// reportSuspects drops those that the start of the range explains, and holds back those that its end may explain.
+func (c *comparison) reportSuspects(ctx context.Context) error {
 	for _, t := range c.window.tracks {
 		t.findResumption()
 	}
 	for _, s := range c.suspects {
-		switch explained, err := c.startExplains(ctx, s); {
+		explained, err := c.startExplains(ctx, s)
+		switch {
 		case err != nil:
 			return err
 		case explained:
 		case s.track.isOpen(s.offset):
-			c.addProvisional(s.track.ID, s.finding)
+			c.addProvisional(s.track.Binding.ID, s.finding)
 		default:
 			c.report.add(s.finding)
 		}

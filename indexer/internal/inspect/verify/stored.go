@@ -32,7 +32,7 @@ type stored struct {
 
 func decodeStored(source []byte) *stored {
 	s := &stored{source: source}
-	_ = json.Unmarshal(source, s) // another program's document may have any shape
+	_ = json.Unmarshal(source, s) // Another program's document may have any shape.
 	return s
 }
 
@@ -52,12 +52,12 @@ func (s *stored) extra(d *output.Document, ours bool) finding {
 	return finding{extra, inspect.File{Source: s.Event.Dataset, Host: s.Host.Name, Path: s.Log.File.Path}, s.Log.Offset, d.Index, d.ID, detail}
 }
 
-// differences names the fields in which the document is not the parser's. One that its index took only as raw text has none.
+// differences names the fields in which the document differs from the parser's. A misfit, which its index took only as raw text, has none.
 func (s *stored) differences(parser *pipeline.Parser) []string {
 	want := parser.AppendDocument(nil)
 	fields := differingFields(s.source, want)
 	if reason := s.Error.Message; len(fields) > 0 && reason != "" {
-		// An indexer stores a misfit's text, and a copy between indices its whole document.
+		// A misfit's message is its event's text if an indexer wrote it, and its whole document if it was copied between indices.
 		if len(differingFields(s.source, parser.AppendMisfit(nil, reason))) == 0 || s.Message == string(want) {
 			return nil
 		}
@@ -74,7 +74,7 @@ func differingFields(a, b []byte) []string {
 func decodeObject(text []byte) (object map[string]any) {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
-	_ = decoder.Decode(&object) // no source differs in every field
+	_ = decoder.Decode(&object) // What is no object gives nil, which differs in every field.
 	return object
 }
 

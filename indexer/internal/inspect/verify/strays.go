@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
-	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/state"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 )
@@ -19,7 +18,7 @@ func (r *run) findStrays(ctx context.Context, earliest, began time.Time) error {
 	to := cmp.Or(chosen.To, began)
 	// The last record that Kafka deleted may be of the same millisecond as the first that it holds.
 	from := slices.MaxFunc([]time.Time{cmp.Or(earliest, to), chosen.From, r.Reader.Range.Whole.Add(time.Millisecond)}, time.Time.Compare)
-	return r.Engine.ReadPeriod(ctx, r.patterns, from, to, r.largestExtents(), func(page []output.Document) error {
+	return r.Engine.ReadPeriod(ctx, r.indices.patterns, from, to, r.largestExtents(), func(page []output.Document) error {
 		strays := map[string][]string{}
 		for _, d := range page {
 			stream, offset, ours := document.ParseID(d.ID)
@@ -50,16 +49,20 @@ func (r *run) largestExtents() (ranges []output.Range) {
 	return ranges
 }
 
+// addStrays judges the documents whose ids lie in no window, by what they say of themselves.
 func (r *run) addStrays(ctx context.Context, page []output.Document) error {
 	for i := range page {
-		d, held := &page[i], decodeStored(page[i].Source)
+		d := &page[i]
+		held := decodeStored(d.Source)
 		e, known := r.extents[held.stream()]
-		compared := e.from <= held.Log.Offset && held.Log.Offset < e.to // windows find documents by these fields
+		// Windows find documents by these fields, whatever their ids are.
+		compared := e.from <= held.Log.Offset && held.Log.Offset < e.to
 		if compared || !r.Reader.Selection.Selects(held.Event.Dataset, held.Host.Name) {
 			continue
 		}
 		stream, _, ours := document.ParseID(d.ID)
-		switch others, err := r.othersIndex(ctx, d.Index); {
+		others, err := r.indices.isOthers(ctx, d.Index)
+		switch {
 		case err != nil:
 			return err
 		case others || !ours && !known:
@@ -71,17 +74,4 @@ func (r *run) addStrays(ctx context.Context, page []output.Document) error {
 		}
 	}
 	return nil
-}
-
-// othersIndex says whether only other groups have written to an index. One that reads the same topic has documents of the same files.
-func (r *run) othersIndex(ctx context.Context, index string) (bool, error) {
-	if others, known := r.othersIndices[index]; known {
-		return others, nil
-	}
-	writers, err := r.Engine.RulesOf(ctx, index)
-	if err == nil && r.groups == nil && len(writers) > 0 && !slices.Contains(writers, r.Reader.Rules.Schema().Rules) {
-		r.groups, err = state.ReadGroups(ctx, r.Engine, r.Group, r.Reader.Rules.Schema())
-	}
-	r.othersIndices[index] = err == nil && r.groups != nil && r.groups.OthersOnly(writers)
-	return r.othersIndices[index], err
 }

@@ -10,19 +10,41 @@ import (
 	"time"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
-	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/elastic"
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/state"
 	"github.com/tailrace-logs/tailrace/indexer/internal/inspect"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source/kafka"
 	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 )
 
+// Groups tells where a consumer group stands.
+type Groups interface {
+	Group(ctx context.Context, name string) (kafka.Group, error)
+}
+
+// Engine is what a Check asks of the search engine.
+type Engine interface {
+	output.Searcher
+	// Scanner shows which other groups write to the same engine.
+	state.Scanner
+	// Covered gives the end of the stream's document that the offset lies inside, or 0 for none.
+	Covered(ctx context.Context, schema *route.Schema, stream chunk.StreamID, offset uint64) (uint64, error)
+	// ReadPeriod lists, without their content, the documents that were read in a period or have no time. It may leave out those in except.
+	ReadPeriod(ctx context.Context, indices []string, from, to time.Time, except []output.Range, visit func([]output.Document) error) error
+	// ReadIDs gives documents with their content.
+	ReadIDs(ctx context.Context, index string, ids []string, visit func([]output.Document) error) error
+	// Aliases gives the other names of an index.
+	Aliases(ctx context.Context, index string) ([]string, error)
+	// RulesOf gives the hashes of the rules that have written to an index.
+	RulesOf(ctx context.Context, index string) ([]string, error)
+}
+
 // Check says what to compare.
 type Check struct {
 	Reader *inspect.Reader
-	Kafka  kafka.Cluster
-	Engine *elastic.Engine
+	Kafka  Groups
+	Engine Engine
 	// Group is that of the live indexers, and Patience how long it may stand still while it is waited for.
 	Group    string
 	Patience time.Duration
@@ -33,11 +55,11 @@ type Check struct {
 	Places int
 }
 
+// run is one call of Run.
 type run struct {
 	*Check
-	patterns []string
-	group    kafka.Group
-	report   *Report
+	indices *indices
+	report  *Report
 	// provisional holds the findings that chunks after the range would explain.
 	provisional map[chunk.StreamID]*findings
 
@@ -47,24 +69,21 @@ type run struct {
 
 	renderer *pipeline.Renderer
 	rendered []byte
-	aliases  map[string][]string
-
-	groups        *state.Groups // read when first needed
-	othersIndices map[string]bool
 }
 
 // Run fails only if it cannot compare. It writes nothing.
 func (c *Check) Run(ctx context.Context) (*Report, error) {
 	r := &run{
-		Check: c, patterns: output.Patterns(c.Prefixes), report: &Report{findings: newFindings(c.Places)}, provisional: map[chunk.StreamID]*findings{},
-		tracks: map[*inspect.Stream]*track{}, extents: map[chunk.StreamID]extent{}, renderer: pipeline.NewRenderer(), aliases: map[string][]string{},
-		othersIndices: map[string]bool{},
+		Check: c, indices: newIndices(c), report: &Report{findings: newFindings(c.Places)}, provisional: map[chunk.StreamID]*findings{},
+		tracks: map[*inspect.Stream]*track{}, extents: map[chunk.StreamID]extent{}, renderer: pipeline.NewRenderer(),
 	}
 	began := time.Now()
-	if err := r.awaitGroup(ctx); err != nil {
+	hints, err := c.awaitGroup(ctx)
+	if err != nil {
 		return nil, err
 	}
-	if err := c.Engine.Refresh(ctx, r.patterns); err != nil {
+	r.report.hints = hints
+	if err := c.Engine.Refresh(ctx, r.indices.patterns); err != nil {
 		return nil, err
 	}
 	totals, err := c.Reader.Read(ctx, inspect.Visitor{

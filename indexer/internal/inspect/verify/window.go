@@ -15,18 +15,19 @@ import (
 const (
 	// windowBytes is how much of the events waits to be compared at once.
 	windowBytes = 8 << 20
-	// What an event and a stream take in a window, beside their bytes.
+	// These are what an event and a stream take in a window, beside their bytes.
 	eventOverhead, trackOverhead = 250, 2000
 )
 
 // track is how far a stream has been compared.
 type track struct {
 	*inspect.Stream
-	// All before compared is done, except the events at holes, which were open.
+	// Everything before compared has been compared, except the events that were open then. holes has their offsets.
 	compared uint64
 	holes    []uint64
+	// events are those in the window.
 	events   []*expected
-	listed   bool // in the window
+	inWindow bool
 	edge
 }
 
@@ -35,14 +36,16 @@ type expected struct {
 	regroup.Span
 	track *track
 	bound *pipeline.Stream
-	// parsed says that the rules have been asked about it, and found that it needs no more thought.
+	// parsed says that it has been through the rules, and so is counted. found says that its document has been met.
 	parsed, found bool
 }
 
+// window is the events that wait to be compared together.
 type window struct {
 	tracks []*track
-	raw    []byte // copies, since a span would pin its whole record batch
-	size   int
+	// raw has copies of the events' bytes, since each span would keep its whole record batch in memory.
+	raw  []byte
+	size int
 }
 
 // extent is the offsets of a stream that windows compare.
@@ -51,38 +54,45 @@ type extent struct{ from, to uint64 }
 // outside is the extent of a stream none of whose documents are in the selection.
 var outside = extent{math.MaxUint64, math.MaxUint64}
 
+// pass notes that a stream is in Kafka, so that its documents are not taken for strays.
 func (r *run) pass(id chunk.StreamID) {
 	if _, known := r.extents[id]; !known {
 		r.extents[id] = outside
 	}
 }
 
-// list gives the stream's track, which then is in the window.
-func (r *run) list(s *inspect.Stream) *track {
+// enter puts a stream in the window, and gives its track.
+func (r *run) enter(s *inspect.Stream) *track {
 	t := r.tracks[s]
 	if t == nil {
-		t = &track{Stream: s, compared: s.Start}
+		t = &track{Stream: s, compared: s.Start.Offset}
 		r.tracks[s] = t
 	}
-	if !t.listed {
-		t.listed, r.window.tracks, r.window.size = true, append(r.window.tracks, t), r.window.size+trackOverhead
+	if !t.inWindow {
+		t.inWindow = true
+		r.window.tracks = append(r.window.tracks, t)
+		r.window.size += trackOverhead
 	}
 	return t
 }
 
-func (r *run) expect(s *inspect.Stream, span *regroup.Span, open bool) error {
-	t, w := r.list(s), &r.window
-	e := &expected{Span: *span, track: t, bound: s.Stream}
-	if !open { // an open one has its own bytes
-		w.raw = append(w.raw, span.Raw...)
-		e.Raw = slices.Clip(w.raw[len(w.raw)-len(span.Raw):])
+// expect adds an event to the window.
+func (r *run) expect(event inspect.Event) error {
+	t := r.enter(event.Stream)
+	w := &r.window
+	e := &expected{Span: *event.Span, track: t, bound: event.Binding.Stream}
+	if !event.Open { // An open event has its own bytes already.
+		w.raw = append(w.raw, event.Raw...)
+		e.Raw = slices.Clip(w.raw[len(w.raw)-len(event.Raw):])
 	}
-	t.events, w.size = append(t.events, e), w.size+len(span.Raw)+eventOverhead
+	t.events = append(t.events, e)
+	w.size += len(event.Raw) + eventOverhead
 	return nil
 }
 
 func (r *run) fed(ctx context.Context, s *inspect.Stream) error {
-	if r.list(s); r.window.size < windowBytes {
+	r.enter(s)
+	if r.window.size < windowBytes {
 		return nil
 	}
 	return r.compareWindow(ctx, false)
@@ -91,7 +101,7 @@ func (r *run) fed(ctx context.Context, s *inspect.Stream) error {
 // compareLast takes the open events too.
 func (r *run) compareLast(ctx context.Context) error {
 	for s := range r.tracks {
-		r.list(s)
+		r.enter(s)
 	}
 	return r.compareWindow(ctx, true)
 }
@@ -105,7 +115,7 @@ func (r *run) compareWindow(ctx context.Context, last bool) error {
 		return err
 	}
 	for _, t := range r.window.tracks {
-		t.events, t.listed = nil, false
+		t.events, t.inWindow = nil, false
 		if t.Ended || last {
 			r.noteExtent(t)
 			delete(r.tracks, t.Stream)
@@ -115,15 +125,16 @@ func (r *run) compareWindow(ctx context.Context, last bool) error {
 	return nil
 }
 
+// noteExtent records what was compared of a stream that is done. Whatever lies after the selection's end is no stray either.
 func (r *run) noteExtent(t *track) {
-	whole := extent{t.Start, t.compared}
-	if t.Stop != math.MaxUint64 {
+	whole := extent{t.Start.Offset, t.compared}
+	if t.Stop != inspect.NoStop {
 		whole.to = math.MaxUint64
 	}
-	if former, known := r.extents[t.ID]; known && former != outside {
+	if former, known := r.extents[t.Binding.ID]; known && former != outside {
 		whole = extent{min(whole.from, former.from), max(whole.to, former.to)}
 	}
-	r.extents[t.ID] = whole
+	r.extents[t.Binding.ID] = whole
 }
 
 // advance appends the ranges that have become comparable: the new bytes, and the
@@ -139,11 +150,11 @@ func (t *track) advance(ranges []output.Range, last bool) []output.Range {
 	t.holes = t.Open()
 	for _, offset := range slices.Compact(behind) {
 		if last || !t.isOpen(offset) {
-			ranges = append(ranges, output.Range{Stream: t.ID, From: offset, To: offset + 1})
+			ranges = append(ranges, output.Range{Stream: t.Binding.ID, From: offset, To: offset + 1})
 		}
 	}
 	if next := t.Next(); next > t.compared {
-		ranges = append(ranges, output.Range{Stream: t.ID, From: t.compared, To: next})
+		ranges = append(ranges, output.Range{Stream: t.Binding.ID, From: t.compared, To: next})
 		t.compared = next
 	}
 	return ranges

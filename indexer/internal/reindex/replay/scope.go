@@ -2,7 +2,6 @@ package replay
 
 import (
 	"context"
-	"strconv"
 	"sync"
 
 	"go.uber.org/zap"
@@ -23,10 +22,13 @@ type Scope struct {
 	// Live has the prefixes of the live indices.
 	Live *route.Schema
 	Log  *zap.Logger
-	// KnownOnly takes up no stream that has no state yet, and PastTo goes on past the selection's end.
-	KnownOnly, PastTo bool
+	// KnownOnly passes over every stream that has no state yet.
+	KnownOnly bool
+	// PastTo also keeps the events after the selection's end.
+	PastTo bool
 
-	passedOver sync.Map // of chunk.StreamID
+	// passedOver holds the ids of the streams that have been warned of.
+	passedOver sync.Map
 }
 
 // Origin implements partition.Scope.
@@ -38,20 +40,23 @@ func (s *Scope) Keeps(stream *pipeline.Stream, span *regroup.Span) bool {
 }
 
 // Start implements partition.Scope. It never begins inside a live document.
-func (s *Scope) Start(ctx context.Context, stream *pipeline.Stream, c *chunkpb.Chunk) (uint64, bool, error) {
+func (s *Scope) Start(ctx context.Context, stream *pipeline.Stream, c *chunkpb.Chunk) (regroup.Start, bool, error) {
+	join := regroup.Join{Covered: func(offset uint64) (uint64, error) { return s.Covered(ctx, stream, offset) }}
 	switch {
 	case s.KnownOnly:
-		return 0, false, nil
-	case c.Offset == c.Skipped:
-		return c.Offset, true, nil
+		return regroup.Start{}, false, nil
+	case !regroup.MidFile(c):
 	case !stream.Format.Adjacent():
 		s.passOver(stream)
-		return 0, false, nil
+		return regroup.Start{}, false, nil
 	case s.Replay.Prefix == "":
-		return s.firstEvent(ctx, stream, c)
+		// A fragment would become a document of its own among the live ones, so it is left out even where they have lost it.
+		join.Fragment = regroup.DropFragment
+	default:
+		seam, err := s.seam(ctx, stream, c, join)
+		return regroup.Start{Offset: seam, MidFile: true}, true, err
 	}
-	seam, err := s.seam(ctx, stream, c.Offset)
-	return seam, true, err
+	return join.Start(stream.Format, c)
 }
 
 func (s *Scope) passOver(stream *pipeline.Stream) {
@@ -60,32 +65,22 @@ func (s *Scope) passOver(stream *pipeline.Stream) {
 	}
 }
 
-// firstEvent leaves out the rest of an event that began before the range, even where the index has lost it.
-func (s *Scope) firstEvent(ctx context.Context, stream *pipeline.Stream, c *chunkpb.Chunk) (uint64, bool, error) {
-	end, err := s.Covered(ctx, stream, c.Offset-1)
-	start := max(end, c.Offset)
-	if err != nil || start > c.Offset+uint64(len(c.Data)) {
-		return 0, false, err
-	}
-	skip, found := regroup.FirstEvent(stream.Format, c.Data[start-c.Offset:], end > 0)
-	return start + uint64(skip), found, nil
-}
-
-// seam is stored before any document is written, so that a run after a crash finds the same.
-func (s *Scope) seam(ctx context.Context, stream *pipeline.Stream, offset uint64) (uint64, error) {
-	stored, err := Ledger{Store: s.Store}.load(ctx, s.Replay.Seam(stream.ID, 0).Key)
+// seam finds where the replay takes over from the live documents. It is stored
+// before any document is written, so that a run after a crash finds the same.
+func (s *Scope) seam(ctx context.Context, stream *pipeline.Stream, c *chunkpb.Chunk, join regroup.Join) (uint64, error) {
+	stored, err := s.Store.Load(ctx, []string{s.Replay.seamKey(stream.ID)})
 	if err != nil {
 		return 0, err
 	}
-	if stored != nil {
-		return strconv.ParseUint(string(stored), 10, 64)
+	if stored[0] != nil {
+		return parseSeam(stored[0])
 	}
-	end, err := s.Covered(ctx, stream, offset)
+	start, _, err := join.Start(stream.Format, c) // A join that keeps fragments finds a start in any chunk.
 	if err != nil {
 		return 0, err
 	}
-	seam := max(end, offset)
-	seam += seam % uint64(stream.Format.Charset.Unit()) // an agent that took UTF-16 for bytes cut inside characters
+	// An agent that took UTF-16 for single bytes may have cut inside a character.
+	seam := start.Offset + start.Offset%uint64(stream.Format.Charset.Unit())
 	return seam, s.Store.Save(ctx, []state.Entry{s.Replay.Seam(stream.ID, seam)})
 }
 

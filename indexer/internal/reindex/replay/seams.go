@@ -17,20 +17,24 @@ const Left = chunk.MaxOffset
 
 func (r *Replay) seamPrefix() string { return "seam/" + r.ID + "/" }
 
-// Seam gives the entry that stores a seam. Left wins over any other, and else the lowest.
+func (r *Replay) seamKey(stream chunk.StreamID) string { return r.seamPrefix() + stream.String() }
+
+func parseSeam(stored []byte) (uint64, error) { return strconv.ParseUint(string(stored), 10, 64) }
+
+// Seam gives the entry that stores a seam. Its version lets Left replace any other seam, and a lower seam a higher one.
 func (r *Replay) Seam(stream chunk.StreamID, offset uint64) state.Entry {
 	version := Left - offset
 	if offset == Left {
 		version = Left + 1
 	}
-	return state.Entry{Key: r.seamPrefix() + stream.String(), Version: version, Value: strconv.AppendUint(nil, offset, 10)}
+	return state.Entry{Key: r.seamKey(stream), Version: version, Value: strconv.AppendUint(nil, offset, 10)}
 }
 
-// Seams gives all that are stored.
+// Seams gives the replay's stored seams.
 func (r *Replay) Seams(ctx context.Context, store state.Scanner) (map[chunk.StreamID]uint64, error) {
 	seams := map[chunk.StreamID]uint64{}
 	return seams, ScanStreams(ctx, store, r.seamPrefix(), func(stream chunk.StreamID, value []byte) (err error) {
-		seams[stream], err = strconv.ParseUint(string(value), 10, 64)
+		seams[stream], err = parseSeam(value)
 		return err
 	})
 }

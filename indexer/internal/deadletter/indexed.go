@@ -10,8 +10,8 @@ import (
 	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 )
 
-// dropUnseeable fails the items whose index cannot be read, since it may hold a shorter version of them.
-func (r *retry) dropUnseeable(ctx context.Context) error {
+// dropUnsearchable fails the items whose index cannot be read, since it may hold a shorter version of them.
+func (r *round) dropUnsearchable(ctx context.Context) error {
 	faults := map[string]error{"": nil}
 	r.items = slices.DeleteFunc(r.items, func(i *item) bool {
 		fault, asked := faults[i.refusedBy]
@@ -27,13 +27,13 @@ func (r *retry) dropUnseeable(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
-// stored is the indexed documents in and just before a round's items.
-type stored struct {
+// indexed is the documents that the indices hold in and just before a round's items.
+type indexed struct {
 	documents map[chunk.StreamID][]document.Address
 	aliases   map[string][]string
 }
 
-func (r *retry) findStored(ctx context.Context) (*stored, error) {
+func (r *round) findIndexed(ctx context.Context) (*indexed, error) {
 	query := output.Query{Indices: output.Patterns(r.Prefixes)}
 	for _, i := range r.items {
 		at := i.address
@@ -47,7 +47,7 @@ func (r *retry) findStored(ctx context.Context) (*stored, error) {
 	if err := r.Engine.Refresh(ctx, query.Indices); err != nil {
 		return nil, err
 	}
-	s := &stored{map[chunk.StreamID][]document.Address{}, map[string][]string{}}
+	s := &indexed{map[chunk.StreamID][]document.Address{}, map[string][]string{}}
 	err := r.Engine.Read(ctx, query, func(page []output.Document) (err error) {
 		for _, d := range page {
 			if stream, offset, ours := document.ParseID(d.ID); ours {
@@ -65,16 +65,17 @@ func (r *retry) findStored(ctx context.Context) (*stored, error) {
 	return s, err
 }
 
-func (s *stored) sameAs(name string) func(index string) bool {
+func (s *indexed) sameAs(name string) func(index string) bool {
 	return func(index string) bool { return index == name || slices.Contains(s.aliases[index], name) }
 }
 
 // outdatedBy gives the deletes that a refused one stands for today. After a promote
 // the same id may be a rightful, shorter document of newer rules, which stays.
-func (s *stored) outdatedBy(at document.Address, refusedBy string) (deletes []document.Address) {
+func (s *indexed) outdatedBy(at document.Address, refusedBy string) (deletes []document.Address) {
 	all := s.documents[at.Stream]
 	later := from(all, at.Offset)
-	copies, before := later[:len(later)-len(from(all, at.Offset+1))], len(all)-len(later)-1
+	copies := later[:len(later)-len(from(all, at.Offset+1))]
+	before := len(all) - len(later) - 1
 	replaced := before >= 0 && all[before].End() > at.Offset || slices.ContainsFunc(copies, func(d document.Address) bool { return d.Version >= at.Version })
 	for _, d := range copies {
 		if d.Version < at.Version && (replaced || d.Index == refusedBy || d.Version+1 == at.Version) {

@@ -2,12 +2,29 @@ package regroup
 
 import "bytes"
 
+// router keeps track of the index that each open document stands in.
+type router interface {
+	// route gives the document's index, or "" if the rules drop it.
+	route(*Span) string
+	delete(index string, offset, version uint64)
+}
+
+// unrouted is the index of every visible document where there is no router.
+const unrouted = "*"
+
+func (r *regrouper) route(d *document) string {
+	if r.router == nil {
+		return unrouted
+	}
+	return r.router.route(&d.Span)
+}
+
 // An open document is written only between chunks, and every owner reads the
 // same chunks. So routing each open document after each chunk finds every
 // place where any owner, even one that crashed, may have left it.
 
 // settleAll routes what is still open, and frees it from the chunk's memory.
-func (r *Regrouper) settleAll() {
+func (r *regrouper) settleAll() {
 	s := r.stream
 	for _, d := range r.parked {
 		r.settle(d, true)
@@ -22,14 +39,15 @@ func (r *Regrouper) settleAll() {
 	r.settleUnfinished(&s.lanes[0], s.tail)
 }
 
-func (r *Regrouper) settleUnfinished(lane *lane, d *document) {
+// settleUnfinished settles a line that has no end yet.
+func (r *regrouper) settleUnfinished(lane *lane, d *document) {
 	if d != nil && d.changed && lane.midLine {
 		r.markAsPartAfter(lane.current, d)
 	}
 	r.settle(d, !r.format.HoldPartial)
 }
 
-func (r *Regrouper) settle(d *document, visible bool) {
+func (r *regrouper) settle(d *document, visible bool) {
 	if d == nil || d.closed || !d.changed {
 		return
 	}
@@ -38,44 +56,47 @@ func (r *Regrouper) settle(d *document, visible bool) {
 	}
 	index := ""
 	if visible {
-		index = r.sink.Route(&d.Span)
+		index = r.route(d)
 	}
 	r.move(d, index)
-	if d.changed = false; index != "" && !d.listed {
+	d.changed = false
+	if index != "" && !d.listed {
 		d.listed, d.wait = true, 2<<d.writes
 		r.stream.unwritten = append(r.stream.unwritten, d)
 	}
 }
 
-func (r *Regrouper) move(d *document, index string) {
-	if d.index != "" && d.index != index {
-		r.sink.Delete(d.index, d.Offset, d.version+1)
+// move notes the index that a document now belongs in, and deletes it from the one that it leaves.
+func (r *regrouper) move(d *document, index string) {
+	if d.index != "" && d.index != index && r.router != nil {
+		r.router.delete(d.index, d.Offset, d.version+1)
 	}
 	d.index, d.version = index, d.Version()
 }
 
 // close writes a document for the last time, unless it stands as it is.
-func (r *Regrouper) close(d *document) {
+func (r *regrouper) close(d *document) {
 	if d.changed && d.index != "" {
-		r.move(d, r.sink.Route(&d.Span))
+		r.move(d, r.route(d))
 	}
 	if d.changed || (d.listed && d.index != "") {
-		r.sink.Write(&d.Span)
+		r.sink.write(&d.Span)
 	}
 	r.retire(d)
 }
 
 // discard drops a line that proved not to be a document of its own.
-func (r *Regrouper) discard(d *document) {
+func (r *regrouper) discard(d *document) {
 	r.move(d, "")
 	r.retire(d)
 }
 
-func (r *Regrouper) retire(d *document) {
+// retire frees a closed document, and keeps a few for reuse.
+func (r *regrouper) retire(d *document) {
 	if d.listed {
 		r.stream.closedUnwritten++
 	}
-	if d.listed || d.Key != "" { // Stream.unwritten or parked may still point to it
+	if d.listed || d.Key != "" { // Stream.unwritten or scratch.parked may still point to it.
 		d.closed, d.Raw = true, nil
 	} else if len(r.spare) < 4 {
 		*d = document{}

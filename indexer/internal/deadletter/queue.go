@@ -1,4 +1,3 @@
-// Package letters lists, shows and retries dead letters.
 package deadletter
 
 import (
@@ -57,15 +56,15 @@ func OpenQueue(ctx context.Context, connection *kafkaclient.Connection, outages 
 	if err != nil {
 		return nil, err
 	}
-	b := &Queue{
+	q := &Queue{
 		browser: kafka.Browser{Connection: connection, Outages: outages, From: from, Ends: ends, MaxBatch: MaxBytes},
 		choice:  choice, settled: map[Place]bool{}, latest: map[documentID]uint64{},
 	}
 	named := map[string]Place{}
-	err = b.read(ctx, func(l *Letter) error {
+	err = q.read(ctx, func(l *Letter) error {
 		if d := l.document(); d != nil {
 			id := documentID{chunk.StreamID(d.Stream), d.Span.GetOffset()}
-			b.latest[id] = max(b.latest[id], d.Version)
+			q.latest[id] = max(q.latest[id], d.Version)
 		}
 		if len(choice.IDs) > 0 && choice.takes(l) {
 			named[l.Place.String()] = l.Place
@@ -73,11 +72,11 @@ func OpenQueue(ctx context.Context, connection *kafkaclient.Connection, outages 
 		return nil
 	})
 	for _, id := range choice.IDs {
-		if place, found := named[id]; err == nil && (!found || b.settled[place]) {
+		if place, found := named[id]; err == nil && (!found || q.settled[place]) {
 			err = fmt.Errorf("no letter %q is waiting; 'dead-letters show' prints those that are", id)
 		}
 	}
-	return b, err
+	return q, err
 }
 
 // document gives nil for a letter that holds none.
@@ -88,18 +87,19 @@ func (l *Letter) document() *statepb.Document {
 	return nil
 }
 
-func (b *Queue) read(ctx context.Context, visit func(*Letter) error) error {
-	if len(b.browser.From) == 0 {
+// read visits every letter, and notes the receipts on its way.
+func (q *Queue) read(ctx context.Context, visit func(*Letter) error) error {
+	if len(q.browser.From) == 0 {
 		return nil
 	}
 	var decoder Decoder
-	return b.browser.Read(ctx, func(id source.Partition, record *kgo.Record) error {
+	return q.browser.Read(ctx, func(id source.Partition, record *kgo.Record) error {
 		letter, settled, err := decoder.Decode(record.Key, record.Value)
 		if err != nil {
 			return fmt.Errorf("cannot read offset %d of %s: %w", record.Offset, id, err)
 		}
 		for _, place := range settled {
-			b.settled[place] = true
+			q.settled[place] = true
 		}
 		if letter == nil {
 			return nil
@@ -109,9 +109,9 @@ func (b *Queue) read(ctx context.Context, visit func(*Letter) error) error {
 }
 
 // each visits the chosen letters that are not settled, oldest first.
-func (b *Queue) each(ctx context.Context, visit func(*Letter) error) error {
-	return b.read(ctx, func(l *Letter) error {
-		if b.settled[l.Place] || !b.choice.takes(l) {
+func (q *Queue) each(ctx context.Context, visit func(*Letter) error) error {
+	return q.read(ctx, func(l *Letter) error {
+		if q.settled[l.Place] || !q.choice.takes(l) {
 			return nil
 		}
 		return visit(l)
@@ -122,9 +122,13 @@ func (b *Queue) each(ctx context.Context, visit func(*Letter) error) error {
 const lettersPerReceipt = 10_000
 
 // Discard settles the chosen letters without indexing them, and counts them.
-func (b *Queue) Discard(ctx context.Context, topic *Topic) (int, error) {
+func (q *Queue) Discard(ctx context.Context, topic *Topic) (int, error) {
 	var places []Place
-	if err := b.each(ctx, func(l *Letter) error { places = append(places, l.Place); return nil }); err != nil {
+	err := q.each(ctx, func(l *Letter) error {
+		places = append(places, l.Place)
+		return nil
+	})
+	if err != nil {
 		return 0, err
 	}
 	for some := range slices.Chunk(places, lettersPerReceipt) {

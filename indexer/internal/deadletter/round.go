@@ -7,19 +7,57 @@ import (
 	"sync"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
+	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
 	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 	"github.com/tailrace-logs/tailrace/proto/statepb"
 )
 
+// round is the letters that are retried, and settled, together.
+type round struct {
+	*Target
+	renderer *pipeline.Renderer
+
+	attempts []*attempt
+	items    []*item
+	// size counts the letters' bytes, and written the documents that were written.
+	size, written int
+}
+
+// attempt is one letter in a round. It is settled unless it gains a fault.
+type attempt struct {
+	*Letter
+	fault string
+}
+
+// item is a document to write, or one to delete.
+type item struct {
+	bound   *pipeline.Stream
+	span    regroup.Span
+	address document.Address
+	delete  bool
+	// refusedBy is the index that may still hold a shorter version.
+	refusedBy string
+	// attempts are the letters that keep waiting if the item fails. The items of one regrouped stream share the list.
+	attempts *[]*attempt
+	action
+}
+
+func (i *item) fail(fault string) {
+	for _, a := range *i.attempts {
+		a.fault = fault
+	}
+}
+
 // deliver carries out the round's items, and gives a fault to the letters of those that fail.
-func (r *retry) deliver(ctx context.Context) error {
+func (r *round) deliver(ctx context.Context) error {
 	// In this order an event comes before its own shorter versions, and before the lines that it has swallowed.
 	slices.SortStableFunc(r.items, func(a, b *item) int {
 		return cmp.Or(slices.Compare(a.address.Stream[:], b.address.Stream[:]),
 			cmp.Compare(a.address.Offset, b.address.Offset), cmp.Compare(b.address.Version, a.address.Version))
 	})
-	if err := r.dropUnseeable(ctx); err != nil || len(r.items) == 0 {
+	if err := r.dropUnsearchable(ctx); err != nil || len(r.items) == 0 {
 		return err
 	}
 	if err := r.planItems(ctx); err != nil {
@@ -39,7 +77,8 @@ func (r *retry) deliver(ctx context.Context) error {
 		for _, address := range i.deletes {
 			i.fault = cmp.Or(i.fault, refused.reason(address))
 		}
-		if i.write = i.write && i.fault == ""; i.write {
+		i.write = i.write && i.fault == ""
+		if i.write {
 			writer.Write(i.bound, &i.span)
 		}
 	}
@@ -47,7 +86,8 @@ func (r *retry) deliver(ctx context.Context) error {
 		return err
 	}
 	for _, i := range r.items {
-		if i.fault = cmp.Or(i.fault, refused.reason(i.address)); i.fault != "" {
+		i.fault = cmp.Or(i.fault, refused.reason(i.address))
+		if i.fault != "" {
 			i.fail(i.fault)
 		} else if i.write {
 			r.written++
@@ -56,25 +96,29 @@ func (r *retry) deliver(ctx context.Context) error {
 	return nil
 }
 
-func (r *retry) planItems(ctx context.Context) error {
-	stored, err := r.findStored(ctx)
+// planItems gives each item its action. The items must be in order.
+func (r *round) planItems(ctx context.Context) error {
+	indexed, err := r.findIndexed(ctx)
 	if err != nil {
 		return err
 	}
-	var last document.Address // of the writes so far
+	var last document.Address // This is the latest write that was planned.
 	for _, i := range r.items {
-		at, adjacent := &i.address, i.bound.Format.Adjacent()
+		at := &i.address
+		adjacent := i.bound.Format.Adjacent()
 		if i.delete {
-			i.deletes = stored.outdatedBy(*at, i.refusedBy)
+			i.deletes = indexed.outdatedBy(*at, i.refusedBy)
 			continue
 		}
-		if at.Index, err = r.renderer.Parse(ctx, i.bound, &i.span); err != nil {
+		at.Index, err = r.renderer.Parse(ctx, i.bound, &i.span)
+		if err != nil {
 			return err
 		}
 		if at.Index == "" || last.Stream == at.Stream && last.End() >= at.End() && (adjacent || last.Offset == at.Offset) {
-			continue // the rules drop it, or the letters of the last write hold all of it
+			continue // The rules drop it, or the last write holds all of it.
 		}
-		if i.step = plan(*at, stored.documents[at.Stream], stored.sameAs(at.Index), adjacent); i.write {
+		i.action = plan(*at, indexed.documents[at.Stream], indexed.sameAs(at.Index), adjacent)
+		if i.write {
 			last = *at
 		}
 	}

@@ -115,7 +115,7 @@ func TestWhatACommitMeans(t *testing.T) {
 }
 
 func TestProgressOfVersion1OpensWhole(t *testing.T) {
-	want := progress{
+	want := progressRecord{
 		Version: 1, Serial: 1025<<termShift + 7, Offset: 90,
 		Commit: Commit{
 			Offset: 90, Version: 1, Topic: "id", Generation: "G", Rules: "new", Until: endless, Since: 40,

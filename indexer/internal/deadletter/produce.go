@@ -15,21 +15,21 @@ const minBytes = 4 * partOverhead
 
 // write returns once the topic has the records, in as many writes and parts as its size limit demands.
 func (t *Topic) write(ctx context.Context, records []record) error {
-	pending := make([]*delivery, len(records))
+	pending := make([]*outgoing, len(records))
 	for i, r := range records {
-		pending[i] = &delivery{record: r}
+		pending[i] = &outgoing{record: r}
 	}
 	return t.outages.Retry(ctx, "The dead-letter topic "+t.topic.Name, func() (err error) {
 		for len(pending) > 0 && err == nil {
 			err = t.writeSome(ctx, pending)
-			pending = slices.DeleteFunc(pending, func(d *delivery) bool { return d.done })
+			pending = slices.DeleteFunc(pending, func(o *outgoing) bool { return o.done })
 		}
 		return err
 	})
 }
 
 // writeSome sends as much as the topic takes at once.
-func (t *Topic) writeSome(ctx context.Context, pending []*delivery) error {
+func (t *Topic) writeSome(ctx context.Context, pending []*outgoing) error {
 	if err := t.turn.Acquire(ctx, 1); err != nil {
 		return err
 	}
@@ -41,8 +41,8 @@ func (t *Topic) writeSome(ctx context.Context, pending []*delivery) error {
 	t.clock.Failed(err)
 	if errors.Is(err, kerr.UnknownTopicID) || errors.Is(err, kerr.UnknownTopicOrPartition) {
 		t.exists = false
-		for _, d := range pending {
-			d.sent = 0 // its first parts went with the topic
+		for _, o := range pending {
+			o.sent = 0 // Its first parts were deleted with the topic.
 		}
 	}
 	return err
@@ -50,25 +50,30 @@ func (t *Topic) writeSome(ctx context.Context, pending []*delivery) error {
 
 func (t *Topic) prepare(ctx context.Context) error {
 	if !t.exists {
-		t.client.PurgeTopicsFromClient(t.topic.Name) // the client would refuse a recreated topic
+		t.client.PurgeTopicsFromClient(t.topic.Name) // The client would refuse a topic that was made again.
 		if _, err := t.topic.Ensure(ctx, t.client, t.outages); err != nil {
 			return err
 		}
-		t.exists, t.maxBytes = true, MaxBytes
+		t.exists = true
+		t.maxBytes = MaxBytes
 	}
 	return t.clock.Sync(ctx)
 }
 
-func (t *Topic) produce(ctx context.Context, pending []*delivery) (failure error) {
+// produce sends the first of the pending records. If the topic finds that too large, it halves maxBytes for the next try.
+func (t *Topic) produce(ctx context.Context, pending []*outgoing) (failure error) {
 	var records []*kgo.Record
-	sent, size := map[*kgo.Record]*delivery{}, 0
-	for _, d := range pending {
-		next := d.next(t.maxBytes)
+	sent := map[*kgo.Record]*outgoing{}
+	size := 0
+	for _, o := range pending {
+		next := o.next(t.maxBytes)
 		if size > 0 && size+next.size() > t.maxBytes {
 			break
 		}
 		record := t.clock.Stamp(kgo.KeySliceRecord(next.key, next.value))
-		records, sent[record], size = append(records, record), d, size+next.size()
+		records = append(records, record)
+		sent[record] = o
+		size += next.size()
 	}
 	for _, result := range t.client.ProduceSync(ctx, records...) {
 		if result.Err == nil {

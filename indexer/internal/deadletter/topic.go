@@ -1,4 +1,3 @@
-// Package deadletter keeps what cannot be indexed in a Kafka topic that does not expire.
 package deadletter
 
 import (
@@ -34,7 +33,7 @@ type Topic struct {
 	log     *zap.Logger
 	outages *outage.Tracker
 	count   prometheus.Counter
-	// warning is rare, since a closed index refuses every batch.
+	// warning is logged only now and then, since a closed index refuses every batch.
 	warning rate.Sometimes
 	total   atomic.Int64
 
@@ -86,7 +85,7 @@ func (t *Topic) Put(ctx context.Context, letters []*statepb.DeadLetter) error {
 	records := make([]record, len(letters))
 	for i, letter := range letters {
 		letter.Version = Version
-		records[i].value, _ = letter.MarshalVT() // its fields cannot fail to encode
+		records[i].value, _ = letter.MarshalVT() // Its fields cannot fail to encode.
 	}
 	if err := t.write(ctx, records); err != nil {
 		return err

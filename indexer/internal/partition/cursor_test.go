@@ -19,7 +19,7 @@ func TestWhereALogWasCut(t *testing.T) {
 		"no epochs, and the log is long enough":   {Epoch{}, Log{10, 100, -1, -1}, 100},
 		"no epochs, and the log ends too early":   {Epoch{}, Log{10, 99, -1, -1}, 10},
 	} {
-		if got, _ := (&Owner{position: 100, epoch: c.epoch}).cutAt(c.log); got != c.want {
+		if got, _ := (&cursor{position: 100, epoch: c.epoch}).cutAt(c.log); got != c.want {
 			t.Errorf("%s: got %d, want %d", about, got, c.want)
 		}
 	}

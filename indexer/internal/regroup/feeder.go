@@ -1,0 +1,210 @@
+package regroup
+
+import (
+	"bytes"
+	"context"
+
+	"github.com/tailrace-logs/tailrace/internal/format/chunk"
+	"github.com/tailrace-logs/tailrace/proto/chunkpb"
+)
+
+// Feeder takes chunks to their streams, and the streams' documents to its caller. It serves one goroutine.
+//
+// B is a binding: a stream under one origin, with the rules that this origin picks. An origin changes when
+// a file is renamed or relabelled, and a document takes the binding of the chunk that last changed it.
+type Feeder[B comparable] struct {
+	// Bind picks the rules for a stream with an encoded origin.
+	Bind func(stream chunk.StreamID, origin []byte) (B, error)
+	// Describe gives the origin that a binding was made for, and how to read its bytes.
+	Describe func(B) (origin []byte, format Format)
+	// Join answers as Join.Start does, for a stream that has no state. If it is nil, a stream begins with its first chunk.
+	Join func(context.Context, B, *chunkpb.Chunk) (Start, bool, error)
+	// Write takes a document when it closes, or is flushed while open. It must copy a Span that it keeps.
+	Write func(B, *Span) error
+	// Index is nil for a caller that only reads events.
+	Index Index[B]
+
+	out output[B]
+}
+
+// Index is the part of a caller that keeps open documents in indices, where they must be found again to be moved or deleted.
+type Index[B any] interface {
+	// Prepare comes before each chunk is regrouped. It may give an offset past the chunk's own, up to which bytes are passed over.
+	Prepare(ctx context.Context, binding B, state *Stream, c *chunkpb.Chunk) (resume uint64, err error)
+	// Route gives a document's index, or "" if the rules drop it.
+	Route(context.Context, B, *Span) (string, error)
+	// Delete removes a document that has moved or joined another. It comes after the write that now holds its lines.
+	Delete(binding B, index string, offset, version uint64)
+}
+
+// Input is one stream at a Feeder. Its zero value is a stream that has not been met.
+type Input[B comparable] struct {
+	// State is nil until the stream is joined. A caller that has one from before sets it.
+	State *Stream
+	// Start is where the stream was joined.
+	Start Start
+	// Binding is that of the latest chunk.
+	Binding B
+
+	// former is the binding of the open documents that end by formerEnd, and have not been written since it was replaced.
+	former    B
+	formerEnd uint64
+}
+
+// BindError says that no rules can read a chunk. The stream is as it was, and may be fed further.
+type BindError struct{ Cause error }
+
+func (e *BindError) Error() string { return e.Cause.Error() }
+
+func (e *BindError) Unwrap() error { return e.Cause }
+
+// Feed advances a stream by one chunk, and counts the chunk's bytes that the stream had not passed before.
+// If the stream cannot be joined at this chunk, its State stays nil. After any error but a *BindError,
+// the Feeder and its streams must be dropped.
+func (f *Feeder[B]) Feed(ctx context.Context, in *Input[B], c *chunkpb.Chunk) (fresh uint64, err error) {
+	if err := f.bind(in, c); err != nil {
+		return 0, err
+	}
+	if err := f.join(ctx, in, c); err != nil || in.State == nil {
+		return 0, err
+	}
+	out := f.outputOf(in)
+	out.ctx = ctx
+	if f.Index != nil {
+		resume, err := f.Index.Prepare(ctx, in.Binding, in.State, c)
+		if err != nil {
+			return 0, err
+		}
+		if resume > c.Offset {
+			out.regroup(&chunkpb.Chunk{Offset: resume})
+		}
+	}
+	before := in.State.Next()
+	out.regroup(c)
+	out.sendDeletes()
+	return min(uint64(len(c.Data)), in.State.Next()-before), out.err
+}
+
+// Tick writes the stream's open documents that have waited long enough: two ticks
+// at first, and twice as long after each write of one that keeps growing.
+func (f *Feeder[B]) Tick(in *Input[B]) error {
+	in.State.tick(f.outputOf(in))
+	return f.out.err
+}
+
+// Flush writes each of the stream's open documents that has changed since it was last written.
+func (f *Feeder[B]) Flush(in *Input[B]) error {
+	in.State.flush(f.outputOf(in))
+	return f.out.err
+}
+
+func (f *Feeder[B]) bind(in *Input[B], c *chunkpb.Chunk) error {
+	var unbound B
+	if in.Binding != unbound {
+		if origin, _ := f.Describe(in.Binding); bytes.Equal(origin, c.Origin) {
+			return nil
+		}
+	}
+	binding, err := f.Bind(chunk.StreamID(c.Stream), c.Origin)
+	if err != nil {
+		return &BindError{err}
+	}
+	// The open documents must come out under the old binding, unless they grow. An index can take them
+	// now and again later. A reader wants each only once, so for it the old binding is kept.
+	switch {
+	case in.State == nil || !in.State.Unwritten():
+	case f.Index != nil:
+		err = f.Flush(in)
+	default:
+		in.former, in.formerEnd = in.Binding, in.State.Next()
+	}
+	in.Binding = binding
+	return err
+}
+
+func (f *Feeder[B]) join(ctx context.Context, in *Input[B], c *chunkpb.Chunk) error {
+	if in.State != nil {
+		return nil
+	}
+	start := Start{Offset: c.Offset, MidFile: MidFile(c)}
+	if f.Join != nil {
+		joined, found, err := f.Join(ctx, in.Binding, c)
+		if err != nil || !found {
+			return err
+		}
+		start = joined
+	}
+	in.Start, in.State = start, NewStream(start.Offset)
+	return nil
+}
+
+func (f *Feeder[B]) outputOf(in *Input[B]) *output[B] {
+	f.out.feeder, f.out.in = f, in
+	_, f.out.format = f.Describe(in.Binding)
+	return &f.out
+}
+
+// output passes the documents of one stream at a time to a Feeder's caller.
+type output[B comparable] struct {
+	feeder *Feeder[B]
+	in     *Input[B]
+	format Format
+	ctx    context.Context //nolint:containedctx // The regrouper, which asks for routes, knows no contexts.
+
+	regrouper regrouper
+	decoder   Decoder
+	deletes   []deletion
+	// err is the caller's first error. The regrouper cannot stop inside a chunk, so nothing is passed on after it.
+	err error
+}
+
+type deletion struct {
+	index           string
+	offset, version uint64
+}
+
+func (o *output[B]) regroup(c *chunkpb.Chunk) {
+	var routes router
+	if o.feeder.Index != nil {
+		routes = o
+	}
+	o.regrouper.feed(o.in.State, o.format, c, o, routes)
+}
+
+func (o *output[B]) write(span *Span) {
+	in := o.in
+	if o.err != nil || in.Start.drops(o.format, span, &o.decoder) {
+		return
+	}
+	binding := in.Binding
+	if in.formerEnd > 0 && span.Offset+uint64(len(span.Raw)) <= in.formerEnd {
+		binding = in.former
+	}
+	o.err = o.feeder.Write(binding, span)
+}
+
+func (o *output[B]) route(span *Span) (index string) {
+	if o.err == nil {
+		index, o.err = o.feeder.Index.Route(o.ctx, o.in.Binding, span)
+	}
+	return index
+}
+
+func (o *output[B]) delete(index string, offset, version uint64) {
+	o.deletes = append(o.deletes, deletion{index, offset, version})
+}
+
+// sendDeletes first writes the open documents, which may now hold the deleted lines.
+func (o *output[B]) sendDeletes() {
+	if len(o.deletes) == 0 {
+		return
+	}
+	o.in.State.flush(o)
+	if o.err != nil {
+		return
+	}
+	for _, d := range o.deletes {
+		o.feeder.Index.Delete(o.in.Binding, d.index, d.offset, d.version)
+	}
+	o.deletes = o.deletes[:0]
+}

@@ -1,0 +1,129 @@
+package regroup
+
+import (
+	"bytes"
+
+	"github.com/tailrace-logs/tailrace/proto/chunkpb"
+)
+
+// Join says how to take up a stream of which nothing is remembered. Its first chunk may lie in the middle of
+// the file, and so begin with a fragment: the rest of an event that began earlier.
+type Join struct {
+	// Covered, if set, gives the end of the indexed document that an offset lies inside, or 0 for none.
+	// The stream never begins inside such a document. It is asked only of an Adjacent format.
+	Covered func(offset uint64) (uint64, error)
+	// Fragment says what becomes of a fragment that no indexed document holds.
+	Fragment Fragment
+}
+
+// Fragment is what to do with the rest of an event whose beginning was not read.
+type Fragment int
+
+const (
+	// KeepFragment makes an event of it, so that no line is lost.
+	KeepFragment Fragment = iota
+	// ReportFragment keeps it too, and sets Start.Split. To tell, it waits for bytes that are not indexed yet.
+	ReportFragment
+	// DropFragment leaves it out, so that every event is whole.
+	DropFragment
+)
+
+// Start is where a stream was taken up.
+type Start struct {
+	Offset uint64
+	// MidFile says that bytes before Offset were shipped, and have not been read.
+	MidFile bool
+	// Split says that an event may be cut in two at Offset. Only ReportFragment sets it.
+	Split bool
+
+	// unsure says, of a container's stdout and stderr, that the next event may still be a fragment to drop.
+	unsure [2]bool
+}
+
+// MidFile says whether the agent has shipped bytes of the stream before this chunk.
+func MidFile(c *chunkpb.Chunk) bool { return c.Offset != c.Skipped }
+
+// Start finds where the stream begins. If this chunk does not tell, it gives false, and the next one should be tried.
+func (j Join) Start(format Format, c *chunkpb.Chunk) (start Start, found bool, err error) {
+	if !MidFile(c) {
+		return Start{Offset: c.Offset}, true, nil
+	}
+	covered, err := j.covered(format, c)
+	if err != nil {
+		return Start{}, false, err
+	}
+	start = Start{Offset: max(covered, c.Offset), MidFile: true}
+	end := c.Offset + uint64(len(c.Data))
+	rest := c.Data[min(start.Offset, end)-c.Offset:]
+	switch {
+	case j.Fragment == ReportFragment && !format.Adjacent():
+		start.Split = true // Interleaved events have no clean place to begin.
+	case j.Fragment == ReportFragment:
+		skip, begins := firstEvent(format, rest, true)
+		start.Split = skip > 0 || !begins && format.Charset.FirstLineEnd(rest) > 0
+		return start, covered < end, nil
+	case j.Fragment == DropFragment && format.Container:
+		start.unsure = [2]bool{true, true}
+	case j.Fragment == DropFragment:
+		skip, begins := firstEvent(format, rest, covered > 0)
+		start.Offset += uint64(skip)
+		return start, begins && covered <= end, nil
+	}
+	return start, true, nil
+}
+
+func (j Join) covered(format Format, c *chunkpb.Chunk) (uint64, error) {
+	switch {
+	case j.Covered == nil || !format.Adjacent():
+		return 0, nil
+	case j.Fragment == DropFragment:
+		// One byte earlier, the answer also shows a document that ends just where the chunk begins.
+		return j.Covered(c.Offset - 1)
+	}
+	return j.Covered(c.Offset)
+}
+
+// firstEvent finds where an event surely begins in data, which starts at a line in the middle
+// of a plain file. atEnd says that the line before data is known to have ended a document.
+func firstEvent(format Format, data []byte, atEnd bool) (offset int, found bool) {
+	var decoder, aside Decoder
+	var previous []byte
+	ended := format.Starts == nil && (format.Ends == nil || atEnd)
+	for !ended {
+		n := format.Charset.FirstLineEnd(data[offset:])
+		if n == 0 {
+			return 0, false
+		}
+		line := data[offset : offset+n]
+		text := decoder.text(format, line)
+		if format.Starts != nil && format.Starts(text, func() []byte { return aside.text(format, previous) }) {
+			break
+		}
+		ended = format.Ends != nil && format.Ends(text)
+		previous = line
+		offset += n
+	}
+	return offset, true
+}
+
+// unsureBytes is how far into a container's file a fragment is looked for.
+const unsureBytes = 1 << 20
+
+// drops says whether a span is a container's fragment. Its stdout and stderr are interleaved,
+// so no one offset parts fragments from whole events, and each is judged once it is regrouped.
+func (s *Start) drops(format Format, span *Span, decoder *Decoder) bool {
+	if s.unsure == [2]bool{} || format.Starts == nil || span.Offset > s.Offset+unsureBytes {
+		return false
+	}
+	event := decoder.Decode(format, span)
+	if event == nil {
+		return false
+	}
+	unsure := &s.unsure[0]
+	if event.ContainerStream == "stderr" {
+		unsure = &s.unsure[1]
+	}
+	first, _, _ := bytes.Cut(event.Text, []byte("\n"))
+	*unsure = *unsure && (span.Part > 0 || !format.Starts(first, func() []byte { return nil }))
+	return *unsure
+}
