@@ -18,14 +18,14 @@ const Patience = 15 * time.Second
 type Report struct {
 	Out    io.Writer
 	failed int
-	// optional is what the tries serve, if the program can run without it.
+	// optional names the feature that the checks are for, if the program can run without it.
 	optional string
 }
 
-// For gives a report for tries that serve only an optional feature. They warn, and fail nothing.
+// For returns a report on an optional feature, in which a failed check is only a warning.
 func (r *Report) For(feature string) *Report { return &Report{Out: r.Out, optional: feature} }
 
-// Add records a try, and says whether it succeeded. err names the remedy.
+// Add records a check, and reports whether it passed. err should name the remedy.
 func (r *Report) Add(subject string, err error) bool {
 	switch {
 	case err == nil:
@@ -45,7 +45,7 @@ func (r *Report) Warn(subject, what string) { fmt.Fprintf(r.Out, "warn  %s: %s\n
 // Unknown records what could not be tried.
 func (r *Report) Unknown(subject, why string) { fmt.Fprintf(r.Out, "?     %s: %s\n", subject, why) }
 
-// Err is nil if no try failed.
+// Err is nil if no check failed.
 func (r *Report) Err() error {
 	if r.failed > 0 {
 		return fmt.Errorf("%d of the checks failed", r.failed)

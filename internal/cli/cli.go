@@ -1,4 +1,5 @@
-// Package cli runs a program's commands with a logger and a context that ends on a signal.
+// Package cli is the command line that both programs share: it parses flags, and runs
+// a command with a logger and a context that ends on a signal.
 package cli
 
 import (
@@ -36,7 +37,7 @@ func Main(name, description string, commands any) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
 	command.BindTo(ctx, (*context.Context)(nil))
-	if err := command.Run(common.New()); err != nil {
+	if err := command.Run(common.logger()); err != nil {
 		fmt.Fprintf(os.Stderr, "%s: %v\n", name, err)
 		os.Exit(1)
 	}

@@ -1,4 +1,3 @@
-// Package logging builds the logger that both programs write to standard error.
 package cli
 
 import (
@@ -14,10 +13,11 @@ type logFlags struct {
 	LogFormat string        `default:"text" env:"TAILRACE_LOG_FORMAT" enum:"text,json" help:"text or json."`
 }
 
-// New builds the logger.
-func (f logFlags) New() *zap.Logger {
+// logger writes to standard error.
+func (f logFlags) logger() *zap.Logger {
 	settings := zap.NewProductionEncoderConfig()
-	settings.TimeKey, settings.EncodeTime = "time", zapcore.ISO8601TimeEncoder
+	settings.TimeKey = "time"
+	settings.EncodeTime = zapcore.ISO8601TimeEncoder
 	settings.EncodeDuration = zapcore.StringDurationEncoder
 	encoder := zapcore.NewConsoleEncoder(settings)
 	if f.LogFormat == "json" {

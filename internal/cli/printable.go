@@ -6,7 +6,7 @@ import (
 	"unicode"
 )
 
-// Printable keeps a name or a message from steering the terminal.
+// Printable quotes text that holds control characters, so that a file's name cannot send escape sequences to a terminal.
 func Printable(text string) string {
 	if strings.ContainsFunc(text, unicode.IsControl) {
 		return strconv.Quote(text)

@@ -46,10 +46,20 @@ func Serve(address string, registry *prometheus.Registry, ready func() error, pa
 	if err != nil {
 		return nil, fmt.Errorf(`cannot serve metrics: %w; set http to a free address, or to "" for none`, err)
 	}
+	handler := routes(registry, ready, pages)
+	if listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
+		handler = onlyLocalNames(handler, address)
+	}
+	server := &http.Server{Handler: handler, ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10}
+	go func() { _ = server.Serve(listener) }()
+	return func() { _ = server.Close() }, nil
+}
+
+func routes(registry *prometheus.Registry, ready func() error, pages http.Handler) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true}))
-	mux.Handle("GET /healthz", probe(func() error { return nil }))
-	mux.Handle("GET /readyz", probe(ready))
+	mux.Handle("GET /healthz", healthHandler(func() error { return nil }))
+	mux.Handle("GET /readyz", healthHandler(ready))
 	if pages != nil {
 		mux.Handle("GET /", pages)
 	}
@@ -59,15 +69,10 @@ func Serve(address string, registry *prometheus.Registry, ready func() error, pa
 		}
 		return 1
 	})
-	server := &http.Server{Handler: mux, ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10}
-	if listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
-		server.Handler = onlyLocalNames(mux, address)
-	}
-	go func() { _ = server.Serve(listener) }()
-	return func() { _ = server.Close() }, nil
+	return mux
 }
 
-// onlyLocalNames keeps out a web site that points its own name at loopback, to read through a visitor's browser.
+// onlyLocalNames prevents DNS rebinding: it keeps out a web site that points its own name at loopback, to read through a visitor's browser.
 func onlyLocalNames(next http.Handler, address string) http.HandlerFunc {
 	configured, _, _ := net.SplitHostPort(address)
 	return func(w http.ResponseWriter, r *http.Request) {
@@ -80,7 +85,7 @@ func onlyLocalNames(next http.Handler, address string) http.HandlerFunc {
 	}
 }
 
-func probe(check func() error) http.HandlerFunc {
+func healthHandler(check func() error) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		if err := check(); err != nil {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)

@@ -1,4 +1,5 @@
-// Package kafka connects to the brokers and creates missing topics.
+// Package kafkaclient is how both programs use Kafka: it connects and logs in, creates
+// missing topics, checks permissions, and follows the brokers' clock.
 package kafkaclient
 
 import (
@@ -58,7 +59,8 @@ func (c *Connection) NewClient(name string, outages *outage.Tracker, options ...
 	}, options...)...)
 }
 
-// NoteFailure reports a request's error, unless the client has named its cause: a broker that it cannot reach.
+// NoteFailure reports a failed request as an outage. It leaves out a network error while
+// an unreachable broker is reported already, since that is the cause.
 func NoteFailure(ctx context.Context, outages *outage.Tracker, subject string, err error) {
 	if err != nil && ctx.Err() == nil && (holds[*kerr.Error](err) || outages.Err() == nil) {
 		outages.Fail(subject, err)

@@ -46,9 +46,10 @@ func DatedByBroker(record *kgo.Record) bool {
 // One goroutine at a time may use a Clock.
 type Clock struct {
 	Client *kgo.Client
-	// Topic is one that the program may write. It is left as it is.
+	// Topic is one that the program may write. Asking for the time stores nothing in it.
 	Topic string
-	// Witness, if set, is one whose readers ignore the deletion of an unknown key. It tells best with LogAppendTime.
+	// Witness, if set, is a topic to which a tombstone may be written, since its readers ignore an unknown key.
+	// If it has LogAppendTime, the answer to that write gives the time exactly.
 	Witness string
 
 	// reading is the last one. Its zero value leaves the host's clock in force.
@@ -67,12 +68,14 @@ type reading struct {
 	margin time.Duration
 }
 
-// Sync reads the brokers' clock if that is due. It fails while the time is still unknown, if Topic takes
-// no records for now, or for a short while if an answer is missing. A cluster that does not tell its time is no failure.
+// Sync reads the brokers' clock if that is due. An error means that records should wait: the time is unknown,
+// and either Topic takes no records just now, or no broker has answered and firstPatience is not over.
+// A cluster that does not tell its time is no error; the host's clock is then used.
 func (c *Clock) Sync(ctx context.Context) error {
 	now := time.Now()
 	// A host that has slept looks like one whose clock was set, but its monotonic clock has stood still.
-	if jump := now.Round(0).Sub(c.askedAt.Round(0)) - now.Sub(c.askedAt); c.askedAt.IsZero() || jump.Abs() > Tolerance {
+	jump := now.Round(0).Sub(c.askedAt.Round(0)) - now.Sub(c.askedAt)
+	if c.askedAt.IsZero() || jump.Abs() > Tolerance {
 		c.askedAt = time.Time{}
 	} else if now.Sub(c.askedAt) < c.interval {
 		return nil
@@ -89,7 +92,8 @@ func (c *Clock) Sync(ctx context.Context) error {
 	} else if c.reading.host.IsZero() && interval == retryAfter && now.Sub(c.firstAsked) < firstPatience {
 		return errNoAnswer
 	}
-	c.askedAt, c.interval = now, interval
+	c.askedAt = now
+	c.interval = interval
 	return nil
 }
 
@@ -118,7 +122,7 @@ func holdsUpWrites(err error) bool {
 	return kerr.IsRetriable(err) || errors.Is(err, kerr.TopicAuthorizationFailed)
 }
 
-// Failed hears why a write failed, and makes a reading due if the last may be at fault or there is none.
+// Failed takes a write's error. The next Sync asks again if a timestamp was refused, or if no broker has answered yet.
 func (c *Clock) Failed(err error) {
 	if errors.Is(err, kerr.InvalidTimestamp) || err != nil && c.reading.host.IsZero() && c.interval == retryAfter {
 		c.askedAt = time.Time{}
@@ -137,7 +141,8 @@ func (c *Clock) At(moment time.Time) time.Time {
 	return wall
 }
 
-// Skew is how far the host's clock is ahead of the brokers'. It is not known if it is too rough to say that they agree.
+// Skew is how far the host's clock is ahead of the brokers'. known is false if there is
+// no reading, or only one that is too rough to say that the clocks agree.
 func (c *Clock) Skew() (skew time.Duration, known bool) {
 	now := time.Now()
 	skew = now.Round(0).Sub(c.At(now))

@@ -17,8 +17,8 @@ import (
 const (
 	// clusterDefault stands for a count of partitions or replicas that the cluster chooses.
 	clusterDefault = -1
-	// soundReplicas let one broker be away while two still hold each record.
-	soundReplicas = 3
+	// safeReplicas let one broker be away while two still hold each record.
+	safeReplicas = 3
 )
 
 // Milliseconds writes durations as a Setting's values.
@@ -54,7 +54,7 @@ type draft struct {
 }
 
 // create makes the topic, or only asks whether it could, and gives what it must do without.
-func (t Topic) create(ctx context.Context, client *kgo.Client, onlyAsk bool) ([]refusal, error) {
+func (t Topic) create(ctx context.Context, client *kgo.Client, validateOnly bool) ([]refusal, error) {
 	d := &draft{Topic: Topic{Name: t.Name, Partitions: t.Partitions}, client: client}
 	err := d.chooseReplicas(ctx)
 	if err == nil {
@@ -63,7 +63,7 @@ func (t Topic) create(ctx context.Context, client *kgo.Client, onlyAsk bool) ([]
 		d.Settings = slices.Concat([]Setting{inSync}, t.Settings)
 		err = d.negotiate(ctx)
 	}
-	if err == nil && !onlyAsk {
+	if err == nil && !validateOnly {
 		_, err = d.submit(ctx, false)
 	}
 	switch {
@@ -79,8 +79,8 @@ func (t Topic) create(ctx context.Context, client *kgo.Client, onlyAsk bool) ([]
 	return nil, err
 }
 
-// chooseReplicas takes the cluster's default, unless that is Kafka's own of one replica: then as many of three
-// as the cluster has brokers. Its list of brokers cannot tell that, since it lacks those that are down.
+// chooseReplicas takes the cluster's default replication factor if that is above 1. Otherwise it takes 3, or fewer
+// in a smaller cluster. It finds the size by dry runs, since the metadata leaves out brokers that are down.
 func (d *draft) chooseReplicas(ctx context.Context) error {
 	d.replicas = clusterDefault
 	preferred, err := d.submit(ctx, true)
@@ -90,7 +90,7 @@ func (d *draft) chooseReplicas(ctx context.Context) error {
 	}
 	least := d.brokersKnown(ctx)
 	// A KRaft cluster places replicas also on brokers that are down. It refuses only more than it has ever seen.
-	for d.replicas = soundReplicas; ; d.replicas-- {
+	for d.replicas = safeReplicas; ; d.replicas-- {
 		_, err := d.submit(ctx, true)
 		if isPolicy(err) {
 			return nil
@@ -104,8 +104,8 @@ func (d *draft) chooseReplicas(ctx context.Context) error {
 // brokersKnown is how many brokers the cluster must have, by the config and by where it keeps its groups' offsets.
 func (d *draft) brokersKnown(ctx context.Context) int16 {
 	// Two addresses may be two names of one broker.
-	if len(d.client.SeedBrokers()) >= soundReplicas {
-		return soundReplicas
+	if len(d.client.SeedBrokers()) >= safeReplicas {
+		return safeReplicas
 	}
 	holders := map[int32]bool{}
 	offsets, _ := describe(ctx, d.client, "__consumer_offsets") // it may not exist yet, or be hidden from this user
@@ -114,10 +114,10 @@ func (d *draft) brokersKnown(ctx context.Context) int16 {
 			holders[broker] = true
 		}
 	}
-	return int16(max(1, min(soundReplicas, len(holders))))
+	return int16(max(1, min(safeReplicas, len(holders))))
 }
 
-// negotiate gives way until the cluster's policy accepts the draft.
+// negotiate weakens or drops settings until the cluster's policy accepts the draft.
 func (d *draft) negotiate(ctx context.Context) error {
 	for {
 		_, err := d.submit(ctx, true)
@@ -180,15 +180,18 @@ func (d *draft) giveWay(i int, reason error) {
 
 var errNoDefaults = errors.New("a broker before Kafka 2.4 does not apply its defaults")
 
-// submit gives the number of replicas that the cluster chose, if it tells.
-func (d *draft) submit(ctx context.Context, onlyAsk bool) (replicas int16, err error) {
+// submit sends the draft in a CreateTopics request. It gives the number of replicas that the cluster chose, if it tells.
+func (d *draft) submit(ctx context.Context, validateOnly bool) (replicas int16, err error) {
 	topic := kmsg.NewCreateTopicsRequestTopic()
-	topic.Topic, topic.NumPartitions, topic.ReplicationFactor = d.Name, d.Partitions, d.replicas
+	topic.Topic = d.Name
+	topic.NumPartitions = d.Partitions
+	topic.ReplicationFactor = d.replicas
 	for _, setting := range d.Settings {
 		topic.Configs = append(topic.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: setting.Name, Value: &setting.Values[0]})
 	}
 	request := kmsg.NewPtrCreateTopicsRequest()
-	request.Topics, request.ValidateOnly = []kmsg.CreateTopicsRequestTopic{topic}, onlyAsk
+	request.Topics = []kmsg.CreateTopicsRequestTopic{topic}
+	request.ValidateOnly = validateOnly
 	response, err := request.RequestWith(ctx, d.client)
 	switch {
 	case err != nil || len(response.Topics) == 0:

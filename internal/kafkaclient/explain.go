@@ -47,7 +47,7 @@ func (c *Connection) explain(err error) error {
 	return fmt.Errorf("%w; %s", err, remedy)
 }
 
-// suspects are the keys that make a broker hang up without a word.
+// suspects names the config keys that, if wrong, make a broker close the connection with no error.
 func (c *Connection) suspects() string {
 	if c.SASL != nil {
 		return "the credentials in kafka.sasl, and kafka.tls"

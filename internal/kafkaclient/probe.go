@@ -125,7 +125,8 @@ func (p *probe) topic(ctx context.Context, verb string, operation kmsg.ACLOperat
 	ctx, cancel := context.WithTimeout(ctx, checkup.Patience)
 	defer cancel()
 	request := kmsg.NewPtrMetadataRequest()
-	request.Topics, request.IncludeTopicAuthorizedOperations = []kmsg.MetadataRequestTopic{{Topic: &topic.Name}}, true
+	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &topic.Name}}
+	request.IncludeTopicAuthorizedOperations = true
 	metadata, err := request.RequestWith(ctx, p.client)
 	found := kmsg.NewMetadataResponseTopic()
 	if err == nil && len(metadata.Topics) > 0 {
@@ -179,7 +180,8 @@ func (p *probe) group(ctx context.Context, name string) {
 	// Describing a group that does not exist yet tells no permissions. Leaving it
 	// takes the same one as joining, and moves nobody if the member is unknown.
 	request := kmsg.NewPtrLeaveGroupRequest()
-	request.Group, request.MemberID = name, "tailrace-check"
+	request.Group = name
+	request.MemberID = "tailrace-check"
 	request.Members = []kmsg.LeaveGroupRequestMember{{MemberID: request.MemberID}}
 	response, err := request.RequestWith(ctx, p.client)
 	if err == nil && !slices.Contains([]int16{kerr.UnknownMemberID.Code, kerr.GroupIDNotFound.Code}, response.ErrorCode) {
@@ -188,7 +190,7 @@ func (p *probe) group(ctx context.Context, name string) {
 	p.judge("Read", kmsg.ACLOperationRead, "group "+name, 1<<kmsg.ACLOperationRead, err)
 }
 
-// judge takes the operations that the broker allows, as bits.
+// judge reports whether an operation is allowed. allowed is the broker's bit set of authorized operations.
 func (p *probe) judge(verb string, operation kmsg.ACLOperation, resource string, allowed int32, err error) {
 	subject := verb + " Kafka " + resource
 	refused := errors.Is(err, kerr.TopicAuthorizationFailed) || errors.Is(err, kerr.GroupAuthorizationFailed)

@@ -28,7 +28,8 @@ func (s *SASL) validate() error {
 	if s == nil {
 		return nil
 	}
-	switch s.Mechanism = strings.ToLower(s.Mechanism); {
+	s.Mechanism = strings.ToLower(s.Mechanism)
+	switch {
 	case s.Mechanism == "":
 		return errors.New("sasl.mechanism is missing; use plain, scram-sha-256, scram-sha-512 or oauthbearer")
 	case s.mechanism() == nil:

@@ -84,7 +84,8 @@ func TestATokenIsReadAtEachLogin(t *testing.T) {
 	for _, token := range []string{"first", "second"} {
 		must(t, os.WriteFile(login.TokenFile, []byte(token+"\n"), 0o600))
 		_, greeting, err := mechanism.Authenticate(t.Context(), "broker")
-		if must(t, err); !strings.Contains(string(greeting), "\x01auth=Bearer "+token+"\x01") {
+		must(t, err)
+		if !strings.Contains(string(greeting), "\x01auth=Bearer "+token+"\x01") {
 			t.Errorf("got %q", greeting)
 		}
 	}
@@ -130,9 +131,10 @@ func TestCertificatesAreMendedOnDisk(t *testing.T) {
 }
 
 func TestWaysToAskForTLS(t *testing.T) {
-	for yaml, want := range map[string]bool{"": false, "tls: false": false, "tls: true": true, "tls: {}": true, "tls: {server_name: kafka}": true} {
+	for yaml, want := range map[string]bool{"": false, "tls: false": false, "tls: true": true, "tls: {}": true, "tls: ${UNSET:-}": true, "tls: {server_name: kafka}": true} {
 		var connection Connection
-		if must(t, config.Parse("kafka.yaml", []byte("brokers: [kafka:9093]\n"+yaml), &connection)); connection.TLS.on() != want {
+		must(t, config.Parse("kafka.yaml", []byte("brokers: [kafka:9093]\n"+yaml), &connection))
+		if connection.TLS.on() != want {
 			t.Errorf("%q: got %v", yaml, !want)
 		}
 	}

@@ -24,7 +24,7 @@ type TLS struct {
 // Shorthand allows tls: true.
 func (*TLS) Shorthand() string { return "enabled" }
 
-// Taking tls: {} for plain text would send passwords in the clear.
+// on is true for an empty section too. Taking tls: {} for plain text would send passwords in the clear.
 func (t *TLS) on() bool { return t != nil && (t.Enabled == nil || *t.Enabled) }
 
 func (t *TLS) validate() error {
@@ -41,7 +41,8 @@ func (t *TLS) validate() error {
 func (t *TLS) load() (settings *tls.Config, err error) {
 	settings = &tls.Config{ServerName: t.ServerName}
 	if t.CAFile != "" {
-		if settings.RootCAs, err = config.Authorities(t.CAFile); err != nil {
+		settings.RootCAs, err = config.Authorities(t.CAFile)
+		if err != nil {
 			return nil, config.At(err, "ca_file")
 		}
 	}

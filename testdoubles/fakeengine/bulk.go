@@ -62,7 +62,8 @@ func parseBulk(body []byte) (items []Item, _ *Failure) {
 			return nil, illegal("Malformed action/metadata line [%.80s]", line)
 		}
 		for action, item := range actions {
-			if item.Action = action; action != "delete" {
+			item.Action = action
+			if action != "delete" {
 				item.Source, body, _ = bytes.Cut(body, []byte("\n"))
 			}
 			if action != "delete" && (action != "index" && action != "create" || len(item.Source) == 0) || item.Index == "" || item.ID == "" || len(item.ID) > 512 {

@@ -39,7 +39,8 @@ func keep(value any, paths [][]string) any {
 func keepItems(list []any, paths [][]string) any {
 	var kept []any
 	for _, item := range list {
-		if item = keep(item, paths); item != nil {
+		item = keep(item, paths)
+		if item != nil {
 			kept = append(kept, item)
 		}
 	}
@@ -58,7 +59,8 @@ func keepKeys(o object, paths [][]string) any {
 				below = append(below, p[1:])
 			}
 		}
-		if value = keep(value, below); value != nil {
+		value = keep(value, below)
+		if value != nil {
 			kept[key] = value
 		}
 	}

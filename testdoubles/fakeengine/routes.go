@@ -13,7 +13,7 @@ import (
 type call struct {
 	*http.Request
 	raw []byte
-	// body is raw decoded, unless that is a bulk body.
+	// body is the JSON in raw. It is nil for a bulk request, which has many.
 	body object
 	// name is the index, pattern or template in the path.
 	name string
@@ -112,11 +112,13 @@ func read(r *http.Request) (c *call, err error) {
 	c = &call{Request: r, name: r.PathValue("name")}
 	var body io.Reader = r.Body
 	if r.Header.Get("Content-Encoding") == "gzip" {
-		if body, err = gzip.NewReader(body); err != nil {
+		body, err = gzip.NewReader(body)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if c.raw, err = io.ReadAll(body); err == nil && len(c.raw) > 0 && r.URL.Path != "/_bulk" {
+	c.raw, err = io.ReadAll(body)
+	if err == nil && len(c.raw) > 0 && r.URL.Path != "/_bulk" {
 		err = decode(c.raw, &c.body)
 	}
 	return c, err

@@ -22,7 +22,8 @@ func (e *Engine) mget(c *call) (object, *Failure) {
 			doc["error"] = indexClosed
 		default:
 			d := in.current(id.(string))
-			if doc["found"] = d.source != nil; d.source != nil {
+			doc["found"] = d.source != nil
+			if d.source != nil {
 				doc["_version"], doc["_source"] = d.version, json.RawMessage(d.source)
 			}
 		}

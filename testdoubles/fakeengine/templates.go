@@ -99,7 +99,7 @@ func applies(template object, index string) bool {
 	return slices.ContainsFunc(at[[]any](template, "index_patterns"), func(pattern any) bool { return glob(pattern.(string), index) })
 }
 
-// winner gives the template that a new index takes, or nil.
+// winner gives the index template that applies to a new index, or nil.
 func (e *Engine) winner(index string) (name string, best object) {
 	for candidate, template := range e.templates {
 		if applies(template, index) && (best == nil || priority(template) > priority(best)) {

@@ -116,7 +116,9 @@ func (c *Charset) WholeCharacters(b []byte) int {
 		}
 		return len(b)
 	}
-	decoder, discard, done := c.encoding.NewDecoder(), make([]byte, 4096), 0
+	decoder := c.encoding.NewDecoder()
+	discard := make([]byte, 4096)
+	done := 0
 	for {
 		_, n, err := decoder.Transform(discard, b[done:], false)
 		done += n

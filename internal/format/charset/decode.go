@@ -22,19 +22,22 @@ func (d *Decoder) Decode(c *Charset, raw []byte) []byte {
 	}
 	plain := 0
 	if c.Unit() == 1 {
-		if plain = leadingASCII(raw); plain == len(raw) {
+		plain = leadingASCII(raw)
+		if plain == len(raw) {
 			return raw
 		}
 	}
 	if d.charset != c {
-		d.charset, d.transformer = c, c.encoding.NewDecoder()
+		d.charset = c
+		d.transformer = c.encoding.NewDecoder()
 	}
 	// Decoders replace bad input rather than fail on it.
 	d.text, _, _ = transform.Append(d.transformer, append(d.text[:0], raw[:plain]...), raw[plain:])
 	return d.text
 }
 
-// leadingASCII stops at ESC too, with which ISO-2022 shifts into other characters.
+// leadingASCII counts the bytes at the start of b that need no decoding, eight at a time while it can.
+// It stops at ESC too, with which ISO-2022 shifts into other characters.
 func leadingASCII(b []byte) (n int) {
 	const escape, ones, highs = 0x1b, 0x0101010101010101, 0x8080808080808080
 	for ; n+8 <= len(b); n += 8 {

@@ -32,7 +32,8 @@ func TestAChunkOfVersion1Opens(t *testing.T) {
 	var c chunkpb.Chunk
 	var origin chunkpb.Origin
 	err = errors.Join(Decode(value, &c), origin.UnmarshalVT(c.Origin))
-	if c.Origin = nil; err != nil || !proto.Equal(&c, storedChunk) || !proto.Equal(&origin, storedOrigin) {
+	c.Origin = nil
+	if err != nil || !proto.Equal(&c, storedChunk) || !proto.Equal(&origin, storedOrigin) {
 		t.Errorf("got %v from %v, %v", &c, &origin, err)
 	}
 	if id := StreamID(c.Stream).String(); id != "S6S_Q6O_758tS5Kn" {

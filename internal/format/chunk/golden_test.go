@@ -28,7 +28,8 @@ func TestChunksOfVersion1OpenWhole(t *testing.T) {
 		if err := Decode(value, &got); err != nil || origin.UnmarshalVT(got.Origin) != nil {
 			t.Fatalf("%s: %v", flag, err)
 		}
-		if want.Origin = got.Origin; !proto.Equal(&got, want) || !proto.Equal(&origin, wantOrigin) {
+		want.Origin = got.Origin
+		if !proto.Equal(&got, want) || !proto.Equal(&origin, wantOrigin) {
 			t.Errorf("%s: got %v from %v", flag, &got, &origin)
 		}
 	}

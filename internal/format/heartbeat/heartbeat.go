@@ -41,7 +41,8 @@ func Topic(chunkTopic string) kafkaclient.Topic {
 	}
 }
 
-// Clock dates what an agent writes for a topic of chunks. That topic's heartbeats tell it the brokers' time.
+// Clock returns the clock by which an agent dates its records for a topic of chunks.
+// It learns the brokers' time by writing to that topic's heartbeat topic.
 func Clock(client *kgo.Client, chunkTopic string) *kafkaclient.Clock {
 	return &kafkaclient.Clock{Client: client, Topic: chunkTopic, Witness: Topic(chunkTopic).Name}
 }
@@ -49,7 +50,8 @@ func Clock(client *kgo.Client, chunkTopic string) *kafkaclient.Clock {
 // Clip makes text valid UTF-8 of at most MaxText bytes. It keeps both ends, where a path or an error says the most.
 func Clip(text string) string {
 	const gap = "…"
-	if text = strings.ToValidUTF8(text, "\uFFFD"); len(text) <= MaxText {
+	text = strings.ToValidUTF8(text, "\uFFFD")
+	if len(text) <= MaxText {
 		return text
 	}
 	half := (MaxText - len(gap)) / 2

@@ -18,7 +18,7 @@ var (
 	ErrDamaged    = errors.New("the archive is damaged")
 )
 
-// archive keeps the bytes last read, since the next read overlaps them.
+// archive reads a gzip file at any offset. It keeps the bytes last read, since the next read overlaps them.
 type archive struct {
 	raw  *os.File
 	base int64 // the offset of its first byte
@@ -26,7 +26,7 @@ type archive struct {
 	decoder *gzip.Reader
 	start   int64 // the offset of kept
 	kept    []byte
-	err     error // what follows kept
+	err     error // why the decoder stopped after kept, if it has
 }
 
 func (a *archive) readAt(p []byte, offset int64) (int, error) {
@@ -34,10 +34,7 @@ func (a *archive) readAt(p []byte, offset int64) (int, error) {
 		return 0, ErrDiffers
 	}
 	if a.decoder == nil || offset < a.start {
-		a.start, a.kept = a.base, a.kept[:0]
-		if a.decoder, a.err = gzip.NewReader(io.NewSectionReader(a.raw, 0, math.MaxInt64)); errors.Is(a.err, io.EOF) {
-			a.err = io.ErrUnexpectedEOF
-		}
+		a.rewind()
 	}
 	if offset+int64(len(p)) > a.start+int64(len(a.kept)) {
 		a.dropBefore(offset)
@@ -48,6 +45,15 @@ func (a *archive) readAt(p []byte, offset int64) (int, error) {
 		return n, nil
 	}
 	return n, explain(a.err)
+}
+
+func (a *archive) rewind() {
+	a.start = a.base
+	a.kept = a.kept[:0]
+	a.decoder, a.err = gzip.NewReader(io.NewSectionReader(a.raw, 0, math.MaxInt64))
+	if errors.Is(a.err, io.EOF) { // an empty file has yet to get its header
+		a.err = io.ErrUnexpectedEOF
+	}
 }
 
 func (a *archive) dropBefore(offset int64) {

@@ -1,5 +1,5 @@
 // Package content reads a file's bytes at any offset, through gzip if need be,
-// and recognises them again by marks.
+// and recognises them again by marks: checksums of the bytes before an offset.
 package content
 
 import (
@@ -44,7 +44,8 @@ func Open(path string) (*File, error) {
 		return nil, err
 	}
 	f := &File{raw: raw, Birth: identity.Birth(raw)}
-	if err = f.Refresh(); err == nil {
+	err = f.Refresh()
+	if err == nil {
 		err = Readable("", f.Mode)
 	}
 	if err != nil {
@@ -75,7 +76,7 @@ func (f *File) Refresh() error {
 // IsArchive says whether the file is gzip.
 func (f *File) IsArchive() bool { return f.archive != nil }
 
-// StartAt says that an archive holds a stream from offset on.
+// StartAt makes an archive's first byte count as the one at offset. A spool file holds only the end of its stream.
 func (f *File) StartAt(offset int64) { f.archive = &archive{raw: f.raw, base: offset} }
 
 // Fork gives a reader with a position of its own, valid until f is closed.
@@ -85,7 +86,7 @@ func (f *File) Fork() *File {
 	return &fork
 }
 
-// Rest frees an archive's buffers.
+// Rest frees an archive's buffers. The next read decompresses it from its start again.
 func (f *File) Rest() {
 	if f.archive != nil {
 		f.StartAt(f.archive.base)
@@ -100,16 +101,16 @@ func (f *File) ReadAt(p []byte, offset int64) (int, error) {
 	return f.raw.ReadAt(p, offset)
 }
 
-// DeclaresLength says whether an archive's trailer gives this length.
+// DeclaresLength reports whether the gzip trailer gives this decompressed length, which it keeps modulo 4 GiB.
 func (f *File) DeclaresLength(length int64) bool {
 	var trailer [4]byte
 	_, err := f.raw.ReadAt(trailer[:], f.Size-4)
 	return err == nil && f.archive != nil && binary.LittleEndian.Uint32(trailer[:]) == uint32(length)
 }
 
-// Vet is fileid.Vet for this file.
-func (f *File) Vet(path string, guest uint32) (uint32, error) {
-	return identity.Vet(f.raw, path, guest)
+// Vet is identity.Vet for this file.
+func (f *File) Vet(path string, uid uint32) (uint32, error) {
+	return identity.Vet(f.raw, path, uid)
 }
 
 // Close releases the descriptor.

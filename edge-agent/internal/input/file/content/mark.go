@@ -96,8 +96,8 @@ func (f *File) mark(end, length int64) (Mark, error) {
 	return MarkOf(window[:length], end), err
 }
 
-// Head marks the file's first bytes that are not zeros, and gives the first
-// few of all for their byte order mark. The mark is empty if the file is.
+// Head marks the file's first bytes after any zeros; the mark is empty if there are none. If no zeros
+// come before them, it also returns those bytes, in which the caller can look for a byte order mark.
 func (f *File) Head() (head Mark, first []byte, err error) {
 	start, err := f.SkipZeros(0)
 	if errors.Is(err, io.EOF) {
@@ -130,7 +130,7 @@ func (f *File) IsCopyOf(original *File) error {
 	if err != nil && n == 0 {
 		return errors.Join(err, ErrShort)
 	}
-	ours = bytes.TrimRight(ours[:n], "\x00") // room set aside for the rest
+	ours = bytes.TrimRight(ours[:n], "\x00") // the copier may have preallocated the rest
 	theirs := make([]byte, len(ours))
 	n, err = original.ReadAt(theirs, start)
 	switch {

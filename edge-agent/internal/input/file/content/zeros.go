@@ -12,8 +12,9 @@ import (
 // hole is the shortest run of zeros that is taken for unwritten space rather than for part of a line.
 var hole [128]byte
 
-// Written cuts data at its first hole, and at zeros that end the file: text may
-// yet take their place. The result is a whole number of units if data is.
+// Written returns data up to its first hole or, if data is the end of the file, without its last
+// zeros: text may yet take their place. unit is the width of the encoding's newline, and the
+// length is rounded up to it, since a UTF-16 character may end in a zero.
 func Written(data []byte, atEnd bool, unit int) []byte {
 	text := data
 	if at := bytes.Index(data, hole[:]); at >= 0 {
@@ -34,7 +35,8 @@ func (f *File) SkipZeros(offset int64) (int64, error) {
 		if err != nil {
 			return 0, err
 		}
-		if offset += int64(n); f.archive == nil {
+		offset += int64(n)
+		if f.archive == nil {
 			offset = identity.SkipHole(f.raw, offset)
 		}
 		if len(buffer) < 64<<10 {

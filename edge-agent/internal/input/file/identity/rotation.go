@@ -1,4 +1,3 @@
-// Package rotation knows how the rotated copies of a file are named.
 package identity
 
 import (
@@ -12,8 +11,8 @@ const separators = "._-"
 // Stem is a file name without its extension.
 func Stem(name string) string { return strings.TrimSuffix(name, filepath.Ext(name)) }
 
-// IsRotatedCopy says whether name is original's name or stem, then a separator and a
-// number or date, then perhaps its extension and .gz; or original and .gz.
+// IsRotatedCopy reports whether name looks like a rotated copy of original. For app.log,
+// these do: app.log.1, app.log-20270104.gz, app-2027-01-04.log and app.log.gz.
 // Of two numbered siblings, such as out.1 and out.2, only an archive may be a copy.
 func IsRotatedCopy(name, original string) bool {
 	name, compressed := strings.CutSuffix(name, ".gz")
@@ -33,6 +32,7 @@ func IsRotatedCopy(name, original string) bool {
 	return false
 }
 
+// isSerial reports whether text is what rotation adds to a name: a separator, then a number or a date.
 func isSerial(text string) bool {
 	return startsSerial(text) && strings.Trim(text, "0123456789TZ:+"+separators) == ""
 }

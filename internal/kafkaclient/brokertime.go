@@ -19,7 +19,8 @@ import (
 	"github.com/tailrace-logs/tailrace/internal/outage"
 )
 
-// Kafka has no request for its time. These are the three answers that show it to a user who may only write.
+// Kafka has no request for its time. This file has three ways to learn it that need only the right to write:
+// askWitness, askByOffsets and askByRefusal.
 
 const (
 	// askPatience bounds one question with its retries.
@@ -29,7 +30,7 @@ const (
 	staleEpoch = -2
 )
 
-// askWitness deletes a key that nobody uses. A topic with LogAppendTime answers with the time of that write.
+// askWitness writes a tombstone for a key that nobody uses. A topic with LogAppendTime answers with the time of that write.
 func askWitness(ctx context.Context, client *kgo.Client, topic string) (reading, error) {
 	result, found, err := exchange(ctx, client, topic, withTombstone(kmsg.RecordBatch{FirstTimestamp: noTimestamp, ProducerID: -1, ProducerEpoch: -1, FirstSequence: -1}))
 	if err == nil {
@@ -45,28 +46,29 @@ func askWitness(ctx context.Context, client *kgo.Client, topic string) (reading,
 	return found, nil
 }
 
-// firstListOffsets is the version of that request which brokers before Kafka 4.0 still serve. It goes by when
+// listOffsetsV0 is version 0 of that request, which brokers before Kafka 4.0 still serve. It goes by when
 // a partition's files were written, and not by the timestamps in them.
-type firstListOffsets struct{ *kmsg.ListOffsetsRequest }
+type listOffsetsV0 struct{ *kmsg.ListOffsetsRequest }
 
-func (firstListOffsets) MaxVersion() int16 { return 0 }
+func (listOffsetsV0) MaxVersion() int16 { return 0 }
 
 // askByOffsets takes a partition that has just been written. Asked for its last offset before some time,
-// the broker gives the partition's end only if that time has yet to come, so halving finds the present.
+// the broker gives the partition's end only if that time has yet to come, so a binary search finds the present.
 func askByOffsets(ctx context.Context, leader *kgo.Broker, topic string, partition int32) reading {
 	ctx, cancel := context.WithTimeout(ctx, 3*askPatience)
 	defer cancel()
 	began := time.Now()
 	var failed bool
 	var slowest time.Duration
-	// lastBefore gives -1 if the partition is younger than the time, which counts on from began while it is asked.
+	// lastBefore returns the last offset before a time, or -1 if there is none. The brokers' clock
+	// runs on during the search, so the time that has passed since began is added to each guess.
 	lastBefore := func(at time.Time) int64 {
 		sent := time.Now()
 		request := kmsg.NewPtrListOffsetsRequest()
 		request.Topics = []kmsg.ListOffsetsRequestTopic{{Topic: topic, Partitions: []kmsg.ListOffsetsRequestTopicPartition{
 			{Partition: partition, Timestamp: at.Add(sent.Sub(began)).UnixMilli(), MaxNumOffsets: 1},
 		}}}
-		response, err := leader.Request(ctx, firstListOffsets{request})
+		response, err := leader.Request(ctx, listOffsetsV0{request})
 		slowest = max(slowest, time.Since(sent))
 		listed, _ := response.(*kmsg.ListOffsetsResponse)
 		if err != nil || len(listed.Topics) == 0 || len(listed.Topics[0].Partitions) == 0 || listed.Topics[0].Partitions[0].ErrorCode != 0 {
@@ -86,7 +88,8 @@ func askByOffsets(ctx context.Context, leader *kgo.Broker, topic string, partiti
 	for !failed && future.Sub(past) > Tolerance {
 		guess := past.Add(future.Sub(past) / 2)
 		if len(guesses) > 0 {
-			guess, guesses = guesses[0], guesses[1:]
+			guess = guesses[0]
+			guesses = guesses[1:]
 		}
 		switch {
 		case !guess.After(past) || !guess.Before(future):
@@ -160,8 +163,8 @@ type produced struct {
 	leader *kgo.Broker
 }
 
-// exchange writes a batch past the client's producer, which passes on neither the time nor the words of an answer.
-// It gives the moment of the answer as a reading that lacks the broker's time.
+// exchange sends a Produce request of its own, since the client's producer passes on neither an answer's time
+// nor its error message. In the reading that it returns, the caller has yet to fill in the broker's time.
 func exchange(ctx context.Context, client *kgo.Client, topic string, batch []byte) (result produced, at reading, err error) {
 	ctx, cancel := context.WithTimeout(ctx, askPatience)
 	defer cancel()
@@ -211,8 +214,11 @@ func produceToAny(ctx context.Context, client *kgo.Client, topic kmsg.MetadataRe
 func withTombstone(batch kmsg.RecordBatch) []byte {
 	record := kmsg.Record{Key: []byte("clock")}
 	record.Length = int32(len(record.AppendTo(nil)) - 1)
-	batch.PartitionLeaderEpoch, batch.Magic, batch.MaxTimestamp = -1, 2, batch.FirstTimestamp
-	batch.NumRecords, batch.Records = 1, record.AppendTo(nil)
+	batch.PartitionLeaderEpoch = -1
+	batch.Magic = 2
+	batch.MaxTimestamp = batch.FirstTimestamp
+	batch.NumRecords = 1
+	batch.Records = record.AppendTo(nil)
 	// The length and the checksum each cover all that follows them.
 	const lengthEnd, checksumEnd = 12, 21
 	encoded := batch.AppendTo(nil)

@@ -1,4 +1,3 @@
-// Package waiting tells how long the oldest item of a queue has waited, from the queue's counts alone.
 package heartbeat
 
 import (
@@ -8,7 +7,8 @@ import (
 
 const maxMarks = 64
 
-// BacklogAge remembers when the queue reached which length. Its zero value is ready.
+// BacklogAge tells how long the oldest item of a queue has waited, from the queue's counts alone.
+// It remembers when the count of added items reached which value. Its zero value is ready.
 type BacklogAge struct{ marks []mark }
 
 type mark struct {
@@ -16,14 +16,14 @@ type mark struct {
 	added int64
 }
 
-// Observe takes how many items were ever added and ever taken. It gives the time
-// for which the oldest that is left is known to have waited, which is never too long.
+// Observe takes how many items were ever added and ever taken. It returns how long
+// the oldest that is left is known to have waited, which may be less than the truth but never more.
 func (c *BacklogAge) Observe(now time.Time, added, taken int64) time.Duration {
 	for i := range c.marks {
 		c.marks[i].added = min(c.marks[i].added, added) // items may be withdrawn
 	}
 	c.marks = slices.DeleteFunc(c.marks, func(m mark) bool { return m.added <= taken })
-	if len(c.marks) == maxMarks {
+	if len(c.marks) == maxMarks { // every other mark is dropped, to bound the memory
 		for i := range maxMarks / 2 {
 			c.marks[i] = c.marks[2*i]
 		}

@@ -15,10 +15,11 @@ func identify(info fs.FileInfo, path string, file *os.File) (Info, error) {
 		return result, nil
 	}
 	if file == nil {
-		var err error
-		if file, err = open(path, 0); err != nil {
+		opened, err := open(path, 0)
+		if err != nil {
 			return Info{}, err
 		}
+		file = opened
 		defer func() { _ = file.Close() }()
 	}
 	var data windows.ByHandleFileInformation
@@ -47,7 +48,7 @@ func open(path string, access uint32) (*os.File, error) {
 // SkipHole gives offset: holes are read as zeros.
 func SkipHole(_ *os.File, offset int64) int64 { return offset }
 
-// MaxOpenFiles is no limit.
+// MaxOpenFiles is as good as unlimited on Windows.
 func MaxOpenFiles() int { return math.MaxInt32 }
 
 // Birth is 0: a file index already counts its reuses.
@@ -67,5 +68,5 @@ func Vet(*os.File, string, uint32) (uint32, error) { return 0, nil }
 // Owner is 0: rights are inherited from the folder.
 func Owner(string) uint32 { return 0 }
 
-// Unchanged has no cheaper way here than Stat.
+// Unchanged is always false, so that the caller uses Stat: Windows has nothing cheaper.
 func Unchanged(string, ID, Stamp) bool { return false }

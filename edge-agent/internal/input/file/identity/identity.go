@@ -1,5 +1,5 @@
-// Package fileid tells files apart by what the operating system knows of them.
-// Everything that differs between systems is here.
+// Package identity tells which file a path leads to, by what the operating system knows of it,
+// and which names look like its rotated copies. What differs between systems about files is here.
 package identity
 
 import (
@@ -15,7 +15,7 @@ type ID struct{ Device, Inode uint64 }
 // Stamp changes when a file is written.
 type Stamp struct{ Size, ModTime int64 }
 
-// Info is one look at a file.
+// Info is what stat says of a file at one moment.
 type Info struct {
 	ID
 	Stamp
@@ -23,7 +23,7 @@ type Info struct {
 	Deleted bool // it is open, but has no name left
 }
 
-// Stat follows links.
+// Stat describes the file that path leads to, through any links.
 func Stat(path string) (Info, error) {
 	info, err := os.Stat(path)
 	if err != nil {
@@ -32,7 +32,7 @@ func Stat(path string) (Info, error) {
 	return identify(info, path, nil)
 }
 
-// Lstat does not follow a link at the end of path.
+// Lstat is Stat, but describes a link at the end of path rather than its target.
 func Lstat(path string) (Info, error) {
 	info, err := os.Lstat(path)
 	if err != nil {
@@ -41,7 +41,7 @@ func Lstat(path string) (Info, error) {
 	return identify(info, path, nil)
 }
 
-// Of looks at an open file.
+// Of describes an open file.
 func Of(file *os.File) (Info, error) {
 	info, err := file.Stat()
 	if err != nil {

@@ -21,7 +21,8 @@ func identify(info fs.FileInfo, _ string, _ *os.File) (Info, error) {
 	return result, nil
 }
 
-// Unchanged says that path surely leads to that file as it was. It makes a fifth of Stat's garbage.
+// Unchanged reports whether path still leads to that file, with that stamp. After false, ask Stat for the
+// details. It exists for polling idle files, since it allocates a fifth of what Stat does.
 func Unchanged(path string, id ID, stamp Stamp) bool {
 	var stat unix.Stat_t
 	return unix.Stat(path, &stat) == nil && id == ID{uint64(stat.Dev), stat.Ino} && stamp == Stamp{stat.Size, stat.Mtim.Nano()} //nolint:unconvert // as above

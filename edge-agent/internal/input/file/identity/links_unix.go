@@ -19,15 +19,16 @@ const maxLinks = 40
 
 var errMoved = errors.New("it was moved while it was being opened")
 
-// Vet keeps a user from borrowing the agent's rights. The file, which path leads
-// to, must be readable by guest and by the owner of each link on the way, other
-// than root and the agent's own user. It gives one such user, or 0.
-func Vet(file *os.File, path string, guest uint32) (uint32, error) {
+// Vet keeps a user from reading a file with the agent's rights by planting a link to it. The
+// open file, which path leads to, must be readable by the owner of each link on the way, other
+// than root and the agent's own user, and also by uid unless that is 0. Vet returns one of the
+// users that it checked, or 0, so that the file's rotated copies can be checked for that user too.
+func Vet(file *os.File, path string, uid uint32) (uint32, error) {
 	real := truePath(file)
-	if real == path && guest == 0 {
+	if real == path && uid == 0 {
 		return 0, nil
 	}
-	resolved, guests, err := followLinks(path)
+	resolved, linkOwners, err := followLinks(path)
 	if err != nil {
 		return 0, err
 	}
@@ -38,16 +39,17 @@ func Vet(file *os.File, path string, guest uint32) (uint32, error) {
 	if named, err := os.Lstat(resolved); err != nil || !os.SameFile(opened, named) || (real != "" && real != resolved) {
 		return 0, errMoved
 	}
-	for _, guest = range append(guests, guest) {
-		if guest != 0 && !mayRead(guest, resolved, opened) {
-			return 0, fmt.Errorf("a link made by user %d leads to %s, which that user may not read; name the file itself in paths, or make root the link's owner", guest, resolved)
+	readers := append(linkOwners, uid)
+	for _, reader := range readers {
+		if reader != 0 && !mayRead(reader, resolved, opened) {
+			return 0, fmt.Errorf("a link made by user %d leads to %s, which that user may not read; name the file itself in paths, or make root the link's owner", reader, resolved)
 		}
 	}
-	return append(guests, guest)[0], nil
+	return readers[0], nil
 }
 
 // followLinks gives the real path, and the owners of the links on the way that are not trusted.
-func followLinks(path string) (real string, guests []uint32, err error) {
+func followLinks(path string) (real string, linkOwners []uint32, err error) {
 	real = "/"
 	for rest, links := strings.Split(path, "/"), 0; len(rest) > 0; {
 		next := filepath.Join(real, rest[0])
@@ -61,30 +63,32 @@ func followLinks(path string) (real string, guests []uint32, err error) {
 			continue
 		}
 		target, err := os.Readlink(next)
-		if links++; err != nil || links > maxLinks {
+		links++
+		if err != nil || links > maxLinks {
 			return "", nil, errMoved
 		}
 		if owner, _ := owners(info); owner != 0 && int(owner) != os.Geteuid() {
-			guests = append(guests, owner)
+			linkOwners = append(linkOwners, owner)
 		}
 		if filepath.IsAbs(target) {
 			real = "/"
 		}
 		rest = append(strings.Split(target, "/"), rest...)
 	}
-	return real, guests, nil
+	return real, linkOwners, nil
 }
 
-// mayRead goes by the modes of the file and of the folders above it.
+// mayRead reports whether a user may read the file and enter each folder above it. It goes by their modes, not by ACLs.
 func mayRead(uid uint32, path string, info fs.FileInfo) bool {
 	var groups []string
 	if account, err := user.LookupId(strconv.Itoa(int(uid))); err == nil {
 		groups, _ = account.GroupIds() // without them, the mode for others decides
 	}
-	for need := fs.FileMode(4); ; need = 1 {
+	const othersRead, othersEnter fs.FileMode = 0o004, 0o001
+	for need := othersRead; ; need = othersEnter {
 		owner, group := owners(info)
 		if slices.Contains(groups, strconv.Itoa(int(group))) {
-			need <<= 3
+			need <<= 3 // the same bit, for the group
 		}
 		if owner != uid && info.Mode()&need == 0 {
 			return false
@@ -94,7 +98,8 @@ func mayRead(uid uint32, path string, info fs.FileInfo) bool {
 		}
 		path = filepath.Dir(path)
 		var err error
-		if info, err = os.Lstat(path); err != nil {
+		info, err = os.Lstat(path)
+		if err != nil {
 			return false
 		}
 	}
