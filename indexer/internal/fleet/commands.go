@@ -60,12 +60,10 @@ type forgotten []Host
 
 func (agents forgotten) Print(out io.Writer) error {
 	for _, agent := range agents {
-		rest := ". If its agent still runs, its next heartbeat brings it back"
 		if agent.State == Silent || agent.State == Stopped {
-			rest = fmt.Sprint(", which was ", agent.State)
-		}
-		if _, err := fmt.Fprintf(out, "Forgot %s%s.\n", cli.Printable(agent.Name), rest); err != nil {
-			return err
+			fmt.Fprintf(out, "Forgot %s, which was %s.\n", cli.Printable(agent.Name), agent.State)
+		} else {
+			fmt.Fprintf(out, "Forgot %s. If its agent still runs, its next heartbeat brings it back.\n", cli.Printable(agent.Name))
 		}
 	}
 	return nil
