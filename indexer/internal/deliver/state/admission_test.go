@@ -155,7 +155,8 @@ func TestRacingReplicasAndLaterReadersAgree(t *testing.T) {
 		answer := func(a *Admission, order []int) (answers [questions]bool) {
 			for _, i := range order {
 				var err error
-				if answers[i], err = asks[i](a); err != nil {
+				answers[i], err = asks[i](a)
+				if err != nil {
 					t.Error(err)
 				}
 			}

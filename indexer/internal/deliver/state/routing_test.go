@@ -162,7 +162,8 @@ func TestHostsHaveTheirSharesEachMonth(t *testing.T) {
 	}
 	got := []int{opened("a"), opened("b"), opened("c")}
 	r.read = today.AddDate(0, 1, 0)
-	if got = append(got, opened("a")); !slices.Equal(got, []int{20, 20, 0, 20}) {
+	got = append(got, opened("a"))
+	if !slices.Equal(got, []int{20, 20, 0, 20}) {
 		t.Errorf("opened %v", got)
 	}
 }

@@ -6,18 +6,6 @@ import (
 	"testing"
 )
 
-func TestACloudIDGivesTheURL(t *testing.T) {
-	for id, want := range map[string]string{
-		"prod:" + encoded("eu.cloud.example$es$kibana"):         "https://es.eu.cloud.example",
-		"a:b:" + encoded("eu.cloud.example:9243$es$kibana"):     "https://es.eu.cloud.example:9243",
-		encoded("eu.cloud.example:9243$es:443$kibana:1") + "\n": "https://es.eu.cloud.example:443",
-	} {
-		if got, err := (&Config{CloudID: id}).addresses(); err != nil || len(got) != 1 || got[0] != want {
-			t.Errorf("%q gives %v, %v", id, got, err)
-		}
-	}
-}
-
 func TestABadConfigIsRefusedWithoutItsSecrets(t *testing.T) {
 	for want, spoil := range map[string]func(*Config){
 		"urls is missing":            func(c *Config) { c.URLs = nil },

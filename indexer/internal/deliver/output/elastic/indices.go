@@ -3,81 +3,27 @@ package elastic
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/elastic/go-elasticsearch/v9/esapi"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/elastic/client"
+	"github.com/tailrace-logs/tailrace/internal/outage"
 )
 
-const (
-	// rulesKey, in an index's _meta, lists the hashes of the rules that wrote to it.
-	rulesKey = "tailrace_rules"
-	// largeShard is the size past which recovery and search suffer.
-	largeShard = 50e9
-)
-
-// index is what we read of one.
-type index struct {
-	name     string
-	Aliases  map[string]alias `json:"aliases"`
-	Mappings mapped           `json:"mappings"`
-	// DataStream names the one that it is a part of.
-	DataStream string `json:"data_stream"`
-	Settings   struct {
-		Index struct {
-			UUID         string                      `json:"uuid"`
-			History      struct{ UUID string }       `json:"history"`
-			Created      string                      `json:"creation_date"`
-			ProvidedName string                      `json:"provided_name"`
-			Lifecycle    struct{ Name string }       `json:"lifecycle"`
-			GCDeletes    string                      `json:"gc_deletes"`
-			Shards       int64                       `json:"number_of_shards,string"`
-			Translog     struct{ Durability string } `json:"translog"`
-			Blocks       map[string]string           `json:"blocks"`
-			Closed       string                      `json:"verified_before_close"`
-			Mapping      struct {
-				TotalFields struct {
-					Limit int `json:"limit,string"`
-				} `json:"total_fields"`
-			} `json:"mapping"`
-		} `json:"index"`
-	} `json:"settings"`
+// Indices looks up, changes and deletes indices and their aliases.
+type Indices struct {
+	*cluster
+	replicas *replicas
 }
 
-// ensureIndex makes the index or alias ready for documents of the schema.
-func (o *Engine) ensureIndex(ctx context.Context, schema *route.Schema, name string) *fault {
-	return o.checks.run(ctx, checkKey{rules: schema.Rules, index: name}, func() *fault {
-		if f := o.ensureTemplates(ctx, schema); f != nil {
-			return f
-		}
-		in, f := o.readIndex(ctx, name)
-		if f.is("index_not_found_exception") {
-			in, f = o.createDataIndex(ctx, schema, name)
-		}
-		if f == nil && o.watch != nil {
-			f = o.watch.beforeWrites(ctx, schema, name)
-		}
-		if f == nil {
-			f = o.adopt(ctx, schema, in)
-		}
-		if f != nil && f.verdict == refused {
-			return nil // the bulk API will say so of each operation
-		}
-		return f.about("Index " + name)
-	})
-}
-
-// readIndex gives the index that takes the writes to name.
-func (o *Engine) readIndex(ctx context.Context, name string) (*index, *fault) {
+// get gives the index that takes the writes to name.
+func (x *Indices) get(ctx context.Context, name string) (*index, *client.Failure) {
 	var found map[string]*index
-	if f := o.cluster.ask(ctx, esapi.IndicesGetRequest{Index: []string{escape(name)}}, &found); f != nil {
+	if f := x.client.Do(ctx, esapi.IndicesGetRequest{Index: []string{client.Escape(name)}}, &found); f != nil {
 		return nil, f
 	}
 	for concrete, in := range found {
@@ -85,174 +31,181 @@ func (o *Engine) readIndex(ctx context.Context, name string) (*index, *fault) {
 			continue
 		}
 		alias, aliased := in.Aliases[name]
-		if in.name = concrete; concrete == name || aliased && (len(found) == 1 || alias.writes()) {
+		in.name = concrete
+		if concrete == name || aliased && (len(found) == 1 || alias.writes()) {
 			return in, nil
 		}
 	}
 	return nil, noWriteIndex
 }
 
-var noWriteIndex = &fault{cause: "the name is a data stream, or an alias with no write index", remedy: "choose another index name, or mark one index of the alias with is_write_index"}
+var noWriteIndex = &client.Failure{Reason: "the name is a data stream, or an alias with no write index", Remedy: "choose another index name, or mark one index of the alias with is_write_index"}
 
-func (o *Engine) createDataIndex(ctx context.Context, schema *route.Schema, name string) (*index, *fault) {
-	o.checks.forget("") // whoever deleted an index may have deleted its template
-	if f := o.ensureTemplates(ctx, schema); f != nil {
-		return nil, f
-	}
-	mappings := object{"_meta": object{rulesKey: []string{schema.Rules}}}
-	in, f := o.createIndex(ctx, name, mappings)
-	if f == nil || f.remedy != dataStream.remedy {
-		return in, f
-	}
-	if f := o.fittingZones(func() *fault { return o.reserveName(ctx, schema, name) }); f != nil {
-		return nil, f
-	}
-	return o.createIndex(ctx, name, mappings)
-}
-
-func (o *Engine) createIndex(ctx context.Context, name string, mappings object) (*index, *fault) {
-	f := o.fittingZones(func() *fault {
-		body := object{"settings": o.balanced(object{}), "mappings": mappings}
-		return o.cluster.ask(ctx, esapi.IndicesCreateRequest{Index: escape(name), Body: encode(body), Timeout: shardWait}, nil)
+// create succeeds also if another indexer has just created the index.
+func (x *Indices) create(ctx context.Context, name string, mappings object) (*index, *client.Failure) {
+	f := x.replicas.learningZones(func() *client.Failure {
+		body := object{"settings": x.replicas.addIfBalanced(object{}), "mappings": mappings}
+		return x.client.Do(ctx, esapi.IndicesCreateRequest{Index: client.Escape(name), Body: client.JSON(body), Timeout: client.ShardTimeout}, nil)
 	})
-	if f != nil && !f.is("resource_already_exists_exception") {
+	if f != nil && !f.HasType("resource_already_exists_exception") {
 		return nil, f
 	}
-	return o.readIndex(ctx, name)
+	return x.get(ctx, name)
 }
 
-// adopt gives an index what it lacks when it is older than the rules, or not of our template.
-func (o *Engine) adopt(ctx context.Context, schema *route.Schema, in *index) *fault {
-	engine := o.cluster.flavour()
-	f := o.recordRules(ctx, schema.Rules, in)
-	if f == nil {
-		f = o.addFields(ctx, engine, schema, in)
-	}
-	if f == nil {
-		f = o.secureDelivery(ctx, in)
-	}
-	if f == nil && engine.openSearch && o.config.LifecyclePolicy != "" {
-		o.addPolicy(ctx, in)
-	}
-	if f == nil {
-		o.checkSize(ctx, in)
-	}
-	return f
+func (x *Indices) putMapping(ctx context.Context, in *index, body object) *client.Failure {
+	return x.client.Do(ctx, esapi.IndicesPutMappingRequest{Index: []string{client.Escape(in.name)}, Body: client.JSON(body)}, nil)
 }
 
-// recordRules has to replace all of _meta. Should that undo another indexer's
-// record, that one's next look restores it.
-func (o *Engine) recordRules(ctx context.Context, rules string, in *index) *fault {
-	recorded, _ := in.Mappings.Meta[rulesKey].([]any)
-	if slices.Contains(recorded, any(rules)) {
-		return nil
-	}
-	meta := object{}
-	maps.Copy(meta, in.Mappings.Meta)
-	meta[rulesKey] = append(recorded, rules)
-	return o.putMapping(ctx, in, object{"_meta": meta})
-}
-
-func (o *Engine) addFields(ctx context.Context, engine flavour, schema *route.Schema, in *index) *fault {
-	lacking := map[string]string{}
-	for name, kind := range combine(baseFields, schema.Fields) {
-		switch has, want := in.Mappings.typeOf(name), engine.mapping(kind)["type"]; {
-		case has == "":
-			lacking[name] = kind
-		case has != want && baseFields[name] == "":
-			o.warn(fmt.Sprintf("Index %s maps %s as %s, and the rules make it %s; events that do not fit are stored as raw text until a new index begins", in.name, name, has, want))
-		}
-	}
-	if len(lacking) == 0 {
-		return nil
-	}
-	addition := object{"properties": engine.properties(lacking)}
-	f := o.putMapping(ctx, in, addition)
-	if f != nil && strings.Contains(f.cause, "Limit of total fields") { // log content has taken all the room
-		limit := cmp.Or(in.Settings.Index.Mapping.TotalFields.Limit, dynamicFields) + countFields(lacking)
-		if f = o.putSettings(ctx, in, object{fieldLimit: limit}); f == nil {
-			f = o.putMapping(ctx, in, addition)
-		}
-	}
-	if f != nil && f.verdict == misfit {
-		o.warn(fmt.Sprintf("Index %s does not take the rules' new fields, so events that have them are stored as raw text: %v", in.name, f))
-		return nil
-	}
-	return f
-}
-
-func (o *Engine) putMapping(ctx context.Context, in *index, body object) *fault {
-	return o.cluster.ask(ctx, esapi.IndicesPutMappingRequest{Index: []string{escape(in.name)}, Body: encode(body)}, nil)
-}
-
-// secureDelivery makes sure that tombstones last, and that an acknowledged write is on disk.
-func (o *Engine) secureDelivery(ctx context.Context, in *index) *fault {
-	set := &in.Settings.Index
-	lasts, _ := time.ParseDuration(set.GCDeletes)
-	if (lasts >= 10*deadline || strings.HasSuffix(set.GCDeletes, "d")) && !strings.EqualFold(set.Translog.Durability, "async") {
-		return nil
-	}
-	return o.putSettings(ctx, in, deliverySettings(tombstonesLast))
-}
-
-func (o *Engine) putSettings(ctx context.Context, in *index, settings object) *fault {
-	return o.cluster.ask(ctx, esapi.IndicesPutSettingsRequest{Index: []string{escape(in.name)}, Body: encode(settings)}, nil)
-}
-
-// addPolicy uses ISM's API, as OpenSearch takes no policy from a template.
-// Logs are not held up for it.
-func (o *Engine) addPolicy(ctx context.Context, in *index) {
-	var reply struct {
-		Failed []struct{ Reason string } `json:"failed_indices"`
-	}
-	request := plainRequest{http.MethodPost, "/_plugins/_ism/add/" + in.name, object{"policy_id": o.config.LifecyclePolicy}}
-	f := o.cluster.ask(ctx, request, &reply)
-	if f == nil && len(reply.Failed) > 0 && !strings.Contains(reply.Failed[0].Reason, "already has a policy") {
-		f = &fault{cause: reply.Failed[0].Reason}
-	}
-	if f != nil && f != interrupted && !f.ofNode() {
-		o.warn(fmt.Sprintf("Index %s did not get the lifecycle policy %s, so it will be kept for ever: %v; check that the ISM plugin and the policy exist", in.name, o.config.LifecyclePolicy, f))
-	}
-}
-
-func (o *Engine) checkSize(ctx context.Context, in *index) {
-	var stats struct {
-		Indices map[string]struct {
-			Shards map[string][]struct {
-				Store struct {
-					Bytes int64 `json:"size_in_bytes"`
-				}
-			}
-		}
-	}
-	request := esapi.IndicesStatsRequest{Index: []string{escape(in.name)}, Metric: []string{"store"}, Level: "shards",
-		FilterPath: []string{"indices.*.shards.*.store.size_in_bytes"}}
-	if o.cluster.ask(ctx, request, &stats) != nil {
-		return // the next look comes within a minute
-	}
-	var largest int64
-	for _, copies := range stats.Indices[in.name].Shards {
-		for _, shard := range copies {
-			largest = max(largest, shard.Store.Bytes)
-		}
-	}
-	if largest <= largeShard {
-		o.metrics.shardBytes.DeleteLabelValues(in.name)
-		return
-	}
-	o.metrics.shardBytes.WithLabelValues(in.name).Set(float64(largest))
-	o.warn(fmt.Sprintf("Index %s has a shard of over %s, which slows searches and recovery; raise elasticsearch.shards above %d for the months to come, or end the index name with {yyyy.MM.dd}",
-		in.name, humanize.Bytes(largeShard), in.Settings.Index.Shards))
+func (x *Indices) putSettings(ctx context.Context, in *index, settings object) *client.Failure {
+	return x.client.Do(ctx, esapi.IndicesPutSettingsRequest{Index: []string{client.Escape(in.name)}, Body: client.JSON(settings)}, nil)
 }
 
 // Aliases gives an index's other names.
-func (o *Engine) Aliases(ctx context.Context, index string) (names []string, err error) {
-	err = o.patiently(ctx, func() *fault {
-		in, f := o.readIndex(ctx, index)
+func (x *Indices) Aliases(ctx context.Context, index string) (names []string, err error) {
+	err = x.client.RetryTransient(ctx, func() *client.Failure {
+		in, f := x.get(ctx, index)
 		if f == nil {
 			names = slices.Collect(maps.Keys(in.Aliases))
 		}
 		return f
 	})
 	return names, err
+}
+
+// list gives the indices that match the patterns, without their mappings, by their names and their aliases.
+func (x *Indices) list(ctx context.Context, patterns []string) (map[string]*index, *client.Failure) {
+	var found map[string]*index
+	request := esapi.IndicesGetRequest{Index: client.EscapeAll(patterns), ExpandWildcards: []string{"open", "closed"}, IgnoreUnavailable: new(true),
+		FilterPath: []string{"*.aliases", "*.settings", "*.data_stream"}}
+	if f := x.client.Do(ctx, request, &found); f != nil {
+		return nil, f.About("The list of indices")
+	}
+	maps.DeleteFunc(found, func(_ string, in *index) bool { return in == nil })
+	named := map[string]*index{}
+	for name, in := range found {
+		in.name = name
+		named[name] = in
+		for other, a := range in.Aliases {
+			if named[other] == nil || a.writes() {
+				named[other] = in
+			}
+		}
+	}
+	return named, nil
+}
+
+// Names gives the open indices whose names begin with any of the prefixes. One that
+// an exchange has put in another's place is given by that one's name.
+func (x *Indices) Names(ctx context.Context, prefixes []string, hidden bool) (names []string, err error) {
+	patterns := client.EscapeAll(output.Patterns(prefixes))
+	request := esapi.IndicesGetRequest{Index: patterns, ExpandWildcards: []string{"open"}, FilterPath: []string{"*.aliases", "*.settings.index.uuid"}}
+	if hidden {
+		request.ExpandWildcards = []string{"open", "hidden"}
+	}
+	var found map[string]index
+	if err := x.client.RetryTransient(ctx, func() *client.Failure { return x.client.Do(ctx, request, &found) }); err != nil {
+		return nil, err
+	}
+	wanted := func(name string) bool {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+	}
+	for name, in := range found {
+		for alias := range in.Aliases {
+			if strings.HasSuffix(name, alias) && wanted(alias) {
+				name = alias
+			}
+		}
+		if wanted(name) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names, nil
+}
+
+// Identify gives the id that tells an index from a later one of its name, or "" if there is none.
+func (x *Indices) Identify(ctx context.Context, name string) (id string, err error) {
+	err = x.client.RetryTransient(ctx, func() *client.Failure {
+		in, f := x.get(ctx, name)
+		if f == nil {
+			id = in.Settings.Index.UUID
+		} else if f.HasType("index_not_found_exception") {
+			return nil
+		}
+		return f
+	})
+	return id, err
+}
+
+// DeleteIndices takes whole names. One that is missing is no failure.
+func (x *Indices) DeleteIndices(ctx context.Context, names []string) error {
+	for _, name := range names {
+		err := x.client.RetryTransient(ctx, func() *client.Failure {
+			return x.client.Do(ctx, esapi.IndicesDeleteRequest{Index: []string{client.Escape(name)}, IgnoreUnavailable: new(true)}, nil)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (x *Indices) updateAliases(ctx context.Context, actions ...object) *client.Failure {
+	return x.client.Do(ctx, esapi.IndicesUpdateAliasesRequest{Body: client.JSON(object{"actions": actions})}, nil)
+}
+
+// blockWrites returns once the writes that were under way have ended.
+func (x *Indices) blockWrites(ctx context.Context, name string) *client.Failure {
+	return x.client.Do(ctx, esapi.IndicesAddBlockRequest{Index: []string{client.Escape(name)}, Block: "write"}, nil)
+}
+
+func (x *Indices) unblockWrites(ctx context.Context, name string) *client.Failure {
+	if f := x.putSettings(ctx, &index{name: name}, object{"index.blocks.write": nil}); !f.HasType("index_not_found_exception") {
+		return f
+	}
+	return nil
+}
+
+// clone makes a hidden copy of an index, which the engine does by hard links and only while writes are blocked.
+func (x *Indices) clone(ctx context.Context, old *index, as string) *client.Failure {
+	f := x.replicas.learningZones(func() *client.Failure {
+		settings := object{"settings": x.replicas.addIfBalanced(object{"index.hidden": true, "index.blocks.write": nil})}
+		return x.client.Do(ctx, esapi.IndicesCloneRequest{Index: client.Escape(old.name), Target: client.Escape(as), Body: client.JSON(settings), WaitForActiveShards: "0"}, nil)
+	})
+	if f != nil && !f.HasType("resource_already_exists_exception") {
+		return f
+	}
+	// The copy must have all its shards before the original goes.
+	for {
+		var health struct {
+			Primaries int64 `json:"active_primary_shards"`
+		}
+		if f := x.client.Do(ctx, esapi.ClusterHealthRequest{Index: []string{client.Escape(as)}}, &health); f != nil || health.Primaries == old.Settings.Index.Shards {
+			return f
+		}
+		if outage.Backoff(ctx, 1) != nil { // the wait does not grow, since the indexers are paused meanwhile
+			return client.Canceled
+		}
+	}
+}
+
+// RulesOf gives the hashes of the rules that have written to an index.
+func (x *Indices) RulesOf(ctx context.Context, name string) (hashes []string, err error) {
+	err = x.client.RetryTransient(ctx, func() *client.Failure {
+		in, f := x.get(ctx, name)
+		if f == nil {
+			hashes = in.rules()
+		} else if f.HasType("index_not_found_exception") {
+			return nil
+		}
+		return f
+	})
+	return hashes, err
+}
+
+func (x *Indices) refresh(ctx context.Context, indices []string) *client.Failure {
+	var reply shardsReply
+	f := x.client.Do(ctx, esapi.IndicesRefreshRequest{Index: indices}, &reply)
+	return cmp.Or(f, reply.partial())
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/go-faster/jx"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/elastic/client"
 )
 
 // page is one answer of a scroll. It is read without reflection, which would cost more than all else that is done with it.
@@ -21,16 +22,17 @@ type page struct {
 }
 
 // fetch replaces the page. Its sources lie in memory of their own, so a caller may keep them.
-func (p *page) fetch(ctx context.Context, c *cluster, request esapi.Request) *fault {
+func (p *page) fetch(ctx context.Context, c *client.Client, request esapi.Request) *client.Failure {
 	buffer := bytes.NewBuffer(make([]byte, 0, p.size+p.size/8))
 	*p = page{hits: make([]output.Document, 0, len(p.hits))}
-	f := c.exchange(ctx, request, buffer, func(text []byte) *fault {
+	f := c.DoRaw(ctx, request, buffer, func(text []byte) *client.Failure {
 		if err := jx.DecodeBytes(text).ObjBytes(p.decodeField); err != nil {
-			return unreadable(err.Error())
+			return client.Unreadable(err.Error())
 		}
 		return nil
 	})
-	if p.size = buffer.Len(); f != nil {
+	p.size = buffer.Len()
+	if f != nil {
 		return f
 	}
 	return p.partial()
@@ -44,7 +46,8 @@ func (p *page) decodeField(d *jx.Decoder, key []byte) (err error) {
 		p.TimedOut, err = d.Bool()
 	case "_shards":
 		var raw jx.Raw
-		if raw, err = d.Raw(); err == nil {
+		raw, err = d.Raw()
+		if err == nil {
 			err = json.Unmarshal(raw, &p.Shards)
 		}
 	case "hits":

@@ -12,10 +12,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/elastic/client"
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/ndjson"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
@@ -30,11 +32,12 @@ const patience = time.Minute
 type rig struct {
 	*testing.T
 	*Engine
-	engine  *fakeengine.Engine
-	server  *httptest.Server
-	outages *outage.Tracker
-	logs    *observer.ObservedLogs
-	schema  *route.Schema
+	engine   *fakeengine.Engine
+	server   *httptest.Server
+	outages  *outage.Tracker
+	logs     *observer.ObservedLogs
+	schema   *route.Schema
+	registry *prometheus.Registry
 	// written numbers the documents.
 	written uint64
 }
@@ -47,7 +50,7 @@ func newRig(t *testing.T, configure ...func(*Config)) *rig {
 func rigOn(t *testing.T, engine *fakeengine.Engine, configure ...func(*Config)) *rig {
 	core, logs := observer.New(zap.InfoLevel)
 	r := &rig{T: t, engine: engine, server: httptest.NewServer(engine), logs: logs, outages: outage.NewTracker(zap.New(core)),
-		schema: &route.Schema{Rules: "first", Prefixes: []string{"app-"}}}
+		registry: prometheus.NewRegistry(), schema: &route.Schema{Rules: "first", Prefixes: []string{"app-"}}}
 	t.Cleanup(r.server.Close)
 	cfg := DefaultConfig()
 	cfg.URLs = []string{r.server.URL}
@@ -56,7 +59,7 @@ func rigOn(t *testing.T, engine *fakeengine.Engine, configure ...func(*Config)) 
 	}
 	r.must(cfg.Validate())
 	var err error
-	r.Engine, err = New(cfg, zap.New(core), r.outages, nil)
+	r.Engine, err = New(cfg, zap.New(core), r.outages, r.registry)
 	r.must(err)
 	t.Cleanup(func() { _ = r.Close() })
 	return r
@@ -142,7 +145,7 @@ func (r *rig) shown(index, dotted string) string {
 		level, _ := value.(object)
 		value = level[key]
 	}
-	text, _ := io.ReadAll(encode(value))
+	text, _ := io.ReadAll(client.JSON(value))
 	return string(text)
 }
 
@@ -153,6 +156,22 @@ func (r *rig) expectShown(index string, want map[string]string) {
 			r.Errorf("%s of %s is %s, not %s", dotted, index, got, value)
 		}
 	}
+}
+
+// metric gives the value of the counter or gauge with that label, or "" for none.
+func (r *rig) metric(name, label string) float64 {
+	r.Helper()
+	families, err := r.registry.Gather()
+	r.must(err)
+	for _, family := range families {
+		for _, m := range family.GetMetric() {
+			if family.GetName() == "tailrace_indexer_engine_"+name && (label == "" || m.GetLabel()[0].GetValue() == label) {
+				return m.GetCounter().GetValue() + m.GetGauge().GetValue()
+			}
+		}
+	}
+	r.Fatalf("there is no metric %s with the label %q", name, label)
+	return 0
 }
 
 func (r *rig) logged() string {

@@ -13,11 +13,13 @@ import (
 	"github.com/elastic/go-elasticsearch/v9/esapi"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/elastic/client"
 )
 
 const (
 	// Sources may be a megabyte each.
-	pageWithSources, pageOfIDs = 1000, 10_000
+	pageWithSources = 1000
+	pageOfIDs       = 10_000
 	// scrollLasts has to cover a visit that waits for a busy cluster. The engine lets nobody shorten it later.
 	scrollLasts = 10 * time.Minute
 	// mostUncleared leaves room for other users: a node allows 500 open scrolls, and each shard counts as one.
@@ -28,19 +30,25 @@ const (
 	allowClearScroll = "give the user's role the cluster permission indices:data/read/scroll/clear, as docs/security.md shows"
 )
 
-// scroll is Read for a query in the engine's own language.
-func (o *Engine) scroll(ctx context.Context, indices []string, query object, sources bool, visit func([]output.Document) error) error {
+// scrolls reads results of any size through the scroll API, and clears each scroll after use.
+type scrolls struct {
+	*cluster
+	uncleared unclearedScrolls
+}
+
+// read passes the hits of a query to visit, a page at a time.
+func (s *scrolls) read(ctx context.Context, indices []string, query object, sources bool, visit func([]output.Document) error) error {
 	size := pageOfIDs
 	if sources {
 		size = pageWithSources
 	}
 	body := object{"size": size, "sort": "_doc", "version": true, "_source": sources, "query": query}
 	var p page
-	if err := o.patiently(ctx, func() *fault { return o.firstPage(ctx, &p, indices, body, size) }); err != nil {
+	if err := s.client.RetryTransient(ctx, func() *client.Failure { return s.firstPage(ctx, &p, indices, body, size) }); err != nil {
 		return err
 	}
 	id := p.scrollID
-	defer func() { o.clearScroll(ctx, id) }()
+	defer func() { s.clear(ctx, id) }()
 	for len(p.hits) > 0 {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
@@ -49,7 +57,7 @@ func (o *Engine) scroll(ctx context.Context, indices []string, query object, sou
 			return err
 		}
 		// A page whose answer was lost cannot be asked for again.
-		f := p.fetch(ctx, o.cluster, esapi.ScrollRequest{Body: encode(object{"scroll_id": id}), Scroll: scrollLasts})
+		f := p.fetch(ctx, s.client, esapi.ScrollRequest{Body: client.JSON(object{"scroll_id": id}), Scroll: scrollLasts})
 		id = cmp.Or(p.scrollID, id)
 		if f != nil {
 			return cmp.Or(context.Cause(ctx), fmt.Errorf("reading %v broke off (%w); run the command again", indices, f))
@@ -59,58 +67,58 @@ func (o *Engine) scroll(ctx context.Context, indices []string, query object, sou
 }
 
 // firstPage opens a scroll. While earlier ones could not be cleared, it opens none for a result that fits one page.
-func (o *Engine) firstPage(ctx context.Context, p *page, indices []string, body object, size int) *fault {
+func (s *scrolls) firstPage(ctx context.Context, p *page, indices []string, body object, size int) *client.Failure {
 	search := func(scroll time.Duration) esapi.Request {
-		return esapi.SearchRequest{Index: escapeAll(indices), Body: encode(body), Scroll: scroll, AllowPartialSearchResults: new(false)}
+		return esapi.SearchRequest{Index: client.EscapeAll(indices), Body: client.JSON(body), Scroll: scroll, AllowPartialSearchResults: new(false)}
 	}
 	if ctx.Err() != nil {
-		return interrupted
+		return client.Canceled
 	}
-	if len(o.uncleared.ids()) > 0 {
-		if f := p.fetch(ctx, o.cluster, search(0)); f != nil || len(p.hits) < size {
+	if len(s.uncleared.ids()) > 0 {
+		if f := p.fetch(ctx, s.client, search(0)); f != nil || len(p.hits) < size {
 			return f
 		}
-		f := o.clearUncleared(ctx)
-		if open := len(o.uncleared.ids()); f != nil && open >= mostUncleared {
-			return &fault{verdict: busy, subject: "A further scroll", remedy: "wait for them to expire, or " + allowClearScroll,
-				cause: fmt.Sprintf("%d scrolls could not be cleared (%s)", open, f.cause)}
+		f := s.clearUncleared(ctx)
+		if open := len(s.uncleared.ids()); f != nil && open >= mostUncleared {
+			return &client.Failure{Class: client.Busy, Subject: "A further scroll", Remedy: "wait for them to expire, or " + allowClearScroll,
+				Reason: fmt.Sprintf("%d scrolls could not be cleared (%s)", open, f.Reason)}
 		}
 	}
 	lingering, cancel := withGrace(ctx)
 	defer cancel()
-	f := p.fetch(lingering, o.cluster, search(scrollLasts))
+	f := p.fetch(lingering, s.client, search(scrollLasts))
 	if f != nil {
-		o.clearScroll(ctx, p.scrollID) // a partial answer has one too
+		s.clear(ctx, p.scrollID) // a partial answer has one too
 	}
 	return f
 }
 
-// clearScroll frees a scroll, even after ctx has ended. If it cannot, the next read tries again.
-func (o *Engine) clearScroll(ctx context.Context, id string) {
+// clear frees a scroll, even after ctx has ended. If it cannot, the next read tries again.
+func (s *scrolls) clear(ctx context.Context, id string) {
 	if id == "" {
 		return
 	}
 	ctx, cancel := withGrace(ctx)
 	defer cancel()
-	f := o.cluster.ask(ctx, clearScrolls{id}, nil)
+	f := s.client.Do(ctx, clearScrolls{id}, nil)
 	if f == nil {
-		_ = o.clearUncleared(ctx) // they stay on the list if this fails
+		_ = s.clearUncleared(ctx) // they stay on the list if this fails
 		return
 	}
-	o.uncleared.add(id)
-	if f.is("security_exception") {
-		o.warn(fmt.Sprintf("%s does not let this user clear a scroll, so each stays open for %v and long reads may have to wait; %s", o.cluster.name, scrollLasts, allowClearScroll))
+	s.uncleared.add(id)
+	if f.HasType("security_exception") {
+		s.warn(fmt.Sprintf("%s does not let this user clear a scroll, so each stays open for %v and long reads may have to wait; %s", s.client.Name, scrollLasts, allowClearScroll))
 	}
 }
 
-func (o *Engine) clearUncleared(ctx context.Context) *fault {
-	ids := o.uncleared.ids()
+func (s *scrolls) clearUncleared(ctx context.Context) *client.Failure {
+	ids := s.uncleared.ids()
 	if len(ids) == 0 {
 		return nil
 	}
-	f := o.cluster.ask(ctx, clearScrolls(ids), nil)
+	f := s.client.Do(ctx, clearScrolls(ids), nil)
 	if f == nil {
-		o.uncleared.remove(ids)
+		s.uncleared.remove(ids)
 	}
 	return f
 }
@@ -130,7 +138,7 @@ type clearScrolls []string
 
 // Do takes the engine's 404 for a success, since it means that the scrolls are gone already.
 func (ids clearScrolls) Do(ctx context.Context, transport esapi.Transport) (*esapi.Response, error) {
-	response, err := esapi.ClearScrollRequest{Body: encode(object{"scroll_id": ids})}.Do(ctx, transport)
+	response, err := esapi.ClearScrollRequest{Body: client.JSON(object{"scroll_id": ids})}.Do(ctx, transport)
 	if err == nil && response.StatusCode == http.StatusNotFound {
 		response.StatusCode = http.StatusOK
 	}

@@ -165,7 +165,7 @@ func TestAScrollThatHasExpiredCountsAsCleared(t *testing.T) {
 	s := newScrolling(t, 3)
 	s.onOpen = func() { clear(s.open) }
 	s.must(s.read(s.ctx(), goOn))
-	if left := s.uncleared.ids(); len(left) > 0 {
+	if left := s.scrolls.uncleared.ids(); len(left) > 0 {
 		t.Errorf("%v are still to be cleared", left)
 	}
 }

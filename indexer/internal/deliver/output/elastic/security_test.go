@@ -21,6 +21,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/elastic/client"
 	"github.com/tailrace-logs/tailrace/testdoubles/fakeengine"
 )
 
@@ -50,13 +51,13 @@ func TestEachKindOfCredentialsIsSent(t *testing.T) {
 	saved := func(text string) string { return writeFile(t, filepath.Join(t.TempDir(), "secret"), text) }
 	for name, c := range map[string]struct {
 		want string
-		Credentials
+		client.Credentials
 	}{
-		"password":       {"Basic " + encoded("me:p w"), Credentials{Username: "me", Password: "p w"}},
-		"BOM and CRLF":   {"Basic " + encoded("me:pw"), Credentials{Username: "me", PasswordFile: saved("\ufeffpw\r\n\r\n")}},
-		"UTF-16":         {"Basic " + encoded("me:pw"), Credentials{Username: "me", PasswordFile: saved("\xff\xfep\x00w\x00")}},
-		"encoded key":    {"ApiKey a2V5", Credentials{APIKey: "a2V5"}},
-		"id and its key": {"ApiKey " + encoded("id:key"), Credentials{APIKeyFile: saved("id:key\n")}},
+		"password":       {"Basic " + encoded("me:p w"), client.Credentials{Username: "me", Password: "p w"}},
+		"BOM and CRLF":   {"Basic " + encoded("me:pw"), client.Credentials{Username: "me", PasswordFile: saved("\ufeffpw\r\n\r\n")}},
+		"UTF-16":         {"Basic " + encoded("me:pw"), client.Credentials{Username: "me", PasswordFile: saved("\xff\xfep\x00w\x00")}},
+		"encoded key":    {"ApiKey a2V5", client.Credentials{APIKey: "a2V5"}},
+		"id and its key": {"ApiKey " + encoded("id:key"), client.Credentials{APIKeyFile: saved("id:key\n")}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, func(cfg *Config) { cfg.Credentials = c.Credentials })
@@ -109,7 +110,7 @@ func issue(t *testing.T, issuer *tls.Certificate, address string) *tls.Certifica
 }
 
 // secured is a rig whose engine presents the certificate, and the authority beside it.
-func secured(t *testing.T, certificate, authority *tls.Certificate, trust Trust) *rig {
+func secured(t *testing.T, certificate, authority *tls.Certificate, trust client.Trust) *rig {
 	engine := fakeengine.New()
 	server := httptest.NewUnstartedServer(engine)
 	server.TLS = &tls.Config{Certificates: []tls.Certificate{{PrivateKey: certificate.PrivateKey, Certificate: [][]byte{certificate.Certificate[0], authority.Certificate[0]}}}}
@@ -125,7 +126,7 @@ func TestAReplacedCAFileNeedsNoRestart(t *testing.T) {
 	save := func(c *tls.Certificate) string {
 		return writeFile(t, file, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: c.Certificate[0]})))
 	}
-	r := secured(t, issue(t, authority, "127.0.0.1"), authority, Trust{CAFile: save(issue(t, nil, ""))})
+	r := secured(t, issue(t, authority, "127.0.0.1"), authority, client.Trust{CAFile: save(issue(t, nil, ""))})
 	wait := r.begin(r.add(nil, "app-1", "{}"))
 	r.waitForAlert("set elasticsearch.ca_file")
 	save(authority)
@@ -136,7 +137,7 @@ func TestAFingerprintTrustsOnlyWhatItsCertificateSigned(t *testing.T) {
 	t.Parallel()
 	authority, other := issue(t, nil, ""), issue(t, nil, "")
 	digest := sha256.Sum256(authority.Certificate[0])
-	trust := Trust{CAFingerprint: strings.ReplaceAll(fmt.Sprintf("% X", digest), " ", ":")}
+	trust := client.Trust{CAFingerprint: strings.ReplaceAll(fmt.Sprintf("% X", digest), " ", ":")}
 	r := secured(t, issue(t, authority, "127.0.0.1"), authority, trust)
 	r.expectAll(r.write("app-1", "{}"))
 	for cause, r := range map[string]*rig{
@@ -144,7 +145,7 @@ func TestAFingerprintTrustsOnlyWhatItsCertificateSigned(t *testing.T) {
 		"unknown authority":      secured(t, issue(t, other, "127.0.0.1"), authority, trust),
 		"valid for 127.0.0.2":    secured(t, issue(t, authority, "127.0.0.2"), authority, trust),
 	} {
-		if f := r.ensureTemplates(r.ctx(), r.schema); f == nil || !strings.Contains(f.cause, cause) {
+		if f := r.Sink.setup.templates.ensure(r.ctx(), r.schema); f == nil || !strings.Contains(f.Reason, cause) {
 			t.Errorf("want %q, and got %v", cause, f)
 		}
 	}

@@ -1,12 +1,12 @@
 package elastic
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/elastic/client"
 )
 
 // switchingPrefix begins an alias that an index has for as long as a promote blocks its writes.
@@ -14,8 +14,6 @@ import (
 const switchingPrefix = "switching-"
 
 func switchingAlias(e output.Exchange) string { return switchingPrefix + e.Kept }
-
-func (in *index) writesBlocked() bool { return in.Settings.Index.Blocks["write"] == "true" }
 
 // switchedBy gives a promote's alias other than ours, or "".
 func (in *index) switchedBy(ours string) string {
@@ -27,19 +25,19 @@ func (in *index) switchedBy(ours string) string {
 	return ""
 }
 
-func errSwitching(index, alias string) *fault {
-	return &fault{
-		cause:  fmt.Sprintf("a promote is in the middle of switching %s, as its alias %s shows", index, alias),
-		remedy: "let it end, or run its command again if it has died",
+func errSwitching(index, alias string) *client.Failure {
+	return &client.Failure{
+		Reason: fmt.Sprintf("a promote is in the middle of switching %s, as its alias %s shows", index, alias),
+		Remedy: "let it end, or run its command again if it has died",
 	}
 }
 
 // markSwitching looks for another promote's alias after it has added its own, so that two never both go on.
-func (o *Engine) markSwitching(ctx context.Context, old *index, e output.Exchange) *fault {
-	if f := o.updateAliases(ctx, object{"add": object{"index": old.name, "alias": switchingAlias(e)}}); f != nil {
+func (s *AliasSwapper) markSwitching(ctx context.Context, old *index, e output.Exchange) *client.Failure {
+	if f := s.indices.updateAliases(ctx, object{"add": object{"index": old.name, "alias": switchingAlias(e)}}); f != nil {
 		return f
 	}
-	marked, f := o.readIndex(ctx, old.name)
+	marked, f := s.indices.get(ctx, old.name)
 	if f != nil {
 		return f
 	}
@@ -49,31 +47,16 @@ func (o *Engine) markSwitching(ctx context.Context, old *index, e output.Exchang
 	return nil
 }
 
-// awaitSwitches makes the writes wait that a promote's block has refused, also those for a past period.
-func (o *Engine) awaitSwitches(ctx context.Context, batch *output.Batch, failures []failure) {
-	switches := map[string]*fault{}
-	for i, failed := range failures {
-		if failed.verdict != refused || !failed.is("cluster_block_exception") {
-			continue
-		}
-		name := batch.Ops[failed.first].Index
-		if _, seen := switches[name]; !seen {
-			switches[name] = o.switchOf(ctx, name)
-		}
-		failures[i].fault = cmp.Or(switches[name], failed.fault)
-	}
-}
-
-// switchOf gives the fault to wait out, or nil if no promote is switching the index.
-func (o *Engine) switchOf(ctx context.Context, name string) *fault {
-	in, f := o.readIndex(ctx, name)
+// awaitPromote gives the failure to wait out, or nil if no promote is switching the index.
+func (x *Indices) awaitPromote(ctx context.Context, name string) *client.Failure {
+	in, f := x.get(ctx, name)
 	switch {
-	case f != nil && !f.final():
+	case f != nil && !f.Permanent():
 		return f
 	case f != nil || in.switchedBy("") == "":
 		return nil
 	}
 	f = errSwitching(in.name, in.switchedBy(""))
-	f.patience = 2 * brief
-	return f.about("Index " + name)
+	f.Grace = 2 * client.ShortGrace
+	return f.About("Index " + name)
 }

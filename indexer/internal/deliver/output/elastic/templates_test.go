@@ -134,7 +134,7 @@ func TestANameIsReservedAgainstDataStreamsForAsLongAsItsIndexLasts(t *testing.T)
 	r.expectAll(r.write("app-2", "{}"))
 	r.expectShown("app-1", map[string]string{"settings.index.gc_deletes": `"1h"`, "mappings.properties.labels.type": `"flattened"`})
 	r.call("DELETE", "/app-1", "")
-	r.tidy(r.ctx(), time.Now())
+	r.cleanUp(r.ctx(), time.Now())
 	if got := r.call("GET", "/_index_template/tailrace-index.*?filter_path=*.*.index_patterns", ""); got != `{"index_templates":[{"index_template":{"index_patterns":["app-2"]}}]}` {
 		t.Fatalf("the reservations are %s", got)
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/state"
 )
 
-// started makes the rig a replica of a group. It sweeps only when the test says so.
+// started makes the rig a replica of a group. It checks its indices only when the test says so.
 func (r *rig) started(group string) *rig {
 	r.Watch(group, "refill "+group, time.Hour)
 	r.must(r.Prepare(r.ctx(), r.schema))
@@ -27,20 +27,20 @@ func (r *rig) another(group string) *rig {
 
 func (r *rig) expectLosses(n int, text string) {
 	r.Helper()
-	r.watch.sweep(r.ctx())
+	r.Sink.setup.watch.checkAll(r.ctx())
 	r.expectLogged(n, text)
 	if got := testutil.ToFloat64(r.metrics.indicesLost); got != float64(n) {
 		r.Errorf("counted %v losses, not %d", got, n)
 	}
 }
 
-func TestASightingOfVersion1Opens(t *testing.T) {
-	golden, err := os.ReadFile("testdata/sighting-1.json")
-	want := sighting{1, identity{"fxknzrdtSwGMrsOc1Vc3GQ", "nsokaYwQQrSdZ_DERSxdSA", "1799089330315"}, true, time.Date(2027, 1, 4, 8, 0, 0, 0, time.UTC)}
-	if got, ok := parseSighting(golden); err != nil || !ok || got != want {
+func TestAnIndexRecordOfVersion1Opens(t *testing.T) {
+	golden, err := os.ReadFile("testdata/index-record-1.json")
+	want := indexRecord{1, identity{"fxknzrdtSwGMrsOc1Vc3GQ", "nsokaYwQQrSdZ_DERSxdSA", "1799089330315"}, true, time.Date(2027, 1, 4, 8, 0, 0, 0, time.UTC)}
+	if got, ok := parseIndexRecord(golden); err != nil || !ok || got != want {
 		t.Fatalf("read %+v (%v)", got, err)
 	}
-	if _, ok := parseSighting([]byte(`{"version":2}`)); ok {
+	if _, ok := parseIndexRecord([]byte(`{"version":2}`)); ok {
 		t.Fatal("read a later version")
 	}
 }
@@ -80,10 +80,10 @@ func TestAnIndexThatWasDeletedDuringALongStop(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := newDailyRig(t).started("ours")
 			r.call("PUT", "/"+c.index, "")
-			in, _ := r.readIndex(r.ctx(), c.index)
-			value, err := json.Marshal(sighting{sightingVersion, in.identity(), c.managed, end.Add(-time.Hour)})
+			in, _ := r.get(r.ctx(), c.index)
+			value, err := json.Marshal(indexRecord{indexRecordVersion, in.identity(), c.managed, end.Add(-time.Hour)})
 			r.must(err)
-			r.must(r.Save(r.ctx(), []state.Entry{{Key: r.watch.prefix + c.index, Value: value}}))
+			r.must(r.Save(r.ctx(), []state.Entry{{Key: r.Sink.setup.watch.prefix + c.index, Value: value}}))
 			if c.outlive {
 				r.expectLosses(0, "The live index")
 			}

@@ -1,0 +1,128 @@
+package elastic
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// baseFields are in every mapping, so that a document of them alone never needs a new field.
+var baseFields = map[string]string{
+	"@timestamp": "date", "message": "text", "error.message": "text", "labels": "object",
+	"event.created": "date", "event.dataset": "keyword", "host.name": "keyword", "host.ip": "ip",
+	"log.file.path": "keyword", "log.file.id": "keyword", "log.offset": "long", "log.part": "integer",
+	"log.level": "keyword", "log.logger": "keyword",
+}
+
+const (
+	fieldLimit = "index.mapping.total_fields.limit"
+	// dynamicFields is how many fields an index may gain from documents.
+	dynamicFields = 1000
+)
+
+// countFields gives at least what the engine counts, which includes the objects around fields.
+func countFields(fields map[string]string) (n int) {
+	for name := range fields {
+		n += 1 + strings.Count(name, ".")
+	}
+	return n
+}
+
+// distribution holds what differs between the engines.
+type distribution struct{ openSearch bool }
+
+// mapping gives the engine's words for one of Schema.Fields' types.
+func (f distribution) mapping(kind string) object {
+	switch kind {
+	case "keyword":
+		return object{"type": kind, "ignore_above": 8191} // four bytes a character still fit a term
+	case "text":
+		return object{"type": kind, "norms": false}
+	case "ip":
+		return object{"type": kind, "ignore_malformed": true}
+	case "object":
+		if f.openSearch {
+			return object{"type": "flat_object"}
+		}
+		return object{"type": "flattened", "ignore_above": 4096}
+	}
+	return object{"type": kind}
+}
+
+// mappings gives a template's mappings for the fields, which must include baseFields.
+func (f distribution) mappings(fields map[string]string) object {
+	return object{
+		"date_detection": false,
+		"dynamic_templates": []object{
+			{"strings": object{"match_mapping_type": "string", "mapping": f.mapping("keyword")}},
+			{"fractions": object{"match_mapping_type": "double", "mapping": f.mapping("double")}},
+		},
+		"properties": f.properties(fields),
+	}
+}
+
+func (f distribution) properties(fields map[string]string) object {
+	root := object{}
+	for name, kind := range fields {
+		level, path := root, strings.Split(name, ".")
+		for _, parent := range path[:len(path)-1] {
+			if level[parent] == nil {
+				level[parent] = object{"properties": object{}}
+			}
+			level = level[parent].(object)["properties"].(object)
+		}
+		level[path[len(path)-1]] = f.mapping(kind)
+	}
+	return root
+}
+
+// combine unites sets of fields into one in which no field lies inside another.
+// In a clash the earlier set wins, and within a set the longer name.
+func combine(sets ...map[string]string) map[string]string {
+	all, parents := map[string]string{}, map[string]bool{}
+	for _, set := range sets {
+		for _, name := range slices.Backward(slices.Sorted(maps.Keys(set))) {
+			above := parentsOf(name)
+			if all[name] != "" || parents[name] || slices.Contains(strings.Split(name, "."), "") ||
+				slices.ContainsFunc(above, func(parent string) bool { return all[parent] != "" }) {
+				continue
+			}
+			all[name] = set[name]
+			for _, parent := range above {
+				parents[parent] = true
+			}
+		}
+	}
+	return all
+}
+
+func parentsOf(name string) (parents []string) {
+	for i, c := range name {
+		if c == '.' {
+			parents = append(parents, name[:i])
+		}
+	}
+	return parents
+}
+
+// fieldMapping is an index's mappings, or a field in them.
+type fieldMapping struct {
+	Meta       object                   `json:"_meta"`
+	Type       string                   `json:"type"`
+	Properties map[string]*fieldMapping `json:"properties"`
+}
+
+// typeOf gives the type of the field or of the leaf that it would lie in, or "" where it can be added.
+func (m *fieldMapping) typeOf(name string) string {
+	for part := range strings.SplitSeq(name, ".") {
+		if m.Type != "" && m.Type != "object" {
+			return m.Type
+		}
+		m = m.Properties[part]
+		if m == nil {
+			return ""
+		}
+	}
+	return cmp.Or(m.Type, "object")
+}
