@@ -60,7 +60,9 @@ func (v variables) expand(node *yaml.Node) (err error) {
 		return value
 	})
 	if expanded != node.Value {
-		node.Value, node.Style, node.Tag = expanded, 0, expandedTag
+		node.Value = expanded
+		node.Style = 0 // quotes around a reference do not make a number text
+		node.Tag = expandedTag
 	}
 	return err
 }

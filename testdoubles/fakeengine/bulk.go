@@ -42,7 +42,8 @@ func (e *Engine) bulk(c *call) (object, *Failure) {
 		}
 		result, failure := e.apply(item)
 		if failure != nil {
-			result, failed = object{"status": failure.Status, "error": object{"type": failure.Type, "reason": failure.Reason}}, true
+			failed = true
+			result = object{"status": failure.Status, "error": object{"type": failure.Type, "reason": failure.Reason}}
 		}
 		result["_index"], result["_id"] = item.Index, item.ID
 		results[i] = object{item.Action: result}

@@ -63,7 +63,9 @@ func NewOpenSearch() *Engine {
 func (e *Engine) Wipe() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.indices, e.templates, e.components = map[string]*index{}, map[string]object{}, map[string]object{}
+	e.indices = map[string]*index{}
+	e.templates = map[string]object{}
+	e.components = map[string]object{}
 }
 
 // Documents lists the documents of the indices that match pattern, by index

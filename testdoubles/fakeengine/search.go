@@ -64,7 +64,8 @@ func (e *Engine) search(c *call) (object, *Failure) {
 	})
 	reply, _ := e.scroll(c)
 	if c.URL.Query().Has("scroll") {
-		reply["_scroll_id"], c.body["size"] = "all", json.Number(strconv.Itoa(len(hits)))
+		reply["_scroll_id"] = "all"
+		c.body["size"] = json.Number(strconv.Itoa(len(hits)))
 	}
 	reply["hits"] = page(hits, c.body)
 	return reply, failure

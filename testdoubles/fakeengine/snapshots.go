@@ -37,7 +37,9 @@ func (e *Engine) restore(c *call) (object, *Failure) {
 
 func (in *index) copy() *index {
 	other := *in
-	other.settings, other.mappings, other.aliases = merge(object{}, in.settings), merge(object{}, in.mappings), merge(object{}, in.aliases)
+	other.settings = merge(object{}, in.settings)
+	other.mappings = merge(object{}, in.mappings)
+	other.aliases = merge(object{}, in.aliases)
 	other.documents = maps.Clone(in.documents)
 	return &other
 }
