@@ -69,6 +69,8 @@ var ISO8601 = Format{
 	{unit: anyFraction}, {unit: anyOffset},
 }
 
+func (f Format) isISO8601() bool { return len(f) == len(ISO8601) && &f[0] == &ISO8601[0] }
+
 // Epoch is seconds, milliseconds, microseconds or nanoseconds since 1970, by the number's size.
 var Epoch = Format{{unit: epoch, most: guess}}
 

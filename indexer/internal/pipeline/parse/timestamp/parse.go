@@ -41,11 +41,11 @@ type Reader struct {
 	location  *time.Location
 	hourStart int64
 
-	last answered
+	last lastParse
 }
 
-// answered is a call of ParseAny that succeeded. A busy log repeats each second over many events.
-type answered struct {
+// lastParse is the latest call of ParseAny that succeeded. A busy log repeats each second over many events.
+type lastParse struct {
 	formats      []Format
 	text         []byte
 	location     *time.Location
@@ -55,7 +55,7 @@ type answered struct {
 }
 
 // again gives the time of a text that differs from the last at most in the digits of its fraction.
-func (a *answered) again(text []byte) (time.Time, bool) {
+func (a *lastParse) again(text []byte) (time.Time, bool) {
 	if len(text) != len(a.text) || !bytes.Equal(text[:a.from], a.text[:a.from]) || !bytes.Equal(text[a.to:], a.text[a.to:]) {
 		return time.Time{}, false
 	}
@@ -67,14 +67,16 @@ func (a *answered) again(text []byte) (time.Time, bool) {
 }
 
 func (p *Reader) parse(r *reading, format Format, text []byte, read time.Time) (time.Time, error) {
-	if !r.scan(format, text) {
-		return time.Time{}, ErrFormat
+	var err error
+	switch {
+	case format.isISO8601() && r.scanRFC3339(text):
+	case !r.scan(format, text):
+		err = ErrFormat
+	case !r.has(epoch):
+		r.unix, err = p.resolve(r, r.location, read)
 	}
-	if !r.has(epoch) {
-		var err error
-		if r.unix, err = p.resolve(r, r.location, read); err != nil {
-			return time.Time{}, err
-		}
+	if err != nil {
+		return time.Time{}, err
 	}
 	if !Plausible(r.unix, read) {
 		return time.Time{}, errAbsurd
@@ -101,8 +103,9 @@ func (p *Reader) ParseAny(formats []Format, text []byte, location *time.Location
 		r := reading{location: location}
 		t, err := p.parse(&r, format, text, read)
 		if err == nil {
-			*last = answered{formats: formats, text: append(last.text[:0], text...), location: location, read: read, result: t}
-			if i == 0 && !r.has(millisecond) && !r.has(epoch) { // or other digits might suit another format, or not count
+			*last = lastParse{formats: formats, text: append(last.text[:0], text...), location: location, read: read, result: t}
+			// Other digits in the fraction give the same second, unless they would suit an earlier format or the time has no plain fraction.
+			if i == 0 && !r.has(millisecond) && !r.has(epoch) {
 				last.to = len(text) - r.afterFraction
 				last.from = last.to - r.fractionWidth
 			}
@@ -115,6 +118,37 @@ func (p *Reader) ParseAny(formats []Format, text []byte, location *time.Location
 	return time.Time{}, fault
 }
 
+// scanRFC3339 gives a time such as 2006-01-02T15:04:05.999Z to the standard library, which is quicker at it.
+// It leaves to scan the forms of ISO 8601 that the library would refuse, or allocate memory for.
+func (r *reading) scanRFC3339(text []byte) bool {
+	const seconds = len("2006-01-02T15:04:05")
+	if len(text) <= seconds || text[10] != 'T' || text[13] != ':' || text[seconds] == ',' {
+		return false
+	}
+	zoneWidth := usualZoneWidth(text[seconds:])
+	var t time.Time
+	if zoneWidth == 0 || t.UnmarshalText(text) != nil {
+		return false
+	}
+	r.unix, r.nanosecond = t.Unix(), t.Nanosecond()
+	r.fractionWidth = max(0, len(text)-seconds-len(".")-zoneWidth)
+	r.afterFraction = zoneWidth
+	return true
+}
+
+// usualZoneWidth is that of the Z, or of the offset of up to 12 whole hours, that ends text. Otherwise it is 0.
+func usualZoneWidth(text []byte) int {
+	if text[len(text)-1] == 'Z' {
+		return 1
+	}
+	offset := text[max(0, len(text)-len("+01:00")):]
+	if len(offset) == len("+01:00") && string(offset[3:]) == ":00" && string(offset[1:3]) <= "12" {
+		return len(offset)
+	}
+	return 0
+}
+
+// scan takes all of text apart by the format, and says whether it fits.
 func (r *reading) scan(format Format, text []byte) bool {
 	for i := range format {
 		var width int
@@ -124,15 +158,18 @@ func (r *reading) scan(format Format, text []byte) bool {
 			if t.spaced && len(text) > 0 && text[0] == ' ' {
 				text = text[1:]
 			}
-			if r.numbers[t.unit], width = digits(text, t.most); width < t.least {
+			r.numbers[t.unit], width = digits(text, t.most)
+			if width < t.least {
 				return false
 			}
 		case t.unit == literal && len(t.text) == 1:
-			if width = 1; len(text) == 0 || text[0] != t.text[0] {
+			width = 1
+			if len(text) == 0 || text[0] != t.text[0] {
 				return false
 			}
 		default:
-			if width = r.scanOther(t, text); width < 0 {
+			width = r.scanOther(t, text)
+			if width < 0 {
 				return false
 			}
 		}
@@ -192,7 +229,8 @@ func (r *reading) scanWord(u unit, text []byte) int {
 	}
 	for m := time.January; m <= time.December && len(word) >= 3; m++ {
 		if name := m.String(); name[0] == word[0]&^0x20 && len(word) <= len(name) && bytes.EqualFold(word, []byte(name[:len(word)])) {
-			r.numbers[month], r.seen = int(m), r.seen|1<<month
+			r.numbers[month] = int(m)
+			r.seen |= 1 << month
 			return width
 		}
 	}
@@ -224,13 +262,15 @@ func (r *reading) scanEpoch(text []byte, below int) int {
 	if rest := text[width:]; len(rest) > 1 && rest[0]|0x20 == 'e' {
 		unsigned := bytes.TrimPrefix(rest[1:], []byte("+"))
 		value, n := digits(unsigned, 2)
-		exponent, width = value, len(text)-len(unsigned)+n
+		exponent = value
+		width = len(text) - len(unsigned) + n
 	}
 	point := len(whole) + exponent
 	if below == guess {
 		below = max(point-9, 0) / 3 * 3
 	}
-	if point -= below; len(whole) == 0 || below > 9 {
+	point -= below
+	if len(whole) == 0 || below > 9 {
 		return -1
 	}
 	var room [32]byte

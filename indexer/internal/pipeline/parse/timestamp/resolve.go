@@ -27,32 +27,42 @@ func (p *Reader) resolve(r *reading, location *time.Location, read time.Time) (i
 	if !r.has(year) {
 		return r.nearest(location, read)
 	}
-	if len(r.zone) == 1 && r.zone[0] == 'Z' {
+	// A time with Z or a numeric offset is worked out in UTC, so that the remembered hour serves it too.
+	var shift int64
+	if numeric := offsetWidth(r.zone) > 0; numeric || string(r.zone) == "Z" {
+		if numeric {
+			var err error
+			shift, err = withOffset(0, r.zone)
+			if err != nil {
+				return 0, err
+			}
+		}
 		r.zone, location = nil, time.UTC
 	}
 	withinHour := int64(n[minute]*60 + n[second])
 	if len(r.zone) == 0 && location == p.location && p.hour == [hour + 1]int(n[:]) && !r.has(yearDay) {
-		return p.hourStart + withinHour, nil
+		return p.hourStart + withinHour + shift, nil
 	}
 	wall, exists := r.wall()
 	if !exists {
 		return 0, errImpossible
 	}
 	unix, err := toUTC(wall, r.zone, location)
-	if len(r.zone) == 0 && !r.has(yearDay) {
+	if len(r.zone) == 0 && !r.has(yearDay) { // Remember the hour, unless the zone's offset changes in it.
 		first := wall - withinHour
 		if start := inZone(first, location); start+withinHour == unix && inZone(first+3600, location) == start+3600 {
 			p.hour, p.location, p.hourStart = [hour + 1]int(n[:]), location, start
 		}
 	}
-	return unix, err
+	return unix + shift, err
 }
 
-// settle brings the numbers to one form, and says whether the time of day exists.
+// settle turns a short year, a 12-hour clock and milliseconds into their usual forms, and says whether the time of day exists.
 func (r *reading) settle() bool {
 	n := &r.numbers
 	if r.has(shortYear) {
-		n[year], r.seen = 1969+(n[shortYear]+31)%100, r.seen|1<<year
+		n[year] = 1969 + (n[shortYear]+31)%100
+		r.seen |= 1 << year
 	}
 	if r.has(hour12) {
 		n[hour] = n[hour12] % 12
@@ -79,8 +89,8 @@ func (r *reading) wall() (int64, bool) {
 	return date.Unix() + int64(n[hour]*3600+n[minute]*60+n[second]), exists
 }
 
-// nearest supplies the year that comes nearest to read without lying far past
-// it or, to a bare time of day, the last day on which it had passed.
+// nearest completes a time that has no year with the year that brings it nearest to read, but not far past it.
+// A time that has no date at all gets its day in the same way.
 func (r *reading) nearest(location *time.Location, read time.Time) (int64, error) {
 	const clockSkew, dateSkew = 3600, 31 * secondsADay
 	n, now := &r.numbers, read.Unix()
@@ -88,9 +98,11 @@ func (r *reading) nearest(location *time.Location, read time.Time) (int64, error
 	best, distance := int64(0), int64(math.MaxInt64)
 	for back := -1; back <= 8; back++ {
 		limit := now + dateSkew
-		if n[year] = read.UTC().Year() - back; !dated {
+		n[year] = read.UTC().Year() - back
+		if !dated {
 			y, m, d := read.UTC().AddDate(0, 0, -back).Date()
-			n[year], n[month], n[day], limit = y, int(m), d, now+clockSkew
+			n[year], n[month], n[day] = y, int(m), d
+			limit = now + clockSkew
 		}
 		wall, exists := r.wall()
 		if !exists || wall > limit+secondsADay {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -165,6 +166,24 @@ func TestAReaderThatRemembersAgreesWithAFreshOne(t *testing.T) {
 			got, err := reader.ParseAny(formats, text, time.UTC, read)
 			if want, wantErr := new(Reader).ParseAny(formats, text, time.UTC, read); !got.Equal(want) || !errors.Is(err, wantErr) {
 				t.Fatalf("%s as %s: got %v, %v; want %v, %v", text, layouts, got, err, want, wantErr)
+			}
+		}
+	}
+}
+
+// A copy of ISO8601 is not recognised as it, and so never goes to the standard library.
+func TestTheLibraryReadsRFC3339AsTheFormatDoes(t *testing.T) {
+	read, library, own := at(t, "2027-01-01T00:00:00Z"), []Format{ISO8601}, []Format{slices.Clone(ISO8601)}
+	var reader Reader
+	for _, sample := range []string{"2026-12-31T23:59:59Z", "2026-02-28T08:00:00.1Z", "2026-12-01T08:00:00.1234567891Z", "2026-12-01T8:00:00.12Z", "2026-12-01T08:00:00.12+11:00", "2026-12-01T08:00:00-09:00"} {
+		for place := range sample {
+			for _, b := range []byte("0123456789:.,-+ TtZz") {
+				text := []byte(sample)
+				text[place] = b
+				got, err := reader.ParseAny(library, text, time.UTC, read)
+				if want, wantErr := new(Reader).ParseAny(own, text, time.UTC, read); !got.Equal(want) || !errors.Is(err, wantErr) {
+					t.Fatalf("%s: got %v, %v; want %v, %v", text, got, err, want, wantErr)
+				}
 			}
 		}
 	}
