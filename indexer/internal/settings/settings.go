@@ -1,4 +1,4 @@
-// Package settings is indexer.yaml.
+// Package settings reads indexer.yaml, fills in its defaults and checks it.
 package settings
 
 import (
@@ -76,7 +76,8 @@ func Load(path string, purpose Purpose, options pipeline.Options) (*Settings, er
 // Validate implements config.Validator.
 func (s *Settings) Validate() (err error) {
 	s.Rules, err = pipeline.Compile(s.Pipelines, s.Options)
-	if err = config.At(err, "pipelines"); s.purpose == ForRules {
+	err = config.At(err, "pipelines")
+	if s.purpose == ForRules {
 		return err
 	}
 	return errors.Join(
