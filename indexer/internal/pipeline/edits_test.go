@@ -30,7 +30,7 @@ func randomJSON(r *rand.Rand, depth int) string {
 // Names are few, so that rules and content keep claiming the same places.
 func TestClashingEditsGiveSoundDocuments(t *testing.T) {
 	t.Parallel()
-	r, parser := rand.New(rand.NewPCG(5, 6)), NewParser()
+	r, renderer := rand.New(rand.NewPCG(5, 6)), NewRenderer()
 	name := func() string {
 		return pick(r, "a b a_ a.b a.b.a b.a message log.level log.a host.a labels.env error.message")
 	}
@@ -47,7 +47,7 @@ func TestClashingEditsGiveSoundDocuments(t *testing.T) {
 		for range 10 {
 			text, fresh := randomJSON(r, 2), bind(t, rules.set, "app")
 			used := *fresh
-			used.Parser = parser
+			used.Renderer = renderer
 			got := used.document(text)
 			if !json.Valid([]byte(got)) || !uniqueKeys(json.NewDecoder(strings.NewReader(got))) || got != fresh.document(text) ||
 				!strings.Contains(got, `"host":{"name":"web-1"`) || (rules.set.Redacts() && strings.Contains(got, "k@a")) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/glob"
 	"github.com/tailrace-logs/tailrace/internal/config"
 	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 )
@@ -36,9 +37,9 @@ func (m Match) validate() error {
 }
 
 func validateGlobs(globs []string, at ...any) error {
-	for _, glob := range globs {
-		if !doublestar.ValidatePattern(glob) {
-			return config.At(fmt.Errorf("%q is not a valid glob; close each [ and {", glob), at...)
+	for _, pattern := range globs {
+		if !glob.Extended.Valid(pattern) {
+			return config.At(fmt.Errorf("%q is not a valid glob; close each [ and {", pattern), at...)
 		}
 	}
 	return nil
@@ -46,25 +47,19 @@ func validateGlobs(globs []string, at ...any) error {
 
 func (m Match) matches(o *chunkpb.Origin) bool {
 	for name, globs := range m.Labels {
-		if !slices.ContainsFunc(o.Labels, func(l *chunkpb.Label) bool { return l.Name == name && anyGlob(globs, l.Value) }) {
+		if !slices.ContainsFunc(o.Labels, func(l *chunkpb.Label) bool { return l.Name == name && glob.Extended.Selects(globs, l.Value) }) {
 			return false
 		}
 	}
-	return anyGlob(m.Source, o.Source) && anyGlob(m.Host, o.Host) && m.matchesPath(o.Path)
+	return glob.Extended.Selects(m.Source, o.Source) && glob.Extended.Selects(m.Host, o.Host) && m.matchesPath(o.Path)
 }
 
-// matchesPath holds a glob that is not absolute against the end of the path.
+// matchesPath heeds letter case, unlike the other keys. A glob that is not absolute need only match the path's end.
 func (m Match) matchesPath(file string) bool {
-	return len(m.Path) == 0 || slices.ContainsFunc(m.Path, func(glob string) bool {
-		if !strings.HasPrefix(glob, "/") {
-			glob = path.Join("**", glob)
+	return len(m.Path) == 0 || slices.ContainsFunc(m.Path, func(pattern string) bool {
+		if !strings.HasPrefix(pattern, "/") {
+			pattern = path.Join("**", pattern)
 		}
-		return doublestar.MatchUnvalidated(glob, file)
-	})
-}
-
-func anyGlob(globs []string, name string) bool {
-	return len(globs) == 0 || slices.ContainsFunc(globs, func(glob string) bool {
-		return doublestar.MatchUnvalidated(strings.ToLower(glob), strings.ToLower(name))
+		return doublestar.MatchUnvalidated(pattern, file)
 	})
 }

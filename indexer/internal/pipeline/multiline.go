@@ -1,4 +1,3 @@
-// Package multiline compiles the rules that say where an event begins and ends.
 package pipeline
 
 import (
@@ -12,7 +11,7 @@ import (
 	"github.com/tailrace-logs/tailrace/internal/config"
 )
 
-// Multiline has presets, or patterns.
+// Multiline says where events begin and end, by presets or patterns.
 type Multiline struct {
 	Preset   []string `yaml:"preset" json:"preset,omitempty"`
 	Start    string   `yaml:"start" json:"start,omitempty"`
@@ -23,10 +22,11 @@ type Multiline struct {
 // Shorthand implements config.Shorthand.
 func (*Multiline) Shorthand() string { return "preset" }
 
-// Apply sets Starts and Ends. A line starts an event if it matches start and
+// apply sets Starts and Ends. A line starts an event if it matches start and
 // neither continue nor a preset takes it for a continuation.
-func (c *Multiline) Apply(rules *regroup.Rules) error {
-	switch patterns := c.Start + c.Continue + c.End; {
+func (c *Multiline) apply(rules *regroup.Rules) error {
+	patterns := c.Start + c.Continue + c.End
+	switch {
 	case slices.Equal(c.Preset, []string{"none"}) && patterns == "":
 		return nil
 	case slices.Contains(c.Preset, "none"):
@@ -34,18 +34,18 @@ func (c *Multiline) Apply(rules *regroup.Rules) error {
 	case len(c.Preset) == 0 && patterns == "":
 		return errors.New("multiline is empty; give it start, continue, end or a preset, or write multiline: none")
 	}
-	start, startErr := optional(c.Start)
-	more, moreErr := optional(c.Continue)
-	end, endErr := optional(c.End)
+	start, startErr := optionalPattern(c.Start)
+	more, moreErr := optionalPattern(c.Continue)
+	end, endErr := optionalPattern(c.End)
 	errs := []error{config.At(startErr, "start"), config.At(moreErr, "continue"), config.At(endErr, "end")}
 	var continuations []continuation
 	if more != nil {
 		continuations = append(continuations, continuation{line: more})
 	}
 	for i, name := range c.Preset {
-		preset, known := presets[name]
+		preset, known := multilinePresets[name]
 		if !known {
-			return config.At(config.Unknown("multiline preset", name, append(slices.Sorted(maps.Keys(presets)), "none")), "preset", i)
+			return config.At(config.Unknown("multiline preset", name, append(slices.Sorted(maps.Keys(multilinePresets)), "none")), "preset", i)
 		}
 		continuations = append(continuations, preset()...)
 	}
@@ -58,7 +58,7 @@ func (c *Multiline) Apply(rules *regroup.Rules) error {
 	return errors.Join(errs...)
 }
 
-func optional(source string) (*pattern.Pattern, error) {
+func optionalPattern(source string) (*pattern.Pattern, error) {
 	if source == "" {
 		return nil, nil
 	}
@@ -68,7 +68,7 @@ func optional(source string) (*pattern.Pattern, error) {
 // continuation describes lines that belong to the event before them.
 type continuation struct {
 	line   *pattern.Pattern
-	negate bool
+	negate bool             // the lines that do not match are meant
 	after  *pattern.Pattern // if set, what the previous line must match
 }
 

@@ -50,27 +50,31 @@ func load(t testing.TB, pipelines string, o Options) *Set {
 }
 
 type stream struct {
-	*Parser
-	t       testing.TB
-	binding *Binding
-	source  regroup.Event
+	*Renderer
+	t      testing.TB
+	bound  *Stream
+	source regroup.Event
 }
 
 func bind(t testing.TB, set *Set, source string) *stream {
 	t.Helper()
-	b, err := set.Bind(chunk.StreamID{1}, &chunkpb.Origin{
+	origin, err := (&chunkpb.Origin{
 		Host: "web-1", Ips: []string{"192.0.2.1", "fe80::1%eth0"}, Path: "/var/log/shop/a.log", Source: source, Timezone: "UTC",
 		Labels: []*chunkpb.Label{{Name: "env", Value: "test"}},
-	})
+	}).MarshalVT()
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &stream{Parser: NewParser(), t: t, binding: b}
+	bound, err := Bind(set, chunk.StreamID{1}, origin)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &stream{Renderer: NewRenderer(), t: t, bound: bound}
 }
 
 func (s *stream) parse(text []byte) string {
 	s.source = regroup.Event{Text: text, Offset: 7, ReadTime: readTime}
-	index, err := s.Parse(context.Background(), s.binding, &s.source)
+	index, err := s.parseEvent(context.Background(), s.bound, &s.source)
 	if err != nil {
 		s.t.Fatal(err)
 	}
@@ -119,7 +123,7 @@ func TestFirstMatchWins(t *testing.T) {
 		"app": 1, "[x, 'a*']": 1, "other": 0, "{host: 'web-?', labels: {env: [dev, test]}}": 1, "{source: app, labels: {env: prod}}": 0,
 		"{path: '*.log'}": 1, "{path: 'shop/**'}": 1, "{path: '/var/log/*.log'}": 0, "{labels: {site: '*'}}": 0,
 	} {
-		if got := bind(t, load(t, "[{match: "+match+"}, {match: "+match+"}]", Options{}), "app").binding.Number(); got != want {
+		if got := bind(t, load(t, "[{match: "+match+"}, {match: "+match+"}]", Options{}), "app").bound.Number(); got != want {
 			t.Errorf("%s: got pipeline %d", match, got)
 		}
 	}
@@ -196,7 +200,7 @@ func TestSecretsSurviveNowhere(t *testing.T) {
 			set := load(t, `[{index: 'a-{to}', steps: [redact: {preset: [card, email, token], pattern: 'pin-\d+'}, `+step+`, set: {to: '{message}'}]}]`, Options{})
 			s := bind(t, set, "app")
 			all := s.parse([]byte(text)) + s.Failure() + string(s.AppendMisfit(s.AppendDocument(nil), "why"))
-			if strings.Contains(all, secret) || !set.Redacts() || !s.binding.Rules().HoldPartial {
+			if strings.Contains(all, secret) || !set.Redacts() || !s.bound.Format.Rules.HoldPartial {
 				t.Errorf("%s through %s: %s", text, step, all)
 			}
 		}
@@ -205,7 +209,7 @@ func TestSecretsSurviveNowhere(t *testing.T) {
 
 func TestLaterPartsAreRedacted(t *testing.T) {
 	s := bind(t, load(t, `[{steps: [redact: email]}]`, Options{}), "app")
-	_, err := s.Parse(t.Context(), s.binding, &regroup.Event{Part: 2, Head: []byte("start"), Text: []byte("to kim@example.com"), ReadTime: readTime})
+	_, err := s.parseEvent(t.Context(), s.bound, &regroup.Event{Part: 2, Head: []byte("start"), Text: []byte("to kim@example.com"), ReadTime: readTime})
 	if got := string(s.AppendDocument(nil)); err != nil || !strings.Contains(got, `"message":"to [REDACTED]"`) || !strings.Contains(got, `"part":2`) {
 		t.Errorf("got %s, %v", got, err)
 	}
@@ -267,7 +271,7 @@ func FuzzDocuments(f *testing.F) {
 		f.Fatal(err)
 	}
 	var streams []*stream
-	shared := NewParser()
+	shared := NewRenderer()
 	for i, c := range rules.Pipelines {
 		streams = append(streams, bind(f, rules.set, c.Match.Source[0]))
 		sample, _ := os.ReadFile(testdata + "/cases/" + c.Match.Source[0] + ".log")
@@ -279,7 +283,7 @@ func FuzzDocuments(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, which uint8, text string) {
 		s := *streams[int(which)%len(streams)]
-		s.t, s.Parser = t, shared
+		s.t, s.Renderer = t, shared
 		index := s.parse([]byte(text))
 		if index == "" {
 			return
@@ -287,12 +291,14 @@ func FuzzDocuments(f *testing.F) {
 		got := string(s.AppendDocument(nil))
 		for _, document := range []string{got, string(s.AppendMisfit(nil, text))} {
 			d := json.NewDecoder(strings.NewReader(document))
-			if d.UseNumber(); !json.Valid([]byte(document)) || !utf8.ValidString(document) || strings.Contains(document, "\n") || !uniqueKeys(d) ||
+			d.UseNumber()
+			if !json.Valid([]byte(document)) || !utf8.ValidString(document) || strings.Contains(document, "\n") || !uniqueKeys(d) ||
 				!strings.Contains(document, `"host":{"name":"web-1"`) || !strings.Contains(document, `"offset":7`) {
 				t.Fatalf("unsound: %s", document)
 			}
 		}
-		if s.Parser = NewParser(); s.parse([]byte(text)) != index || s.document(text) != got {
+		s.Renderer = NewRenderer()
+		if s.parse([]byte(text)) != index || s.document(text) != got {
 			t.Fatalf("a used parser gave %s, and a new one %s", got, s.document(text))
 		}
 	})
@@ -330,8 +336,8 @@ func TestColumnOrderAndLetterCaseChangeNothing(t *testing.T) {
 func TestFileWithCRLineEndsIsFlaggedAndAProgressBarIsNot(t *testing.T) {
 	s := bind(t, load(t, `[]`, Options{}), "app")
 	for raw, flagged := range map[string]bool{"one\rtwo\r": true, "10%\r20%\n": false, "one\r": false} {
-		event := new(regroup.Decoder).Decode(regroup.Format{Rules: s.binding.Rules(), Charset: charset.UTF8}, &regroup.Span{Raw: []byte(raw)})
-		if _, err := s.Parse(t.Context(), s.binding, event); err != nil || strings.Contains(s.Failure(), "CR without LF") != flagged {
+		event := new(regroup.Decoder).Decode(regroup.Format{Rules: s.bound.Format.Rules, Charset: charset.UTF8}, &regroup.Span{Raw: []byte(raw)})
+		if _, err := s.parseEvent(t.Context(), s.bound, event); err != nil || strings.Contains(s.Failure(), "CR without LF") != flagged {
 			t.Errorf("%q gave %q, %v", raw, s.Failure(), err)
 		}
 	}

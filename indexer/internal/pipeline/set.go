@@ -1,10 +1,6 @@
 package pipeline
 
 import (
-	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
@@ -14,6 +10,7 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/step"
 	"github.com/tailrace-logs/tailrace/internal/config"
+	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 )
 
 // Options is what rules need from outside themselves. Its zero value admits every index.
@@ -25,46 +22,35 @@ type Options struct {
 	Admission route.Admission
 }
 
-// Set is compiled rules. It is safe for concurrent use.
+// Set is the rules: all of a config's pipelines, compiled. It is safe for concurrent use.
 type Set struct {
-	pipelines  []*pipeline // the last matches every stream
-	configured int         // how many of them the config holds
-	text       []byte
-	schema     route.Schema
+	pipelines []*pipeline // The last matches every stream.
+	text      []byte
+	schema    route.Schema
 }
 
-// stored is the form in which rules are hashed and kept.
-type stored struct {
-	Version   int      `json:"version"`
-	Pipelines []Config `json:"pipelines"`
-}
-
-const storedVersion = 1
-
-// Compile reports faults at their places in the list, for config.At.
+// Compile compiles a config's pipelines under this release's built-in rules. Each error carries its place in the list.
 func Compile(configs []Config, o Options) (*Set, error) {
 	// Going through the stored form ensures that Restore gives these very rules.
-	text, err := json.Marshal(stored{storedVersion, append([]Config{}, configs...)})
+	text, err := builtins.encode(configs)
 	if err != nil {
 		return nil, err
 	}
 	return Restore(text, o)
 }
 
-// Restore compiles what Text gave.
+// Restore compiles what Text gave, in this or an earlier release. The rules keep their text and their hash.
+// It refuses those of a later version of the built-in rules, since it would give other documents for them.
 func Restore(text []byte, o Options) (*Set, error) {
-	var rules stored
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&rules); err != nil || rules.Version != storedVersion {
-		return nil, errors.Join(errors.New("the rules are damaged, or of a later release"), err)
+	configs, err := builtins.decode(text)
+	if err != nil {
+		return nil, err
 	}
 	if o.Log == nil {
 		o.Log = zap.NewNop()
 	}
-	digest := sha256.Sum256(text)
-	s := &Set{configured: len(rules.Pipelines), text: text, schema: route.Schema{Rules: hex.EncodeToString(digest[:8]), Fields: map[string]string{}}}
-	if err := s.compile(rules.Pipelines, o); err != nil {
+	s := &Set{text: text, schema: route.Schema{Rules: hash(text), Fields: map[string]string{}}}
+	if err := s.compile(configs, o); err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -72,7 +58,9 @@ func Restore(text []byte, o Options) (*Set, error) {
 
 func (s *Set) compile(configs []Config, o Options) error {
 	var errs []error
-	switch last := slices.IndexFunc(configs, func(c Config) bool { return c.Match.IsZero() }); {
+	configured := len(configs)
+	last := slices.IndexFunc(configs, func(c Config) bool { return c.Match.IsZero() })
+	switch {
 	case last < 0:
 		configs = append(configs, Config{})
 	case last < len(configs)-1:
@@ -85,12 +73,17 @@ func (s *Set) compile(configs []Config, o Options) error {
 			errs = append(errs, config.At(err, i))
 			continue
 		}
-		s.pipelines, prefixes = append(s.pipelines, p), append(prefixes, p.router.Prefixes()...)
+		if i < configured {
+			p.number = i + 1
+		}
+		s.pipelines = append(s.pipelines, p)
+		prefixes = append(prefixes, p.router.Prefixes()...)
 		s.schema.Names = append(s.schema.Names, p.router.Names()...)
 		for name, kind := range p.fields.Types {
 			s.schema.Fields[name] = step.Widen(s.schema.Fields[name], kind)
 		}
 	}
+	// A prefix that begins with a shorter one adds nothing, and sorting puts it after that one.
 	slices.Sort(prefixes)
 	for _, prefix := range prefixes {
 		if kept := s.schema.Prefixes; len(kept) == 0 || !strings.HasPrefix(prefix, kept[len(kept)-1]) {
@@ -98,6 +91,10 @@ func (s *Set) compile(configs []Config, o Options) error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+func (s *Set) pipelineFor(o *chunkpb.Origin) *pipeline {
+	return s.pipelines[slices.IndexFunc(s.pipelines, func(p *pipeline) bool { return p.match.matches(o) })]
 }
 
 // Text is the rules in a form that Restore takes, in this and every later release.

@@ -21,7 +21,8 @@ var commonSteps = []struct{ name, steps, text string }{
 }
 
 func (s *stream) render(text, dst []byte) []byte {
-	if s.parse(text); s.Failure() != "" {
+	s.parse(text)
+	if s.Failure() != "" {
 		s.t.Fatal(s.Failure())
 	}
 	return s.AppendDocument(dst[:0])

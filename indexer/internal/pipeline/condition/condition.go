@@ -30,7 +30,7 @@ type Condition struct {
 	expression test
 }
 
-// Compile gives nil for nil.
+// Compile gives nil if there is no config.
 func Compile(c *Config, resolve Resolver) (*Condition, error) {
 	if c == nil {
 		return nil, nil
@@ -48,7 +48,8 @@ func Compile(c *Config, resolve Resolver) (*Condition, error) {
 	}
 	for i, source := range c.Regex {
 		p, err := pattern.Compile(source)
-		compiled.patterns, errs = append(compiled.patterns, p), append(errs, config.At(err, "regex", i))
+		compiled.patterns = append(compiled.patterns, p)
+		errs = append(errs, config.At(err, "regex", i))
 	}
 	if c.Expr != "" {
 		var err error
@@ -63,7 +64,7 @@ func (c *Condition) ReadsFields() bool { return c.expression != nil }
 
 // Holds tests an event's whole text and its fields.
 func (c *Condition) Holds(text []byte, d *document.Document) bool {
-	// What is looked for mostly stands near the start, and finding one spares searching all the text for the others.
+	// Substrings such as levels mostly stand near the start. Finding one there saves searching all the text for the others.
 	const head = 64
 	if len(c.substrings) > 1 && len(text) > head && c.contains(text[:head]) || c.contains(text) {
 		return true

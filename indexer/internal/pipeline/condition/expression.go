@@ -15,8 +15,8 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/parse/pattern"
 )
 
-// Expressions have the syntax of Expr. Its own evaluator would need a map for
-// each event, and offers loops and a clock, so tests are built from the tree.
+// test is a compiled expression. The syntax is that of the Expr library, but tests are built from its syntax tree:
+// its own evaluator would need a map for each event, and offers loops and a clock, which rules must not have.
 type test func(*document.Document) bool
 
 // operand is a field, or else a constant.
@@ -149,7 +149,8 @@ func (b builder) comparison(operator string, leftNode, rightNode ast.Node) (test
 	}, errors.Join(leftErr, rightErr)
 }
 
-// ordering compares as numbers where it must, or may and can, and otherwise as text.
+// ordering compares two values. Beside a constant that is a number, a value that is none fails. Otherwise
+// < and its like compare numerically if both values are numbers, and all else is compared as text.
 func ordering(passes *[3]bool, mustBeNumbers, mayBeNumbers bool) func(a, b []byte) bool {
 	return func(a, b []byte) bool {
 		if mustBeNumbers || mayBeNumbers {

@@ -14,7 +14,7 @@ type Address struct {
 	Version uint64
 }
 
-// End is the offset at which the document ends, since its version is twice its length.
+// End is the offset at which the document ends, which its version tells: half of that is its length.
 func (a *Address) End() uint64 { return a.Offset + a.Version/2 }
 
 // AppendID appends the document's id: its stream's id, then its offset, big-endian.

@@ -3,6 +3,7 @@
 package document
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -174,3 +175,9 @@ var metadata = strings.Fields(`_id _index _source _type _routing _version _seq_n
 	_inference_fields _recovery_source _uid _parent _all _meta`)
 
 func isMetadata(key []byte) bool { return key[0] == '_' && slices.Contains(metadata, string(key)) }
+
+// mayUse says whether a rule may act on a field with this key. It ignores the field's parent,
+// since one rule may move an object before another reads from it.
+func (c *Catalog) mayUse(key []byte) bool {
+	return c.keys[string(bytes.TrimRight(key, "_"))] || (c.Needs != nil && c.Needs(key))
+}

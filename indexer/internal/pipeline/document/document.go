@@ -1,7 +1,5 @@
 package document
 
-import "slices"
-
 // Kind is what a field holds.
 type Kind uint8
 
@@ -14,63 +12,35 @@ const (
 	Object
 )
 
-// node is a field's state in one event. It holds no pointer, so that clearing it is quick.
+// node is a field's state in one event. An object's children form a list, from its first
+// through each child's next, and Root ends the list. A node holds no pointer, so that clearing it is quick.
 type node struct {
 	first, last, next Field
 	kind              Kind
 	linked            bool
 }
 
-// extra is a field that log content named.
-type extra struct {
-	key    []byte
-	parent Field
-	depth  int
-}
-
-// Document is scratch for one goroutine. It keeps the slices that it is given, until Reset.
+// Document is a tree of one event's values. It serves one goroutine, and keeps the slices that it is given until Reset.
 type Document struct {
-	catalog *Catalog
-	nodes   []node
-	values  [][]byte // an Object's value is ready JSON members, written before its children
-	extras  []extra  // of the fields past the catalog's
-	index   map[uint64]Field
-	arena   []byte
-
-	content    int  // the extras that log content has added
-	overflowed bool // log content had more than MaxContent
+	fieldTable
+	arena
+	// Both are indexed by Field.
+	nodes  []node
+	values [][]byte // An Object's value is ready JSON members, which are written before its children.
 }
 
-// Reset empties the document.
+// Reset empties the document, and gives it the catalog's fields.
 func (d *Document) Reset(catalog *Catalog) {
-	const keep = 4096 // one huge event must not hold its memory for ever
+	const maxSpare = 4096 // One huge event must not hold its memory for ever.
 	known := len(catalog.entries)
-	if cap(d.nodes) < known || cap(d.nodes) > known+keep || cap(d.values) < known {
+	if cap(d.nodes) < known || cap(d.nodes) > known+maxSpare || cap(d.values) < known {
 		*d = Document{nodes: make([]node, known, 2*known), values: make([][]byte, known, 2*known)}
 	}
-	if len(d.index) > 0 {
-		clear(d.index)
-	}
-	if cap(d.arena) > 1<<20 {
-		d.arena = nil
-	}
-	d.catalog, d.nodes, d.values, d.extras, d.arena = catalog, d.nodes[:known], d.values[:known], d.extras[:0], d.arena[:0]
-	d.content, d.overflowed = 0, false
+	d.fieldTable.reset(catalog)
+	d.arena.reset()
+	d.nodes, d.values = d.nodes[:known], d.values[:known]
 	clear(d.nodes)
 	d.nodes[Root].kind, d.values[Root] = Object, nil
-}
-
-// Buffer gives an empty slice to build a value in, which Keep must get before the next Buffer.
-func (d *Document) Buffer() []byte { return d.arena[len(d.arena):] }
-
-// Keep makes a value built on Buffer last until Reset.
-func (d *Document) Keep(value []byte) []byte {
-	if used := len(d.arena) + len(value); used <= cap(d.arena) && cap(value) == cap(d.arena)-len(d.arena) {
-		d.arena = d.arena[:used]
-	} else {
-		d.arena = make([]byte, 0, min(2*used+1024, 1<<20))
-	}
-	return slices.Clip(value)
 }
 
 // Kind says what the field holds.
@@ -84,18 +54,20 @@ func (d *Document) Value(f Field) ([]byte, bool) {
 	return nil, false
 }
 
-// Lend gives rules a value to read that is not written, because ready JSON holds it.
+// Lend lets rules read a value that an object's ready JSON holds already, so the field itself is not written.
 func (d *Document) Lend(f Field, value []byte) { d.nodes[f].kind, d.values[f] = Text, value }
 
 // Set replaces a field's value. An object in a value's place, or a value in an
 // object's, steps aside to its key plus an underscore.
 func (d *Document) Set(f Field, kind Kind, value []byte) {
-	switch was := d.nodes[f].kind; {
+	was := d.nodes[f].kind
+	switch {
 	case f == nowhere:
 		return
-	case was == None && int(f) < len(d.catalog.entries): // the others were linked when made
+	case was == None && int(f) < len(d.catalog.entries): // Dynamic fields are linked when they are added.
 		parent := d.catalog.entries[f].parent
-		if d.Open(parent); !d.nodes[f].linked {
+		d.Open(parent)
+		if !d.nodes[f].linked {
 			d.link(parent, f)
 		}
 	case was == None:
@@ -114,6 +86,15 @@ func (d *Document) Open(f Field) {
 	}
 }
 
+// add makes a dynamic field, as the last child of its parent.
+func (d *Document) add(parent Field, key []byte) Field {
+	f := d.addDynamic(parent, key)
+	d.nodes = append(d.nodes, node{})
+	d.values = append(d.values, nil)
+	d.link(parent, f)
+	return f
+}
+
 func (d *Document) link(parent, f Field) {
 	p := &d.nodes[parent]
 	if p.first == Root {
@@ -121,13 +102,8 @@ func (d *Document) link(parent, f Field) {
 	} else {
 		d.nodes[p.last].next = f
 	}
-	p.last, d.nodes[f].linked = f, true
-}
-
-func (d *Document) stepAside(f Field) {
-	key, parent := d.place(f)
-	d.copy(f, d.slot(parent, d.underscored(key), d.nodes[f].kind))
-	d.Remove(f)
+	p.last = f
+	d.nodes[f].linked = true
 }
 
 // Remove empties a field and all that it holds.
@@ -135,13 +111,22 @@ func (d *Document) Remove(f Field) {
 	for child := d.nodes[f].first; child != Root && d.nodes[f].kind != None; child = d.nodes[child].next {
 		d.Remove(child)
 	}
-	if d.nodes[f].kind == Array { // nothing can name an element again
+	if d.nodes[f].kind == Array { // Elements have no keys, so none can be filled again.
 		d.nodes[f].first = Root
 	}
 	d.nodes[f].kind = None
 }
 
-// Move gives to what from holds, if anything. Either may be inside the other.
+// RemoveUnnamed empties every field that only log content names, and every array.
+func (d *Document) RemoveUnnamed() {
+	for f := range d.nodes {
+		if f >= len(d.catalog.entries) || d.nodes[f].kind == Array {
+			d.nodes[f].kind = None
+		}
+	}
+}
+
+// Move takes what one field holds, if anything, to another. Either may be inside the other.
 func (d *Document) Move(from, to Field) {
 	kind := d.nodes[from].kind
 	if kind == None {
@@ -167,50 +152,13 @@ func (d *Document) copy(from, to Field) {
 		d.Set(to, kind, d.values[from])
 	}
 	for child := d.nodes[from].first; child != Root; child = d.nodes[child].next {
-		switch key, _ := d.place(child); {
+		key, _ := d.keyAndParent(child)
+		switch {
 		case d.nodes[child].kind == None:
 		case kind == Array:
 			d.copy(child, d.add(to, nil))
 		default:
 			d.copy(child, d.slot(to, key, d.nodes[child].kind))
-		}
-	}
-}
-
-// Under visits the values in, or anywhere inside, the fields whose keys are chosen.
-func (d *Document) Under(chosen func(key []byte) bool, visit func(value []byte)) {
-	d.under(Root, false, chosen, visit)
-}
-
-func (d *Document) under(f Field, inside bool, chosen func([]byte) bool, visit func([]byte)) {
-	for child := d.nodes[f].first; child != Root; child = d.nodes[child].next {
-		key, _ := d.place(child)
-		switch kind := d.nodes[child].kind; {
-		case kind >= Array:
-			d.under(child, inside || chosen(key), chosen, visit)
-		case kind != None && (inside || chosen(key)):
-			visit(d.values[child])
-		}
-	}
-}
-
-// Rewrite passes every value to change, and keeps
-// what it returns. It leaves alone the fields that say where a document comes from.
-func (d *Document) Rewrite(change func(text []byte) (result []byte, changed bool)) {
-	for f := baseFields; int(f) < len(d.nodes); f++ {
-		d.rewriteValue(f, change)
-	}
-	for _, f := range [...]Field{Message, LogLevel, LogLogger, ErrorMessage} {
-		d.rewriteValue(f, change)
-	}
-}
-
-func (d *Document) rewriteValue(f Field, change func([]byte) ([]byte, bool)) {
-	if value, ok := d.Value(f); ok {
-		if value, changed := change(value); changed && d.nodes[f].kind == Literal {
-			d.Remove(f) // its index would refuse text
-		} else if changed {
-			d.values[f] = value
 		}
 	}
 }

@@ -24,7 +24,7 @@ func (d *Document) appendMembers(dst []byte, parent Field, closing byte) []byte 
 		case int(f) < len(entries):
 			dst = append(dst, entries[f].opening...)
 		case closing == '}':
-			dst = append(AppendString(dst, d.extras[int(f)-len(entries)].key), ':')
+			dst = append(AppendString(dst, d.dynamic[int(f)-len(entries)].key), ':')
 		}
 		switch kind {
 		case Text:
@@ -34,8 +34,9 @@ func (d *Document) appendMembers(dst []byte, parent Field, closing byte) []byte 
 		case Array:
 			dst = d.appendMembers(append(dst, '['), f, ']')
 		default:
-			// What rules have emptied leaves no trace.
-			if dst = d.appendMembers(append(dst, '{'), f, '}'); dst[len(dst)-2] == '{' && nodes[f].first != Root {
+			dst = d.appendMembers(append(dst, '{'), f, '}')
+			// An object whose members rules have all removed is left out.
+			if dst[len(dst)-2] == '{' && nodes[f].first != Root {
 				dst = dst[:start]
 				continue
 			}
@@ -54,7 +55,8 @@ func AppendString(dst, text []byte) []byte {
 	for {
 		dst = slices.Grow(dst, len(text)+1)
 		plain := copyPlain(dst[len(dst):cap(dst)], text)
-		if dst = dst[:len(dst)+plain]; plain == len(text) {
+		dst = dst[:len(dst)+plain]
+		if plain == len(text) {
 			return append(dst, '"')
 		}
 		dst, text = appendSpecial(dst, text[plain:])
@@ -64,7 +66,8 @@ func AppendString(dst, text []byte) []byte {
 // copyPlain copies and counts the leading bytes that are ASCII and need no
 // escape, eight at a time. It may copy a few more.
 func copyPlain(dst, text []byte) int {
-	if dst = dst[:len(text)]; len(text) < 8 {
+	dst = dst[:len(text)]
+	if len(text) < 8 {
 		for i, b := range text {
 			if b < ' ' || b == '"' || b == '\\' || b >= utf8.RuneSelf {
 				return i

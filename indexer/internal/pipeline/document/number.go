@@ -17,7 +17,8 @@ func Integer(text []byte) (int64, bool) {
 				}
 				break
 			}
-			if n = n*10 + int64(b-'0'); i == len(text)-1 {
+			n = n*10 + int64(b-'0')
+			if i == len(text)-1 {
 				return n, true
 			}
 		}

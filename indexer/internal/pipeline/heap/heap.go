@@ -14,10 +14,10 @@ const DefaultMemory = 128 << 20
 // There is one collector in a process, and so one ceiling.
 var ceiling = struct {
 	sync.Mutex
-	memory, beside int64
+	memory, tables int64 // limits.memory, and the bytes that Hold has added
 }{memory: DefaultMemory}
 
-// Limit takes limits.memory.
+// Limit sets the ceiling from limits.memory.
 func Limit(memory int64) {
 	ceiling.Lock()
 	defer ceiling.Unlock()
@@ -35,12 +35,12 @@ func Hold[T any](owner *T, bytes int) {
 func raise(bytes int64) {
 	ceiling.Lock()
 	defer ceiling.Unlock()
-	ceiling.beside += bytes
+	ceiling.tables += bytes
 	apply()
 }
 
 func apply() {
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(ceiling.memory*5/4 + 32<<20 + ceiling.beside)
+		debug.SetMemoryLimit(ceiling.memory*5/4 + 32<<20 + ceiling.tables)
 	}
 }

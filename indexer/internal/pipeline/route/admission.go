@@ -7,7 +7,7 @@ import (
 
 // Admission decides which of the indices that log content asks for may exist.
 // It gives the same answer to the same question for ever, and in every process.
-// With a context that has ended, it gives only the answers that it has had already, and fails otherwise.
+// Once the context has ended it still gives the answers that it remembers, and fails on other questions.
 type Admission interface {
 	AdmitValue(ctx context.Context, v Value) (bool, error)
 	AdmitBackfill(ctx context.Context, b Backfill) (bool, error)

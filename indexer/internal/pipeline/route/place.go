@@ -52,7 +52,7 @@ func (e *Event) days() (own, read int64) {
 	return e.Time.Unix() / secondsADay, e.Read.Unix() / secondsADay
 }
 
-// timely leaves a day for midnight and for a wrong zone.
+// timely says that an event is not backfill. It allows a day either way, for midnight and for a wrong zone.
 func timely(own, read int64) bool { return read-1 <= own && own <= read+1 }
 
 // The limits on backfill, as multiples of max_backfill_indices. No one file can
@@ -78,12 +78,12 @@ func (r *Router) decide(ctx context.Context, t *target, e *Event) (Place, error)
 }
 
 // placeIn gives the index that the name gives the event, and the reason if the event may not go there.
-func (r *Router) placeIn(ctx context.Context, n *name, e *Event) (Place, error) {
+func (r *Router) placeIn(ctx context.Context, n *indexName, e *Event) (Place, error) {
 	index, values, diversion := n.render(e.Fields, e.Time)
 	if diversion != NotDiverted {
 		return Place{Diversion: diversion}, nil
 	}
-	// The date comes first, so that an odd file takes no values from the months that it is refused.
+	// The date is checked first, so that a file with wrong times uses up no values in months that it may not write to.
 	if present, _, _ := n.render(e.Fields, e.Read); index != present && !timely(e.days()) {
 		admitted, err := r.admission.AdmitBackfill(ctx, Backfill{
 			Pattern: n.source, Index: index, File: *e.File, Read: e.Read,

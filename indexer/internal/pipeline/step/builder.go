@@ -36,16 +36,19 @@ func (b *builder) add(c *Config, number int) error {
 	if err != nil {
 		return err
 	}
-	b.current, b.readsChanging = step{name: fmt.Sprintf("step %d (%s)", number, cmp.Or(string(c.Preset), kind))}, false
-	if b.current.when, err = condition.Compile(c.If, b.Read); err != nil {
+	b.current = step{name: fmt.Sprintf("step %d (%s)", number, cmp.Or(string(c.Preset), kind))}
+	b.readsChanging = false
+	b.current.when, err = condition.Compile(c.If, b.Read)
+	if err != nil {
 		return config.At(err, "if")
 	}
-	if b.current.run, err = spec.compile(b); err != nil {
+	b.current.run, err = spec.compile(b)
+	if err != nil {
 		return config.At(err, kind)
 	}
-	// Failing keeps an event that a filter would drop, so no table may decide it.
-	if b.current.dependent = b.readsChanging; b.readsChanging {
-		b.touch("error.message")
+	b.current.dependent = b.readsChanging
+	if b.readsChanging {
+		b.touch("error.message") // Whether the step fails depends on the table, and so does its error.
 	}
 	if b.current.run != nil {
 		b.steps.list = append(b.steps.list, b.current)
@@ -55,20 +58,22 @@ func (b *builder) add(c *Config, number int) error {
 
 // reads names the step's input, which is the message by default.
 func (b *builder) reads(name string) (err error) {
-	if b.current.input = document.Message; name != "" {
+	b.current.input = document.Message
+	if name != "" {
 		b.current.input, err = b.Read(name)
 	}
 	return config.At(err, "field")
 }
 
-// parses is reads for a step that takes text apart. starts tell the first lines
-// of its format; without any, each line may be an event.
+// parses is reads for a step that takes text apart. starts recognise the first line of an event in the step's
+// format, and give the pipeline its default for multiline. With none, each line is an event.
 func (b *builder) parses(name string, starts ...func([]byte) bool) error {
 	if err := b.reads(name); err != nil || b.parsed || b.current.input != document.Message {
 		return err
 	}
 	b.parsed = b.current.when == nil || len(starts) == 0
-	if b.steps.starts = append(b.steps.starts, starts...); len(starts) == 0 {
+	b.steps.starts = append(b.steps.starts, starts...)
+	if len(starts) == 0 {
 		b.steps.starts = nil
 	}
 	return nil
@@ -78,7 +83,8 @@ func (b *builder) parses(name string, starts ...func([]byte) bool) error {
 func (b *builder) usesTable() { b.readsChanging = true }
 
 func (b *builder) setsTime() error {
-	if b.steps.timed = len(b.steps.list) + 1; b.readsChanging {
+	b.steps.timed = len(b.steps.list) + 1
+	if b.readsChanging {
 		return errors.New("the time names the index, so it cannot depend on a table that can change")
 	}
 	return nil

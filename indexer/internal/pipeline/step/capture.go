@@ -9,6 +9,7 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/parse/timestamp"
 )
 
+// capture stores the text of a pattern's group, or of a CSV column.
 type capture struct {
 	group int
 	field document.Field // if the text goes there as it is
@@ -30,11 +31,17 @@ func (b *builder) capture(name string, formats []timestamp.Format) (capture, err
 		}}, err
 	case kind == "pairs":
 		field, err := b.open(name)
-		return capture{set: func(e *Event, text []byte) error { e.setPairs(field, text); return nil }}, err
+		return capture{set: func(e *Event, text []byte) error {
+			e.setPairs(field, text)
+			return nil
+		}}, err
 	case kind == "elements":
 		field, err := b.open(name)
 		b.Types[name] = "object"
-		return capture{set: func(e *Event, text []byte) error { e.setElements(field, text); return nil }}, err
+		return capture{set: func(e *Event, text []byte) error {
+			e.setElements(field, text)
+			return nil
+		}}, err
 	case kind == "priority":
 		return b.priorityCapture(name)
 	case kind == "address":

@@ -15,7 +15,8 @@ func withoutColours(text []byte) []byte {
 	for more := true; more; {
 		var before []byte
 		before, text, more = bytes.Cut(text, []byte{escape})
-		if plain = append(plain, before...); bytes.HasPrefix(text, []byte("[")) {
+		plain = append(plain, before...)
+		if bytes.HasPrefix(text, []byte("[")) {
 			text = bytes.TrimPrefix(bytes.TrimLeft(text[1:], "0123456789;"), []byte("m"))
 		}
 	}

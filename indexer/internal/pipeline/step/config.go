@@ -61,6 +61,7 @@ func openTable[C, V any](env Env, path string, format table.Format[C], derive fu
 	return table.Open(path, format, derive, env.Log)
 }
 
+// spec is the config of one kind of step.
 type spec interface {
 	// compile may give no action, if the step has added its work in another way.
 	compile(*builder) (action, error)
@@ -77,12 +78,15 @@ func (c *Config) UnmarshalYAML(node *yaml.Node) error {
 	return node.Decode((*plain)(c))
 }
 
+// only gives the one step that the config holds, and its key.
 func (c *Config) only() (kind string, only spec, err error) {
 	var all, given []string
 	for field, value := range reflect.ValueOf(*c).Fields() {
 		if s, isStep := reflect.TypeAssert[spec](value); isStep {
-			if all = append(all, field.Tag.Get("yaml")); !value.IsZero() {
-				given, only = append(given, field.Tag.Get("yaml")), s
+			all = append(all, field.Tag.Get("yaml"))
+			if !value.IsZero() {
+				given = append(given, field.Tag.Get("yaml"))
+				only = s
 			}
 		}
 	}

@@ -81,7 +81,8 @@ func (c *Content) compile(b *builder, read func(e *Event, into document.Field, t
 		err = b.setsTime()
 	}
 	return func(e *Event, text []byte) error {
-		if e.usual = (usualKeys{}); input == target {
+		e.usual = usualKeys{}
+		if input == target {
 			e.Remove(input)
 		}
 		if err := read(e, target, text); err != nil || !promote {
@@ -91,18 +92,20 @@ func (c *Content) compile(b *builder, read func(e *Event, into document.Field, t
 	}, err
 }
 
-// member is Member with secrets taken out of the key first, since its dots would part them.
+// member gives the field for a key of log content. It redacts the key first, since a secret
+// such as an email address would be split at its dots, and then no longer be recognised.
 func (e *Event) member(parent document.Field, key []byte, kind document.Kind) document.Field {
 	for _, r := range e.steps.redactors {
 		key, _ = r.Replace(&e.secretKeys, key)
 	}
-	return e.Member(parent, key, kind)
+	return e.content.Member(parent, key, kind)
 }
 
 // setMember stores one value of log content.
 func (e *Event) setMember(parent document.Field, key []byte, kind document.Kind, value []byte) {
 	f := e.member(parent, key, kind)
-	if e.Set(f, kind, value); parent != document.Root {
+	e.Set(f, kind, value)
+	if parent != document.Root {
 		return
 	}
 	var place *document.Field
@@ -111,7 +114,7 @@ func (e *Event) setMember(parent document.Field, key []byte, kind document.Kind,
 	case surelyTime:
 		e.usual.time, e.usual.mustBeTime = f, true
 	case likelyTime:
-		if !e.usual.mustBeTime { // and time may be a duration
+		if !e.usual.mustBeTime { // It takes the place of a key such as time, which may hold a duration.
 			e.usual.time = f
 		}
 	case perhapsTime:
@@ -145,7 +148,8 @@ func (e *Event) promote() error {
 	if !found || e.steps.ownTime {
 		return nil
 	}
-	switch err := e.parseTime(timestamp.Usual, text, e.Zone); {
+	err := e.parseTime(timestamp.Usual, text, e.Zone)
+	switch {
 	case e.Named(e.usual.time):
 	case err == nil:
 		e.Remove(e.usual.time)
@@ -163,7 +167,8 @@ func looksDated(text []byte) bool {
 
 func (e *Event) take(from, to document.Field) {
 	if value, found := e.Value(from); found {
-		if e.Set(to, document.Text, value); !e.Named(from) {
+		e.Set(to, document.Text, value)
+		if !e.Named(from) {
 			e.Remove(from)
 		}
 	}

@@ -38,7 +38,8 @@ type typed struct {
 
 func (f *Fields) typed(name, kind string) (t typed, err error) {
 	var known bool
-	if t.conversion, known = conversions[kind]; !known {
+	t.conversion, known = conversions[kind]
+	if !known {
 		return t, config.Unknown("type", kind, sortedKeys(conversions)[1:])
 	}
 	t.fault = fmt.Errorf("the value of %s is not of the type %s", name, t.indexed)
@@ -49,11 +50,13 @@ func (f *Fields) typed(name, kind string) (t typed, err error) {
 // set leaves the field alone if text is not of the type, or is the dash that logs write for no value.
 func (t *typed) set(e *Event, text []byte) error {
 	if t.parse != nil {
-		if text = bytes.TrimSpace(text); len(text) == 0 || string(text) == "-" {
+		text = bytes.TrimSpace(text)
+		if len(text) == 0 || string(text) == "-" {
 			return nil
 		}
 		var ok bool
-		if text, ok = t.parse(e, text); !ok {
+		text, ok = t.parse(e, text)
+		if !ok {
 			return t.fault
 		}
 	}
@@ -96,13 +99,18 @@ func parseIP(_ *Event, text []byte) ([]byte, bool) {
 	return text, ok
 }
 
-// isIPv4 spares the usual address the copy that netip makes.
+// isIPv4 checks the usual kind of address without the allocation that netip would make.
 func isIPv4(text []byte) bool {
 	dots, value, digits := 0, 0, 0
 	for _, b := range text {
 		if b == '.' && digits > 0 {
-			dots, value, digits = dots+1, 0, 0
-		} else if value, digits = value*10+int(b-'0'), digits+1; b-'0' > 9 || value > 255 || (digits == 2 && value < 10) {
+			dots++
+			value, digits = 0, 0
+			continue
+		}
+		value = value*10 + int(b-'0')
+		digits++
+		if b-'0' > 9 || value > 255 || (digits == 2 && value < 10) {
 			return false
 		}
 	}

@@ -51,7 +51,9 @@ func (c *CSV) compile(b *builder) (action, error) {
 	columns := make([]capture, len(c.Columns))
 	for i, name := range c.Columns {
 		var err error
-		if columns[i].set = func(*Event, []byte) error { return nil }; name != "-" && name != "" {
+		if name == "-" || name == "" {
+			columns[i].set = func(*Event, []byte) error { return nil }
+		} else {
 			columns[i], err = b.capture(name, formats)
 		}
 		if err != nil {
@@ -60,7 +62,8 @@ func (c *CSV) compile(b *builder) (action, error) {
 	}
 	errCount := fmt.Errorf("the record does not have %d columns separated by %q", len(columns), comma)
 	read := func(e *Event, text []byte) (fault error) {
-		if fault = e.splitRecord(text, comma, len(columns)+1); fault != nil {
+		fault = e.splitRecord(text, comma, len(columns)+1)
+		if fault != nil {
 			return fault
 		}
 		if len(e.cells) != len(columns) {
@@ -99,12 +102,14 @@ func (e *Event) splitRecord(text []byte, comma byte, limit int) error {
 		}
 		var quoted, cell []byte
 		if len(text) > 0 && text[0] == '"' {
-			if quoted, text = e.quotedCell(text[1:]); quoted == nil {
+			quoted, text = e.quotedCell(text[1:])
+			if quoted == nil {
 				return errOpenQuote
 			}
 		}
 		cell, text, more = bytes.Cut(text, []byte{comma})
-		if cell = bytes.TrimRight(cell, " "); quoted != nil {
+		cell = bytes.TrimRight(cell, " ")
+		if quoted != nil {
 			if len(cell) > 0 {
 				return errAfterQuote
 			}
@@ -122,7 +127,8 @@ func (e *Event) quotedCell(text []byte) (cell, rest []byte) {
 		if next < 0 {
 			return nil, nil
 		}
-		if end += next; end+1 < len(text) && text[end+1] == '"' {
+		end += next
+		if end+1 < len(text) && text[end+1] == '"' {
 			continue
 		}
 		if doubled {

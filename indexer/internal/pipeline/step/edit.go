@@ -62,7 +62,10 @@ type Remove []string
 func (c Remove) compile(b *builder) (action, error) {
 	return forEach(c, func(name string) (action, error) {
 		field, err := b.change(name)
-		return func(e *Event, _ []byte) error { e.Remove(field); return nil }, err
+		return func(e *Event, _ []byte) error {
+			e.Remove(field)
+			return nil
+		}, err
 	})
 }
 
@@ -115,7 +118,8 @@ func (c *Drop) compile(b *builder) (_ action, err error) {
 	guard := b.current.when
 	when := guard
 	if guard == nil || len(c.Contains)+len(c.Regex)+len(c.Expr) > 0 {
-		if when, err = condition.Compile(&c.Config, b.Read); err != nil {
+		when, err = condition.Compile(&c.Config, b.Read)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -13,8 +13,6 @@ import (
 
 // Event is what steps work on. It is scratch for one goroutine.
 type Event struct {
-	// OnlyCR says that the text has CR where lines should end.
-	OnlyCR bool
 	document.Document
 	// Text is the whole event, whatever steps do to its message.
 	Text []byte
@@ -23,20 +21,38 @@ type Event struct {
 	// Zone is the source's, or nil if this program does not know it.
 	Zone *time.Location
 	// First says that the event starts its file.
-	First   bool
+	First bool
+	// OnlyCR says that the text has CR where lines should end.
+	OnlyCR  bool
 	Failure Failure
 	// Unsure says that a step failed, so the fields say nothing of whether the event is wanted.
 	Unsure bool
 
-	steps               *Steps
-	dropped             bool
-	usual               usualKeys
+	steps   *Steps
+	content document.Content
+	dropped bool
+	usual   usualKeys
+
+	// The rest is memory that steps use again for each event.
 	cells               [][]byte
 	lookup              table.Scratch
 	json                jx.Decoder
 	secrets, secretKeys redact.Scratch
 	bounds              []int
 	times               timestamp.Reader
+}
+
+// Reset empties the event's document, and gives it the catalog's fields.
+func (e *Event) Reset(catalog *document.Catalog) {
+	e.Document.Reset(catalog)
+	e.content.Reset(&e.Document)
+}
+
+// begin forgets what the steps made of the last event.
+func (e *Event) begin(steps *Steps) {
+	e.steps = steps
+	e.Failure.Err = nil
+	e.Unsure, e.dropped = false, false
 }
 
 // Failure is the first step that failed on an event. Err is nil if none did.
@@ -62,12 +78,6 @@ func (e *Event) parseTime(formats []timestamp.Format, text []byte, zone *time.Lo
 		e.Time = at
 	}
 	return err
-}
-
-func (e *Event) setAll(fields []document.Field, values [][]byte) {
-	for i, value := range values {
-		e.setText(fields[i], value)
-	}
 }
 
 // setText leaves the field as it is if the text is empty.

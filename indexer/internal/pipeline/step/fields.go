@@ -14,10 +14,10 @@ import (
 // have by now. A misspelt name is thus refused, instead of being always empty.
 type Fields struct {
 	*document.Catalog
-	// Types are those of the fields that rules fill, in the words of output.Schema.
+	// Types are those of the fields that rules fill, in the words of route.Schema.
 	Types map[string]string
 
-	known []string // each with all that may lie inside it; "" is any name
+	known []string // Each name also stands for all the fields inside it, and "" for any field.
 	// changing are the fields that depend on a table, and so may differ on a replay.
 	changing      []string
 	readsChanging bool // the step being compiled depends on one
@@ -30,6 +30,7 @@ func NewFields() *Fields {
 	}}
 }
 
+// within says whether name is outer, or a field inside it.
 func within(name, outer string) bool {
 	return outer == "" || name == outer || strings.HasPrefix(name, outer+".")
 }
@@ -65,7 +66,8 @@ func (f *Fields) Write(name, kind string) (document.Field, error) {
 	if err != nil {
 		return 0, err
 	}
-	if f.touch(name); kind != "" && !field.IsBase() {
+	f.touch(name)
+	if kind != "" && !field.IsBase() {
 		f.Types[name] = Widen(f.Types[name], kind)
 	}
 	return field, nil
@@ -95,8 +97,10 @@ func (f *Fields) open(name string) (document.Field, error) {
 	return field, err
 }
 
+// touch notes that the field may have a value from here on.
 func (f *Fields) touch(name string) {
-	if f.known = append(f.known, name); f.readsChanging {
+	f.known = append(f.known, name)
+	if f.readsChanging {
 		f.changing = append(f.changing, name)
 	}
 }

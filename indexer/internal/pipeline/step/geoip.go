@@ -86,10 +86,12 @@ func readGeoTable(file io.Reader, size int64) (_ *geoTable, err error) {
 	t := new(geoTable)
 	heap.Hold(t, int(size))
 	raw := make([]byte, size)
-	if _, err = io.ReadFull(file, raw); err != nil {
+	_, err = io.ReadFull(file, raw)
+	if err != nil {
 		return nil, err
 	}
-	if t.reader, err = maxminddb.OpenBytes(raw); err != nil {
+	t.reader, err = maxminddb.OpenBytes(raw)
+	if err != nil {
 		return nil, fmt.Errorf("not a MaxMind database (unpack it, if it is an archive): %w", err)
 	}
 	t.known, err = lru.New[uintptr, [][]byte](8192)
@@ -125,7 +127,8 @@ func (t *geoTable) find(text []byte) ([][]byte, error) {
 func (c *GeoIP) compile(b *builder) (action, error) {
 	name := cmp.Or(c.Field, "source.ip")
 	t, err := openTable(b.Env, c.File, geoFormat, func(whole *geoTable) (*geoTable, error) { return whole, nil })
-	if err = errors.Join(config.At(err, "file"), b.reads(name)); err != nil {
+	err = errors.Join(config.At(err, "file"), b.reads(name))
+	if err != nil {
 		return nil, err
 	}
 	b.usesTable()
@@ -135,10 +138,12 @@ func (c *GeoIP) compile(b *builder) (action, error) {
 	}
 	fields, kinds := make([]document.Field, len(geoFields)), make([]document.Kind, len(geoFields))
 	for i, f := range geoFields {
-		if fields[i], err = b.Write(prefix+f.name, f.kind); err != nil {
+		fields[i], err = b.Write(prefix+f.name, f.kind)
+		if err != nil {
 			return nil, config.At(err, "target")
 		}
-		if kinds[i] = document.Literal; f.kind == "keyword" {
+		kinds[i] = document.Literal
+		if f.kind == "keyword" {
 			kinds[i] = document.Text
 		}
 	}

@@ -60,7 +60,8 @@ func (c *Grok) compile(b *builder) (action, error) {
 
 func (c *Grok) expand(source string, standard bool, budget *int) (_ string, err error) {
 	return grokPart.ReplaceAllStringFunc(source, func(reference string) string {
-		if *budget--; err == nil && *budget < 0 {
+		*budget--
+		if err == nil && *budget < 0 {
 			err = errors.New("the pattern refers to itself, or to more than 5,000 others")
 		}
 		if err != nil {

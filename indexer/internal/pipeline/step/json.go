@@ -18,7 +18,7 @@ type JSON struct {
 
 func (c *JSON) compile(b *builder) (action, error) { return c.Content.compile(b, (*Event).readJSON) }
 
-// The decoder's own errors quote the text.
+// These errors stand in for the decoder's own, which quote the text and so may show a secret.
 var (
 	errNotObject = errors.New("the text is not a JSON object")
 	errBadJSON   = errors.New("the JSON is malformed or cut short")
@@ -26,15 +26,17 @@ var (
 )
 
 func (e *Event) readJSON(into document.Field, text []byte) error {
-	if e.json.ResetBytes(text); e.json.Next() != jx.Object {
+	e.json.ResetBytes(text)
+	if e.json.Next() != jx.Object {
 		return errNotObject
 	}
 	if e.jsonObject(into) != nil {
-		if e.json.ResetBytes(withoutNaN(text)); e.jsonObject(into) != nil {
+		e.json.ResetBytes(withoutNaN(text))
+		if e.jsonObject(into) != nil {
 			return errBadJSON
 		}
 	}
-	// The decoder tells neither its place nor garbage from the end.
+	// The decoder does not tell its offset, and can report the end of the text for garbage, so both tests are needed.
 	if !bytes.HasSuffix(bytes.TrimSpace(text), []byte("}")) || !errors.Is(e.json.Skip(), io.EOF) {
 		return errAfterJSON
 	}
@@ -82,17 +84,19 @@ func (e *Event) jsonNested(f document.Field, kind document.Kind) error {
 		case err != nil || kind == document.None:
 			return err
 		case kind >= document.Array:
-			return e.jsonNested(e.Element(f), kind)
+			return e.jsonNested(e.content.Element(f), kind)
 		}
-		e.Set(e.Element(f), kind, value)
+		e.Set(e.content.Element(f), kind, value)
 		return nil
 	})
 }
 
-// jsonValue reads the next value, unless it is an array or object. What no index could hold stays text.
+// jsonValue reads the next value, unless it is an array or object.
+// A value that no index could hold, being nested too deep or too large a number, is kept as text.
 func (e *Event) jsonValue(parent document.Field) (document.Kind, []byte, error) {
 	next := e.json.Next()
-	switch shallow := e.Depth(parent)+1 < document.MaxDepth; {
+	shallow := e.Depth(parent)+1 < document.MaxDepth
+	switch {
 	case next == jx.String:
 		text, err := e.json.StrBytes()
 		return document.Text, text, err

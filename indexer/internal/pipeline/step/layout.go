@@ -28,7 +28,8 @@ func (c *Layout) compile(b *builder) (action, error) {
 		if err != nil {
 			return nil, config.At(err, "pattern", i)
 		}
-		if layouts[source] = l; l.Start == "" {
+		layouts[source] = l
+		if l.Start == "" {
 			continue
 		}
 		start, err := pattern.Compile(l.Start)
@@ -51,7 +52,8 @@ func (c *Layout) compile(b *builder) (action, error) {
 		if err != nil {
 			return nil, err
 		}
-		if x.coloured = l.Coloured; l.Second != l.Event {
+		x.coloured = l.Coloured
+		if l.Second != l.Event {
 			x.level = max(0, slices.Index(x.pattern.Names(), "log.level"))
 			x.second, err = b.extractor(l.Second, []timestamp.Format{l.Time})
 		}

@@ -34,9 +34,10 @@ func (e *Event) readLogfmt(into document.Field, text []byte) error {
 		for end < len(line) && line[end] > ' ' && line[end] != '=' {
 			end++
 		}
-		// A word that is no pair names no field, or prose would flood the mapping.
+		// A word with no = makes no field, since prose would flood the mapping. The message then stays whole.
 		if end == len(line) || line[end] != '=' {
-			line, more = line[end:], true
+			line = line[end:]
+			more = true
 			continue
 		}
 		value, rest, closed := e.logfmtValue(line[end+1:])
@@ -45,7 +46,8 @@ func (e *Event) readLogfmt(into document.Field, text []byte) error {
 		}
 		e.Open(into)
 		e.setMember(into, line[:end], document.Text, value)
-		line, fault = rest, nil
+		line = rest
+		fault = nil
 	}
 	e.usual.keepMessage = e.usual.keepMessage || more
 	return fault
@@ -66,7 +68,8 @@ func (e *Event) logfmtValue(text []byte) (value, rest []byte, closed bool) {
 			escaped = true
 			i++
 		case '"':
-			if value = text[1:i]; escaped {
+			value = text[1:i]
+			if escaped {
 				value = e.unescape(value)
 			}
 			return value, text[i+1:], true
@@ -85,7 +88,8 @@ func (e *Event) unescape(text []byte) []byte {
 		}
 		plain, text = append(plain, text[:at]...), text[at:]
 		sequence := string(text[:min(len(text), len(`\U00000000`))])
-		switch r, wide, tail, err := strconv.UnquoteChar(sequence, '"'); {
+		r, wide, tail, err := strconv.UnquoteChar(sequence, '"')
+		switch {
 		case err != nil:
 			plain, text = append(plain, '\\'), text[1:]
 		case wide:

@@ -38,7 +38,8 @@ func (c *Lookup) compile(b *builder) (action, error) {
 		return nil, errors.New("name the field to look up, as in field: host.name")
 	}
 	comma, err := separator(c.Separator)
-	if err = errors.Join(err, b.reads(c.Field)); err != nil {
+	err = errors.Join(err, b.reads(c.Field))
+	if err != nil {
 		return nil, err
 	}
 	reader := &lookupReader{field: c.Field, key: c.Key, columns: sortedKeys(c.Columns)}
@@ -49,7 +50,8 @@ func (c *Lookup) compile(b *builder) (action, error) {
 	b.usesTable()
 	fields := make([]document.Field, len(reader.columns))
 	for i, column := range reader.columns {
-		if fields[i], err = b.Write(cmp.Or(c.Columns[column], column), "keyword"); err != nil {
+		fields[i], err = b.Write(cmp.Or(c.Columns[column], column), "keyword")
+		if err != nil {
 			return nil, config.At(fmt.Errorf("the column %q: %w", column, err), "columns", column)
 		}
 	}
@@ -89,7 +91,8 @@ func (r *lookupReader) view(sheet *table.Sheet) (*lookupView, error) {
 // places gives the position of the key and then of each chosen column.
 func (r *lookupReader) places(header []string) (places []int, err error) {
 	if r.key == "" {
-		if r.key, err = columnNamedLike(r.field, header); err != nil {
+		r.key, err = columnNamedLike(r.field, header)
+		if err != nil {
 			return nil, err
 		}
 	}

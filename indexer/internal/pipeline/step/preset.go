@@ -31,6 +31,7 @@ const (
 		`(?:\[(?:client|remote) (?P<source.address:address>::1|[^\]]+?)(?::(?P<source.port:long>\d+))?\] )?(?P<message>(?:(?P<error.code>AH\d+): )?(?s:.*))`
 )
 
+// The presets are built-in rules, so changing one takes a new version of those; see package builtintest.
 var (
 	accessLog = &Regex{Patterns: []string{access}, TimeFormat: []string{"dd/MMM/yyyy:HH:mm:ss Z"}}
 	presets   = map[string]spec{

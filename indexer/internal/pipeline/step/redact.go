@@ -12,7 +12,7 @@ type Redact struct {
 func (c *Redact) compile(b *builder) (action, error) {
 	redactor, err := redact.Compile(&c.Config)
 	if b.readsChanging {
-		b.touch("")
+		b.touch("") // Whether it runs depends on a table, and it may change any field.
 	}
 	b.current.run = func(e *Event, _ []byte) error {
 		redactor.Learn(&e.secrets, e.Text)
@@ -22,6 +22,7 @@ func (c *Redact) compile(b *builder) (action, error) {
 		e.Rewrite(func(text []byte) ([]byte, bool) { return redactor.Replace(&e.secrets, text) })
 		return nil
 	}
-	b.steps.last, b.steps.redactors = append(b.steps.last, b.current), append(b.steps.redactors, redactor)
+	b.steps.redactions = append(b.steps.redactions, b.current)
+	b.steps.redactors = append(b.steps.redactors, redactor)
 	return nil, err
 }

@@ -99,6 +99,7 @@ func firstMatch(sources []string, compile func(string) (*extractor, error)) (act
 	}, nil
 }
 
+// extractor is one pattern, and the fields that its groups fill.
 type extractor struct {
 	pattern  *pattern.Pattern
 	captures []capture
@@ -115,7 +116,8 @@ func (x *extractor) find(e *Event, text []byte) (found bool) {
 	return found
 }
 
-// surest follows a match. An unknown level may be a word of the field before it, such as a thread's name.
+// surest chooses between a layout's two readings of a text that the first has matched. A level that nobody
+// knows may really be a word of the field before it, such as a thread's name, and then the second is right.
 func (x *extractor) surest(e *Event, text []byte) *extractor {
 	if x.second == nil || x.level == 0 {
 		return x
@@ -126,7 +128,7 @@ func (x *extractor) surest(e *Event, text []byte) *extractor {
 	if x.second.find(e, text) {
 		return x.second
 	}
-	x.find(e, text)
+	x.find(e, text) // The failed match has overwritten the bounds.
 	return x
 }
 
@@ -144,7 +146,8 @@ func (b *builder) extractor(source string, formats []timestamp.Format) (*extract
 		if err != nil {
 			return nil, err
 		}
-		if c.group = group; c.field == document.Message && b.current.input == document.Message {
+		c.group = group
+		if c.field == document.Message && b.current.input == document.Message {
 			x.replacesMessage = true
 		}
 		x.captures = append(x.captures, c)

@@ -18,7 +18,8 @@ type Value string
 
 // UnmarshalYAML keeps a number as it was written, so that 1.10 and 007 stay what they are.
 func (v *Value) UnmarshalYAML(node *yaml.Node) error {
-	switch tag := node.ShortTag(); {
+	tag := node.ShortTag()
+	switch {
 	case tag == "!!bool":
 		*v = Value(strings.ToLower(node.Value))
 	case tag != "!!str" && document.IsNumber([]byte(node.Value)):
@@ -52,7 +53,10 @@ func (c Set) compile(b *builder) (action, error) {
 			kind = "boolean"
 		}
 		field, err := b.Write(name, kind)
-		return func(e *Event, _ []byte) error { e.Set(field, document.Literal, value); return nil }, err
+		return func(e *Event, _ []byte) error {
+			e.Set(field, document.Literal, value)
+			return nil
+		}, err
 	})
 }
 
@@ -63,7 +67,8 @@ func (b *builder) template(name, text string) (action, error) {
 		piece := templatePiece{text: []byte(strings.Replace(part, "{{", "{", 1))}
 		if len(part) > 2 && part[0] == '{' {
 			var err error
-			if piece.field, err = b.Read(part[1 : len(part)-1]); err != nil {
+			piece.field, err = b.Read(part[1 : len(part)-1])
+			if err != nil {
 				return nil, err
 			}
 		}

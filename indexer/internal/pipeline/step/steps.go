@@ -22,20 +22,21 @@ type step struct {
 	when      *condition.Condition
 	input     document.Field // Root for none
 	required  bool           // an event without the input has failed, instead of needing no work
-	dependent bool           // on a table that can change
+	dependent bool           // it depends on a table that can change
 	run       action
 }
 
 // Steps is one pipeline's steps. It is safe for concurrent use.
 type Steps struct {
-	list, last []step // last run once the message is final
-	timed      int    // no step from here on sets the time
+	list       []step
+	redactions []step // They run after the others, once the message is final.
+	timed      int    // how many steps of list must run before the time is final
 	redactors  []*redact.Redactor
 	ownTime    bool // a timestamp step runs on every event
 	starts     []func(line []byte) bool
 }
 
-// Starts tells an event's first line by the steps' layouts. It is nil if they cannot.
+// Starts gives the test for an event's first line that the steps' layouts imply, or nil if they imply none.
 func (s *Steps) Starts() func(line []byte, previous func() []byte) bool {
 	if len(s.starts) == 0 {
 		return nil
@@ -53,7 +54,7 @@ func (s *Steps) startsEvent(line []byte) bool {
 }
 
 // Redacts says whether a step removes secrets.
-func (s *Steps) Redacts() bool { return len(s.last) > 0 }
+func (s *Steps) Redacts() bool { return len(s.redactions) > 0 }
 
 // Run says whether the event is kept. One on which a step failed has its whole text as its message.
 func (s *Steps) Run(e *Event) bool { return s.run(e, false) }
@@ -62,9 +63,10 @@ func (s *Steps) Run(e *Event) bool { return s.run(e, false) }
 func (s *Steps) RunAll(e *Event) { s.run(e, true) }
 
 func (s *Steps) run(e *Event, all bool) bool {
-	e.steps, e.Failure.Err, e.Unsure, e.dropped = s, nil, false, false
+	e.begin(s)
 	if e.OnlyCR || s.hidesEventAfterCR(e.Text) {
-		e.Unsure, e.Failure = true, Failure{Step: "line ends", Err: errBareCR, Input: e.Text}
+		e.Unsure = true
+		e.Failure = Failure{Step: "line ends", Err: errBareCR, Input: e.Text}
 	}
 	for i := 0; i < len(s.list) && (all || !e.dropped); i++ {
 		s.list[i].apply(e)
@@ -72,7 +74,7 @@ func (s *Steps) run(e *Event, all bool) bool {
 	if e.Unsure {
 		e.Set(document.Message, document.Text, e.Text)
 	}
-	if e.Failure.Err != nil { // again, since a later step may have changed it
+	if e.Failure.Err != nil { // A later step may have overwritten the error.
 		e.Set(document.ErrorMessage, document.Text, []byte(e.Failure.String()))
 	}
 	return !e.dropped
@@ -85,20 +87,21 @@ var (
 	errTooManyToRedact = fmt.Errorf(tooManyFields+"message has those that were read and redacted, and Kafka the rest", humanize.Comma(document.MaxContent))
 )
 
-// Finish redacts an event, and has route choose its index. Then it leaves one that has overflowed
-// with its whole text and the fields that rules name, and flags it. That comes last so that the limit
-// changes neither whether nor where the event is indexed, and a write under another limit replaces this one.
+// Finish redacts an event, and has route choose its index. An event with too many fields is then flagged,
+// and keeps only its whole text and the fields that rules name. That comes last so that the limit changes neither
+// whether nor where the event is indexed: a write under another limit replaces this one, instead of doubling it.
 func (s *Steps) Finish(e *Event, route func()) {
 	s.Redact(e)
 	route()
-	if !e.Overflowed() {
+	if !e.content.Overflowed() {
 		return
 	}
 	whole, cause := e.Text, errTooManyFields
 	if s.Redacts() {
 		// A secret that only its key gives away is found among fields, and not in text.
-		e.Remove(document.Timestamp) // which has no value until the document is written
-		whole, cause = e.AppendJSON(nil), errTooManyToRedact
+		e.Remove(document.Timestamp) // It has no value until the document is written.
+		whole = e.AppendJSON(nil)
+		cause = errTooManyToRedact
 	}
 	e.Set(document.Message, document.Text, whole)
 	e.RemoveUnnamed()
@@ -133,7 +136,7 @@ func (s *Steps) hidesEventAfterCR(text []byte) bool {
 
 // FindTime runs only as many steps as it takes to know the event's time.
 func (s *Steps) FindTime(e *Event) {
-	e.steps, e.Failure.Err = s, nil
+	e.begin(s)
 	for i := range s.timed {
 		s.list[i].apply(e)
 	}
@@ -141,8 +144,8 @@ func (s *Steps) FindTime(e *Event) {
 
 // Redact must come after every other change to the event.
 func (s *Steps) Redact(e *Event) {
-	for i := range s.last {
-		s.last[i].apply(e)
+	for i := range s.redactions {
+		s.redactions[i].apply(e)
 	}
 }
 
@@ -162,7 +165,9 @@ func (s *step) apply(e *Event) {
 	if err == nil {
 		return
 	}
-	if e.Unsure = e.Unsure || !s.dependent; e.Failure.Err == nil {
+	// A table may differ on a replay, so a failure that depends on one must not decide whether the event is kept.
+	e.Unsure = e.Unsure || !s.dependent
+	if e.Failure.Err == nil {
 		e.Failure = Failure{Step: s.name, Err: err, Input: input}
 		e.Set(document.ErrorMessage, document.Text, []byte(e.Failure.String()))
 	}

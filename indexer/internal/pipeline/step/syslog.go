@@ -76,7 +76,8 @@ func (e *Event) setElements(parent document.Field, text []byte) {
 				}
 				value = append(value, rest[0])
 			}
-			value, text = e.Keep(value), bytes.TrimPrefix(rest, []byte(`"`))
+			value = e.Keep(value)
+			text = bytes.TrimPrefix(rest, []byte(`"`))
 			e.Set(e.member(element, name, document.Text), document.Text, value)
 		}
 		text = bytes.TrimPrefix(text, []byte("]"))

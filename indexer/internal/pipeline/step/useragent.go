@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
-	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/parse/useragent"
 	"github.com/tailrace-logs/tailrace/internal/config"
 )
 
@@ -22,14 +21,17 @@ func (c *UserAgent) compile(b *builder) (action, error) {
 	if err != nil {
 		return nil, err
 	}
-	fields := make([]document.Field, len(useragent.Fields))
-	for i, name := range useragent.Fields {
-		if fields[i], err = b.Write(cmp.Or(c.Target, "user_agent")+"."+name, "keyword"); err != nil {
+	fields := make([]document.Field, len(userAgentFields))
+	for i, name := range userAgentFields {
+		fields[i], err = b.Write(cmp.Or(c.Target, "user_agent")+"."+name, "keyword")
+		if err != nil {
 			return nil, config.At(err, "target")
 		}
 	}
 	return func(e *Event, header []byte) error {
-		e.setAll(fields, useragent.Parse(header))
+		for i, value := range parseUserAgent(header) {
+			e.setText(fields[i], value)
+		}
 		return nil
 	}, nil
 }

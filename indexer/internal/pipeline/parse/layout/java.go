@@ -74,7 +74,8 @@ func (r *javaReader) all() ([]piece, error) { return r.until(0) }
 
 // until reads up to and over closing, or with 0 to the end.
 func (r *javaReader) until(closing byte) ([]piece, error) {
-	if r.depth++; r.depth > 20 {
+	r.depth++
+	if r.depth > 20 {
 		return nil, errors.New("the layout nests more than 20 deep")
 	}
 	defer func() { r.depth-- }()
@@ -268,7 +269,8 @@ func javaDate(pattern, zone string) (timestamp.Format, error) {
 		pattern = strings.TrimSuffix(fallback, "}")
 	}
 	format, err := timestamp.ISO8601, error(nil)
-	switch pattern = strings.Trim(pattern, `" `); {
+	pattern = strings.Trim(pattern, `" `)
+	switch {
 	case namedDates[pattern] != "":
 		format, err = timestamp.Compile(namedDates[pattern])
 	case pattern != "" && pattern != "STRICT" && !strings.HasPrefix(pattern, "ISO8601") && !strings.HasPrefix(pattern, "DEFAULT"):

@@ -101,7 +101,9 @@ func Compile(format, syntax, dateFormat string) (*Layout, error) {
 		return nil, errors.New("the layout has no fields; paste the pattern that writes the log, such as %d %-5p %c - %m%n")
 	}
 	pieces = l.takeTime(pieces)
-	if l.Event, l.Second = eventPattern(exactPadding(pieces)), eventPattern(secondReading(pieces)); syntax != "nginx" {
+	l.Event = eventPattern(exactPadding(pieces))
+	l.Second = eventPattern(secondReading(pieces))
+	if syntax != "nginx" {
 		l.Start = startPattern(pieces)
 	}
 	return &l, nil
@@ -127,7 +129,8 @@ func (l *Layout) takeTime(pieces []piece) []piece {
 	}
 	format, between := pieces[at].time, ""
 	for next := at + 1; next < len(pieces) && pieces[next].pattern == ""; next++ {
-		if between += pieces[next].text; pieces[next].time == nil {
+		between += pieces[next].text
+		if pieces[next].time == nil {
 			continue
 		}
 		if !format.HasFraction() {
@@ -135,9 +138,12 @@ func (l *Layout) takeTime(pieces []piece) []piece {
 		} else if !slices.Equal(pieces[next].time, timestamp.Milliseconds) {
 			break
 		}
-		pieces, next, between = slices.Delete(pieces, at+1, next+1), at, ""
+		pieces = slices.Delete(pieces, at+1, next+1)
+		next, between = at, ""
 	}
-	l.Time, pieces[at].time, pieces[at].field = format, format, "@timestamp"
+	l.Time = format
+	pieces[at].time = format
+	pieces[at].field = "@timestamp"
 	return pieces
 }
 
@@ -181,7 +187,8 @@ func secondReading(pieces []piece) []piece {
 	return pieces
 }
 
-// exactPadding counts the spaces after a level where only they tell that the next field is empty.
+// exactPadding makes a padded level take exactly its padding, where the next field may be empty.
+// Otherwise the padding would swallow the space that shows this, and each later field would move up by one.
 func exactPadding(pieces []piece) []piece {
 	pieces = slices.Clone(pieces)
 	for i, p := range pieces[:max(0, len(pieces)-2)] {
@@ -204,7 +211,8 @@ func eventPattern(pieces []piece) string {
 	for last := len(pieces) - 1; last > 0 && pieces[last].fixed() && strings.TrimSpace(pieces[last].text) == ""; last-- {
 		pieces = pieces[:last]
 	}
-	switch at := slices.IndexFunc(pieces, isMessage); at {
+	at := slices.IndexFunc(pieces, isMessage)
+	switch at {
 	case -1:
 		return `^` + join(pieces) + ` *(?:\n(?s:.*))?$`
 	case len(pieces) - 1:

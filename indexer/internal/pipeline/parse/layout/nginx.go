@@ -36,7 +36,8 @@ func nginx(format string) (pieces []piece) {
 		format = quoted.ReplaceAllString(m[1], "$1")
 	}
 	for _, m := range nginxPart.FindAllStringSubmatch(format, -1) {
-		switch name := m[1] + m[2]; {
+		name := m[1] + m[2]
+		switch {
 		case name == "":
 			pieces = append(pieces, piece{text: strings.ReplaceAll(m[0], `\t`, "\t")})
 		case name == "request":

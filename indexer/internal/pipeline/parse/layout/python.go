@@ -40,7 +40,8 @@ var (
 func python(format, dateFormat string) (pieces []piece, err error) {
 	times := map[string]timestamp.Format{"asctime": timestamp.ISO8601, "created": timestamp.Epoch}
 	if dateFormat != "" {
-		if times["asctime"], err = timestamp.Compile(dateFormat); err != nil {
+		times["asctime"], err = timestamp.Compile(dateFormat)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -117,7 +117,8 @@ func (c *class) takeAll(text []byte, pos int) int {
 		return len(text)
 	}
 	for {
-		if pos = c.sure.span(text, pos); pos == len(text) || text[pos] < utf8.RuneSelf {
+		pos = c.sure.span(text, pos)
+		if pos == len(text) || text[pos] < utf8.RuneSelf {
 			return pos
 		}
 		width := c.width(text, pos)

@@ -215,7 +215,8 @@ func (c *compiler) alternate(branches []*syntax.Regexp) {
 
 func (c *compiler) repeat(re *syntax.Regexp, least, most int) {
 	body, lazy := re.Sub[0], re.Flags&syntax.NonGreedy != 0
-	switch members := c.classOf(body); {
+	members := c.classOf(body)
+	switch {
 	case members != nil && least == most:
 		c.exactly(members, least)
 	case members != nil && !lazy:
@@ -281,11 +282,13 @@ func (c *compiler) first(pc int) *byteSet {
 		return c.firsts[pc]
 	}
 	set := new(byteSet)
-	switch in := &c.program[pc]; {
+	in := &c.program[pc]
+	switch {
 	case in.shape.length > 0:
 		set = in.other
 	case in.class != nil:
-		if set.add(&in.class.first); in.min == 0 {
+		set.add(&in.class.first)
+		if in.min == 0 {
 			set.add(c.first(pc + 1))
 		}
 	case in.op == opSplit:

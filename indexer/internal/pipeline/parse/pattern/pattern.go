@@ -116,7 +116,8 @@ func (p *Pattern) All(text []byte, bounds *[]int, visit func(bounds []int)) (sea
 		case undecided:
 			return p.allSlowly(text, from, visit)
 		}
-		if from = (*bounds)[1]; from > (*bounds)[0] {
+		from = (*bounds)[1]
+		if from > (*bounds)[0] {
 			visit(*bounds)
 		} else {
 			_, width := utf8.DecodeRune(text[from:])
@@ -146,3 +147,6 @@ func (p *Pattern) unset(bounds []int) []int {
 	}
 	return bounds
 }
+
+// String gives the expression, with n for each group's name.
+func (p *Pattern) String() string { return p.reference.String() }

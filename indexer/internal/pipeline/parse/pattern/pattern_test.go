@@ -36,7 +36,8 @@ func randomPattern(r *rand.Rand, depth int) string {
 	repeats := []string{"", "", "", "*", "+", "?", "*?", "+?", "??", "{2}", "{1,3}", "{0,2}?", "{2,}"}
 	var b strings.Builder
 	for range 1 + r.IntN(4) {
-		switch kind := r.IntN(8); {
+		kind := r.IntN(8)
+		switch {
 		case depth > 0 && kind == 0:
 			b.WriteString("(?P<x>" + randomPattern(r, depth-1) + ")")
 		case depth > 0 && kind == 1:

@@ -113,12 +113,14 @@ func (s *scanner) run(pc int, text []byte, start int, bounds []int, choices []ch
 			if count < in.min {
 				break
 			}
-			if pos = in.advance(text, floor, budget); pos >= 0 {
+			pos = in.advance(text, floor, budget)
+			if pos >= 0 {
 				choices = append(choices, choice{pc: int32(pc - 1), pos: int32(pos)})
 				continue
 			}
 		case opSplit:
-			if *budget--; len(choices) > maxChoices {
+			*budget--
+			if len(choices) > maxChoices {
 				return undecided
 			}
 			if !in.next.hasAt(text, pos) {
@@ -146,10 +148,12 @@ func (s *scanner) run(pc int, text []byte, start int, bounds []int, choices []ch
 			}
 			return matched
 		}
-		if *budget--; *budget < 0 {
+		*budget--
+		if *budget < 0 {
 			return undecided
 		}
-		if choices, pc, pos = s.backtrack(text, choices, bounds, budget); pos < 0 {
+		choices, pc, pos = s.backtrack(text, choices, bounds, budget)
+		if pos < 0 {
 			return failed
 		}
 	}
@@ -164,7 +168,8 @@ func (s *scanner) backtrack(text []byte, choices []choice, bounds []int, budget 
 			bounds[^last.pc] = pos
 			continue
 		}
-		switch in := &s.program[last.pc]; in.op {
+		in := &s.program[last.pc]
+		switch in.op {
 		case opSplit:
 			return choices[:len(choices)-1], in.target, pos
 		case opGreedy:
@@ -208,7 +213,8 @@ func (in *instruction) retreat(text []byte, pos, floor int) int {
 		if text[pos-1] >= utf8.RuneSelf {
 			_, width = utf8.DecodeLastRune(text[floor:pos])
 		}
-		if pos -= width; in.next[text[pos]] {
+		pos -= width
+		if in.next[text[pos]] {
 			return pos
 		}
 	}

@@ -29,7 +29,7 @@ func findCards(_ *Scratch, text []byte, found func(int, int, bool)) {
 	}
 }
 
-// insideHex spares the digits in a hash, a UUID or a fraction.
+// insideHex says that the digits are part of a hash, a UUID or a fraction, and so no card number.
 func insideHex(text []byte, start, end int) bool {
 	hex := func(at int) bool { return at >= 0 && at < len(text) && (isDigit(text[at]) || text[at]-'a' < 6) }
 	return (hex(start-1) && hex(end)) || (start > 1 && text[start-1] == '.' && isDigit(text[start-2]))
@@ -48,7 +48,8 @@ func cardWidth(text []byte) (width int) {
 		digit := int(text[i] - '0')
 		sums[count%2] += digit*2 - digit/5*9
 		sums[1-count%2] += digit
-		count, group = count+1, group+1
+		count++
+		group++
 		if count >= 13 && sums[count%2]%10 == 0 && (i+1 == len(text) || !isDigit(text[i+1])) {
 			width = i + 1
 		}
@@ -77,7 +78,8 @@ func findEmails(_ *Scratch, text []byte, found func(int, int, bool)) {
 	}
 }
 
-// inName takes alphabets, whose letters have two bytes, but not the scripts that write no spaces around an address.
+// inName says whether a byte can be part of a name in an address. It takes letters of up to two bytes in UTF-8.
+// Wider ones belong to scripts such as Chinese, whose text has no spaces to set an address apart.
 func inName(text []byte, i int) bool {
 	b := text[i]
 	if b&0xC0 == 0x80 && i > 0 {
@@ -91,7 +93,8 @@ var atSigns = bytes.Fields([]byte(`@ %40 \u0040`))
 // domainWidth takes names with a dot between them, up to the last that starts with two letters.
 func domainWidth(text []byte) (width int) {
 	for i, label := 0, 0; i < len(text); i++ {
-		switch b := text[i]; {
+		b := text[i]
+		switch {
 		case b == '.' && i > label:
 			label = i + 1
 		case !inName(text, i):
@@ -121,14 +124,14 @@ func IsSecretKey(key []byte) bool {
 	if len(key) < 3 {
 		return false
 	}
-	switch string([]byte{key[len(key)-2] | 0x20, key[len(key)-1] | 0x20}) { // spares most keys the search
+	switch string([]byte{key[len(key)-2] | 0x20, key[len(key)-1] | 0x20}) { // The last two letters rule out most keys.
 	case "rd", "wd", "se", "ss", "et", "ey", "en":
 		return endsInSecretKey.Match(key)
 	}
 	return false
 }
 
-// tokens each have one bit of a byte in tokenFinder.
+// tokens are at most eight, since tokenFinder gives each one bit of a byte.
 var tokens = [8]token{
 	{"pass pwd secret token key",
 		secretKey + colour + `(?:\\?["'])?[ \t]*(?:=>|[=:]|%3[Dd])` + colour + `[ \t]*` + colour +

@@ -80,7 +80,8 @@ func byPattern(p *pattern.Pattern) finder {
 type Scratch struct {
 	bounds []int
 	spans  [][2]int
-	// A step may have cut a secret from the words that gave it away, as logfmt does with password=x.
+	// known has the event's secrets that only the words around them give away. A step may
+	// part a secret from those words, as logfmt does with password=x, so they are remembered.
 	known map[string]bool
 	long  [][]byte // the first few of known that are unlikely to stand in other text by chance
 	found func(start, end int, byContext bool)
@@ -91,7 +92,8 @@ type Scratch struct {
 // Learn forgets the last event, and notes the secrets that only this one's whole text gives away.
 func (r *Redactor) Learn(s *Scratch, text []byte) {
 	clear(s.known)
-	s.long, s.learn = s.long[:0], text
+	s.long = s.long[:0]
+	s.learn = text
 	r.find(s, text)
 	s.learn = nil
 	s.clean = nil
@@ -101,8 +103,10 @@ func (r *Redactor) Learn(s *Scratch, text []byte) {
 }
 
 func (r *Redactor) find(s *Scratch, text []byte) {
-	if s.spans = s.spans[:0]; s.found == nil {
-		s.known, s.found = map[string]bool{}, s.add
+	s.spans = s.spans[:0]
+	if s.found == nil {
+		s.known = map[string]bool{}
+		s.found = s.add // Binding the method once saves an allocation for each search.
 	}
 	for _, find := range r.finders {
 		find(s, text, s.found)
@@ -110,7 +114,8 @@ func (r *Redactor) find(s *Scratch, text []byte) {
 }
 
 func (s *Scratch) add(start, end int, byContext bool) {
-	if s.spans = append(s.spans, [2]int{start, end}); !byContext || s.learn == nil {
+	s.spans = append(s.spans, [2]int{start, end})
+	if !byContext || s.learn == nil {
 		return
 	}
 	secret := s.learn[start:end]
@@ -152,7 +157,8 @@ func (r *Redactor) Replace(s *Scratch, text []byte) ([]byte, bool) {
 	for _, secret := range s.long {
 		for from := 0; ; from += len(secret) {
 			at := bytes.Index(text[from:], secret)
-			if from += at; at < 0 {
+			from += at
+			if at < 0 {
 				break
 			}
 			s.spans = append(s.spans, [2]int{from, from + len(secret)})

@@ -154,7 +154,8 @@ var (
 func goLayout(layout string) Format {
 	var format Format
 	for _, part := range goPart.FindAllString(layout, -1) {
-		switch t, known := goTokens[part]; {
+		t, known := goTokens[part]
+		switch {
 		case known && t.unit == second: // Go takes a fraction whether or not the layout has one
 			format = append(format, t, token{unit: anyFraction})
 		case known:

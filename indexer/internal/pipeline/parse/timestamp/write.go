@@ -21,7 +21,8 @@ func (w *Writer) Append(dst []byte, t time.Time) []byte {
 	seconds := byte(unix % 60)
 	dst = appendThree(append(append(dst, w.prefix[:]...), '0'+seconds/10, '0'+seconds%10, '.'), nanos/1e6)
 	if nanos%1e6 != 0 {
-		if dst = appendThree(dst, nanos/1e3%1e3); nanos%1e3 != 0 {
+		dst = appendThree(dst, nanos/1e3%1e3)
+		if nanos%1e3 != 0 {
 			dst = appendThree(dst, nanos%1e3)
 		}
 	}

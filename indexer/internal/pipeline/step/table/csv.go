@@ -64,7 +64,10 @@ type rowReader struct {
 func newRowReader(file io.Reader, separator byte) *rowReader {
 	text := &plainText{source: transform.NewReader(file, transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator))}
 	records := csv.NewReader(text)
-	records.Comma, records.FieldsPerRecord, records.TrimLeadingSpace, records.ReuseRecord = rune(separator), -1, separator > ' ', true
+	records.Comma = rune(separator)
+	records.FieldsPerRecord = -1
+	records.TrimLeadingSpace = separator > ' '
+	records.ReuseRecord = true
 	return &rowReader{text: text, records: records}
 }
 

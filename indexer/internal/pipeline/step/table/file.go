@@ -134,7 +134,8 @@ func (f *file[C]) open() (opened *os.File, size int64, err error) {
 		return nil, 0, fmt.Errorf("cannot read it: %w", named.Err)
 	}
 	// The file may have been replaced since the first look.
-	if info, err = opened.Stat(); err == nil && info.Size() > int64(f.format.Limit) {
+	info, err = opened.Stat()
+	if err == nil && info.Size() > int64(f.format.Limit) {
 		err = fmt.Errorf("it has %v and the limit is %v, since it is held in memory; leave out what no event needs", config.Size(info.Size()), f.format.Limit)
 	}
 	if err != nil {

@@ -69,7 +69,8 @@ func (p *packer) add(line int, cells []string) {
 func (p *packer) closeBlock() {
 	block := bytes.Clone(p.block)
 	heap.Hold(p.sheet, cap(block))
-	p.sheet.blocks, p.block = append(p.sheet.blocks, block), p.block[:0]
+	p.sheet.blocks = append(p.sheet.blocks, block)
+	p.block = p.block[:0]
 }
 
 func (p *packer) finish() *Sheet {

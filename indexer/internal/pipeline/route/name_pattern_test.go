@@ -3,7 +3,6 @@ package route
 import (
 	"testing"
 	"time"
-
 )
 
 func TestAnIndexIsCurrentUntilAnHourAfterItsPeriod(t *testing.T) {

@@ -1,5 +1,4 @@
-// Package useragent reads User-Agent headers by the rules of the ua-parser project.
-package useragent
+package step
 
 import (
 	"bytes"
@@ -16,16 +15,16 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/parse/pattern"
 )
 
-// Fields name the values that Parse gives.
-var Fields = []string{"name", "version", "os.name", "os.version", "device.name"}
+// userAgentFields name the values that parseUserAgent gives.
+var userAgentFields = []string{"name", "version", "os.name", "os.version", "device.name"}
 
 const (
-	longest    = 512
-	remembered = 8192
+	maxUserAgent         = 512
+	rememberedUserAgents = 8192
 )
 
-// rule is one of over a thousand. Its regexp is compiled, and tried, only for a header that holds one of its words.
-type rule struct {
+// userAgentRule is one of over a thousand. Its regexp is compiled, and tried, only for a header that holds one of its words.
+type userAgentRule struct {
 	Regex string `yaml:"regex"`
 	Flag  string `yaml:"regex_flag"`
 
@@ -43,34 +42,36 @@ type rule struct {
 	regexp func() *regexp.Regexp
 }
 
-type parser struct {
-	Browsers []*rule `yaml:"user_agent_parsers"`
-	Systems  []*rule `yaml:"os_parsers"`
-	Devices  []*rule `yaml:"device_parsers"`
+// userAgentParser runs the ua-parser project's rules. The library's own parser tries each rule on each header.
+type userAgentParser struct {
+	Browsers []*userAgentRule `yaml:"user_agent_parsers"`
+	Systems  []*userAgentRule `yaml:"os_parsers"`
+	Devices  []*userAgentRule `yaml:"device_parsers"`
 
 	known *lru.Cache[string, [][]byte]
 }
 
-var shared = sync.OnceValue(func() *parser {
-	p := new(parser)
+var userAgents = sync.OnceValue(func() *userAgentParser {
+	p := new(userAgentParser)
 	if err := yaml.Unmarshal(uaparser.DefinitionYaml, p); err != nil {
 		panic(err) // they are part of the program
 	}
 	for _, r := range slices.Concat(p.Browsers, p.Systems, p.Devices) {
 		source := "(?" + r.Flag + ":" + r.Regex + ")"
-		r.words, r.regexp = pattern.Words(source), sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
+		r.words = pattern.Words(source)
+		r.regexp = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
 	}
-	p.known, _ = lru.New[string, [][]byte](remembered) // the size is valid
+	p.known, _ = lru.New[string, [][]byte](rememberedUserAgents) // the size is valid
 	return p
 })
 
-// Parse gives a value, perhaps empty, for each of Fields. Callers share the result.
-func Parse(header []byte) [][]byte {
-	p := shared()
-	header = header[:min(len(header), longest)]
+// parseUserAgent gives a value, perhaps empty, for each of userAgentFields. Callers share the result.
+func parseUserAgent(header []byte) [][]byte {
+	p := userAgents()
+	header = header[:min(len(header), maxUserAgent)]
 	values, known := p.known.Get(string(header))
 	if !known {
-		h := newSubject(header)
+		h := newUserAgentHeader(header)
 		name, version := h.first(p.Browsers)
 		system, systemVersion := h.first(p.Systems)
 		device, _ := h.first(p.Devices)
@@ -80,13 +81,13 @@ func Parse(header []byte) [][]byte {
 	return values
 }
 
-type subject struct {
+type userAgentHeader struct {
 	text, lower []byte
 	pairs       [1 << 10]uint64 // a bit for each two adjacent bytes of lower
 }
 
-func newSubject(header []byte) *subject {
-	s := &subject{text: header, lower: bytes.ToLower(header)}
+func newUserAgentHeader(header []byte) *userAgentHeader {
+	s := &userAgentHeader{text: header, lower: bytes.ToLower(header)}
 	for i := 1; i < len(s.lower); i++ {
 		pair := uint(s.lower[i-1])<<8 | uint(s.lower[i])
 		s.pairs[pair/64] |= 1 << (pair % 64)
@@ -94,7 +95,7 @@ func newSubject(header []byte) *subject {
 	return s
 }
 
-func (s *subject) holds(word []byte) bool {
+func (s *userAgentHeader) holds(word []byte) bool {
 	for i := 1; i < len(word); i++ {
 		if pair := uint(word[i-1])<<8 | uint(word[i]); s.pairs[pair/64]&(1<<(pair%64)) == 0 {
 			return false
@@ -103,7 +104,7 @@ func (s *subject) holds(word []byte) bool {
 	return bytes.Contains(s.lower, word)
 }
 
-func (s *subject) first(rules []*rule) (name, version string) {
+func (s *userAgentHeader) first(rules []*userAgentRule) (name, version string) {
 	for _, r := range rules {
 		if r.words != nil && !slices.ContainsFunc(r.words, s.holds) {
 			continue
@@ -115,7 +116,8 @@ func (s *subject) first(rules []*rule) (name, version string) {
 		expand := func(templates ...string) string {
 			return strings.TrimSpace(string(r.regexp().Expand(nil, []byte(cmp.Or(templates...)), s.text, bounds)))
 		}
-		if name = expand(r.Family, r.OS, r.Device, "$1"); name != "" {
+		name = expand(r.Family, r.OS, r.Device, "$1")
+		if name != "" {
 			parts := []string{expand(r.V1, r.OSV1, "$2"), expand(r.V2, r.OSV2, "$3"), expand(r.V3, r.OSV3, "$4")}
 			return name, strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ".")
 		}

@@ -28,7 +28,7 @@ func (c *Timestamp) compile(b *builder) (action, error) {
 	case "":
 		return nil, errors.New("name the field that holds the time")
 	case "@timestamp":
-		name += "_" // where log content's key of that name goes
+		name += "_" // A key of that name in log content has gained an underscore.
 	}
 	var location *time.Location
 	var zoneErr error
@@ -38,9 +38,10 @@ func (c *Timestamp) compile(b *builder) (action, error) {
 	formats, formatErr := timeFormats(c.Format)
 	err := errors.Join(b.reads(name), b.setsTime(), config.At(formatErr, "format"), config.At(zoneErr, "timezone"))
 	input := b.current.input
-	_, fixed := b.Writable(name)
-	keep := c.Keep || input == document.Message || fixed != nil
-	b.current.required, b.steps.ownTime = true, b.steps.ownTime || b.current.when == nil
+	_, readOnly := b.Writable(name)
+	keep := c.Keep || input == document.Message || readOnly != nil
+	b.current.required = true
+	b.steps.ownTime = b.steps.ownTime || b.current.when == nil
 	return func(e *Event, text []byte) error {
 		err := e.parseTime(formats, bytes.TrimSpace(text), cmp.Or(location, e.Zone))
 		if err == nil && !keep {

@@ -1,3 +1,5 @@
+// Package route chooses each document's index. The name is one that the engines take, a repeated write
+// gets the same one, and log content can open only a bounded number of indices.
 package route
 
 import (
@@ -20,9 +22,9 @@ import (
 const (
 	defaultIndex  = "tailrace-{source}-{yyyy.MM}"
 	defaultValues = 200
-	// defaultBackfill lets one small file hold three years and their edges.
+	// defaultBackfill lets one small file fill monthly indices for a little over three years.
 	defaultBackfill = 40
-	// mostBackfill keeps its multiples from overflowing.
+	// mostBackfill bounds max_backfill_indices, so that its multiples cannot overflow.
 	mostBackfill = 1_000_000
 	// remembered bounds the names that a router keeps.
 	remembered = 8192
@@ -43,13 +45,14 @@ type Route struct {
 	Index string            `yaml:"index" json:"index,omitempty"`
 }
 
+// target is a compiled route.
 type target struct {
 	when           *condition.Condition
-	name, fallback *name
+	name, fallback *indexName
 	warnings       [Diversions]*rate.Limiter
 }
 
-// Router is safe for concurrent use.
+// Router is one pipeline's routes. It is safe for concurrent use.
 type Router struct {
 	targets                []*target // the last has no condition
 	maxValues, maxBackfill int
@@ -75,7 +78,7 @@ func Compile(c Config, resolve condition.Resolver, admission Admission, log *zap
 	if r.maxBackfill < 0 || r.maxBackfill > mostBackfill {
 		return nil, config.At(fmt.Errorf("use a number from 1 to %d", mostBackfill), "max_backfill_indices")
 	}
-	var fallback *name
+	var fallback *indexName
 	var err error
 	if c.FallbackIndex != "" {
 		fallback, err = compileName(c.FallbackIndex, refuseFields)
@@ -96,7 +99,7 @@ func refuseFields(name string) (document.Field, error) {
 	return 0, fmt.Errorf("a fallback index must suit every event, so it cannot take {%s}; use only text and a date", name)
 }
 
-func (r *Router) add(when *condition.Condition, source string, fallback *name, resolve condition.Resolver) error {
+func (r *Router) add(when *condition.Condition, source string, fallback *indexName, resolve condition.Resolver) error {
 	n, err := compileName(source, resolve)
 	if err == nil && fallback == nil {
 		fallback, err = compileName(n.withoutFields("other"), refuseFields)
@@ -125,7 +128,7 @@ type situation struct {
 	earned    uint64
 }
 
-// question is a situation with its values, and without the file where that has no say.
+// question is the key of a remembered place. It leaves out the file unless the event is backfill, so that files share answers.
 type question struct {
 	situation
 	values string
@@ -163,7 +166,7 @@ func (r *Router) Place(ctx context.Context, m *Memo, e *Event) (Place, error) {
 	return place, err
 }
 
-// recall decides each place once for all goroutines.
+// recall gives the place that any goroutine has decided already, or else decides it.
 func (r *Router) recall(ctx context.Context, now situation, values []byte, e *Event) (Place, error) {
 	if timely(now.own, now.read) {
 		now.file, now.earned = nil, 0
@@ -185,4 +188,12 @@ func (r *Router) recall(ctx context.Context, now situation, values []byte, e *Ev
 	}
 	r.known[question{now, string(values)}] = place
 	return place, nil
+}
+
+// Names gives patterns that match every name that the router can give.
+func (r *Router) Names() (patterns []NamePattern) {
+	for _, t := range r.targets {
+		patterns = append(patterns, t.name.pattern(), t.fallback.pattern())
+	}
+	return patterns
 }

@@ -63,7 +63,7 @@ var containerPaths = sync.OnceValue(func() *pattern.Pattern {
 
 // container says which streams are container logs.
 type container struct {
-	always bool // or else only those with a container's path
+	always bool // If false, only the streams with a container's path are.
 	paths  *pathFields
 	stream document.Field
 }
@@ -73,7 +73,7 @@ func compileContainer(setting *bool, fields *step.Fields) *container {
 		return nil
 	}
 	c := &container{always: setting != nil}
-	// The names are fixed, and have no type so that they stay free in other logs.
+	// The names are valid, so this cannot fail. They get no type, since other logs may use them for other things.
 	c.paths, _ = newPathFields(containerPaths(), fields, "")
 	c.stream, _ = fields.Write("log.iostream", "")
 	return c

@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"strings"
 	"time"
-
 )
 
 // NamePart is a piece of an index name: fixed text, a date in a Go layout, or with neither a field's value.
@@ -37,7 +36,8 @@ func NewNamePattern(parts ...NamePart) NamePattern {
 			p.hasFields = true
 		}
 	}
-	p.expression, p.layout = regexp.MustCompile("^"+expression.String()+"$"), strings.Join(layouts, " ")
+	p.expression = regexp.MustCompile("^" + expression.String() + "$")
+	p.layout = strings.Join(layouts, " ")
 	return p
 }
 
@@ -64,27 +64,4 @@ func (p NamePattern) Match(index string) (end time.Time, matches bool) {
 func (p NamePattern) Expects(index string) bool {
 	end, matches := p.Match(index)
 	return matches && (!p.hasFields || !end.IsZero())
-}
-
-// stragglers is how long after the end of its period an index still gets events in the usual course of things.
-const stragglers = time.Hour
-
-// Current says whether events that are read at that time belong in the index as a matter of course.
-// It is false once the index's period is over, and for a name that the rules do not give.
-func (s *Schema) Current(index string, at time.Time) bool {
-	dated, undated := false, false
-	for _, pattern := range s.Names {
-		end, matches := pattern.Match(index)
-		switch {
-		case !matches:
-		case end.IsZero():
-			undated = true
-		case at.Before(end.Add(stragglers)):
-			return true
-		default:
-			dated = true
-		}
-	}
-	// The pattern app-{tag} also matches the names of app-{tag}-{yyyy.MM}, so a date counts for more.
-	return undated && !dated
 }

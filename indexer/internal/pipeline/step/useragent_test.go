@@ -1,4 +1,4 @@
-package useragent
+package step
 
 import (
 	"fmt"
@@ -8,7 +8,7 @@ import (
 	"github.com/ua-parser/uap-go/uaparser"
 )
 
-func TestAgreesWithTheLibrary(t *testing.T) {
+func TestUserAgentAgreesWithTheLibrary(t *testing.T) {
 	library, err := uaparser.New()
 	if err != nil {
 		t.Fatal(err)
@@ -20,23 +20,24 @@ func TestAgreesWithTheLibrary(t *testing.T) {
 		"Mozilla/5.0 (compatible; Googlebot/2.1)", "python-requests/2.32.3", "Shop/7 CFNetwork/1496.0.7 Darwin/23.5.0", "\xff",
 	}
 	// Headers made of the rules' own words reach rules that no common header does.
-	for i, r := range shared().Browsers {
-		if device := shared().Devices[i]; i%4 == 0 && r.words != nil && device.words != nil {
+	for i, r := range userAgents().Browsers {
+		if device := userAgents().Devices[i]; i%4 == 0 && r.words != nil && device.words != nil {
 			headers = append(headers, strings.ToUpper(string(r.words[0][:1]))+string(r.words[0][1:])+"1.2 (; "+string(device.words[0])+" 5 Build/x)")
 		}
 	}
 	for _, header := range headers {
-		got, want := Parse([]byte(header)), library.Parse(header)
+		got, want := parseUserAgent([]byte(header)), library.Parse(header)
 		for i, value := range []string{want.UserAgent.Family, want.UserAgent.ToVersionString(), want.Os.Family, "", want.Device.Family} {
-			if value = strings.TrimSpace(value); i != 3 && string(got[i]) != value && (value != "Other" || len(got[i]) > 0) {
-				t.Errorf("%s of %q: got %q, want %q", Fields[i], header, got[i], value)
+			value = strings.TrimSpace(value)
+			if i != 3 && string(got[i]) != value && (value != "Other" || len(got[i]) > 0) {
+				t.Errorf("%s of %q: got %q, want %q", userAgentFields[i], header, got[i], value)
 			}
 		}
 	}
 }
 
-func BenchmarkNewHeader(b *testing.B) {
+func BenchmarkNewUserAgent(b *testing.B) {
 	for i := 0; b.Loop(); i++ {
-		Parse(fmt.Appendf(nil, "Mozilla/5.0 (Linux; Android 14; SM-S918B) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/121.0.%d.0 Mobile Safari/537.36", i))
+		parseUserAgent(fmt.Appendf(nil, "Mozilla/5.0 (Linux; Android 14; SM-S918B) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/121.0.%d.0 Mobile Safari/537.36", i))
 	}
 }

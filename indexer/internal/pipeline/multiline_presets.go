@@ -12,7 +12,8 @@ const (
 		`(?:[A-Z][a-z]{2},? )?[A-Z][a-z]{2} +\d\d?,? (?:\d{4} )?\d\d?:\d\d|\d\d:\d\d:\d\d|\d{8}[T ]\d\d:?\d\d|[IWEF]\d{4} \d\d:\d\d|1\d{9}(?:\d{3})?\b)`
 )
 
-var presets = map[string]func() []continuation{
+// multilinePresets are built-in rules, so changing one takes a new version of those; see package builtintest.
+var multilinePresets = map[string]func() []continuation{
 	"timestamp": func() []continuation { return []continuation{{line: pattern.MustCompile(dated), negate: true}} },
 	"java": func() []continuation {
 		return []continuation{always(indented), always(`^(?:Caused by: |Suppressed: |### |The last packet )`), always(thrown)}

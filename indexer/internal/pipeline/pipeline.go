@@ -1,10 +1,12 @@
-// Package pipeline turns a regrouped event into its document, and names its index.
+// Package pipeline turns regrouped events into documents, and names their indices.
+//
+// Compile makes a Set of a config's pipelines, Bind picks the pipeline for one Stream, and a Renderer takes
+// each of the stream's spans through it. The packages below this one are what a pipeline is made of.
 package pipeline
 
 import (
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/condition"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
@@ -35,28 +37,19 @@ func (s *size) UnmarshalText(text []byte) error { return (*config.Size)(s).Unmar
 
 func (s *size) UnmarshalJSON(text []byte) error { return s.UnmarshalText(text) }
 
-// Correlate gathers the events of one stream that share a key.
-type Correlate struct {
-	Key       string        `yaml:"key" json:"key,omitempty"`
-	End       string        `yaml:"end" json:"end,omitempty"`
-	Timeout   time.Duration `yaml:"timeout" json:"timeout,omitempty"`
-	MaxEvents int           `yaml:"max_events" json:"max_events,omitempty"`
-}
-
-// Shorthand implements config.Shorthand.
-func (*Correlate) Shorthand() string { return "key" }
-
+// pipeline is a compiled Config.
 type pipeline struct {
+	number     int // its place in the config, from 1, or 0 for the default pipeline
 	match      Match
 	fields     *step.Fields
 	paths      *pathFields
 	container  *container
 	correlator *correlator
-	rules      regroup.Rules
+	regrouping regroup.Rules
 	steps      *step.Steps
 	router     *route.Router
-	// early filters read only the text, and so spare a dropped event its steps.
-	early, late filters
+	// Filters that read only the text run first, so that a dropped event costs no steps.
+	beforeSteps, afterSteps filters
 }
 
 type filters struct{ keep, drop *condition.Condition }
@@ -71,16 +64,18 @@ func compile(c *Config, o Options) (*pipeline, error) {
 	p.paths, pathErr = compilePathFields(c.PathFields, p.fields)
 	p.container = compileContainer(c.Container, p.fields)
 	p.correlator, keyErr = compileCorrelator(c.Correlate, p.fields)
-	if err = errors.Join(config.At(pathErr, "path_fields"), config.At(keyErr, "correlate")); err != nil {
+	if err := errors.Join(config.At(pathErr, "path_fields"), config.At(keyErr, "correlate")); err != nil {
 		return nil, err
 	}
-	if p.steps, err = step.Compile(c.Steps, p.fields, step.Env{Dir: o.Dir, Log: o.Log}); err != nil {
+	p.steps, err = step.Compile(c.Steps, p.fields, step.Env{Dir: o.Dir, Log: o.Log})
+	if err != nil {
 		return nil, config.At(err, "steps")
 	}
 	p.router, err = route.Compile(c.Config, p.routeField, o.Admission, o.Log)
-	return p, errors.Join(config.At(c.Match.validate(), "match"), p.compileRules(c), p.compileFilters(c), err)
+	return p, errors.Join(config.At(c.Match.validate(), "match"), p.compileRegrouping(c), p.compileFilters(c), err)
 }
 
+// routeField resolves a field in an index name, where source and host are short for their fields.
 func (p *pipeline) routeField(name string) (document.Field, error) {
 	switch name {
 	case "source":
@@ -91,29 +86,33 @@ func (p *pipeline) routeField(name string) (document.Field, error) {
 	return p.fields.ReadStable(name)
 }
 
-func (p *pipeline) compileRules(c *Config) error {
+func (p *pipeline) compileRegrouping(c *Config) error {
 	const least, most = 1 << 10, 8 << 20
-	p.rules = regroup.Rules{MaxEventSize: regroup.DefaultMaxEventSize, HoldPartial: p.steps.Redacts()}
+	p.regrouping = regroup.Rules{MaxEventSize: regroup.DefaultMaxEventSize, HoldPartial: p.steps.Redacts()}
 	if size := c.MaxEventSize; size != 0 {
-		if p.rules.MaxEventSize = int(size); size < least || size > most {
+		p.regrouping.MaxEventSize = int(size)
+		if size < least || size > most {
 			return config.At(fmt.Errorf("use a size from %v to %v", config.Size(least), config.Size(most)), "max_event_size")
 		}
 	}
 	if c.Multiline == nil {
-		p.rules.Starts = p.steps.Starts()
+		p.regrouping.Starts = p.steps.Starts()
 		return nil
 	}
-	return config.At(c.Multiline.Apply(&p.rules), "multiline")
+	return config.At(c.Multiline.apply(&p.regrouping), "multiline")
 }
 
 func (p *pipeline) compileFilters(c *Config) error {
 	keep, keepErr := condition.Compile(c.Keep, p.fields.ReadStable)
 	drop, dropErr := condition.Compile(c.Drop, p.fields.ReadStable)
-	if p.early.keep = keep; keep != nil && keep.ReadsFields() {
-		p.early.keep, p.late.keep = nil, keep
-	}
-	if p.early.drop = drop; drop != nil && drop.ReadsFields() {
-		p.early.drop, p.late.drop = nil, drop
-	}
+	p.filtersFor(keep).keep = keep
+	p.filtersFor(drop).drop = drop
 	return errors.Join(config.At(keepErr, "keep"), config.At(dropErr, "drop"))
+}
+
+func (p *pipeline) filtersFor(c *condition.Condition) *filters {
+	if c != nil && c.ReadsFields() {
+		return &p.afterSteps
+	}
+	return &p.beforeSteps
 }

@@ -1,5 +1,3 @@
-// Package route names the index of each document: legally, repeatably, and
-// among a bounded number.
 package route
 
 import (
@@ -19,7 +17,7 @@ import (
 const (
 	// maxName leaves room, within the engines' 255 bytes, for what a replay or a file name adds.
 	maxName = 200
-	// maxFixed leaves room for the values.
+	// maxFixed bounds a name as the config has it, which leaves room for the values.
 	maxFixed = 120
 )
 
@@ -30,8 +28,8 @@ type part struct {
 	date  string
 }
 
-// name is a compiled index pattern.
-type name struct {
+// indexName is an index name as the config has it, with its fields and dates, compiled.
+type indexName struct {
 	source string
 	parts  []part
 	fields []document.Field
@@ -46,14 +44,15 @@ var (
 	dateLayout  = strings.NewReplacer("+", "", "yyyy", "2006", "YYYY", "2006", "yy", "06", "MM", "01", "dd", "02")
 )
 
-func compileName(source string, resolve condition.Resolver) (*name, error) {
-	n := &name{source: source}
+func compileName(source string, resolve condition.Resolver) (*indexName, error) {
+	n := &indexName{source: source}
 	for _, text := range namePart.FindAllString(source, -1) {
 		p, err := compilePart(text, resolve)
 		if err != nil {
 			return nil, fmt.Errorf("the index name %q: %w", source, err)
 		}
-		if n.parts = append(n.parts, p); p.field != document.Root {
+		n.parts = append(n.parts, p)
+		if p.field != document.Root {
 			n.fields = append(n.fields, p.field)
 		}
 	}
@@ -63,7 +62,8 @@ func compileName(source string, resolve condition.Resolver) (*name, error) {
 	if n.hasDate("01") {
 		n.periodLayout += ".01"
 	}
-	switch first, _ := utf8.DecodeRuneInString(source); {
+	first, _ := utf8.DecodeRuneInString(source)
+	switch {
 	case !unicode.IsLetter(first) && !unicode.IsDigit(first):
 		return nil, fmt.Errorf("the index name %q must start with a fixed letter or digit, so that one template covers its indices; write one such as logs-{source}-{yyyy.MM}", source)
 	case len(source) > maxFixed:
@@ -92,22 +92,22 @@ func compilePart(text string, resolve condition.Resolver) (part, error) {
 }
 
 // prefix is the fixed text that the name starts with.
-func (n *name) prefix() string { return n.parts[0].text }
+func (n *indexName) prefix() string { return n.parts[0].text }
 
-func (n *name) hasDate(layout string) bool {
+func (n *indexName) hasDate(layout string) bool {
 	return slices.ContainsFunc(n.parts, func(p part) bool { return strings.Contains(p.date, layout) })
 }
 
-// period names the span of time that has a limit on values of its own, or is "" if that is for life.
-func (n *name) period(at time.Time) string { return at.UTC().Format(n.periodLayout) }
+// period names the month or year within which values count against max_index_values. It is "" if they count for ever.
+func (n *indexName) period(at time.Time) string { return at.UTC().Format(n.periodLayout) }
 
 // takesOnlyOrigin says that a file's content has no say in the name, but for the date.
-func (n *name) takesOnlyOrigin() bool {
+func (n *indexName) takesOnlyOrigin() bool {
 	return !slices.ContainsFunc(n.fields, func(f document.Field) bool { return f != document.EventDataset && f != document.HostName })
 }
 
 // withoutFields gives the pattern with word in place of each field.
-func (n *name) withoutFields(word string) string {
+func (n *indexName) withoutFields(word string) string {
 	texts := namePart.FindAllString(n.source, -1)
 	for i, p := range n.parts {
 		if p.field != document.Root {
@@ -118,7 +118,7 @@ func (n *name) withoutFields(word string) string {
 }
 
 // render gives the name, and the values in it. It gives only the reason where a value is missing or too long.
-func (n *name) render(d *document.Document, at time.Time) (index, values string, unusable Diversion) {
+func (n *indexName) render(d *document.Document, at time.Time) (index, values string, unusable Diversion) {
 	var text, joined []byte
 	for _, p := range n.parts {
 		switch {
@@ -134,7 +134,8 @@ func (n *name) render(d *document.Document, at time.Time) (index, values string,
 			if len(value) > maxName {
 				return "", "", LongValue
 			}
-			text, joined = appendLegal(text, value), appendLegal(append(joined, '/'), value)
+			text = appendLegal(text, value)
+			joined = appendLegal(append(joined, '/'), value)
 		}
 	}
 	if len(text) > maxName {
@@ -151,4 +152,12 @@ func appendLegal(dst, value []byte) []byte {
 		dst = utf8.AppendRune(dst, unicode.ToLower(r))
 	}
 	return dst
+}
+
+func (n *indexName) pattern() NamePattern {
+	parts := make([]NamePart, len(n.parts))
+	for i, p := range n.parts {
+		parts[i] = NamePart{Text: p.text, Layout: p.date}
+	}
+	return NewNamePattern(parts...)
 }

@@ -1,0 +1,103 @@
+package document
+
+import (
+	"bytes"
+	"hash/maphash"
+)
+
+// fewDynamic is as many dynamic fields as are quicker to search than to index.
+const fewDynamic = 48
+
+// dynamicField is a field that only this event has, such as a key of its JSON. An array's element has no key.
+type dynamicField struct {
+	key    []byte
+	parent Field
+	depth  int
+}
+
+// fieldTable knows the key and the parent of each field of one document.
+// The catalog's fields have the first numbers, and the dynamic ones follow.
+type fieldTable struct {
+	catalog *Catalog
+	dynamic []dynamicField
+	index   map[uint64]Field // of the dynamic fields, once there are more than a few
+}
+
+func (t *fieldTable) reset(catalog *Catalog) {
+	t.catalog = catalog
+	t.dynamic = t.dynamic[:0]
+	if len(t.index) > 0 {
+		clear(t.index)
+	}
+}
+
+// Depth is the number of objects and arrays around the field.
+func (t *fieldTable) Depth(f Field) int {
+	if known := len(t.catalog.entries); int(f) >= known {
+		return t.dynamic[int(f)-known].depth
+	}
+	return t.catalog.entries[f].depth
+}
+
+// Named says whether a rule names the field.
+func (t *fieldTable) Named(f Field) bool {
+	return int(f) < len(t.catalog.entries) && t.catalog.entries[f].used
+}
+
+func (t *fieldTable) keyAndParent(f Field) ([]byte, Field) {
+	if known := len(t.catalog.entries); int(f) >= known {
+		e := &t.dynamic[int(f)-known]
+		return e.key, e.parent
+	}
+	return t.catalog.entries[f].key, t.catalog.entries[f].parent
+}
+
+// find gives the member of an object that has the key, or Root if there is none.
+func (t *fieldTable) find(parent Field, key []byte) Field {
+	entries := t.catalog.entries
+	if int(parent) < len(entries) {
+		for _, child := range entries[parent].children {
+			if other := entries[child].key; len(other) == len(key) && other[0] == key[0] && bytes.Equal(other, key) {
+				return child
+			}
+		}
+	}
+	if len(t.dynamic) > fewDynamic {
+		return t.index[hash(parent, key)]
+	}
+	for i := range t.dynamic {
+		if e := &t.dynamic[i]; e.parent == parent && len(e.key) == len(key) && bytes.Equal(e.key, key) {
+			return Field(len(entries) + i)
+		}
+	}
+	return Root
+}
+
+var seed = maphash.MakeSeed()
+
+func hash(parent Field, key []byte) uint64 { return maphash.Bytes(seed, key) + uint64(parent) }
+
+// addDynamic gives the next number to a new field.
+func (t *fieldTable) addDynamic(parent Field, key []byte) Field {
+	t.dynamic = append(t.dynamic, dynamicField{key, parent, t.Depth(parent) + 1})
+	if len(t.dynamic) > fewDynamic {
+		t.updateIndex()
+	}
+	return Field(len(t.catalog.entries) + len(t.dynamic) - 1)
+}
+
+// updateIndex adds the latest field to the index, or all fields if the latest is the first to need an index.
+func (t *fieldTable) updateIndex() {
+	from := len(t.dynamic) - 1
+	if from == fewDynamic {
+		from = 0
+	}
+	if t.index == nil {
+		t.index = map[uint64]Field{}
+	}
+	for i, e := range t.dynamic[from:] {
+		if len(e.key) > 0 {
+			t.index[hash(e.parent, e.key)] = Field(len(t.catalog.entries) + from + i)
+		}
+	}
+}
