@@ -5,28 +5,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/inspect/inspecttest"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
-	"github.com/tailrace-logs/tailrace/internal/config"
 	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 )
-
-type rulesFile struct {
-	Pipelines []pipeline.Config `yaml:"pipelines"`
-}
-
-func (*rulesFile) Validate() error { return nil }
 
 // read gives a log's documents, a line each, and the summary.
 func read(t *testing.T, rules, log string) (documents, summary string) {
 	t.Helper()
-	var c rulesFile
-	if err := config.Parse("rules", []byte("pipelines: [{"+rules+"}]"), &c); err != nil {
-		t.Fatal(err)
-	}
-	set, err := pipeline.Compile(c.Pipelines, pipeline.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
+	set := inspecttest.Rules(t, rules)
 	var lines []byte
 	var report Report
 	var printed strings.Builder
