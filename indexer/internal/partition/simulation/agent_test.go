@@ -115,10 +115,12 @@ func ship(r *rand.Rand, files []*file, clock time.Time) (t topic) {
 		case n == 1:
 			f.acked = f.saved
 		case !c.Partial:
-			if f.acked += len(c.Data); n < 6 {
+			f.acked += len(c.Data)
+			if n < 6 {
 				f.saved = f.acked
 			}
-			if f.done = f.acked == len(f.content) && c.Final == f.final; f.done {
+			f.done = f.acked == len(f.content) && c.Final == f.final
+			if f.done {
 				left--
 			}
 		}

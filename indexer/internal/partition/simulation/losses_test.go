@@ -30,7 +30,8 @@ func lostCommits(w *world) error {
 	_, tokens := w.begin(container, newYear.Add(-10*time.Second))
 	g := newGroup("live", pick(w.random, choices...).Set)
 	w.run(g, func() {
-		switch g.rules = pick(w.random, choices...).Set; w.random.IntN(4) {
+		g.rules = pick(w.random, choices...).Set
+		switch w.random.IntN(4) {
 		case 0:
 			w.member(g).load(g.rules)
 		case 1:

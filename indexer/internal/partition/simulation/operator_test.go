@@ -59,7 +59,8 @@ func (o *operator) call() error {
 	if random.IntN(200) == 0 {
 		o.lapse()
 	}
-	if o.killed = o.killed || o.kills > 0 && random.IntN(o.kills) == 0; o.killed {
+	o.killed = o.killed || o.kills > 0 && random.IntN(o.kills) == 0
+	if o.killed {
 		return errCrashed
 	}
 	return nil
@@ -264,7 +265,8 @@ func (s *sequence) observe(documents map[place]stored) {
 	changed := map[string]bool{}
 	for at, d := range documents {
 		if d.source != "" && d != s.seen[at] {
-			s.seen[at], s.numbers[at], changed[at.index] = d, s.next[at.index], true
+			s.seen[at], s.numbers[at] = d, s.next[at.index]
+			changed[at.index] = true
 		}
 	}
 	for at := range s.seen {

@@ -112,7 +112,8 @@ func (o *operator) promoteUntil(first *replay.Replay, done int) error {
 	catalog := replay.Catalog{Store: o.engine, Live: "live"}
 	for o.kills = pick(o.world.random, 0, 30, 100); ; o.kills *= 2 {
 		hidden, steps, err := catalog.Hidden(ctx, first)
-		if must(err); steps == done {
+		must(err)
+		if steps == done {
 			return promote.ReleaseIfDone(ctx, catalog)
 		}
 		o.killed = false

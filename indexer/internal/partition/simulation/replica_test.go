@@ -51,8 +51,11 @@ func (w *world) newReplica(g *group, set *pipeline.Set) *replica {
 	r.load(set)
 	shared := &partition.Shared{
 		Store: r, Scope: partition.Everything{Indexed: r, Metrics: metrics, Log: zap.NewNop()}, Rules: r.book, Seal: seal, Metrics: metrics,
-		Cache:         &partition.CacheBudget{Limit: pick(w.random, int64(1), 2000, 1<<20, 1<<20)},
-		NewGeneration: func() string { w.generations++; return fmt.Sprint(w.generations) },
+		Cache: &partition.CacheBudget{Limit: pick(w.random, int64(1), 2000, 1<<20, 1<<20)},
+		NewGeneration: func() string {
+			w.generations++
+			return fmt.Sprint(w.generations)
+		},
 	}
 	assigned := partition.Assignment{Group: g.name, ID: onlyPartition, Commit: g.commit(), Begin: -1}
 	if g.replay != nil {
@@ -140,7 +143,8 @@ func (r *replica) step() error {
 
 func (r *replica) look() {
 	h, err := state.Holds{Store: r.engine, Group: r.group.name}.Read(context.Background())
-	if must(err); h.Active() {
+	must(err)
+	if h.Active() {
 		r.hold = h.ID
 	} else {
 		r.hold = ""
@@ -186,7 +190,8 @@ func (r *replica) crash() {
 func (r *replica) sendable() (positions []int) {
 	behindWrite := false
 	for i, op := range r.pending {
-		if behindWrite = behindWrite || !op.delete; !op.delete || !behindWrite {
+		behindWrite = behindWrite || !op.delete
+		if !op.delete || !behindWrite {
 			positions = append(positions, i)
 		}
 	}
@@ -206,7 +211,8 @@ func (r *replica) applyOne() error {
 func (r *replica) Write(stream *pipeline.Stream, span *regroup.Span) {
 	renderer, e := r.world.renderer, r.world.engine
 	index, err := renderer.Parse(context.Background(), stream, span)
-	if must(err); index != "" {
+	must(err)
+	if index != "" {
 		at, document := placeOf(renderer.Address()), stored{span.Version(), string(renderer.Parser().AppendDocument(nil))}
 		at.index = r.prefix + at.index
 		r.pending = append(r.pending, operation{apply: func() { e.write(at, document) }})
@@ -246,7 +252,8 @@ func (r *replica) Save(_ context.Context, entries []state.Entry) error {
 	documents := r.pending // at a checkpoint none, unless the order is swapped
 	r.pending = saves
 	err := r.drain()
-	if r.pending = documents; err != nil {
+	r.pending = documents
+	if err != nil {
 		r.crash()
 	}
 	return err

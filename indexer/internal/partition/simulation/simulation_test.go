@@ -54,7 +54,8 @@ func changingRules(w *world) error {
 	_, tokens := w.begin(container, newYear.Add(-10*time.Second))
 	g := newGroup("live", pick(w.random, choices...).Set)
 	w.run(g, func() {
-		if g.rules = pick(w.random, choices...).Set; w.random.IntN(2) == 0 {
+		g.rules = pick(w.random, choices...).Set
+		if w.random.IntN(2) == 0 {
 			w.member(g).load(g.rules)
 		}
 	})
@@ -90,7 +91,8 @@ func (w *world) begin(container bool, clock time.Time) (files []*file, tokens in
 // run lets the records arrive and the group read them, with now and then an operator's act.
 func (w *world) run(g *group, act func()) {
 	for spare := 10; spare > 0; {
-		if g.end = min(len(w.topic), g.end+w.random.IntN(2)); g.end == len(w.topic) {
+		g.end = min(len(w.topic), g.end+w.random.IntN(2))
+		if g.end == len(w.topic) {
 			spare--
 		}
 		if w.random.IntN(12) == 0 {

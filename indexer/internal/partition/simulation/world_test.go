@@ -117,7 +117,8 @@ func (w *world) catchUp(g *group) {
 	crashes := w.crashes
 	w.crashes = 0
 	for err := partition.ErrRewound; err != nil; {
-		if err = w.member(g).process(g.end); !errors.Is(err, partition.ErrRewound) {
+		err = w.member(g).process(g.end)
+		if !errors.Is(err, partition.ErrRewound) {
 			must(err)
 		}
 	}
