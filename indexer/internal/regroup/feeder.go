@@ -173,7 +173,7 @@ func (o *output[B]) regroup(c *chunkpb.Chunk) {
 
 func (o *output[B]) write(span *Span) {
 	in := o.in
-	if o.err != nil || in.Start.drops(o.format, span, &o.decoder) {
+	if o.err != nil || in.Start.mayDrop() && in.Start.drops(o.format, span, &o.decoder) {
 		return
 	}
 	binding := in.Binding

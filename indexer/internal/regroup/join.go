@@ -109,10 +109,13 @@ func firstEvent(format Format, data []byte, atEnd bool) (offset int, found bool)
 // unsureBytes is how far into a container's file a fragment is looked for.
 const unsureBytes = 1 << 20
 
+// mayDrop says whether drops has anything left to do. It is inlined, which spares most documents a call.
+func (s *Start) mayDrop() bool { return s.unsure[0] || s.unsure[1] }
+
 // drops says whether a span is a container's fragment. Its stdout and stderr are interleaved,
 // so no one offset parts fragments from whole events, and each is judged once it is regrouped.
 func (s *Start) drops(format Format, span *Span, decoder *Decoder) bool {
-	if s.unsure == [2]bool{} || format.Starts == nil || span.Offset > s.Offset+unsureBytes {
+	if format.Starts == nil || span.Offset > s.Offset+unsureBytes {
 		return false
 	}
 	event := decoder.Decode(format, span)
