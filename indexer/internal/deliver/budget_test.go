@@ -60,6 +60,8 @@ func TestStuckWritersLeaveTheBudgetBoundedAndAnotherFlowing(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2)) // each core may render one job past the allowance
+			// Bodies that swelled in another case would be reused here, and count as larger.
+			clear(bodies[:])
 			synctest.Test(t, func(t *testing.T) {
 				ctx, cancel := context.WithCancel(t.Context())
 				defer cancel()
