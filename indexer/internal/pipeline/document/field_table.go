@@ -77,13 +77,12 @@ var seed = maphash.MakeSeed()
 
 func hash(parent Field, key []byte) uint64 { return maphash.Bytes(seed, key) + uint64(parent) }
 
-// addDynamic gives the next number to a new field.
-func (t *fieldTable) addDynamic(parent Field, key []byte) Field {
-	t.dynamic = append(t.dynamic, dynamicField{key, parent, t.Depth(parent) + 1})
+// addDynamic gives the next number to a new field. It is small enough to be inlined, since it runs for each key of log content.
+func (t *fieldTable) addDynamic(field dynamicField) {
+	t.dynamic = append(t.dynamic, field)
 	if len(t.dynamic) > fewDynamic {
 		t.updateIndex()
 	}
-	return Field(len(t.catalog.entries) + len(t.dynamic) - 1)
 }
 
 // updateIndex adds the latest field to the index, or all fields if the latest is the first to need an index.

@@ -86,16 +86,19 @@ func (e *Event) unescape(text []byte) []byte {
 		if at < 0 {
 			return e.Keep(append(plain, text...))
 		}
-		plain, text = append(plain, text[:at]...), text[at:]
+		plain = append(plain, text[:at]...)
+		text = text[at:]
 		sequence := string(text[:min(len(text), len(`\U00000000`))])
 		r, wide, tail, err := strconv.UnquoteChar(sequence, '"')
 		switch {
 		case err != nil:
-			plain, text = append(plain, '\\'), text[1:]
+			plain = append(plain, '\\')
+			tail = sequence[1:]
 		case wide:
-			plain, text = append(plain, string(r)...), text[len(sequence)-len(tail):]
+			plain = append(plain, string(r)...)
 		default:
-			plain, text = append(plain, byte(r)), text[len(sequence)-len(tail):]
+			plain = append(plain, byte(r))
 		}
+		text = text[len(sequence)-len(tail):]
 	}
 }

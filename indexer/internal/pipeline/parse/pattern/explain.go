@@ -48,7 +48,8 @@ func (p *Pattern) sequence(re *syntax.Regexp, name string) (parts []*syntax.Rege
 	}
 	for _, sub := range re.Sub {
 		subParts, subNames := p.sequence(sub, name)
-		parts, names = append(parts, subParts...), append(names, subNames...)
+		parts = append(parts, subParts...)
+		names = append(names, subNames...)
 	}
 	return parts, names
 }

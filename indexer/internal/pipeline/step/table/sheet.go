@@ -86,7 +86,8 @@ func unpack(packed []byte, row Row) (_ Row, lines int, rest []byte) {
 	for range count {
 		var length int
 		length, rest = cutNumber(rest)
-		row, rest = append(row, rest[:length:length]), rest[length:]
+		row = append(row, rest[:length:length])
+		rest = rest[length:]
 	}
 	return row, lines, rest
 }
