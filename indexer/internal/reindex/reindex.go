@@ -80,7 +80,7 @@ func (s *replayer) consume(ctx context.Context, scope *replay.Scope, ends source
 	if err := rules.Publish(ctx, s.Rules); err != nil {
 		return 0, err
 	}
-	target := &replay.Target{Sink: s.Sink, Store: s.Store, Replay: r, Stop: stop}
+	target := &replay.Target{Sink: s.Sink, Catalog: s.catalog, Replay: r, Stop: stop}
 	role := &wiring.Role{
 		MemberOptions: kafka.MemberOptions{Group: r.Group, From: r.From, Once: true, Ends: ends},
 		Shared:        partition.Shared{Scope: scope, Rules: rules, Metrics: partition.NewMetrics(nil), NewGeneration: func() string { return replay.Generation }},

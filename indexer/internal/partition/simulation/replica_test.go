@@ -66,7 +66,7 @@ func (w *world) newReplica(g *group, set *pipeline.Set) *replica {
 		assigned.Begin = g.replay.From[onlyPartition]
 	} else {
 		shared.Promoted = func(ctx context.Context) (source.Offsets, error) {
-			return replay.Ledger{Store: w.engine, Live: g.name}.Until(ctx, replay.Promoted)
+			return replay.Catalog{Store: w.engine, Live: g.name}.Until(ctx, replay.Promoted)
 		}
 	}
 	switch w.flaw {

@@ -7,7 +7,6 @@ import (
 	"sync/atomic"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
-	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/state"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
 	"github.com/tailrace-logs/tailrace/proto/statepb"
 )
@@ -16,8 +15,8 @@ import (
 // index names, and records each index in the store, so that a promote finds them all.
 type Target struct {
 	output.Sink
-	Store  state.Store
-	Replay *Replay
+	Catalog Catalog
+	Replay  *Replay
 	// Stop ends the replay.
 	Stop func(error)
 
@@ -48,7 +47,7 @@ func (t *Target) noteIndices(ctx context.Context, batch *output.Batch) error {
 		if _, noted := t.noted.Load(index); noted {
 			continue
 		}
-		if err := (Ledger{Store: t.Store}).NoteIndex(ctx, t.Replay, index); err != nil {
+		if err := t.Catalog.RecordIndex(ctx, t.Replay, index); err != nil {
 			return err
 		}
 		t.noted.Store(index, true)
