@@ -57,30 +57,26 @@ func ValidateTopic(name string) error {
 // gives its number of partitions. It fails only when ctx ends.
 func (t Topic) Ensure(ctx context.Context, client *kgo.Client, outages *outage.Tracker) (int32, error) {
 	subject := "Kafka topic " + t.Name
-	for attempt := 0; ; attempt++ {
+	for range outage.Attempts(ctx) {
 		partitions, err := t.findOrCreate(ctx, client, outages)
 		if partitions > 0 {
 			outages.Clear(subject)
 			return partitions, nil
 		}
 		NoteFailure(ctx, outages, subject, err)
-		if err := outage.Backoff(ctx, attempt); err != nil {
-			return 0, err
-		}
 	}
+	return 0, context.Cause(ctx)
 }
 
 // Await is Ensure for a topic that the program can do without: it fails at the first refusal.
 func (t Topic) Await(ctx context.Context, client *kgo.Client, outages *outage.Tracker) error {
-	for attempt := 0; ; attempt++ {
+	for range outage.Attempts(ctx) {
 		partitions, err := t.findOrCreate(ctx, client, outages)
 		if partitions > 0 || err != nil {
 			return err
 		}
-		if err := outage.Backoff(ctx, attempt); err != nil {
-			return err
-		}
 	}
+	return context.Cause(ctx)
 }
 
 // findOrCreate is one try of Ensure. It gives neither partitions nor an error while a new topic is on its way.

@@ -89,7 +89,7 @@ func (s *shown) addDocument(ctx context.Context, d *statepb.Document, rules *pip
 	s.File = bound.String()
 	s.Index = index
 	if index != "" {
-		s.Document = renderer.Parser().AppendDocument(nil)
+		s.Document = renderer.AppendDocument(nil)
 	}
 	return err
 }

@@ -99,9 +99,9 @@ func deliverAtRandom(t *testing.T, r *rand.Rand, prefix string) {
 		case "hopeless":
 			want.setAside = append(want.setAside, offset)
 		case "awkward":
-			want.documents[stored] = string(fresh.Parser().AppendMisfit(nil, misfitReason)) + "\n"
+			want.documents[stored] = string(fresh.AppendMisfit(nil, misfitReason)) + "\n"
 		default:
-			want.documents[stored] = string(fresh.Parser().AppendDocument(nil)) + "\n"
+			want.documents[stored] = string(fresh.AppendDocument(nil)) + "\n"
 		}
 		if r.IntN(8) == 0 {
 			writer.Send()

@@ -163,12 +163,12 @@ func (j *job) render(writer *Writer, renderer *pipeline.Renderer) error {
 		if index == "" {
 			continue
 		}
-		j.add(renderer, renderer.Parser().AppendDocument)
+		j.add(renderer, renderer.AppendDocument)
 		j.batched = append(j.batched, w)
-		if renderer.Parser().Failure() != "" {
+		if renderer.Failure() != "" {
 			failed++
 		}
-		if why := renderer.Parser().Diversion(); why != route.NotDiverted {
+		if why := renderer.Diversion(); why != route.NotDiverted {
 			p.diverted[why].Inc()
 		}
 	}
@@ -196,7 +196,7 @@ func (j *job) renderMisfits(ctx context.Context, p *Pool, refusals []output.Refu
 			return err
 		}
 		if refusal.Misfit {
-			j.add(renderer, func(dst []byte) []byte { return renderer.Parser().AppendMisfit(dst, refusal.Reason) })
+			j.add(renderer, func(dst []byte) []byte { return renderer.AppendMisfit(dst, refusal.Reason) })
 			j.batched = append(j.batched, w)
 		} else {
 			j.refuse(refusal, w, index)

@@ -51,7 +51,7 @@ func (p *printer) print(ctx context.Context, e Event) error {
 	}
 	buffer := p.out.AvailableBuffer()
 	if p.format == JSON {
-		buffer = append(p.renderer.Parser().AppendDocument(buffer), '\n')
+		buffer = append(p.renderer.AppendDocument(buffer), '\n')
 	} else if text := p.unshown(e); len(text) > 0 {
 		if file := e.Binding.File; p.format == Text && (p.prefix == "" || p.last != file) {
 			p.last = file

@@ -70,14 +70,14 @@ func DryRun(ctx context.Context, w io.Writer, reader *Reader, prefix string) err
 func (t *tally) add(r *pipeline.Renderer) {
 	sample := &t.sample
 	t.documents++
-	if r.Parser().Failure() != "" {
+	if r.Failure() != "" {
 		t.failed++
 		sample = &t.failedSample
 	}
 	if *sample != nil {
 		return
 	}
-	document := r.Parser().AppendDocument(nil)
+	document := r.AppendDocument(nil)
 	*sample = fmt.Appendf(nil, "%.*s", sampleRunes, document)
 	if len(*sample) < len(document) {
 		*sample = append(*sample, "…"...)

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/state"
 	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 )
@@ -118,13 +117,9 @@ func (c *cache) load(ctx context.Context, arrivals []arrival) (int, error) {
 
 // loadSome gives the values of the first keys: those that fit in the owner's share. If not even one does, it waits for a turn and loads that one.
 func (c *cache) loadSome(ctx context.Context, keys []string) ([][]byte, error) {
-	store, bounded := c.store.(state.BoundedLoader)
-	if !bounded {
-		return c.store.Load(ctx, keys)
-	}
 	// Opening a state takes several times its stored size.
 	const expansion, least = 8, 64 << 10
-	if values := store.LoadWithin(ctx, keys, int(max(c.share.size()/expansion, least))); len(values) > 0 {
+	if values := c.store.LoadWithin(ctx, keys, int(max(c.share.size()/expansion, least))); len(values) > 0 {
 		return values, nil
 	}
 	if err := c.share.takeTurn(ctx); err != nil {

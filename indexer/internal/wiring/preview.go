@@ -33,5 +33,5 @@ func CheckCases(ctx context.Context, log *zap.Logger, out io.Writer, config, dir
 
 // loadOffline gives rules that need no state store: what they admit into index names is remembered in memory.
 func loadOffline(config string, purpose settings.Purpose, log *zap.Logger) (*settings.Settings, error) {
-	return settings.Load(config, purpose, pipeline.Options{Log: log, Admission: state.NewRehearsal()})
+	return settings.Load(config, purpose, pipeline.Options{Log: log, Admission: state.NewDryRunAdmission()})
 }

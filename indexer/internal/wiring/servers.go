@@ -88,13 +88,13 @@ func (s *Servers) openOutput() (err error) {
 		if err != nil {
 			return err
 		}
-		s.Sink, s.Store, s.output = files, files, files
+		s.Sink, s.Store, s.output = files.Sink, files.Store, files
 		return nil
 	}
 	if s.Engine, err = elastic.New(s.Elasticsearch, s.Log, s.Outages, s.registry); err != nil {
 		return err
 	}
-	s.Sink, s.Store, s.output = s.Engine, s.Engine, s.Engine
+	s.Sink, s.Store, s.output = s.Engine.Sink, s.Engine.Store, s.Engine
 	return nil
 }
 
@@ -153,6 +153,6 @@ func (s *Servers) Inspect(chosen *source.Selection, records source.Range) *inspe
 // makeRulesReadOnly makes the rules admit values and dates into index names without storing that they did.
 func (s *Servers) makeRulesReadOnly() {
 	if s.admission != nil {
-		s.admission.Store = state.Onlooker{Store: s.Store}
+		s.admission.Store = state.ReadOnly{Store: s.Store}
 	}
 }

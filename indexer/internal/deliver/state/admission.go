@@ -31,8 +31,8 @@ type Admission struct {
 	lists sync.Map // from a key to its *slots
 }
 
-// NewRehearsal gives an Admission that acts as one on an empty store would, and keeps nothing.
-func NewRehearsal() *Admission { return &Admission{Store: empty{}} }
+// NewDryRunAdmission gives an Admission that acts as one on an empty store would, and keeps nothing.
+func NewDryRunAdmission() *Admission { return &Admission{Store: empty{}} }
 
 // AdmitValue implements route.Admission.
 func (a *Admission) AdmitValue(ctx context.Context, v route.Value) (bool, error) {

@@ -170,7 +170,7 @@ func TestRacingReplicasAndLaterReadersAgree(t *testing.T) {
 			racing.Go(func() { answers[i] = answer(replicas[i%2], order) })
 		}
 		racing.Wait()
-		later := answer(&Admission{Store: Onlooker{store}, Group: group}, r.Perm(questions))
+		later := answer(&Admission{Store: ReadOnly{store}, Group: group}, r.Perm(questions))
 		if answers != [4][questions]bool{later, later, later, later} {
 			t.Errorf("seed %d: the answers differ", seed)
 		}

@@ -10,11 +10,11 @@ type peeker interface {
 	Peek(ctx context.Context, keys []string) ([][]byte, error)
 }
 
-// Onlooker is a Claimer for commands that must change nothing. It answers as the store would just now, but stores no claim.
-type Onlooker struct{ Store Store }
+// ReadOnly is a Claimer for commands that must change nothing. It answers as the store would just now, but stores no claim.
+type ReadOnly struct{ Store Store }
 
 // Load implements Claimer.
-func (o Onlooker) Load(ctx context.Context, keys []string) ([][]byte, error) {
+func (o ReadOnly) Load(ctx context.Context, keys []string) ([][]byte, error) {
 	if store, can := o.Store.(peeker); can {
 		return store.Peek(ctx, keys)
 	}
@@ -24,10 +24,10 @@ func (o Onlooker) Load(ctx context.Context, keys []string) ([][]byte, error) {
 var errReadOnly = errors.New("a read-only command cannot scan the state store")
 
 // Scan always fails, since scanning would create the state index.
-func (Onlooker) Scan(context.Context, string, func(string, []byte) error) error { return errReadOnly }
+func (ReadOnly) Scan(context.Context, string, func(string, []byte) error) error { return errReadOnly }
 
 // Claim implements Claimer.
-func (o Onlooker) Claim(ctx context.Context, key string, value []byte) ([]byte, error) {
+func (o ReadOnly) Claim(ctx context.Context, key string, value []byte) ([]byte, error) {
 	held, err := o.Load(ctx, []string{key})
 	if err != nil || held[0] == nil {
 		return value, err

@@ -55,7 +55,7 @@ func (r *replica) file(host, name, text string) (indices []string) {
 	r.documents = nil
 	file := preview.File{Rules: r.rules, ReadTime: r.read, Origin: &chunkpb.Origin{Host: host, Path: "/" + host + "/" + name, Source: "app", Encoding: "utf-8"}}
 	must(r.t, file.Read(r.t.Context(), strings.NewReader(text), func(rendered *pipeline.Renderer) error {
-		indices, r.documents = append(indices, rendered.Address().Index), append(r.documents, string(rendered.Parser().AppendDocument(nil)))
+		indices, r.documents = append(indices, rendered.Address().Index), append(r.documents, string(rendered.AppendDocument(nil)))
 		return nil
 	}))
 	return indices
@@ -143,7 +143,7 @@ func TestAnArchiveGetsItsMonthsAfterAnOddFileWhichStaysWhereItIs(t *testing.T) {
 			t.Errorf("%s: the archive is in %v", host, archive)
 		}
 	}
-	for _, store := range []Claimer{store, Onlooker{store}} {
+	for _, store := range []Claimer{store, ReadOnly{store}} {
 		if again := newReplica(t, store, "").file("web", "odd.log", months(1, 300)); !slices.Equal(again, odd) {
 			t.Errorf("read again, the odd file is in %v", again)
 		}
@@ -234,7 +234,7 @@ func TestChunksFromBeforeAndDuringAnUpgradeAreFiledAsTheFirstReleaseDoes(t *test
 	if wait := time.Until(since); wait < 7*24*time.Hour-time.Minute || wait > 8*24*time.Hour {
 		t.Fatalf("the monthly limits begin in %v", wait)
 	}
-	for _, store := range []Claimer{store, Onlooker{storedClaims(t, "slots-1.json")}} {
+	for _, store := range []Claimer{store, ReadOnly{storedClaims(t, "slots-1.json")}} {
 		r := newReplica(t, store, twoApps)
 		r.read = since.Add(-time.Millisecond)
 		r.expectApps(r.read, "d c b a", "other other b a")

@@ -24,8 +24,7 @@ type Store interface {
 	// LoadWithin is Load for as many of the first keys as fit in about limit bytes. That may be none,
 	// and a failure may make it fewer, so the caller must be ready to Load the first key alone.
 	LoadWithin(ctx context.Context, keys []string, limit int) [][]byte
-	// Scan passes each entry whose key has the prefix to visit, with the rest of its key, in no order.
-	Scan(ctx context.Context, prefix string, visit func(rest string, value []byte) error) error
+	Scanner
 	// Save makes each entry durable unless its key has a higher version. An entry
 	// expires once it has not been saved for 30 days, unless it is Lasting.
 	Save(ctx context.Context, entries []Entry) error
@@ -35,12 +34,8 @@ type Store interface {
 
 // Scanner is the part of a Store that lists entries.
 type Scanner interface {
+	// Scan passes each entry whose key has the prefix to visit, with the rest of its key, in no order.
 	Scan(ctx context.Context, prefix string, visit func(rest string, value []byte) error) error
-}
-
-// BoundedLoader is the part of a Store that loads within a limit.
-type BoundedLoader interface {
-	LoadWithin(ctx context.Context, keys []string, limit int) [][]byte
 }
 
 // Expiry is how long an entry lasts without being saved.

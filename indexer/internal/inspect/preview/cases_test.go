@@ -19,7 +19,7 @@ func TestStoredRulesGiveTheSameDocuments(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	set, err := pipeline.Restore(text, pipeline.Options{Dir: testdata, Admission: state.NewRehearsal()})
+	set, err := pipeline.Restore(text, pipeline.Options{Dir: testdata, Admission: state.NewDryRunAdmission()})
 	if err != nil {
 		t.Fatal(err)
 	}

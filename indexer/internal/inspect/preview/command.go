@@ -73,7 +73,8 @@ func (o *Options) printJSON(ctx context.Context, console Console, file File, rep
 		_, err := out.Write(line)
 		return err
 	})
-	if err = errors.Join(err, out.Flush()); err != nil || !o.Explain {
+	err = errors.Join(err, out.Flush())
+	if err != nil || !o.Explain {
 		return err
 	}
 	return report.Print(console.Err)

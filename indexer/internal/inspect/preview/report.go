@@ -26,7 +26,7 @@ func AppendLine(dst []byte, r *pipeline.Renderer) []byte {
 	}
 	// An index name holds nothing that JSON escapes.
 	dst = append(append(append(dst, `{"_index":"`...), address.Index...), `","_id":"`...)
-	return append(r.Parser().AppendDocument(append(address.AppendID(dst), `","_source":`...)), "}\n"...)
+	return append(r.AppendDocument(append(address.AppendID(dst), `","_source":`...)), "}\n"...)
 }
 
 // Report tells a person what rules did to a file.
@@ -43,12 +43,11 @@ type Report struct {
 
 // Add takes the last parsed event.
 func (p *Report) Add(r *pipeline.Renderer) {
-	parser := r.Parser()
 	index, offset := r.Address().Index, r.Address().Offset
 	p.events++
 	if p.events == 1 {
 		p.indices, p.failures = map[string]int{}, map[string]int{}
-		p.pipeline = parser.Binding().Number()
+		p.pipeline = r.Stream().Number()
 		p.hint = hint(r.Event().Text)
 	}
 	if index == "" {
@@ -56,12 +55,12 @@ func (p *Report) Add(r *pipeline.Renderer) {
 		return
 	}
 	p.indices[index]++
-	e := parser.Event()
+	e := r.Parsed()
 	result := "ok"
 	if e.Failure.Err != nil {
 		result = "FAILED"
 		p.failed++
-		p.failures[parser.Failure()]++
+		p.failures[r.Failure()]++
 		if len(p.explanations) < p.Explanations {
 			p.explanations = append(p.explanations, explain(offset, &e.Failure))
 		}

@@ -86,7 +86,7 @@ func (c *comparison) judge(ctx context.Context, d *output.Document) error {
 		return err
 	}
 	if index != "" {
-		c.rendered = c.renderer.Parser().AppendDocument(c.rendered[:0])
+		c.rendered = c.renderer.AppendDocument(c.rendered[:0])
 		if d.Index == index && bytes.Equal(d.Source, c.rendered) && !e.found {
 			e.found = true
 			return nil
@@ -130,7 +130,7 @@ func (c *comparison) judgeClosely(ctx context.Context, d *output.Document, e *ex
 		if held == nil {
 			return nil
 		}
-		fields := held.differences(c.renderer.Parser())
+		fields := held.differences(c.renderer)
 		if len(fields) == 0 {
 			return nil
 		}

@@ -39,7 +39,7 @@ func (t *track) see(e *expected, r *pipeline.Renderer) {
 		return
 	}
 	lane := r.Event().ContainerStream
-	at := r.Parser().Event().Time
+	at := r.Parsed().Time
 	if t.firsts == nil {
 		t.firsts, t.groups = map[string]uint64{}, map[uint64]time.Time{}
 		t.firstTime = at

@@ -52,13 +52,13 @@ func (s *stored) extra(d *output.Document, ours bool) finding {
 	return finding{extra, inspect.File{Source: s.Event.Dataset, Host: s.Host.Name, Path: s.Log.File.Path}, s.Log.Offset, d.Index, d.ID, detail}
 }
 
-// differences names the fields in which the document differs from the parser's. A misfit, which its index took only as raw text, has none.
-func (s *stored) differences(parser *pipeline.Parser) []string {
-	want := parser.AppendDocument(nil)
+// differences names the fields in which the document differs from the renderer's. A misfit, which its index took only as raw text, has none.
+func (s *stored) differences(renderer *pipeline.Renderer) []string {
+	want := renderer.AppendDocument(nil)
 	fields := differingFields(s.source, want)
 	if reason := s.Error.Message; len(fields) > 0 && reason != "" {
 		// A misfit's message is its event's text if an indexer wrote it, and its whole document if it was copied between indices.
-		if len(differingFields(s.source, parser.AppendMisfit(nil, reason))) == 0 || s.Message == string(want) {
+		if len(differingFields(s.source, renderer.AppendMisfit(nil, reason))) == 0 || s.Message == string(want) {
 			return nil
 		}
 	}

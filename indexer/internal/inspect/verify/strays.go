@@ -18,7 +18,8 @@ func (r *run) findStrays(ctx context.Context, earliest, began time.Time) error {
 	to := cmp.Or(chosen.To, began)
 	// The last record that Kafka deleted may be of the same millisecond as the first that it holds.
 	from := slices.MaxFunc([]time.Time{cmp.Or(earliest, to), chosen.From, r.Reader.Range.Whole.Add(time.Millisecond)}, time.Time.Compare)
-	return r.Engine.ReadPeriod(ctx, r.indices.patterns, from, to, r.largestExtents(), func(page []output.Document) error {
+	period := output.Query{Indices: r.indices.patterns, ReadDuring: &output.Period{From: from, To: to}, Except: r.largestExtents()}
+	return r.Engine.Read(ctx, period, func(page []output.Document) error {
 		strays := map[string][]string{}
 		for _, d := range page {
 			stream, offset, ours := document.ParseID(d.ID)
@@ -30,7 +31,8 @@ func (r *run) findStrays(ctx context.Context, earliest, began time.Time) error {
 			}
 		}
 		for index, ids := range strays {
-			if err := r.Engine.ReadIDs(ctx, index, ids, func(page []output.Document) error { return r.addStrays(ctx, page) }); err != nil {
+			withContent := output.Query{Indices: []string{index}, IDs: ids, Sources: true}
+			if err := r.Engine.Read(ctx, withContent, func(page []output.Document) error { return r.addStrays(ctx, page) }); err != nil {
 				return err
 			}
 		}

@@ -30,10 +30,6 @@ type Engine interface {
 	state.Scanner
 	// Covered gives the end of the stream's document that the offset lies inside, or 0 for none.
 	Covered(ctx context.Context, schema *route.Schema, stream chunk.StreamID, offset uint64) (uint64, error)
-	// ReadPeriod lists, without their content, the documents that were read in a period or have no time. It may leave out those in except.
-	ReadPeriod(ctx context.Context, indices []string, from, to time.Time, except []output.Range, visit func([]output.Document) error) error
-	// ReadIDs gives documents with their content.
-	ReadIDs(ctx context.Context, index string, ids []string, visit func([]output.Document) error) error
 	// Aliases gives the other names of an index.
 	Aliases(ctx context.Context, index string) ([]string, error)
 	// RulesOf gives the hashes of the rules that have written to an index.

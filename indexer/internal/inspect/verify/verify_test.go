@@ -41,7 +41,7 @@ func indexAll(t *testing.T, topic inspecttest.Topic, rules *pipeline.Set) *engin
 	_, err := topic.Reader(rules).Read(t.Context(), inspect.Visitor{Event: func(event inspect.Event) error {
 		index, err := renderer.Parse(t.Context(), event.Binding.Stream, event.Span)
 		e.documents = append(e.documents, output.Document{
-			Index: index, ID: string(renderer.Address().AppendID(nil)), Version: event.Version(), Source: renderer.Parser().AppendDocument(nil),
+			Index: index, ID: string(renderer.Address().AppendID(nil)), Version: event.Version(), Source: renderer.AppendDocument(nil),
 		})
 		return err
 	}})
@@ -57,17 +57,12 @@ func (e *engine) where(chosen func(output.Document) bool) []output.Document {
 
 func (e *engine) Read(_ context.Context, q output.Query, visit func([]output.Document) error) error {
 	return visit(e.where(func(d output.Document) bool {
+		if q.IDs != nil {
+			return slices.Contains(q.Indices, d.Index) && slices.Contains(q.IDs, d.ID)
+		}
 		stream, offset, _ := document.ParseID(d.ID)
-		return slices.ContainsFunc(q.Ranges, func(r output.Range) bool { return r.Stream == stream && r.From <= offset && offset < r.To })
+		return q.ReadDuring != nil || slices.ContainsFunc(q.Ranges, func(r output.Range) bool { return r.Stream == stream && r.From <= offset && offset < r.To })
 	}))
-}
-
-func (e *engine) ReadPeriod(_ context.Context, _ []string, _, _ time.Time, _ []output.Range, visit func([]output.Document) error) error {
-	return visit(e.documents)
-}
-
-func (e *engine) ReadIDs(_ context.Context, index string, ids []string, visit func([]output.Document) error) error {
-	return visit(e.where(func(d output.Document) bool { return d.Index == index && slices.Contains(ids, d.ID) }))
 }
 
 func (e *engine) Covered(_ context.Context, _ *route.Schema, id chunk.StreamID, inside uint64) (uint64, error) {

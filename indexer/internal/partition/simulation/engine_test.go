@@ -71,7 +71,8 @@ func (e *engine) nameOf(index string, patterns []string) string {
 func (e *engine) search(patterns []string) map[place]stored {
 	found := map[place]stored{}
 	for at, s := range e.documents {
-		if at.index = e.nameOf(at.index, patterns); at.index != "" && s.source != "" {
+		at.index = e.nameOf(at.index, patterns)
+		if at.index != "" && s.source != "" {
 			found[at] = s
 		}
 	}

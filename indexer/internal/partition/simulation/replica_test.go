@@ -213,7 +213,7 @@ func (r *replica) Write(stream *pipeline.Stream, span *regroup.Span) {
 	index, err := renderer.Parse(context.Background(), stream, span)
 	must(err)
 	if index != "" {
-		at, document := placeOf(renderer.Address()), stored{span.Version(), string(renderer.Parser().AppendDocument(nil))}
+		at, document := placeOf(renderer.Address()), stored{span.Version(), string(renderer.AppendDocument(nil))}
 		at.index = r.prefix + at.index
 		r.pending = append(r.pending, operation{apply: func() { e.write(at, document) }})
 	}

@@ -118,11 +118,7 @@ func (c Catalog) Hidden(ctx context.Context, r *Replay) (_ *Replay, steps int, e
 // Corrected those that read them in another encoding or zone.
 func (c Catalog) Until(ctx context.Context, fact Fact) (source.Offsets, error) {
 	until := source.Offsets{}
-	scanner, can := c.Store.(state.Scanner)
-	if !can {
-		return until, nil // such a store has seen no promote
-	}
-	return until, scanner.Scan(ctx, c.factPrefix(fact), func(_ string, stored []byte) error {
+	return until, c.Store.Scan(ctx, c.factPrefix(fact), func(_ string, stored []byte) error {
 		rollback, err := Parse(stored)
 		if err == nil && c.Owns(rollback) {
 			for id, offset := range rollback.From {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/elastic/go-elasticsearch/v9/esapi"
 
@@ -80,16 +79,6 @@ func (s *Searcher) Read(ctx context.Context, q output.Query, visit func([]output
 		}
 	}
 	return nil
-}
-
-// ReadPeriod is Read with ReadDuring and Except.
-func (s *Searcher) ReadPeriod(ctx context.Context, indices []string, from, to time.Time, except []output.Range, visit func([]output.Document) error) error {
-	return s.Read(ctx, output.Query{Indices: indices, ReadDuring: &output.Period{From: from, To: to}, Except: except}, visit)
-}
-
-// ReadIDs is Read with IDs and Sources.
-func (s *Searcher) ReadIDs(ctx context.Context, index string, ids []string, visit func([]output.Document) error) error {
-	return s.Read(ctx, output.Query{Indices: []string{index}, IDs: append([]string{}, ids...), Sources: true}, visit)
 }
 
 // streamsPerCount keeps a count under the engine's limits on terms and buckets.
