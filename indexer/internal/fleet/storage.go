@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deadletter"
-	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/elastic"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source/kafka"
 	"github.com/tailrace-logs/tailrace/internal/format/heartbeat"
@@ -23,7 +23,7 @@ const (
 // Storage reports the sizes of the indices and the recent dead letters. It asks the servers only while someone has the page open.
 type Storage struct {
 	// Indices is nil for an output that has none.
-	Indices         func(context.Context) ([]elastic.Size, error)
+	Indices         func(context.Context) ([]output.IndexSize, error)
 	DeadLetterTopic string
 
 	mu          sync.Mutex
@@ -33,10 +33,10 @@ type Storage struct {
 }
 
 type storageUsage struct {
-	Indices      []elastic.Size    `json:"indices"`
-	IndicesFault string            `json:"indices_fault,omitempty"`
-	Letters      []deadletter.Kind `json:"dead_letters"`
-	LettersFault string            `json:"dead_letters_fault,omitempty"`
+	Indices      []output.IndexSize `json:"indices"`
+	IndicesFault string             `json:"indices_fault,omitempty"`
+	Letters      []deadletter.Kind  `json:"dead_letters"`
+	LettersFault string             `json:"dead_letters_fault,omitempty"`
 	// MoreLetters says that older letters or rarer reasons are left out.
 	MoreLetters bool `json:"more_dead_letters"`
 }

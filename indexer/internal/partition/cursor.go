@@ -8,32 +8,23 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/source"
 )
 
-// Epoch is a leader epoch, as far as an owner has read in it. Kafka gives an offset to another record
-// only in a later epoch, so the two together name a record for good.
-type Epoch struct {
-	Known  bool  `json:"known"`
-	Number int32 `json:"number"`
-	// From is the first offset that was read in it.
-	From int64 `json:"from"`
-}
-
-// after gives the epoch that a reader is in once it has read the record.
-func (e Epoch) after(r *source.Record) Epoch {
+// epochAfter gives the epoch that a reader is in once it has read the record.
+func epochAfter(e source.Epoch, r *source.Record) source.Epoch {
 	switch {
 	case r.Epoch < 0:
-		return Epoch{}
+		return source.Epoch{}
 	case e.Known && e.Number == r.Epoch:
 		return e
 	}
-	return Epoch{Known: true, Number: r.Epoch, From: r.Offset}
+	return source.Epoch{Known: true, Number: r.Epoch, From: r.Offset}
 }
 
-// cutBack gives the epoch of the record before a cut, so that a second, deeper cut is noticed too.
-func (e Epoch) cutBack(cut int64, log Log) Epoch {
+// epochBeforeCut gives the epoch of the record before a cut, so that a second, deeper cut is noticed too.
+func epochBeforeCut(e source.Epoch, cut int64, log Log) source.Epoch {
 	if log.EpochEnd < 0 || cut <= log.Start {
-		return Epoch{}
+		return source.Epoch{}
 	}
-	return Epoch{Known: true, Number: log.Epoch, From: min(e.From, cut-1)}
+	return source.Epoch{Known: true, Number: log.Epoch, From: min(e.From, cut-1)}
 }
 
 // Log is what a partition's leader says of it, while the owner stands still.
@@ -54,7 +45,7 @@ type cursor struct {
 
 	// position is the next record's offset, and epoch is that of the record before it.
 	position int64
-	epoch    Epoch
+	epoch    source.Epoch
 	// logStart is the log's first offset, as last seen.
 	logStart int64
 	// unread, unless it is -1, is where reading had stopped before Resume moved the position.
@@ -68,7 +59,7 @@ func (c *cursor) follows(r *source.Record) bool {
 // pass moves over records that have been fed.
 func (c *cursor) pass(records []source.Record) {
 	for i := range records {
-		c.position, c.epoch = records[i].Offset+1, c.epoch.after(&records[i])
+		c.position, c.epoch = records[i].Offset+1, epochAfter(c.epoch, &records[i])
 	}
 }
 
@@ -114,7 +105,7 @@ func (c *cursor) check(ctx context.Context, log Log) error {
 		if err := c.saveStates(ctx); err != nil {
 			return err
 		}
-		c.position, c.epoch = log.Start, Epoch{}
+		c.position, c.epoch = log.Start, source.Epoch{}
 		next.Offset, next.Epoch = c.position, c.epoch
 		next.Generation = c.progress.generation()
 	}
@@ -149,7 +140,7 @@ func (c *cursor) rewind(ctx context.Context, cut int64, exact bool, log Log) err
 	if exact && c.position >= c.progress.history.end() {
 		end = cut
 	}
-	c.position, c.epoch = cut, c.epoch.cutBack(cut, log)
+	c.position, c.epoch = cut, epochBeforeCut(c.epoch, cut, log)
 	c.progress.history = c.progress.history.within(0, end)
 	c.progress.writingUntil = 0
 	next := c.progress.committed

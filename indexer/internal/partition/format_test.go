@@ -93,23 +93,23 @@ func TestStatesKeepTheirKeys(t *testing.T) {
 
 func TestWhatACommitMeans(t *testing.T) {
 	const version1 = `{"tailrace":1,"topic":"id","generation":"G","rules":"abc","until":12,"since":3,"held":"H"}`
-	whole := Commit{Offset: 9, Version: 1, Topic: "id", Generation: "G", Rules: "abc", Until: 12, Since: 3, Held: "H"}
+	whole := source.Commit{Offset: 9, Version: 1, Topic: "id", Generation: "G", Rules: "abc", Until: 12, Since: 3, Held: "H"}
 	for _, c := range []struct {
 		about, metadata, topic string
-		want                   Commit
+		want                   source.Commit
 	}{
 		{"version 1", version1, "id", whole},
 		{"this release's", whole.Metadata(), "id", whole},
-		{"a topic that has gained its id", strings.Replace(version1, `"id"`, `"`+NoTopicID+`"`, 1), "id", whole},
-		{"a recreated topic", version1, "new", Commit{Offset: -1, Version: 1, Topic: "new"}},
-		{"a reset", "", "id", Commit{Offset: 9, Version: 1, Topic: "id"}},
-		{"another program's", `{"generation":"G"}`, "id", Commit{Offset: 9, Version: 1, Topic: "id"}},
+		{"a topic that has gained its id", strings.Replace(version1, `"id"`, `"`+source.NoTopicID+`"`, 1), "id", whole},
+		{"a recreated topic", version1, "new", source.Commit{Offset: -1, Version: 1, Topic: "new"}},
+		{"a reset", "", "id", source.Commit{Offset: 9, Version: 1, Topic: "id"}},
+		{"another program's", `{"generation":"G"}`, "id", source.Commit{Offset: 9, Version: 1, Topic: "id"}},
 	} {
-		if got, err := ParseCommit(9, c.metadata, c.topic); err != nil || got != c.want {
+		if got, err := source.ParseCommit(9, c.metadata, c.topic); err != nil || got != c.want {
 			t.Errorf("%s gave %+v, %v", c.about, got, err)
 		}
 	}
-	if _, err := ParseCommit(9, `{"tailrace":2}`, "id"); err == nil || !strings.Contains(err.Error(), "upgrade") {
+	if _, err := source.ParseCommit(9, `{"tailrace":2}`, "id"); err == nil || !strings.Contains(err.Error(), "upgrade") {
 		t.Errorf("a newer version gave %v", err)
 	}
 }
@@ -117,9 +117,9 @@ func TestWhatACommitMeans(t *testing.T) {
 func TestProgressOfVersion1OpensWhole(t *testing.T) {
 	want := progressRecord{
 		Version: 1, Serial: 1025<<termShift + 7, Offset: 90,
-		Commit: Commit{
+		Commit: source.Commit{
 			Offset: 90, Version: 1, Topic: "id", Generation: "G", Rules: "new", Until: endless, Since: 40,
-			Epoch: Epoch{Known: true, Number: 3, From: 60},
+			Epoch: source.Epoch{Known: true, Number: 3, From: 60},
 		},
 		History: history{{0, 10, ""}, {10, 30, "old"}, {40, endless, "new"}},
 	}

@@ -3,6 +3,8 @@ package partition
 import (
 	"math"
 	"slices"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/source"
 )
 
 // history says which rules wrote which of a partition's records. Other rules would cut the same
@@ -70,4 +72,4 @@ func (h history) with(r written) (joined history) {
 }
 
 // lease is the range in which the commit allows its owner to write.
-func (c Commit) lease() written { return written{From: c.Since, Until: c.Until, Rules: c.Rules} }
+func leaseOf(c source.Commit) written { return written{From: c.Since, Until: c.Until, Rules: c.Rules} }

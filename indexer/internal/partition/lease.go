@@ -33,15 +33,15 @@ func (o *Owner) lease(ctx context.Context, records []source.Record) (n int, err 
 	o.feeder.rules = rules
 	o.progress.writingUntil = span.Until
 	n = sort.Search(len(records), func(i int) bool { return records[i].Offset >= span.Until })
-	next := o.progress.committed.under(rules, first)
+	next := underRules(o.progress.committed, rules, first)
 	next.Until = max(next.Until, records[n-1].Offset+1)
 	next.Held = ""
 	next.Generation = o.progress.generation()
 	return n, o.progress.advance(ctx, next)
 }
 
-// under gives the commit that makes the rules apply from an offset on.
-func (c Commit) under(rules *pipeline.Set, from int64) Commit {
+// underRules gives the commit that makes the rules apply from an offset on.
+func underRules(c source.Commit, rules *pipeline.Set, from int64) source.Commit {
 	if hash := rules.Schema().Rules; hash != c.Rules {
 		c.Rules, c.Since = hash, from
 	}
@@ -89,7 +89,7 @@ func (o *Owner) Settle(ctx context.Context, hold string) (held bool, err error) 
 	next := o.progress.committed
 	next.Held = hold
 	if newRules {
-		next = next.under(current, o.cursor.position)
+		next = underRules(next, current, o.cursor.position)
 		o.feeder.rules = current
 	}
 	return hold != "", o.progress.advance(ctx, next)

@@ -42,7 +42,7 @@ type Assignment struct {
 	Cluster, Group string
 	ID             source.Partition
 	// Commit is what Kafka holds for it.
-	Commit Commit
+	Commit source.Commit
 	// Begin is where to read from if the group has never read it, or -1 for its start.
 	Begin int64
 }
@@ -73,7 +73,7 @@ type Owner struct {
 }
 
 // NewOwner makes an owner, whose first call must be Resume. commit must fail once another member may own the partition.
-func (s *Shared) NewOwner(a Assignment, writer Writer, commit func(context.Context, Commit) error, log *zap.Logger) *Owner {
+func (s *Shared) NewOwner(a Assignment, writer Writer, commit func(context.Context, source.Commit) error, log *zap.Logger) *Owner {
 	o := &Owner{shared: s, assigned: a, reporter: reporter{log, s.Metrics}}
 	o.progress = &progress{
 		record: progressStore{store: s.Store, key: a.progressKey(), reporter: o.reporter},
@@ -97,7 +97,7 @@ func (o *Owner) Close() { o.cache.share.leave() }
 func (o *Owner) Position() int64 { return o.cursor.position }
 
 // Epoch is that of the last record read.
-func (o *Owner) Epoch() Epoch { return o.cursor.epoch }
+func (o *Owner) Epoch() source.Epoch { return o.cursor.epoch }
 
 // Follows says that a record is the next one from the same leader. If it is not, CheckLog must come before Process.
 func (o *Owner) Follows(r *source.Record) bool { return o.cursor.follows(r) }

@@ -3,6 +3,8 @@ package partition
 import (
 	"bytes"
 	"context"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/source"
 )
 
 // progress is what the partition's next owner will resume from. It is kept twice, as Kafka's
@@ -10,11 +12,11 @@ import (
 type progress struct {
 	record progressStore
 	// commit writes to Kafka.
-	commit        func(context.Context, Commit) error
+	commit        func(context.Context, source.Commit) error
 	newGeneration func() string
 
 	// committed is what the owner works from. It differs from inKafka only until the owner's first commit.
-	committed, inKafka Commit
+	committed, inKafka source.Commit
 	history            history
 	// writingUntil is how far the owner may go on under its rules without saving the record again.
 	writingUntil int64
@@ -31,8 +33,8 @@ func (p *progress) generation() string {
 }
 
 // advance makes next the partition's commit, after saving the record if that has changed.
-func (p *progress) advance(ctx context.Context, next Commit) error {
-	p.history = p.history.with(next.lease())
+func (p *progress) advance(ctx context.Context, next source.Commit) error {
+	p.history = p.history.with(leaseOf(next))
 	next.Reached = 0
 	if p.history.end() > next.Until {
 		next.Reached = p.history.end()
@@ -46,7 +48,7 @@ func (p *progress) advance(ctx context.Context, next Commit) error {
 	return p.commitIfChanged(ctx, next)
 }
 
-func (p *progress) commitIfChanged(ctx context.Context, next Commit) error {
+func (p *progress) commitIfChanged(ctx context.Context, next source.Commit) error {
 	if next != p.inKafka {
 		if err := p.commit(ctx, next); err != nil {
 			return err
@@ -56,7 +58,7 @@ func (p *progress) commitIfChanged(ctx context.Context, next Commit) error {
 	return nil
 }
 
-func (p *progress) saveRecord(ctx context.Context, c Commit) error {
+func (p *progress) saveRecord(ctx context.Context, c source.Commit) error {
 	next := p.recordOf(c)
 	if bytes.Equal(next.encode(), p.record.saved.encode()) {
 		return nil
@@ -68,10 +70,10 @@ func (p *progress) saveRecord(ctx context.Context, c Commit) error {
 }
 
 // recordOf gives the record that goes with a commit, under the serial of the last one.
-func (p *progress) recordOf(c Commit) progressRecord {
+func (p *progress) recordOf(c source.Commit) progressRecord {
 	c.Until = max(c.Until, p.writingUntil)
 	c.Held, c.Reached, c.Term, c.Saved = "", 0, 0, 0
-	return progressRecord{Version: progressVersion, Serial: p.record.saved.Serial, Offset: c.Offset, Commit: c, History: p.history.with(c.lease())}
+	return progressRecord{Version: progressVersion, Serial: p.record.saved.Serial, Offset: c.Offset, Commit: c, History: p.history.with(leaseOf(c))}
 }
 
 // load reads what former owners have recorded, and takes a term above all of theirs.
@@ -92,7 +94,7 @@ func (p *progress) load(ctx context.Context) (err error) {
 
 // beginTerm commits the owner's term before its first save. Kafka takes commits only from the present
 // owner, so terms rise from owner to owner, and the store turns away what a former one saves late.
-func (p *progress) beginTerm(ctx context.Context, c Commit) error {
+func (p *progress) beginTerm(ctx context.Context, c source.Commit) error {
 	if p.inKafka.Term == p.term {
 		return nil
 	}

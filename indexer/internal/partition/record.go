@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/state"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source"
 )
 
 const progressVersion = 1
@@ -23,9 +24,9 @@ type progressRecord struct {
 	Serial uint64 `json:"serial"`
 	// Offset and Commit are what to resume from. While the owner is writing, Until has no end,
 	// which spares a save for each poll; Kafka's commit has the exact value.
-	Offset  int64   `json:"offset"`
-	Commit  Commit  `json:"commit"`
-	History history `json:"history"`
+	Offset  int64         `json:"offset"`
+	Commit  source.Commit `json:"commit"`
+	History history       `json:"history"`
 }
 
 const termShift = 32

@@ -49,8 +49,8 @@ type resumption struct {
 
 // afterCommit resumes from one of our own commits. The record may be behind it where an earlier
 // release, which keeps none, has owned the partition.
-func (r *resumption) afterCommit(c Commit) Commit {
-	if r.saved.Serial > 0 && !SameTopic(r.saved.Commit.Topic, c.Topic) {
+func (r *resumption) afterCommit(c source.Commit) source.Commit {
+	if r.saved.Serial > 0 && !source.SameTopic(r.saved.Commit.Topic, c.Topic) {
 		r.history = nil
 	} else if r.saved.Serial > 0 && r.saved.Serial < c.Saved {
 		return r.afterRestore(c)
@@ -62,35 +62,35 @@ func (r *resumption) afterCommit(c Commit) Commit {
 		r.history = r.history.within(0, r.saved.Offset)
 		r.history = r.history.with(written{From: r.history.end(), Until: c.Since})
 	}
-	r.history = r.history.within(0, max(c.Until, c.Reached)).with(c.lease())
+	r.history = r.history.within(0, max(c.Until, c.Reached)).with(leaseOf(c))
 	return c
 }
 
 // afterRestore goes back to where the restored copy stood, since its states and documents are from there.
-func (r *resumption) afterRestore(c Commit) Commit {
+func (r *resumption) afterRestore(c source.Commit) source.Commit {
 	r.metrics.lostProgress.Inc()
 	r.log.Error("the engine was restored from an older copy, so the records since then are read again. "+
 		"Its indices may be older still than its state: once this has caught up, run `indexer replay --in-place`",
 		zap.Int64("from_offset", r.saved.Offset), zap.Int64("committed", c.Offset))
 	back := r.saved.Commit
 	r.history = r.history.within(0, max(c.Until, c.Reached))
-	r.history = r.history.with(written{From: r.history.end(), Until: c.Since, Rules: back.Rules}).with(c.lease())
+	r.history = r.history.with(written{From: r.history.end(), Until: c.Since, Rules: back.Rules}).with(leaseOf(c))
 	back.Until = back.Offset
 	back.Topic, back.Saved = c.Topic, r.saved.Serial
 	return back
 }
 
 // afterLostCommit resumes from the record, as the offsets have expired or the group or topic was deleted.
-func (r *resumption) afterLostCommit(empty Commit) Commit {
+func (r *resumption) afterLostCommit(empty source.Commit) source.Commit {
 	c, recorded := r.saved.Commit, r.saved.Commit.Topic
 	c.Topic, c.Saved = empty.Topic, r.saved.Serial
-	fromStart := Commit{Offset: -1, Version: c.Version, Topic: c.Topic, Generation: c.Generation, Saved: c.Saved}
+	fromStart := source.Commit{Offset: -1, Version: c.Version, Topic: c.Topic, Generation: c.Generation, Saved: c.Saved}
 	switch {
-	case !SameTopic(recorded, c.Topic):
+	case !source.SameTopic(recorded, c.Topic):
 		r.reportLostRecords("a topic was deleted and made again, and is read from its start")
 		r.history = nil
 		return fromStart
-	case recorded == NoTopicID || c.Topic == NoTopicID:
+	case recorded == source.NoTopicID || c.Topic == source.NoTopicID:
 		// Nothing tells this topic from a new one of its name. The states drop the bytes that were read before.
 		r.log.Warn("Kafka has no commit for the group, and gives the topic no id; reading it from its start, and indexing what is new")
 		r.unread = c.Offset
@@ -104,13 +104,13 @@ func (r *resumption) afterLostCommit(empty Commit) Commit {
 
 // afterReset obeys an offset that Kafka's tools have set. It takes a new generation, since the old states
 // would drop every byte that is read again.
-func (r *resumption) afterReset(ctx context.Context, c Commit) (Commit, error) {
+func (r *resumption) afterReset(ctx context.Context, c source.Commit) (source.Commit, error) {
 	c.Generation = r.shared.NewGeneration()
 	c.Saved = r.saved.Serial
 	if r.saved.Serial == 0 {
 		return c, nil
 	}
-	if !SameTopic(r.saved.Commit.Topic, c.Topic) {
+	if !source.SameTopic(r.saved.Commit.Topic, c.Topic) {
 		r.reportLostRecords("a topic was deleted and made again, and is read from the offset that was set", zap.Int64("offset", c.Offset))
 		r.history = nil
 		return c, nil

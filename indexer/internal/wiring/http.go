@@ -4,7 +4,7 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/elastic"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/fleet"
 	"github.com/tailrace-logs/tailrace/indexer/internal/settings"
 	"github.com/tailrace-logs/tailrace/internal/endpoint"
@@ -22,7 +22,7 @@ func (s *Servers) serveHTTP(withFleet bool) (stop func(), err error) {
 	}
 	storage := &fleet.Storage{DeadLetterTopic: s.Kafka.DeadLetterTopic}
 	if s.Engine != nil {
-		storage.Indices = func(ctx context.Context) ([]elastic.Size, error) {
+		storage.Indices = func(ctx context.Context) ([]output.IndexSize, error) {
 			return s.Engine.Sizes(ctx, s.Rules.Schema().Prefixes)
 		}
 	}

@@ -10,12 +10,12 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver"
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
-	"github.com/tailrace-logs/tailrace/indexer/internal/source/kafka"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source/kafka/consumer"
 )
 
 // Role is what sets a live member of a consumer group apart from a replay's. NewMember fills in what the config says.
 type Role struct {
-	kafka.MemberOptions
+	consumer.Options
 	partition.Shared
 	Sink output.Sink
 	// Prefix goes before each index name.
@@ -26,7 +26,7 @@ type Role struct {
 }
 
 // NewMember gives half of the memory to stream states, and a quarter each to fetched records and to documents.
-func (s *Servers) NewMember(r *Role) *kafka.Member {
+func (s *Servers) NewMember(r *Role) *consumer.Member {
 	memory := int64(s.Limits.Memory)
 	r.Store = s.Store
 	r.Seal = s.Seal
@@ -38,7 +38,7 @@ func (s *Servers) NewMember(r *Role) *kafka.Member {
 	r.FetchBytes = memory / 4
 	pool := deliver.NewPool(r.Sink, r.DeadLetters, memory/4, r.Registry)
 	pool.Prefix = r.Prefix
-	return kafka.NewMember(r.MemberOptions, &r.Shared, pool, s.Log, s.Outages, r.Registry)
+	return consumer.NewMember(r.Options, &r.Shared, pool, s.Log, s.Outages, r.Registry)
 }
 
 // SettleMonthlyLimits must come before any rules are stored; state.Admission.MonthlySince says why.

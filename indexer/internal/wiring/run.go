@@ -17,7 +17,7 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
 	"github.com/tailrace-logs/tailrace/indexer/internal/reindex/replay"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source"
-	"github.com/tailrace-logs/tailrace/indexer/internal/source/kafka"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source/kafka/consumer"
 )
 
 // RunOptions say how the live indexer runs.
@@ -71,10 +71,10 @@ func Run(signalled context.Context, log *zap.Logger, o RunOptions) error {
 	return nil
 }
 
-func (s *Servers) newLiveMember(rules *state.Rules, deadLetters deliver.DeadLetters, once bool) *kafka.Member {
+func (s *Servers) newLiveMember(rules *state.Rules, deadLetters deliver.DeadLetters, once bool) *consumer.Member {
 	metrics := partition.NewMetrics(s.registry)
 	return s.NewMember(&Role{
-		MemberOptions: kafka.MemberOptions{Group: s.Kafka.Group, Once: once, Holds: state.NewHoldWatcher(s.Holds(), s.Log, s.Outages)},
+		Options: consumer.Options{Group: s.Kafka.Group, Once: once, Holds: state.NewHoldWatcher(s.Holds(), s.Log, s.Outages)},
 		Shared: partition.Shared{
 			Scope: partition.Everything{Indexed: s.Sink, Metrics: metrics, Log: s.Log},
 			Rules: rules, Metrics: metrics, NewGeneration: rand.Text, Promoted: s.promotedUntil,

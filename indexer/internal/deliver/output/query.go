@@ -51,3 +51,10 @@ func Patterns(prefixes []string) (patterns []string) {
 	}
 	return patterns
 }
+
+// IndexSize is how much an index holds. Bytes count its replicas too.
+type IndexSize struct {
+	Index     string `json:"index"`
+	Documents int64  `json:"documents"`
+	Bytes     int64  `json:"bytes"`
+}

@@ -13,7 +13,6 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/inspect"
 	"github.com/tailrace-logs/tailrace/indexer/internal/inspect/inspecttest"
-	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
@@ -91,7 +90,7 @@ type group struct {
 
 func (g *group) Group(context.Context, string) (kafka.Group, error) {
 	g.committed += g.step
-	return kafka.Group{Active: g.active, Commits: map[source.Partition]partition.Commit{inspecttest.Partition: {Offset: g.committed}}}, nil
+	return kafka.Group{Active: g.active, Commits: map[source.Partition]source.Commit{inspecttest.Partition: {Offset: g.committed}}}, nil
 }
 
 // outcome runs a check, and gives all that its user would see.

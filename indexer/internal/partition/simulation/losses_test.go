@@ -132,7 +132,7 @@ func (t topic) holds(sent topic) map[int]bool {
 }
 
 // describe answers as a leader does, of the records that it has so far.
-func (t topic) describe(epoch partition.Epoch) partition.Log {
+func (t topic) describe(epoch source.Epoch) partition.Log {
 	log := partition.Log{End: int64(len(t)), Epoch: -1, EpochEnd: -1}
 	if !epoch.Known {
 		return log

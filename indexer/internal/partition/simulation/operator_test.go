@@ -101,7 +101,7 @@ func (o *operator) Group(_ context.Context, name string) (kafka.Group, error) {
 	g := cmp.Or(o.groups[name], newGroup(name, nil))
 	described := kafka.Group{Active: g.member != nil}
 	err := o.call()
-	described.Commits = map[source.Partition]partition.Commit{onlyPartition: g.commit()}
+	described.Commits = map[source.Partition]source.Commit{onlyPartition: g.commit()}
 	return described, err
 }
 

@@ -75,7 +75,7 @@ func (w *world) newReplica(g *group, set *pipeline.Set) *replica {
 	case forgetProgress:
 		assigned.Cluster = fmt.Sprint(w.random.Uint64())
 	case noEpochs:
-		assigned.Commit.Epoch = partition.Epoch{}
+		assigned.Commit.Epoch = source.Epoch{}
 	}
 	r.owner = shared.NewOwner(assigned, r, r.commit, zap.NewNop())
 	must(r.owner.Resume(context.Background()))
@@ -259,7 +259,7 @@ func (r *replica) Save(_ context.Context, entries []state.Entry) error {
 	return err
 }
 
-func (r *replica) commit(_ context.Context, c partition.Commit) error {
+func (r *replica) commit(_ context.Context, c source.Commit) error {
 	if c.Offset != r.group.offset && r.world.flaw == statesFirst {
 		_ = r.drain() // mayCrash repeats its error
 	}

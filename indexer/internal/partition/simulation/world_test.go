@@ -9,6 +9,7 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/reindex/replay"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source"
 )
 
 // flaw breaks one delivery rule on purpose, to show that the checks notice.
@@ -55,8 +56,8 @@ func newGroup(name string, rules *pipeline.Set) *group {
 	return &group{name: name, offset: -1, rules: rules}
 }
 
-func (g *group) commit() partition.Commit {
-	c, err := partition.ParseCommit(g.offset, g.metadata, "topic")
+func (g *group) commit() source.Commit {
+	c, err := source.ParseCommit(g.offset, g.metadata, "topic")
 	must(err)
 	return c
 }

@@ -1,6 +1,6 @@
 // Package kafka reads chunks from Kafka. A Browser reads records outside any consumer group, a Reader finds
 // those of a selection by their times, and a Cluster tells where topics end and where a group stands in them.
-// A Member reads as one of a consumer group.
+// The package consumer reads as a member of a group.
 package kafka
 
 // ClientName is how the brokers know the indexer.

@@ -8,7 +8,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source"
 )
 
@@ -37,7 +36,7 @@ func Extent(ctx context.Context, admin *kadm.Client, topic string) (starts, ends
 }
 
 // Commits gives the group's commit for every partition of the topics.
-func Commits(ctx context.Context, admin *kadm.Client, group string, topics kadm.TopicDetails) (map[source.Partition]partition.Commit, error) {
+func Commits(ctx context.Context, admin *kadm.Client, group string, topics kadm.TopicDetails) (map[source.Partition]source.Commit, error) {
 	fetched, err := admin.FetchOffsets(ctx, group)
 	if err == nil {
 		err = fetched.Error()
@@ -45,14 +44,14 @@ func Commits(ctx context.Context, admin *kadm.Client, group string, topics kadm.
 	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
 		return nil, err
 	}
-	commits := map[source.Partition]partition.Commit{}
+	commits := map[source.Partition]source.Commit{}
 	for _, topic := range topics {
 		for number := range topic.Partitions {
 			c, found := fetched.Lookup(topic.Topic, number)
 			if !found {
 				c.At = -1
 			}
-			commit, err := partition.ParseCommit(c.At, c.Metadata, topic.ID.String())
+			commit, err := source.ParseCommit(c.At, c.Metadata, topic.ID.String())
 			if err != nil {
 				return nil, err
 			}
@@ -70,7 +69,7 @@ type Cluster struct {
 
 // Group is where a consumer group stands.
 type Group struct {
-	Commits map[source.Partition]partition.Commit
+	Commits map[source.Partition]source.Commit
 	// Active says that it had members just before Commits was read.
 	Active bool
 }

@@ -60,15 +60,8 @@ func (x *Indices) watermark(ctx context.Context, name string) (w output.Watermar
 	return w, nil
 }
 
-// Size is how much an index holds. Bytes count its replicas too.
-type Size struct {
-	Index     string `json:"index"`
-	Documents int64  `json:"documents"`
-	Bytes     int64  `json:"bytes"`
-}
-
 // Sizes lists by name the visible indices that begin with any of the prefixes. It asks once, and reports no outage.
-func (x *Indices) Sizes(ctx context.Context, prefixes []string) (sizes []Size, err error) {
+func (x *Indices) Sizes(ctx context.Context, prefixes []string) (sizes []output.IndexSize, err error) {
 	var stats struct {
 		Indices map[string]struct {
 			Primaries struct{ Docs struct{ Count int64 } }
@@ -87,8 +80,8 @@ func (x *Indices) Sizes(ctx context.Context, prefixes []string) (sizes []Size, e
 		return nil, fmt.Errorf("%s: %w", x.client.Name, f)
 	}
 	for name, in := range stats.Indices {
-		sizes = append(sizes, Size{name, in.Primaries.Docs.Count, in.Total.Store.Bytes})
+		sizes = append(sizes, output.IndexSize{Index: name, Documents: in.Primaries.Docs.Count, Bytes: in.Total.Store.Bytes})
 	}
-	slices.SortFunc(sizes, func(a, b Size) int { return strings.Compare(a.Index, b.Index) })
+	slices.SortFunc(sizes, func(a, b output.IndexSize) int { return strings.Compare(a.Index, b.Index) })
 	return sizes, nil
 }

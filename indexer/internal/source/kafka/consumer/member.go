@@ -1,4 +1,7 @@
-package kafka
+// Package consumer is a member of the indexers' consumer group. It fetches under a byte budget (fetch.go,
+// backlog.go), and at each rebalance (rebalance.go) gives every assigned partition a goroutine (worker.go),
+// which runs the partition's owner and sends its commits (commit.go).
+package consumer
 
 import (
 	"context"
@@ -22,8 +25,8 @@ import (
 // Under a rate, the fetched records are held to what it allows in ratedSeconds, or to leastRatedBytes if that is more.
 const ratedSeconds, leastRatedBytes = 4, 64 << 10
 
-// MemberOptions say what to consume, and how.
-type MemberOptions struct {
+// Options say what to consume, and how.
+type Options struct {
 	Connection     *kafkaclient.Connection
 	Topics         []string
 	Group          string
@@ -45,7 +48,7 @@ type MemberOptions struct {
 
 // Member is one indexer's place in the consumer group.
 type Member struct {
-	MemberOptions
+	Options
 	owners  *partition.Shared
 	pool    *deliver.Pool
 	log     *zap.Logger
@@ -57,13 +60,13 @@ type Member struct {
 }
 
 // NewMember does not connect yet.
-func NewMember(options MemberOptions, owners *partition.Shared, pool *deliver.Pool, log *zap.Logger, outages *outage.Tracker, registry prometheus.Registerer) *Member {
+func NewMember(options Options, owners *partition.Shared, pool *deliver.Pool, log *zap.Logger, outages *outage.Tracker, registry prometheus.Registerer) *Member {
 	if options.Rate != nil {
 		// The rate is paid for after each poll, so a poll must hold no more than a moment's worth.
 		options.FetchBytes = min(options.FetchBytes, max(ratedSeconds*int64(options.Rate.Limit()), leastRatedBytes))
 	}
 	m := &Member{
-		MemberOptions: options, owners: owners, pool: pool, log: log, outages: outages,
+		Options: options, owners: owners, pool: pool, log: log, outages: outages,
 		lag: promauto.With(registry).NewGaugeVec(prometheus.GaugeOpts{
 			Name: "tailrace_indexer_lag_chunks", Help: "Records not yet read, in each partition that this replica owns.",
 		}, []string{"topic", "partition"}),

@@ -1,4 +1,4 @@
-package kafka
+package consumer
 
 import (
 	"context"
@@ -8,6 +8,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/source/kafka"
 )
 
 const (
@@ -96,11 +98,11 @@ type lagCheck struct {
 // checkGroup ends the session once every partition is committed to its end.
 func (m *monitor) checkGroup(ctx context.Context) {
 	caughtUp := m.assignment.allChecked() // asked first, since a check may change the commits
-	starts, err := ListedOffsets(m.brokers.admin.ListStartOffsets(ctx, m.Topics...))
+	starts, err := kafka.ListedOffsets(m.brokers.admin.ListStartOffsets(ctx, m.Topics...))
 	if err != nil {
 		return
 	}
-	commits, err := Commits(ctx, m.brokers.admin, m.Group, m.brokers.topics)
+	commits, err := kafka.Commits(ctx, m.brokers.admin, m.Group, m.brokers.topics)
 	if err != nil {
 		return
 	}

@@ -1,4 +1,4 @@
-package kafka
+package consumer
 
 import (
 	"context"
@@ -12,7 +12,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"go.uber.org/zap"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source"
 )
 
@@ -22,7 +21,7 @@ const handoverTime = 10 * time.Second
 
 // assignment is the partitions that the group has given to this member. It starts and stops their workers at each rebalance.
 type assignment struct {
-	startWorker func(source.Partition, partition.Commit) *worker
+	startWorker func(source.Partition, source.Commit) *worker
 	lag         *prometheus.GaugeVec
 	log         *zap.Logger
 
@@ -32,7 +31,7 @@ type assignment struct {
 	unchecked map[source.Partition]bool
 }
 
-func newAssignment(startWorker func(source.Partition, partition.Commit) *worker, lag *prometheus.GaugeVec, log *zap.Logger) *assignment {
+func newAssignment(startWorker func(source.Partition, source.Commit) *worker, lag *prometheus.GaugeVec, log *zap.Logger) *assignment {
 	return &assignment{startWorker: startWorker, lag: lag, log: log, workers: map[source.Partition]*worker{}}
 }
 
@@ -64,7 +63,7 @@ func (a *assignment) allChecked() bool {
 }
 
 // start gives each newly assigned partition a worker, which resumes from its commit.
-func (a *assignment) start(commits map[source.Partition]partition.Commit) {
+func (a *assignment) start(commits map[source.Partition]source.Commit) {
 	var names []string
 	for id, commit := range commits {
 		a.stop(func(other source.Partition) bool { return other == id }, 0)

@@ -1,4 +1,4 @@
-package kafka_test
+package consumer_test
 
 import (
 	"cmp"
@@ -29,6 +29,7 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source/kafka"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source/kafka/consumer"
 	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 	"github.com/tailrace-logs/tailrace/internal/kafkaclient"
 	"github.com/tailrace-logs/tailrace/internal/outage"
@@ -112,7 +113,7 @@ func (r *rig) Put(_ context.Context, letters []*statepb.DeadLetter) error {
 }
 
 // member fills in the options that a test leaves out. Unless it says otherwise, no checkpoint comes by the clock.
-func (r *rig) member(options kafka.MemberOptions) *kafka.Member {
+func (r *rig) member(options consumer.Options) *consumer.Member {
 	options.Connection = &kafkaclient.Connection{Brokers: r.broker.ListenAddrs()}
 	options.Topics, options.Group = []string{topic}, group
 	options.SessionTimeout = patience
@@ -130,11 +131,11 @@ func (r *rig) member(options kafka.MemberOptions) *kafka.Member {
 		Store: r.output, Rules: rules, Seal: seal, Cache: &partition.CacheBudget{Limit: 8 << 20}, Metrics: metrics, NewGeneration: rand.Text,
 		Scope: partition.Everything{Indexed: r.output, Metrics: metrics, Log: r.log},
 	}
-	return kafka.NewMember(options, owners, deliver.NewPool(r.output, r, 8<<20, registry), r.log, outage.NewTracker(r.log), registry)
+	return consumer.NewMember(options, owners, deliver.NewPool(r.output, r, 8<<20, registry), r.log, outage.NewTracker(r.log), registry)
 }
 
 // once runs a member until its group has caught up.
-func (r *rig) once(options kafka.MemberOptions) {
+func (r *rig) once(options consumer.Options) {
 	r.Helper()
 	ctx, cancel := context.WithTimeout(r.Context(), patience)
 	defer cancel()
@@ -147,7 +148,7 @@ func (r *rig) once(options kafka.MemberOptions) {
 }
 
 // start runs a member until stop is called, or the test ends.
-func (r *rig) start(options kafka.MemberOptions) (stop func()) {
+func (r *rig) start(options consumer.Options) (stop func()) {
 	member := r.member(options)
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup

@@ -1,4 +1,4 @@
-package kafka
+package consumer
 
 import (
 	"context"
@@ -40,7 +40,7 @@ type fetched struct {
 	bytes   int64
 }
 
-func (s *session) startWorker(id source.Partition, from partition.Commit) *worker {
+func (s *session) startWorker(id source.Partition, from source.Commit) *worker {
 	<-s.ready
 	begin, given := s.From[id]
 	if !given {
@@ -55,7 +55,7 @@ func (s *session) startWorker(id source.Partition, from partition.Commit) *worke
 		finish: finish, abort: abort, stopped: make(chan struct{}), queue: s.backlog.newQueue(id),
 	}
 	w.position.Store(-1)
-	commit := func(ctx context.Context, c partition.Commit) error { return s.committer.commit(ctx, id, c) }
+	commit := func(ctx context.Context, c source.Commit) error { return s.committer.commit(ctx, id, c) }
 	owner := s.owners.NewOwner(assigned, s.pool.NewWriter(working, id.Topic, id.Number), commit, w.log)
 	go func() {
 		defer close(w.stopped)

@@ -1,4 +1,4 @@
-package kafka
+package consumer
 
 import (
 	"testing"

@@ -1,4 +1,4 @@
-package kafka
+package consumer
 
 import (
 	"context"
@@ -12,6 +12,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/source"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source/kafka"
 	"github.com/tailrace-logs/tailrace/internal/outage"
 	"github.com/tailrace-logs/tailrace/proto/statepb"
 )
@@ -35,7 +36,7 @@ func decompressedBytes(room int64) int64 { return room * 3 / 8 }
 type fetcher struct {
 	client     *kgo.Client
 	brokers    *brokers
-	budget     *FetchBudget
+	budget     *kafka.FetchBudget
 	backlog    *backlog
 	assignment *assignment
 	ends       endOffsets
@@ -134,7 +135,7 @@ func (f *fetcher) skipBatch(ctx context.Context, batch *kgo.ErrDecompressTooLarg
 		return nil
 	}
 	return []source.Record{{Offset: batch.NextOffset - 1, Epoch: -1, Refused: &statepb.DeadLetter{
-		Reason: fmt.Sprintf("the record batch decompresses to more than %d MiB; give other producers a topic of their own", MaxBatchBytes>>20),
+		Reason: fmt.Sprintf("the record batch decompresses to more than %d MiB; give other producers a topic of their own", kafka.MaxBatchBytes>>20),
 		Offset: batch.Offset, Content: &statepb.DeadLetter_Batch{Batch: raw},
 	}}}
 }

@@ -1,4 +1,4 @@
-package kafka_test
+package consumer_test
 
 import (
 	"bytes"
@@ -14,6 +14,7 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/state"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source/kafka"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source/kafka/consumer"
 	"github.com/tailrace-logs/tailrace/internal/outage"
 )
 
@@ -21,13 +22,13 @@ func TestOnceCommitsEachPartitionAndTheNextRunResumes(t *testing.T) {
 	r := newRig(t, 3)
 	r.send(0, "a", "b")
 	r.send(1, "c")
-	r.once(kafka.MemberOptions{})
+	r.once(consumer.Options{})
 	r.expectCommits(2, 1, 0)
 	if r.group().Active {
 		t.Error("the member has not left its group")
 	}
 	r.send(0, "d")
-	r.once(kafka.MemberOptions{})
+	r.once(consumer.Options{})
 	r.expectCommits(3, 1, 0)
 	r.waitForMessages("a", "b", "c", "d")
 }
@@ -36,14 +37,14 @@ func TestOnceReadsOnlyBetweenTheGivenOffsets(t *testing.T) {
 	r := newRig(t, 2)
 	r.send(0, "a", "b", "c", "d")
 	r.send(1, "in a partition with no end")
-	r.once(kafka.MemberOptions{From: source.Offsets{numbered(0): 1}, Ends: source.Offsets{numbered(0): 3}})
+	r.once(consumer.Options{From: source.Offsets{numbered(0): 1}, Ends: source.Offsets{numbered(0): 3}})
 	r.expectCommits(3)
 	r.waitForMessages("b", "c")
 }
 
 func TestARunningMemberCommitsAtEachCheckpoint(t *testing.T) {
 	r := newRig(t, 1)
-	r.start(kafka.MemberOptions{Checkpoint: 20 * time.Millisecond})
+	r.start(consumer.Options{Checkpoint: 20 * time.Millisecond})
 	r.send(0, "a", "b")
 	r.waitFor("a commit", func() bool { return r.group().Commits[numbered(0)].Offset == 2 })
 	r.waitForMessages("a", "b")
@@ -53,10 +54,10 @@ func TestARebalanceHandsPartitionsOverWithACommit(t *testing.T) {
 	r := newRig(t, 2)
 	r.send(0, "a")
 	r.send(1, "b")
-	stopFirst := r.start(kafka.MemberOptions{})
+	stopFirst := r.start(consumer.Options{})
 	r.waitForMessages("a", "b")
 
-	stopSecond := r.start(kafka.MemberOptions{})
+	stopSecond := r.start(consumer.Options{})
 	r.waitForLog("took partitions", 2)
 	if commits := r.group().Commits; commits[numbered(0)].Offset+commits[numbered(1)].Offset != 1 {
 		t.Errorf("one partition has moved, and the commits are %+v", commits)
@@ -76,12 +77,12 @@ func TestARebalanceHandsPartitionsOverWithACommit(t *testing.T) {
 func TestAHoldIsAcknowledgedAndStopsIndexingUntilItIsReleased(t *testing.T) {
 	r := newRig(t, 1)
 	r.send(0, "a")
-	r.once(kafka.MemberOptions{})
+	r.once(consumer.Options{})
 	holds := state.Holds{Store: r.output, Group: group}
 	hold, err := holds.Ask(t.Context(), state.Hold{ID: "promote", Patience: time.Hour})
 	r.must(err)
 	r.send(0, "b")
-	r.start(kafka.MemberOptions{Holds: state.NewHoldWatcher(holds, r.log, outage.NewTracker(r.log))})
+	r.start(consumer.Options{Holds: state.NewHoldWatcher(holds, r.log, outage.NewTracker(r.log))})
 	r.waitFor("the hold to be acknowledged", func() bool { return r.group().Commits[numbered(0)].Held == hold.ID })
 	if c := r.group().Commits[numbered(0)]; c.Offset != 1 || c.Until != 1 || len(r.messages()) != 1 {
 		t.Errorf("the held member has committed %+v and written %q", c, r.messages())
@@ -93,11 +94,11 @@ func TestAHoldIsAcknowledgedAndStopsIndexingUntilItIsReleased(t *testing.T) {
 func TestARecreatedTopicIsReadFromItsStart(t *testing.T) {
 	r := newRig(t, 1)
 	r.send(0, "a", "b")
-	r.once(kafka.MemberOptions{})
+	r.once(consumer.Options{})
 	r.must(r.broker.DeleteTopic(topic))
 	r.must(r.broker.CreateTopic(topic, 1, nil))
 	r.send(0, "c", "d", "e")
-	r.once(kafka.MemberOptions{})
+	r.once(consumer.Options{})
 	r.waitForMessages("a", "b", "c", "d", "e")
 	r.waitForLog("a topic was deleted and made again", 1)
 }
@@ -108,7 +109,7 @@ func TestACommitPastTheEndOfTheLogSkipsNothing(t *testing.T) {
 	var offsets kadm.Offsets
 	offsets.AddOffset(topic, 0, 100, -1)
 	r.must(r.admin.CommitAllOffsets(t.Context(), group, offsets))
-	r.once(kafka.MemberOptions{})
+	r.once(consumer.Options{})
 	r.expectCommits(2)
 	r.waitForMessages("a", "b")
 	r.waitForLog("Kafka has cut the end off the partition", 1)
@@ -126,7 +127,7 @@ func TestABacklogThatCompressesWellIsReadWithoutBackingOff(t *testing.T) {
 			r.must(client.ProduceSync(t.Context(), record).FirstErr())
 		}
 	}
-	r.once(kafka.MemberOptions{FetchBytes: 512 << 10})
+	r.once(consumer.Options{FetchBytes: 512 << 10})
 	r.expectCommits(batches, batches, batches)
 	if got := len(r.messages()); got != partitions*batches {
 		t.Errorf("there are %d documents", got)
@@ -145,7 +146,7 @@ func TestACorruptBatchIsNamedAndHoldsUpOnlyItsPartition(t *testing.T) {
 	r.send(0, "a")
 	r.must(r.client(kgo.WithCompressor(damaging{})).ProduceSync(t.Context(), r.line(0, "lost")).FirstErr())
 	r.send(0, "after the damage")
-	stop := r.start(kafka.MemberOptions{})
+	stop := r.start(consumer.Options{})
 	r.waitForLog("partition 0: unable to consume offset 1", 1)
 	r.send(1, "b")
 	r.waitForMessages("a", "b")
@@ -158,7 +159,7 @@ func TestABatchThatIsTooLargeIsSetAside(t *testing.T) {
 	client := r.client(kgo.ProducerBatchCompression(kgo.ZstdCompression()), kgo.ProducerBatchMaxBytes(2*kafka.MaxBatchBytes))
 	r.must(client.ProduceSync(t.Context(), &kgo.Record{Topic: topic, Value: make([]byte, kafka.MaxBatchBytes)}).FirstErr())
 	r.send(0, "a")
-	r.once(kafka.MemberOptions{})
+	r.once(consumer.Options{})
 	r.waitForMessages("a")
 	if len(r.letters) != 1 || !strings.Contains(r.letters[0].Reason, "more than 16 MiB") || len(r.letters[0].GetBatch()) == 0 {
 		t.Errorf("the dead letters are %v", r.letters)
@@ -168,7 +169,7 @@ func TestABatchThatIsTooLargeIsSetAside(t *testing.T) {
 func TestARateBoundsWhatIsFetchedAhead(t *testing.T) {
 	r := newRig(t, 1)
 	for perSecond, want := range map[rate.Limit]int64{100: 64 << 10, 1 << 20: 4 << 20, 1 << 30: 8 << 20} {
-		if got := r.member(kafka.MemberOptions{FetchBytes: 8 << 20, Rate: rate.NewLimiter(perSecond, 1)}).FetchBytes; got != want {
+		if got := r.member(consumer.Options{FetchBytes: 8 << 20, Rate: rate.NewLimiter(perSecond, 1)}).FetchBytes; got != want {
 			t.Errorf("at %v bytes a second it fetches %d, not %d", perSecond, got, want)
 		}
 	}

@@ -1,4 +1,4 @@
-package partition
+package source
 
 import (
 	"encoding/json"
@@ -33,6 +33,15 @@ type Commit struct {
 	// Term numbers the owners, and Saved is the serial of the progress record that goes with this commit.
 	Term  uint64 `json:"term,omitempty"`
 	Saved uint64 `json:"saved,omitempty"`
+}
+
+// Epoch is a leader epoch, as far as an owner has read in it. Kafka gives an offset to another record
+// only in a later epoch, so the two together name a record for good.
+type Epoch struct {
+	Known  bool  `json:"known"`
+	Number int32 `json:"number"`
+	// From is the first offset that was read in it.
+	From int64 `json:"from"`
 }
 
 // NoTopicID is the id of every topic before Kafka 2.8.

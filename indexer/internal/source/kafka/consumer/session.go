@@ -1,4 +1,4 @@
-package kafka
+package consumer
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/source"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source/kafka"
 )
 
 // session is a membership for as long as the topics stay the same ones. It makes the parts, and ends them in order.
@@ -51,7 +52,7 @@ func (m *Member) runSession(ctx context.Context) error {
 	if err := s.findEnds(ctx); err != nil {
 		return err
 	}
-	budget, err := NewFetchBudget(decompressedBytes(m.FetchBytes), MaxBatchBytes)
+	budget, err := kafka.NewFetchBudget(decompressedBytes(m.FetchBytes), kafka.MaxBatchBytes)
 	if err != nil {
 		return err
 	}
@@ -83,15 +84,15 @@ func (s *session) findEnds(ctx context.Context) error {
 		return nil
 	}
 	return retry(ctx, s.outages, partitionsSubject, func() error {
-		listed, err := ListedOffsets(s.brokers.admin.ListEndOffsets(ctx, s.Topics...))
+		listed, err := kafka.ListedOffsets(s.brokers.admin.ListEndOffsets(ctx, s.Topics...))
 		s.ends = endOffsets(listed)
 		return err
 	})
 }
 
-func (s *session) join(budget *FetchBudget) (err error) {
+func (s *session) join(budget *kafka.FetchBudget) (err error) {
 	defer close(s.ready)
-	s.client, err = s.Connection.NewClient(ClientName, s.outages, budget.ClientOptions(
+	s.client, err = s.Connection.NewClient(kafka.ClientName, s.outages, budget.ClientOptions(
 		kgo.ConsumerGroup(s.Group), kgo.ConsumeTopics(s.Topics...), kgo.Balancers(kgo.CooperativeStickyBalancer()),
 		kgo.SessionTimeout(s.SessionTimeout), kgo.HeartbeatInterval(min(time.Second, s.SessionTimeout/3)),
 		kgo.DisableAutoCommit(), kgo.BlockRebalanceOnPoll(), kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()),

@@ -1,4 +1,4 @@
-package kafka
+package consumer
 
 import (
 	"cmp"
@@ -15,6 +15,7 @@ import (
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source/kafka"
 	"github.com/tailrace-logs/tailrace/internal/kafkaclient"
 	"github.com/tailrace-logs/tailrace/internal/outage"
 )
@@ -40,7 +41,7 @@ type brokers struct {
 
 // connect returns once the topics exist, and creates those that are missing.
 func connect(ctx context.Context, connection *kafkaclient.Connection, topics []string, outages *outage.Tracker) (*brokers, error) {
-	client, err := connection.NewClient(ClientName, outages)
+	client, err := connection.NewClient(kafka.ClientName, outages)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +71,7 @@ func (b *brokers) loadMetadata(ctx context.Context, topics []string) error {
 }
 
 // describeLog asks a partition's leader about its log. It asks of no other partition, so that one without a leader holds up only itself.
-func (b *brokers) describeLog(ctx context.Context, id source.Partition, epoch partition.Epoch) (log partition.Log, err error) {
+func (b *brokers) describeLog(ctx context.Context, id source.Partition, epoch source.Epoch) (log partition.Log, err error) {
 	subject := "Kafka partition " + id.String()
 	defer b.outages.Clear(subject)
 	err = retry(ctx, b.outages, subject, func() (err error) {
@@ -103,7 +104,7 @@ func (b *brokers) listOffset(ctx context.Context, id source.Partition, at int64)
 	return 0, errLeftOut
 }
 
-func (b *brokers) epochEnd(ctx context.Context, id source.Partition, epoch partition.Epoch) (number int32, end int64, err error) {
+func (b *brokers) epochEnd(ctx context.Context, id source.Partition, epoch source.Epoch) (number int32, end int64, err error) {
 	if !epoch.Known || !b.hasEpochs {
 		return -1, -1, nil
 	}
@@ -123,7 +124,7 @@ func (b *brokers) epochEnd(ctx context.Context, id source.Partition, epoch parti
 // supportsEpochs says whether the brokers tell where an epoch ends. Some services that speak Kafka's protocol do not.
 func (b *brokers) supportsEpochs(ctx context.Context) (bool, error) {
 	request := kmsg.NewPtrApiVersionsRequest()
-	request.ClientSoftwareName, request.ClientSoftwareVersion = ClientName, "1"
+	request.ClientSoftwareName, request.ClientSoftwareVersion = kafka.ClientName, "1"
 	versions, err := request.RequestWith(ctx, b.client)
 	if err != nil {
 		return false, err

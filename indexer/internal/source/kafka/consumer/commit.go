@@ -1,4 +1,4 @@
-package kafka
+package consumer
 
 import (
 	"context"
@@ -10,13 +10,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source"
 )
 
 // parseCommits reads the commits that the client has fetched for newly assigned partitions.
-func parseCommits(response *kmsg.OffsetFetchResponse, topics kadm.TopicDetails) (map[source.Partition]partition.Commit, error) {
-	commits := map[source.Partition]partition.Commit{}
+func parseCommits(response *kmsg.OffsetFetchResponse, topics kadm.TopicDetails) (map[source.Partition]source.Commit, error) {
+	commits := map[source.Partition]source.Commit{}
 	for _, topic := range response.Groups[0].Topics {
 		for _, p := range topic.Partitions {
 			if p.ErrorCode != 0 {
@@ -26,7 +25,7 @@ func parseCommits(response *kmsg.OffsetFetchResponse, topics kadm.TopicDetails) 
 			if p.Metadata != nil {
 				metadata = *p.Metadata
 			}
-			commit, err := partition.ParseCommit(p.Offset, metadata, topics[topic.Topic].ID.String())
+			commit, err := source.ParseCommit(p.Offset, metadata, topics[topic.Topic].ID.String())
 			if err != nil {
 				return nil, err
 			}
@@ -47,7 +46,7 @@ type committer struct {
 
 type commitRequest struct {
 	id     source.Partition
-	commit partition.Commit
+	commit source.Commit
 	// member and generation are read while the worker still owns the partition,
 	// so the broker refuses the commit if another member has taken it since.
 	member     string
@@ -65,7 +64,7 @@ func startCommitter(member *Member, client *kgo.Client, topics kadm.TopicDetails
 }
 
 // commit retries until it succeeds or ctx ends, as it does when the partition is lost.
-func (c *committer) commit(ctx context.Context, id source.Partition, commit partition.Commit) error {
+func (c *committer) commit(ctx context.Context, id source.Partition, commit source.Commit) error {
 	return retry(ctx, c.member.outages, c.member.groupSubject(), func() error {
 		member, generation := c.client.GroupMetadata()
 		if generation < 0 || ctx.Err() != nil {
