@@ -4,11 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/glob"
 	"github.com/tailrace-logs/tailrace/internal/format/charset"
 	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 	"github.com/tailrace-logs/tailrace/internal/format/zone"
@@ -56,7 +55,7 @@ func (f SelectionFlags) Resolve(now time.Time) (Selection, error) {
 		errs = append(errs, errors.New("--from must be earlier than --to"))
 	}
 	for _, pattern := range slices.Concat(f.Source, f.Host) {
-		if _, err := path.Match(pattern, ""); err != nil {
+		if !glob.Basic.Valid(pattern) {
 			errs = append(errs, fmt.Errorf("%q is neither a name nor a pattern such as web-*", pattern))
 		}
 	}
@@ -86,11 +85,11 @@ func (s *Selection) Holds(c *chunkpb.Chunk) bool {
 
 // Selects says whether the flags choose the files of a source on a host.
 func (s *Selection) Selects(source, host string) bool {
-	return matches(s.Flags.Source, source) && matches(s.Flags.Host, host)
+	return glob.Basic.Selects(s.Flags.Source, source) && glob.Basic.Selects(s.Flags.Host, host)
 }
 
 // SelectsHost says whether the flags choose any of a host's files.
-func (s *Selection) SelectsHost(host string) bool { return matches(s.Flags.Host, host) }
+func (s *Selection) SelectsHost(host string) bool { return glob.Basic.Selects(s.Flags.Host, host) }
 
 // Origin gives the chunk's encoded origin with the corrections, or nil if its
 // host or source is not selected. Corrections end at To.
@@ -105,12 +104,4 @@ func (s *Selection) Origin(c *chunkpb.Chunk) []byte {
 	origin.Encoding, origin.Timezone = cmp.Or(s.Flags.Encoding, origin.Encoding), cmp.Or(s.Flags.Timezone, origin.Timezone)
 	corrected, _ := origin.MarshalVT() // plain fields cannot fail
 	return corrected
-}
-
-// matches takes any letter case, as a pipeline's match does.
-func matches(patterns []string, name string) bool {
-	return len(patterns) == 0 || slices.ContainsFunc(patterns, func(pattern string) bool {
-		matched, _ := path.Match(strings.ToLower(pattern), strings.ToLower(name))
-		return matched
-	})
 }

@@ -167,13 +167,5 @@ func (b *brokers) fetchBatch(ctx context.Context, leader int32, id source.Partit
 
 // retry names a fault only if it lasts, since elections and rebalances fail a few tries by design.
 func retry(ctx context.Context, outages *outage.Tracker, subject string, try func() error) error {
-	for attempt := range 6 {
-		if try() == nil {
-			return nil
-		}
-		if err := outage.Backoff(ctx, attempt); err != nil {
-			return err
-		}
-	}
-	return outages.Retry(ctx, subject, try)
+	return outages.RetryWithGrace(ctx, subject, 6, try)
 }

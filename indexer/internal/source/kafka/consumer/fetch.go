@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -43,6 +44,8 @@ type fetcher struct {
 	rate       *rate.Limiter // may be nil
 	log        *zap.Logger
 	outages    *outage.Tracker
+	// corrupt has the partitions that stand at a batch which cannot be decoded.
+	corrupt []source.Partition
 }
 
 func (f *fetcher) run(ctx context.Context) {
@@ -103,7 +106,7 @@ func (f *fetcher) report(id source.Partition, err error) {
 	_, lostGroup := errors.AsType[*kgo.ErrGroupSession](err)
 	switch {
 	case err == nil:
-		f.outages.Clear("Kafka topic " + id.Topic)
+		f.recovered(id)
 	case lostGroup: // groupHook has named it
 	case errors.Is(err, kerr.UnknownTopicID): // the monitor confirms it
 	case lostData:
@@ -113,7 +116,19 @@ func (f *fetcher) report(id source.Partition, err error) {
 	case id.Topic == "":
 		f.log.Warn("a fetch failed, retrying", zap.Error(err))
 	default:
+		_, fromBroker := errors.AsType[*kerr.Error](err)
+		if !fromBroker && id.Number >= 0 && !slices.Contains(f.corrupt, id) {
+			f.corrupt = append(f.corrupt, id)
+		}
 		f.outages.Fail("Kafka topic "+id.Topic, err)
+	}
+}
+
+// recovered ends a topic's outage, unless another of its partitions is still held up by a corrupt batch.
+func (f *fetcher) recovered(id source.Partition) {
+	f.corrupt = slices.DeleteFunc(f.corrupt, func(p source.Partition) bool { return p == id || f.assignment.worker(p) == nil })
+	if !slices.ContainsFunc(f.corrupt, func(p source.Partition) bool { return p.Topic == id.Topic }) {
+		f.outages.Clear("Kafka topic " + id.Topic)
 	}
 }
 
