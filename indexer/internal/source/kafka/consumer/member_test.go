@@ -150,7 +150,7 @@ func TestACorruptBatchIsNamedAndHoldsUpOnlyItsPartition(t *testing.T) {
 	r.waitForLog("partition 0: unable to consume offset 1", 1)
 	r.send(1, "b")
 	r.waitForMessages("a", "b")
-	if r.logs.FilterMessageSnippet("is available again").Len() > 0 {
+	if r.logged.FilterMessageSnippet("is available again").Len() > 0 {
 		t.Error("the other partition's records ended the outage")
 	}
 	stop()
