@@ -133,7 +133,7 @@ func conformScalar(node *yaml.Node, t reflect.Type) error {
 	}
 	value := reflect.New(t)
 	// The library would wrap the type's own message, which says more than a mismatch does.
-	if text, ok := value.Interface().(encoding.TextUnmarshaler); ok {
+	if text, ok := reflect.TypeAssert[encoding.TextUnmarshaler](value); ok {
 		return atNode(node, text.UnmarshalText([]byte(node.Value)))
 	}
 	err := node.Decode(value.Interface())
@@ -142,7 +142,7 @@ func conformScalar(node *yaml.Node, t reflect.Type) error {
 	case whole && node.Tag == "!!float": // the library would round it down
 		err = fmt.Errorf("%q is not a whole number", node.Value)
 	case err != nil && t.Kind() == reflect.String: // it is not repeated, as it may be a password
-		err = errors.New("this value does not suit the tag before it; put quotes around text that begins with !")
+		err = errors.New("this value does not suit the tag before it; text that begins with ! needs quotes")
 	case err != nil:
 		err = fmt.Errorf("%q is not %s", node.Value, describe(t))
 	}

@@ -55,7 +55,7 @@ type draft struct {
 
 // create makes the topic, or only asks whether it could, and gives what it must do without.
 func (t Topic) create(ctx context.Context, client *kgo.Client, validateOnly bool) ([]refusal, error) {
-	d := &draft{Topic: Topic{Name: t.Name, Partitions: t.Partitions}, client: client}
+	d := &draft{Name: t.Name, Partitions: t.Partitions, client: client}
 	err := d.chooseReplicas(ctx)
 	if err == nil {
 		// All replicas but one at most must be in sync, so that one broker may restart.

@@ -92,7 +92,7 @@ func (r *roster) take(partition source.Partition, record *kgo.Record, now time.T
 		r.full = notice{fmt.Sprintf("There are more than %d hosts, and the rest are not shown; raise limits.memory by 8MiB for each 1,000 more.", r.limit), now}
 		return
 	case h == nil:
-		h = &host{Host: Host{ID: string(record.Key)}}
+		h = &host{ID: string(record.Key)}
 		r.hosts[h.ID] = h
 	}
 	if !kafkaclient.DatedByBroker(record) && (r.undated.text == "" || now.Sub(r.undated.at) > time.Minute) {

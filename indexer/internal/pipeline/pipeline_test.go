@@ -200,7 +200,7 @@ func TestSecretsSurviveNowhere(t *testing.T) {
 			set := load(t, `[{index: 'a-{to}', steps: [redact: {preset: [card, email, token], pattern: 'pin-\d+'}, `+step+`, set: {to: '{message}'}]}]`, Options{})
 			s := bind(t, set, "app")
 			all := s.parse([]byte(text)) + s.Failure() + string(s.AppendMisfit(s.AppendDocument(nil), "why"))
-			if strings.Contains(all, secret) || !set.Redacts() || !s.bound.Format.Rules.HoldPartial {
+			if strings.Contains(all, secret) || !set.Redacts() || !s.bound.Format.HoldPartial {
 				t.Errorf("%s through %s: %s", text, step, all)
 			}
 		}

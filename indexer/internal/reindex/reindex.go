@@ -21,7 +21,6 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/reindex/promote"
 	"github.com/tailrace-logs/tailrace/indexer/internal/reindex/replay"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source"
-	"github.com/tailrace-logs/tailrace/indexer/internal/source/kafka/consumer"
 	"github.com/tailrace-logs/tailrace/indexer/internal/wiring"
 	"github.com/tailrace-logs/tailrace/internal/config"
 )
@@ -82,9 +81,9 @@ func (s *replayer) consume(ctx context.Context, scope *replay.Scope, ends source
 	}
 	target := &replay.Target{Sink: s.Sink, Catalog: s.catalog, Replay: r, Stop: stop}
 	role := &wiring.Role{
-		Options: consumer.Options{Group: r.Group, From: r.From, Once: true, Ends: ends},
-		Shared:  partition.Shared{Scope: scope, Rules: rules, Metrics: partition.NewMetrics(nil), NewGeneration: func() string { return replay.Generation }},
-		Sink:    target, Prefix: r.Prefix, DeadLetters: target,
+		Group: r.Group, From: r.From, Once: true, Ends: ends,
+		Scope: scope, Rules: rules, Metrics: partition.NewMetrics(nil), NewGeneration: func() string { return replay.Generation },
+		Sink: target, Prefix: r.Prefix, DeadLetters: target,
 	}
 	if s.rate > 0 {
 		role.Rate = rate.NewLimiter(rate.Limit(s.rate), int(max(1, s.rate/10)))

@@ -74,11 +74,9 @@ func Run(signalled context.Context, log *zap.Logger, o RunOptions) error {
 func (s *Servers) newLiveMember(rules *state.Rules, deadLetters deliver.DeadLetters, once bool) *consumer.Member {
 	metrics := partition.NewMetrics(s.registry)
 	return s.NewMember(&Role{
-		Options: consumer.Options{Group: s.Kafka.Group, Once: once, Holds: state.NewHoldWatcher(s.Holds(), s.Log, s.Outages)},
-		Shared: partition.Shared{
-			Scope: partition.Everything{Indexed: s.Sink, Metrics: metrics, Log: s.Log},
-			Rules: rules, Metrics: metrics, NewGeneration: rand.Text, Promoted: s.promotedUntil,
-		},
+		Group: s.Kafka.Group, Once: once, Holds: state.NewHoldWatcher(s.Holds(), s.Log, s.Outages),
+		Scope: partition.Everything{Indexed: s.Sink, Metrics: metrics, Log: s.Log},
+		Rules: rules, Metrics: metrics, NewGeneration: rand.Text, Promoted: s.promotedUntil,
 		Sink: s.Sink, DeadLetters: deadLetters, Registry: s.registry,
 	})
 }

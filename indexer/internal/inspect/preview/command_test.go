@@ -23,7 +23,7 @@ func TestAutoPrintsJSONUnlessAPersonIsReading(t *testing.T) {
 		{format: "json", terminal: true, explain: true, json: true},
 	} {
 		var out, errOut strings.Builder
-		o := Options{Origin: Origin{Source: "app", Encoding: "utf-8", Timezone: "UTC"}, Format: c.format, Rows: 5, Explain: c.explain, File: "-"}
+		o := Options{Source: "app", Encoding: "utf-8", Timezone: "UTC", Format: c.format, Rows: 5, Explain: c.explain, File: "-"}
 		err := Run(t.Context(), Console{In: strings.NewReader("hello\n"), Out: &out, Err: &errOut, Terminal: c.terminal}, rules, o)
 		if err != nil || !strings.Contains(out.String(), "hello") || strings.HasPrefix(out.String(), "{") != c.json || (errOut.Len() > 0) != (c.json && c.explain) {
 			t.Errorf("%+v printed %q and %q, %v", c, &out, &errOut, err)

@@ -148,7 +148,7 @@ func TestAnEventThatCrossesAnEdgeOfTheRangeIsNoDisagreement(t *testing.T) {
 	rules := inspecttest.Rules(t, "multiline: java")
 	topic := inspecttest.Topic{at("a", 0, "one\n"), at("a", 4, "\tat x\ntwo\nthr"), at("a", 17, "ee\nfour\n")}
 	e := indexAll(t, topic, rules)
-	for from := range len(topic) {
+	for from := range topic {
 		for end := from + 1; end <= len(topic); end++ {
 			reader := topic.Reader(rules)
 			reader.Range = topic.Range(from, end)

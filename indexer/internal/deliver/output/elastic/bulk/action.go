@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
-	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 )
 
 // Action is the action line of an operation that a document.Address cannot describe, such as one on the state index.
@@ -20,7 +19,7 @@ type Action struct {
 // Add appends an operation to the batch. It takes a source of one line, or nil for a delete.
 func Add(b *output.Batch, verb string, a Action, source []byte) {
 	line, _ := json.Marshal(map[string]Action{verb: a}) // plain data always encodes
-	op := output.Op{Address: document.Address{Index: a.Index}, Delete: source == nil, Encoded: output.Extent{Start: len(b.Body)}}
+	op := output.Op{Index: a.Index, Delete: source == nil, Encoded: output.Extent{Start: len(b.Body)}}
 	b.Body = append(append(b.Body, line...), '\n')
 	if source != nil {
 		op.Source = output.Extent{Start: len(b.Body), End: len(b.Body) + len(source)}
