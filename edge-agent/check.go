@@ -45,19 +45,19 @@ func (c *checkCommand) Run(ctx context.Context) error {
 // printMatches counts the files and folders that cannot be read.
 func printMatches(config settings.Config) (failing int, err error) {
 	config.StateDir = "" // what matches does not depend on the state, which may be another user's
-	err = withState(&config, true, func(tailer *follow.Tailer) error {
+	err = withState(&config, true, func(input *follow.Input) error {
 		files := map[string]int{}
-		for _, entry := range tailer.Status().Entries {
+		for _, entry := range input.Status().Entries {
 			if entry.Stream == "" {
 				fmt.Println("Not read:", describe(entry))
-			} else if entry.State != "skipped" {
+			} else if entry.State != follow.Skipped {
 				files[entry.Source]++
 			}
 		}
 		for _, source := range config.Sources {
 			fmt.Printf("Source %s matches %s.\n", source.Name, english.Plural(files[source.Name], "file", ""))
 		}
-		failing = tailer.Totals().FailingFiles
+		failing = input.Totals().FailingFiles
 		return nil
 	})
 	return failing, err

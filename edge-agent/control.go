@@ -2,11 +2,12 @@ package main
 
 import (
 	"bufio"
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/dustin/go-humanize/english"
 	"go.uber.org/zap"
@@ -15,6 +16,7 @@ import (
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/follow"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/identity"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/ship"
 	"github.com/tailrace-logs/tailrace/internal/config"
 )
 
@@ -27,25 +29,17 @@ type target struct {
 // ask has the running agent carry out a request, or else does so on its state.
 func (t target) ask(request admin.Request) (reply admin.Reply, err error) {
 	var config *settings.Config
+	stateDir := cmp.Or(t.StateDir, settings.DefaultStateDir())
 	if t.Config != "" {
-		if config, err = settings.Load(t.Config); err != nil {
+		config, err = settings.Load(t.Config)
+		if err != nil {
 			return reply, err
 		}
-		t.StateDir = config.StateDir
-	} else if t.StateDir == "" {
-		t.StateDir = settings.DefaultStateDir()
+		stateDir = config.StateDir
 	}
-	if reply, err = admin.Call(t.StateDir, request); errors.Is(err, admin.ErrNotRunning) {
-		if config == nil {
-			if config, err = follow.LastConfig(t.StateDir); err != nil {
-				return reply, err
-			}
-		}
-		lookOnly := request.Command == "status" || (request.Command == "rewind" && !request.Apply)
-		err = withState(config, lookOnly, func(tailer *follow.Tailer) error {
-			reply = request.Execute(tailer)
-			return nil
-		})
+	reply, err = admin.Call(stateDir, request)
+	if errors.Is(err, admin.ErrNotRunning) {
+		reply, err = askStopped(stateDir, config, request)
 	}
 	if err == nil && reply.Error != "" {
 		err = errors.New(reply.Error)
@@ -53,15 +47,34 @@ func (t target) ask(request admin.Request) (reply admin.Reply, err error) {
 	return reply, err
 }
 
-func withState(config *settings.Config, lookOnly bool, use func(*follow.Tailer) error) error {
-	if owner := identity.Owner(config.StateDir); !lookOnly && os.Geteuid() == 0 && owner > 0 {
+// askStopped takes a nil config to mean the one that the agent last ran with.
+func askStopped(stateDir string, config *settings.Config, request admin.Request) (reply admin.Reply, err error) {
+	if config == nil {
+		config, err = follow.LastConfig(stateDir)
+		if err != nil {
+			return reply, err
+		}
+	}
+	readOnly := request.Command == "status" || (request.Command == "rewind" && !request.Apply)
+	err = withState(config, readOnly, func(files *follow.Input) error {
+		reply = request.Execute(files)
+		return nil
+	})
+	return reply, err
+}
+
+// withState scans the files of an agent that is not running, and sends nothing.
+func withState(config *settings.Config, readOnly bool, use func(*follow.Input) error) error {
+	if owner := identity.Owner(config.StateDir); !readOnly && os.Geteuid() == 0 && owner > 0 {
 		return fmt.Errorf("%s belongs to user %d, who could not read a state that root writes; run this as that user", config.StateDir, owner)
 	}
-	tailer, err := follow.Open(config, follow.Options{Log: zap.NewNop(), LookOnly: lookOnly}, time.Now())
+	files, err := follow.Open(config, follow.Options{Log: zap.NewNop(), ReadOnly: readOnly})
 	if err != nil {
 		return err
 	}
-	return errors.Join(use(tailer), tailer.Close())
+	files.Configure(config, func(*ship.Load) {})
+	files.AwaitScan(context.Background())
+	return errors.Join(use(files), files.Close())
 }
 
 type pauseCommand struct {
@@ -111,7 +124,8 @@ func (c *rewindCommand) Run() error {
 		return errors.New("nothing was rewound; answer y, or pass --yes")
 	}
 	request.Apply = true
-	if reply, err = c.ask(request); err == nil {
+	reply, err = c.ask(request)
+	if err == nil {
 		fmt.Printf("Rewound %s.\n", english.Plural(reply.Extent.Files, "file", ""))
 	}
 	return err

@@ -1,4 +1,3 @@
-// Package frugal sets the Go runtime up for a program that is a guest on its host.
 package main
 
 import (
@@ -14,7 +13,7 @@ const (
 	room                      = 6 << 20
 )
 
-// tuneRuntime leaves alone what the environment sets.
+// tuneRuntime sets Go up for a program that is a guest on its host. It leaves alone what the environment sets.
 func tuneRuntime() {
 	if os.Getenv("GOGC") == "" {
 		pace(struct{}{})

@@ -26,8 +26,8 @@ func (c *importCommand) Run() error {
 	if err != nil {
 		return err
 	}
-	return withState(agent, false, func(tailer *follow.Tailer) error {
-		skipped, unused, err := tailer.Import(positions)
+	return withState(agent, false, func(files *follow.Input) error {
+		skipped, unused, err := files.Import(positions)
 		if err != nil {
 			return err
 		}
@@ -35,7 +35,7 @@ func (c *importCommand) Run() error {
 			fmt.Printf("Not taken over: %s (no source matches it, it is gone or changed, or the agent has shipped from it)\n", cli.Printable(position.Path))
 		}
 		fmt.Printf("Took over the offsets of %s, after %s. %s are left to ship.\n",
-			english.Plural(skipped.Files, "file", ""), config.Size(skipped.Bytes), config.Size(tailer.Totals().BehindBytes))
+			english.Plural(skipped.Files, "file", ""), config.Size(skipped.Bytes), config.Size(files.Totals().BehindBytes))
 		return nil
 	})
 }

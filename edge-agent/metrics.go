@@ -1,8 +1,7 @@
 package main
 
 import (
-	"context"
-	"time"
+	"cmp"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
@@ -14,8 +13,9 @@ import (
 
 func (a *agent) serveMetrics(outages *outage.Tracker) (stop func(), err error) {
 	registry := endpoint.NewRegistry()
-	registry.MustRegister(collector{a.tailer, outages})
-	stop, err = endpoint.Serve(a.config.Address(), registry, outages.Err, nil)
+	registry.MustRegister(collector{a.files, outages})
+	ready := func() error { return cmp.Or(outages.Err(), a.files.Stall()) }
+	stop, err = endpoint.Serve(a.config.Address(), registry, ready, nil)
 	if err != nil && a.config.HTTP == nil {
 		a.log.Warn("the default metrics port is taken, so there are no metrics", zap.Error(err))
 		return func() {}, nil
@@ -23,21 +23,16 @@ func (a *agent) serveMetrics(outages *outage.Tracker) (stop func(), err error) {
 	return stop, err
 }
 
-// collector asks the tailer at each scrape, so shipping pays nothing for metrics.
+// collector asks the input at each scrape, so shipping pays nothing for metrics.
 type collector struct {
-	tailer  *follow.Tailer
+	files   *follow.Input
 	outages *outage.Tracker
 }
 
 func (collector) Describe(chan<- *prometheus.Desc) {}
 
 func (c collector) Collect(metrics chan<- prometheus.Metric) {
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
-	defer cancel()
-	var totals follow.Totals
-	if c.tailer.Do(ctx, func() { totals = c.tailer.Totals() }) != nil {
-		return
-	}
+	totals := c.files.Totals()
 	emit := func(kind prometheus.ValueType, name string, value int64, help string) {
 		metrics <- prometheus.MustNewConstMetric(prometheus.NewDesc("tailrace_agent_"+name, help, nil, nil), kind, float64(value))
 	}
@@ -50,7 +45,8 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	emit(gauge, "files", int64(totals.Files), "Files that are followed.")
 	emit(gauge, "open_files", int64(totals.OpenFiles), "Files that are held open.")
 	emit(gauge, "failing_files", int64(totals.FailingFiles), "Files that match and cannot be read.")
+	emit(gauge, "stalled_mounts", int64(len(totals.Stalls)), "File systems that do not answer.")
 	emit(gauge, "paused", one[totals.AnyPaused()], "1 while any source is paused.")
-	emit(gauge, "state_ok", one[totals.StateError == ""], "0 if the state was damaged at start or cannot be written.")
+	emit(gauge, "state_ok", one[totals.StateError == ""], "0 if the state was damaged at start or cannot be written or synced.")
 	emit(gauge, "kafka_up", one[c.outages.Err() == nil], "0 while a broker or topic is not available.")
 }

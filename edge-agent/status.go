@@ -53,6 +53,9 @@ func printSummary(out io.Writer, status *admin.Status) {
 			fmt.Fprintln(out, "Fault:", fault)
 		}
 	}
+	for _, stall := range status.Stalls {
+		fmt.Fprintln(out, "Fault:", cli.Printable(stall))
+	}
 	for _, loss := range status.Losses {
 		fmt.Fprintf(out, "Lost at %s: %d bytes of %s\n", loss.Time.Format(time.RFC3339), loss.Bytes, cli.Printable(loss.Path))
 	}

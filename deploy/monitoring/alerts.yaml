@@ -67,7 +67,7 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.instance }} cannot use Kafka or its output"
+          summary: "{{ $labels.instance }} cannot use Kafka, its output or a mount"
           description: "Its /readyz gives the cause. It retries by itself."
       # Most losses are found as an indexer starts, before its first scrape, where increase() cannot see them.
       # So each of these also fires on any count in a process's first 15 minutes.

@@ -1,4 +1,5 @@
-// Package control carries commands to a running agent, over a socket in its state folder.
+// Package admin is how operators see and steer an agent: commands over a socket in
+// its state folder, heartbeats for the fleet view, and the import of Filebeat's offsets.
 package admin
 
 import (
@@ -49,17 +50,17 @@ type Status struct {
 	follow.Status
 }
 
-// Execute carries a request out, on the tailer's goroutine.
-func (r Request) Execute(t *follow.Tailer) (reply Reply) {
+// Execute carries a request out.
+func (r Request) Execute(files *follow.Input) (reply Reply) {
 	var err error
 	switch r.Command {
 	case "status":
-		reply.Status = &Status{Status: t.Status()}
+		reply.Status = &Status{Status: files.Status()}
 	case "pause", "resume":
-		err = t.SetPaused(r.Source, r.Command == "pause")
+		err = files.SetPaused(r.Source, r.Command == "pause")
 	case "rewind":
 		reply.Extent = new(follow.Extent)
-		*reply.Extent, err = t.Rewind(r.Globs, r.Apply)
+		*reply.Extent, err = files.Rewind(r.Globs, r.Apply)
 	default:
 		err = fmt.Errorf("the running agent does not know the command %q; restart it on this release", r.Command)
 	}
@@ -70,7 +71,7 @@ func (r Request) Execute(t *follow.Tailer) (reply Reply) {
 }
 
 // Serve answers until stop is called. The caller holds the state folder's lock.
-func Serve(stateDir string, answer func(context.Context, Request) Reply) (stop func(), err error) {
+func Serve(stateDir string, answer func(Request) Reply) (stop func(), err error) {
 	// The folder keeps others out from before the socket exists.
 	folder := filepath.Join(stateDir, "control")
 	if err := errors.Join(os.RemoveAll(filepath.Join(folder, "socket")), os.MkdirAll(folder, 0o700), os.Chmod(folder, 0o700)); err != nil {
@@ -89,7 +90,7 @@ func Serve(stateDir string, answer func(context.Context, Request) Reply) (stop f
 	go func() {
 		for ctx.Err() == nil {
 			if connection, err := listener.Accept(); err == nil {
-				go serve(ctx, connection, answer)
+				go serve(connection, answer)
 			} else {
 				time.Sleep(100 * time.Millisecond) // descriptors may have run out
 			}
@@ -102,12 +103,12 @@ func Serve(stateDir string, answer func(context.Context, Request) Reply) (stop f
 	}, nil
 }
 
-func serve(ctx context.Context, connection net.Conn, answer func(context.Context, Request) Reply) {
+func serve(connection net.Conn, answer func(Request) Reply) {
 	defer connection.Close()
 	_ = connection.SetDeadline(time.Now().Add(controlTimeout))
 	var request Request
-	if json.NewDecoder(connection).Decode(&request) == nil {
-		_ = json.NewEncoder(connection).Encode(answer(ctx, request)) // the caller may have left
+	if err := json.NewDecoder(connection).Decode(&request); err == nil {
+		_ = json.NewEncoder(connection).Encode(answer(request)) // the caller may have left
 	}
 }
 
@@ -129,7 +130,8 @@ func Call(stateDir string, request Request) (reply Reply, err error) {
 	}
 	defer connection.Close()
 	_ = connection.SetDeadline(time.Now().Add(controlTimeout))
-	if err = json.NewEncoder(connection).Encode(request); err == nil {
+	err = json.NewEncoder(connection).Encode(request)
+	if err == nil {
 		err = json.NewDecoder(connection).Decode(&reply)
 	}
 	if err != nil {

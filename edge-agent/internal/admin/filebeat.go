@@ -1,4 +1,3 @@
-// Package filebeat reads the offsets in the registry of Filebeat 7.9 or later.
 package admin
 
 import (
@@ -18,8 +17,8 @@ import (
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/follow"
 )
 
-// entry is the state of one file, as the log input or the filestream input writes it.
-type entry struct {
+// filebeatEntry is the state of one file, as the log input or the filestream input writes it.
+type filebeatEntry struct {
 	Key string `json:"_key"`
 
 	Source      string `json:"source"`
@@ -30,12 +29,13 @@ type entry struct {
 	Meta   struct{ Source string }
 }
 
-// ReadFilebeatRegistry takes Filebeat's data folder, or the registry folder in it. Positions are in the order of their offsets.
+// ReadFilebeatRegistry takes the data folder of Filebeat 7.9 or later, or the registry folder in it.
+// Positions are in the order of their offsets.
 func ReadFilebeatRegistry(dir string) ([]follow.Position, error) {
 	for _, below := range []string{"", "filebeat", "registry/filebeat", "data/registry/filebeat"} {
 		folder := filepath.Join(dir, below)
 		if _, err := os.Stat(filepath.Join(folder, "log.json")); err == nil {
-			return read(folder)
+			return readRegistry(folder)
 		} else if errors.Is(err, fs.ErrPermission) {
 			return nil, err
 		}
@@ -43,8 +43,8 @@ func ReadFilebeatRegistry(dir string) ([]follow.Position, error) {
 	return nil, fmt.Errorf("%s holds no registry of Filebeat 7.9 or later; name the folder with log.json, such as /var/lib/filebeat/registry/filebeat", dir)
 }
 
-func read(folder string) (positions []follow.Position, err error) {
-	entries := map[string]entry{}
+func readRegistry(folder string) (positions []follow.Position, err error) {
+	entries := map[string]filebeatEntry{}
 	upTo, err := readSnapshot(folder, entries)
 	if err == nil {
 		err = readLog(filepath.Join(folder, "log.json"), upTo, entries)
@@ -59,7 +59,7 @@ func read(folder string) (positions []follow.Position, err error) {
 }
 
 // readSnapshot gives the last operation that the newest snapshot holds, which is its name.
-func readSnapshot(folder string, entries map[string]entry) (upTo uint64, err error) {
+func readSnapshot(folder string, entries map[string]filebeatEntry) (upTo uint64, err error) {
 	files, err := os.ReadDir(folder)
 	for _, file := range files {
 		if name, found := strings.CutSuffix(file.Name(), ".json"); found {
@@ -80,13 +80,13 @@ func readSnapshot(folder string, entries map[string]entry) (upTo uint64, err err
 		return 0, fmt.Errorf("%s is damaged: %w", path, err)
 	}
 	for _, raw := range all {
-		e := parse(raw)
+		e := parseEntry(raw)
 		entries[e.Key] = e
 	}
 	return upTo, nil
 }
 
-func readLog(path string, after uint64, entries map[string]entry) error {
+func readLog(path string, after uint64, entries map[string]filebeatEntry) error {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return err
@@ -100,7 +100,8 @@ func readLog(path string, after uint64, entries map[string]entry) error {
 			K string
 			V json.RawMessage
 		}
-		if err = decoder.Decode(&action); err == nil {
+		err := decoder.Decode(&action)
+		if err == nil {
 			err = decoder.Decode(&change)
 		}
 		switch {
@@ -112,18 +113,18 @@ func readLog(path string, after uint64, entries map[string]entry) error {
 		case action.Op == "remove":
 			delete(entries, change.K)
 		default:
-			entries[change.K] = parse(change.V)
+			entries[change.K] = parseEntry(change.V)
 		}
 	}
 }
 
-func parse(raw json.RawMessage) (e entry) {
+func parseEntry(raw json.RawMessage) (e filebeatEntry) {
 	_ = json.Unmarshal(raw, &e) // other inputs keep other shapes here, and name no file
 	return e
 }
 
 // position reads the file's identity from a key such as filestream::ID::native::INODE-DEVICE.
-func (e entry) position(key string) follow.Position {
+func (e filebeatEntry) position(key string) follow.Position {
 	p := follow.Position{Path: cmp.Or(e.Source, e.Meta.Source), Offset: max(e.Offset, e.Cursor.Offset), Inode: e.FileStateOS.Inode}
 	if _, id, found := strings.Cut(key, "::native::"); found && p.Inode == 0 {
 		inode, _, _ := strings.Cut(id, "-")

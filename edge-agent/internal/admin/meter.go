@@ -4,48 +4,43 @@ import (
 	"context"
 	"sync"
 
-	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/follow"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/ship"
 )
 
-type place struct {
+type topicPartition struct {
 	topic     string
 	partition int32
 }
 
-// meter counts the bytes that each partition takes.
-type meter struct {
-	follow.Sender
+// Meter wraps a sender and counts the bytes that each partition takes, so that heartbeats can say where they go.
+type Meter struct {
+	ship.Sender
 
 	mu    sync.Mutex
-	bytes map[place]int64
+	bytes map[topicPartition]int64
 }
 
-// Meter wraps the tailer's sender, so that heartbeats can say where the bytes go.
-func (h *Heartbeats) Meter(sender follow.Sender) follow.Sender {
-	h.meter.Sender = sender
-	return &h.meter
-}
-
-func (m *meter) Send(ctx context.Context, topic string, records []ship.Record) error {
+// Send implements ship.Sender.
+func (m *Meter) Send(ctx context.Context, topic string, records []ship.Record) error {
 	if err := m.Sender.Send(ctx, topic, records); err != nil {
 		return err
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.bytes == nil {
-		m.bytes = map[place]int64{}
+		m.bytes = map[topicPartition]int64{}
 	}
 	for _, record := range records {
-		m.bytes[place{topic, record.Partition}] += int64(len(record.Value))
+		m.bytes[topicPartition{topic, record.Partition}] += int64(len(record.Value))
 	}
 	return nil
 }
 
 // take gives the counts, and starts them anew.
-func (m *meter) take() (bytes map[place]int64) {
+func (m *Meter) take() (bytes map[topicPartition]int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	bytes, m.bytes = m.bytes, nil
+	bytes = m.bytes
+	m.bytes = nil
 	return bytes
 }

@@ -25,7 +25,7 @@ const lossShownFor = time.Hour
 
 var started = time.Now()
 
-// reporter turns the tailer's status into heartbeats.
+// reporter turns the input's status into heartbeats.
 type reporter struct {
 	host, stateDir, hash, labels string
 	shipping                     *outage.Tracker
@@ -56,8 +56,8 @@ func hash(values ...any) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// report takes a nil status if the tailer gave none, and then repeats the last.
-func (r *reporter) report(now time.Time, status *follow.Status, sent map[place]int64) *fleetpb.Heartbeat {
+// report takes a nil status if none came, and then repeats the last.
+func (r *reporter) report(now time.Time, status *follow.Status, sent map[topicPartition]int64) *fleetpb.Heartbeat {
 	problem := "the agent has been stuck for seconds in a call to the file system; look for a mount that hangs"
 	if status == nil {
 		status = &r.last
@@ -74,13 +74,17 @@ func (r *reporter) report(now time.Time, status *follow.Status, sent map[place]i
 		BehindBytes: uint64(status.BehindBytes), BehindSeconds: uint32(r.backlog.Observe(now, taken+status.BehindBytes, taken).Seconds()),
 		LostBytes: uint64(status.LostBytes), StateCreated: status.StateCreated, Details: r.details(status),
 	}
-	r.last, r.lastAt = *status, now
+	r.last = *status
+	r.lastAt = now
 	return beat
 }
 
 func (r *reporter) problem(now time.Time, status *follow.Status) string {
 	if err := r.shipping.Err(); err != nil {
 		return err.Error()
+	}
+	if len(status.Stalls) > 0 {
+		return status.Stalls[0]
 	}
 	if status.StateError != "" {
 		return status.StateError
@@ -89,16 +93,16 @@ func (r *reporter) problem(now time.Time, status *follow.Status) string {
 		return fmt.Sprintf("%v of %s left the disk unsent", config.Size(status.Losses[n-1].Bytes), status.Losses[n-1].Path)
 	}
 	for _, entry := range status.Entries {
-		if entry.State == "failing" && status.FailingFiles > 1 {
+		if entry.State == follow.Failing && status.FailingFiles > 1 {
 			return fmt.Sprintf("%d files cannot be read, such as %s: %s", status.FailingFiles, entry.Path, entry.Reason)
-		} else if entry.State == "failing" {
+		} else if entry.State == follow.Failing {
 			return fmt.Sprintf("%s cannot be read: %s", entry.Path, entry.Reason)
 		}
 	}
 	return ""
 }
 
-func flows(sent map[place]int64, seconds float64) (flows []*fleetpb.Flow) {
+func flows(sent map[topicPartition]int64, seconds float64) (flows []*fleetpb.Flow) {
 	for to, bytes := range sent {
 		flows = append(flows, &fleetpb.Flow{Topic: to.topic, Partition: to.partition, Rate: uint64(float64(bytes) / seconds)})
 	}
@@ -110,7 +114,7 @@ func (r *reporter) details(status *follow.Status) []byte {
 	details := &fleetpb.Details{StateDir: r.stateDir, Started: started.Unix(), SpoolBytes: uint64(status.SpoolBytes)}
 	for _, entry := range status.Entries {
 		details.Files = append(details.Files, &fleetpb.File{
-			Path: heartbeat.Clip(cmp.Or(entry.Location, entry.Path)), Source: heartbeat.Clip(entry.Source), State: entry.State,
+			Path: heartbeat.Clip(cmp.Or(entry.Location, entry.Path)), Source: heartbeat.Clip(entry.Source), State: string(entry.State),
 			Reason: heartbeat.Clip(entry.Reason), Offset: uint64(entry.Offset), Behind: uint64(entry.Behind),
 		})
 	}

@@ -8,7 +8,6 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/tailrace-logs/tailrace/edge-agent/internal/checkpoint"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/follow"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
 	"github.com/tailrace-logs/tailrace/internal/outage"
@@ -17,7 +16,7 @@ import (
 func TestRatesAndLag(t *testing.T) {
 	r := newReporter(settings.Default(), outage.NewTracker(zap.NewNop()), follow.Totals{SentBytes: 1000}, time.Unix(0, 0))
 	r.report(time.Unix(10, 0), &follow.Status{Totals: follow.Totals{SentBytes: 1000, BehindBytes: 900}}, nil)
-	beat := r.report(time.Unix(20, 0), &follow.Status{Totals: follow.Totals{SentBytes: 1500, BehindBytes: 400}}, map[place]int64{{"a", 1}: 100, {"a", 2}: 400})
+	beat := r.report(time.Unix(20, 0), &follow.Status{Totals: follow.Totals{SentBytes: 1500, BehindBytes: 400}}, map[topicPartition]int64{{"a", 1}: 100, {"a", 2}: 400})
 	if beat.Rate != 50 || beat.BehindSeconds != 10 || len(beat.Flows) != 2 || beat.Flows[0].Partition != 2 || beat.Flows[0].Rate != 40 {
 		t.Errorf("while behind: %v", beat)
 	}
@@ -37,10 +36,11 @@ func TestProblems(t *testing.T) {
 		}
 	}
 	expect(nil, "stuck")
-	expect(&follow.Status{Losses: []checkpoint.Loss{{Path: "/a", Bytes: 5, Time: now.Add(-2 * time.Hour)}}}, "")
-	expect(&follow.Status{Losses: []checkpoint.Loss{{Path: "/a", Bytes: 5, Time: now}}}, "5 B of /a")
+	expect(&follow.Status{Losses: []follow.Loss{{Path: "/a", Bytes: 5, Time: now.Add(-2 * time.Hour)}}}, "")
+	expect(&follow.Status{Losses: []follow.Loss{{Path: "/a", Bytes: 5, Time: now}}}, "5 B of /a")
 	expect(&follow.Status{Totals: follow.Totals{FailingFiles: 2}, Entries: []follow.Entry{{Path: "/b", State: "failing", Reason: "denied"}}}, "2 files cannot be read, such as /b: denied")
 	expect(&follow.Status{Totals: follow.Totals{StateError: "disk full"}}, "disk full")
+	expect(&follow.Status{Totals: follow.Totals{Stalls: []string{"/mnt does not answer"}}}, "/mnt does not answer")
 	shipping.Fail("Kafka topic logs", errors.New("refused"))
 	expect(&follow.Status{}, "Kafka topic logs")
 }

@@ -3,13 +3,19 @@ package checkpoint
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"iter"
 	"os"
 	"path/filepath"
+	"runtime"
 	"sync"
+	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/tailrace-logs/tailrace/proto/checkpointpb"
 )
 
 const (
@@ -22,24 +28,27 @@ const (
 // ErrLocked means that an agent is running on the folder.
 var ErrLocked = errors.New("another agent is using the state folder")
 
-// Journal appends changes to the state. Only Sync may be called from other
-// goroutines. A nil Journal discards everything.
-type Journal struct {
+var errUnsynced = errors.New("the state cannot be synced to its disk, so new streams wait; check the disk that holds state_dir")
+
+// journal appends records to the state file. Only sync and syncFailure may be called from several goroutines.
+type journal struct {
 	dir  string
 	lock *flock.Flock
 
 	buffer    []byte
 	size      int64
 	perStream int64 // bytes a stream at the last rewrite
-	err       error // since when appending is pointless, until a rewrite
+	err       error // why appending is pointless until a rewrite
 
-	mu   sync.Mutex // guards the swap of file against Sync
+	mu   sync.Mutex // keeps file from being replaced during a sync
 	file *os.File
+	// syncErr lasts until a rewrite. The kernel drops the pages that it could not
+	// write, so a later sync of the same file may succeed and prove nothing.
+	syncErr atomic.Pointer[error]
 }
 
-// Open locks dir and reads its state. A damaged file is kept under another
-// name, which State.Damage gives. Call Rewrite before any other change.
-func Open(dir string) (*Journal, *State, error) {
+// openJournal locks dir and reads its state. A damaged file is kept under another name.
+func openJournal(dir string) (*journal, *contents, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, nil, fmt.Errorf("cannot make the state folder: %w; set state_dir or --state-dir to a folder that this user may write", err)
 	}
@@ -49,58 +58,32 @@ func Open(dir string) (*Journal, *State, error) {
 	} else if !locked {
 		return nil, nil, fmt.Errorf("%w %s; stop it, or give this one its own with state_dir or --state-dir", ErrLocked, dir)
 	}
-	state, err := Read(dir)
+	read, err := readFolder(dir)
 	if err != nil {
 		return nil, nil, errors.Join(err, lock.Close())
 	}
-	if state.Damage != nil {
+	if read.damage != nil {
 		kept := filepath.Join(dir, fileName+".damaged-"+time.Now().UTC().Format("20060102T150405.000"))
-		if os.Link(filepath.Join(dir, fileName), kept) == nil {
-			state.Damage = fmt.Errorf("%w; it is kept as %s", state.Damage, kept)
+		if err := os.Link(filepath.Join(dir, fileName), kept); err == nil {
+			read.damage = fmt.Errorf("%w; it is kept as %s", read.damage, kept)
 		}
 	}
-	return &Journal{dir: dir, lock: lock, err: errors.New("the state has not been written yet")}, state, nil
+	// Nothing is appended to the file that was read: it may be damaged, or of an earlier version.
+	return &journal{dir: dir, lock: lock, err: errors.New("the state has not been written yet")}, read, nil
 }
 
-// PutMeta records the agent's own state.
-func (j *Journal) PutMeta(meta *Meta) {
-	if j != nil {
-		j.buffered(appendMeta(j.buffer, meta))
+func (j *journal) put(record *checkpointpb.Record) {
+	j.buffer = appendRecord(j.buffer, record)
+	if len(j.buffer) >= writeSize {
+		_ = j.flush() // the next flush gives the error again
 	}
 }
 
-// Put records all of a stream.
-func (j *Journal) Put(s *Stream) {
-	if j != nil {
-		j.buffered(appendStream(j.buffer, s))
-	}
-}
-
-// PutProgress records the progress of a stream that was Put before.
-func (j *Journal) PutProgress(s *Stream) {
-	if j != nil {
-		j.buffered(appendRecord(j.buffer, kindProgress, s.Key, func(c *coder) { c.progress(&s.Progress) }))
-	}
-}
-
-// Forget removes a stream.
-func (j *Journal) Forget(s *Stream) {
-	if j != nil {
-		j.buffered(appendRecord(j.buffer, kindForget, s.Key, func(*coder) {}))
-	}
-}
-
-func (j *Journal) buffered(buffer []byte) {
-	if j.buffer = buffer; len(buffer) >= writeSize {
-		_ = j.Flush() // the next Flush gives the error again
-	}
-}
-
-// Flush hands the changes to the system, where they survive a kill. After an
-// error, changes are dropped until a Rewrite succeeds.
-func (j *Journal) Flush() error {
-	if j == nil {
-		return nil
+// flush hands the records to the system, where they survive a kill. After an
+// error, records are dropped until a rewrite succeeds.
+func (j *journal) flush() error {
+	if j.err == nil {
+		j.err = j.syncFailure()
 	}
 	if j.err == nil && len(j.buffer) > 0 {
 		_, j.err = j.file.Write(j.buffer)
@@ -110,50 +93,63 @@ func (j *Journal) Flush() error {
 	return j.err
 }
 
-// Sync makes what was flushed survive a crash of the host.
-func (j *Journal) Sync() error {
-	if j == nil {
-		return nil
-	}
+func (j *journal) sync() error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.file == nil {
-		return nil
+	if err := j.syncFailure(); err != nil || j.file == nil {
+		return err
 	}
-	return j.file.Sync()
+	return j.noteSync(j.file.Sync())
 }
 
-// Outgrown says whether the journal is far larger than this many streams need.
-func (j *Journal) Outgrown(streams int) bool {
-	return j != nil && j.size > max(minRewrite, 2*j.perStream*int64(streams))
+func (j *journal) noteSync(err error) error {
+	if err != nil {
+		j.syncErr.Store(&err)
+	}
+	return err
 }
 
-// Rewrite replaces the journal with the given state, durably and in one step.
-func (j *Journal) Rewrite(meta *Meta, streams iter.Seq[*Stream]) error {
-	if j == nil {
-		return nil
+func (j *journal) syncFailure() error {
+	if err := j.syncErr.Load(); err != nil {
+		return *err
 	}
+	return nil
+}
+
+// outgrown says whether the journal is far larger than this many streams need.
+func (j *journal) outgrown(streams int) bool {
+	return j.size > max(minRewrite, 2*j.perStream*int64(streams))
+}
+
+// rewrite replaces the journal with these records, durably and in one step.
+func (j *journal) rewrite(records iter.Seq[*checkpointpb.Record]) error {
 	path := filepath.Join(j.dir, fileName)
-	next := &Journal{buffer: header()}
-	if next.file, next.err = os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600); next.err != nil {
-		return next.err
+	file, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
 	}
-	next.PutMeta(meta)
-	count := int64(1)
-	for s := range streams {
-		next.Put(s)
+	next := &journal{file: file, buffer: header(version)}
+	var count int64
+	for record := range records {
+		next.put(record)
 		count++
 	}
-	if err := errors.Join(next.Flush(), next.Sync(), next.file.Close()); err != nil {
+	err = next.flush()
+	if err == nil {
+		err = j.noteSync(file.Sync())
+	}
+	if err := errors.Join(err, file.Close()); err != nil {
 		_ = os.Remove(path + ".new")
 		return err
 	}
-	j.buffer, j.size, j.perStream = next.buffer, next.size, max(typicalRecord, next.size/count)
+	j.buffer = next.buffer
+	j.size = next.size
+	j.perStream = max(typicalRecord, next.size/count)
 	j.err = j.replace(path)
 	return j.err
 }
 
-func (j *Journal) replace(path string) (err error) {
+func (j *journal) replace(path string) (err error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	_ = j.file.Close() // Windows renames no open file
@@ -161,24 +157,28 @@ func (j *Journal) replace(path string) (err error) {
 	if err := os.Rename(path+".new", path); err != nil {
 		return err
 	}
-	SyncFolder(j.dir)
+	if err := j.noteSync(SyncFolder(j.dir)); err != nil {
+		return err
+	}
+	j.syncErr.Store(nil)
 	j.file, err = os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 	return err
 }
 
-// SyncFolder makes new names in a folder durable, where the system can.
-func SyncFolder(path string) {
-	if folder, err := os.Open(path); err == nil {
-		_ = folder.Sync()
+// SyncFolder makes new names in a folder durable. A system that has no way to do so is no error.
+func SyncFolder(path string) error {
+	folder, err := os.Open(path)
+	if err == nil {
+		err = folder.Sync()
 		_ = folder.Close()
 	}
+	if runtime.GOOS == "windows" || errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) || errors.Is(err, fs.ErrPermission) {
+		return nil
+	}
+	return err
 }
 
-// Close releases the folder. It writes nothing.
-func (j *Journal) Close() {
-	if j == nil {
-		return
-	}
+func (j *journal) close() {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	_ = j.file.Close()

@@ -46,11 +46,13 @@ func (g Globs) Resolve() error {
 func (g Globs) resolveFilters() error {
 	var errs []error
 	for i, glob := range g {
-		if glob = filepath.ToSlash(glob); glob != "" && !strings.Contains(glob, "/") {
+		glob = filepath.ToSlash(glob)
+		if glob != "" && !strings.Contains(glob, "/") {
 			glob = "**/" + glob
 		}
 		resolved, err := resolve(glob)
-		if g[i] = glob; !strings.HasPrefix(glob, "**/") {
+		g[i] = glob
+		if !strings.HasPrefix(glob, "**/") {
 			g[i] = resolved
 		}
 		errs = append(errs, config.At(err, i))

@@ -169,7 +169,8 @@ func validateLabels(labels map[string]string) error {
 
 // oneOf accepts any letter case, and leaves value in lower case.
 func oneOf(kind string, value *string, valid ...string) error {
-	if *value = strings.ToLower(*value); !slices.Contains(valid, *value) {
+	*value = strings.ToLower(*value)
+	if !slices.Contains(valid, *value) {
 		return config.Unknown(kind, *value, valid)
 	}
 	return nil

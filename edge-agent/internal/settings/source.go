@@ -32,9 +32,12 @@ type Source struct {
 }
 
 func (s *Source) validate(topic string) error {
-	s.Name, s.Topic = cmp.Or(s.Name, "default"), cmp.Or(s.Topic, topic)
-	s.Timezone, s.StartAt = cmp.Or(s.Timezone, zone.Host()), cmp.Or(s.StartAt, "beginning")
-	s.CloseIdle, s.CloseDeleted = cmp.Or(s.CloseIdle, 30*time.Second), cmp.Or(s.CloseDeleted, 15*time.Second)
+	s.Name = cmp.Or(s.Name, "default")
+	s.Topic = cmp.Or(s.Topic, topic)
+	s.Timezone = cmp.Or(s.Timezone, zone.Host())
+	s.StartAt = cmp.Or(s.StartAt, "beginning")
+	s.CloseIdle = cmp.Or(s.CloseIdle, 30*time.Second)
+	s.CloseDeleted = cmp.Or(s.CloseDeleted, 15*time.Second)
 	for _, glob := range s.Rotated {
 		if !strings.ContainsAny(glob, "*?[{") { // it may name a folder
 			s.Rotated = append(s.Rotated, glob+"/*")

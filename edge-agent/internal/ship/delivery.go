@@ -16,7 +16,7 @@ const minPiece = 1 << 10
 type delivery struct {
 	Record        // Value is what Kafka does not have yet
 	rest   []byte // what follows the piece last given by next
-	// read is when the chunk was handed over, which the tailer does as soon as it has read it.
+	// read is when the chunk was handed over, which a lane does as soon as it is read.
 	read time.Time
 }
 
@@ -56,7 +56,8 @@ func (d *delivery) next(limit int) []byte {
 		Version: first.Version, Stream: first.Stream, Origin: first.Origin, ReadTime: first.ReadTime,
 		Offset: first.Offset + uint64(cut), Data: first.Data[cut:], Partial: first.Partial, Final: first.Final,
 	}
-	first.Data, first.Partial, first.Final = first.Data[:cut], false, false
+	first.Data = first.Data[:cut]
+	first.Partial, first.Final = false, false
 	d.rest, _ = rest.MarshalVT()
 	piece, _ := first.MarshalVT()
 	return piece

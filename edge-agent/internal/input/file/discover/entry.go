@@ -1,13 +1,19 @@
 package discover
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"time"
 
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/identity"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/mount"
 )
+
+// trustLink is how long the sweep looks only at a link's last target. Following the link anew takes a call for each folder on the way.
+const trustLink = 5 * time.Second
 
 // entry is a name that is reported on, and what was last reported.
 type entry struct {
@@ -15,28 +21,57 @@ type entry struct {
 	path          string
 	id            identity.ID
 	stamp         identity.Stamp
+	link          *link // nil unless the name is a link or a stray
 	listing       uint32
 	gone, failing bool
 	busy          bool // it had changed at the last look, and so probably has again
+	late          bool // see Change.Late
+}
+
+type link struct {
+	target     string
+	followedAt time.Time
 }
 
 func (e *entry) isGone() bool { return e.gone }
 
-func (s *Scanner) track(f *folder, name string) *entry {
-	e := f.entries[name]
-	if e == nil {
-		e = &entry{folder: f, path: join(f.path, name), listing: f.listings}
-		f.entries[filepath.Base(e.path)] = e // shares the path's bytes
-		s.fileSweep.add(e)
+// key is the entry's name in its folder. It shares the path's bytes.
+func (s *Scanner) key(e *entry) string {
+	if e.folder == s.strays {
+		return e.path
 	}
+	return filepath.Base(e.path)
+}
+
+func (s *Scanner) track(f *folder, path string) *entry {
+	e := &entry{folder: f, path: path, listing: f.listings, late: f.listed}
+	f.entries[s.key(e)] = e
+	s.fileSweep.add(e)
 	return e
 }
 
 func (s *Scanner) forget(e *entry) {
 	e.gone = true
-	delete(e.folder.entries, filepath.Base(e.path))
+	delete(e.folder.entries, s.key(e))
 	if e.id != (identity.ID{}) || e.failing {
 		s.changes = append(s.changes, &Change{Path: e.path, Was: e.id, Gone: true})
+	}
+}
+
+// considerStray looks at a referred name, which may be a file or a folder.
+func (s *Scanner) considerStray(path string) {
+	if e := s.strays.entries[path]; e != nil {
+		s.look(e)
+		return
+	}
+	if s.leadsToMatches(path) {
+		target, err := s.Calls.Resolve(path, true)
+		if s.enterChild(path, target, err, true) {
+			return
+		}
+	}
+	if s.Client.Wants(path, path) {
+		s.look(s.track(s.strays, path))
 	}
 }
 
@@ -46,34 +81,66 @@ func (s *Scanner) lookAtAll(f *folder) {
 	}
 }
 
+func (s *Scanner) reportAgain(e *entry) {
+	e.stamp = identity.Stamp{}
+	s.look(e)
+}
+
+// glance is look for a name of which there is no news.
+func (s *Scanner) glance(e *entry) {
+	if e.link == nil || s.now.Sub(e.link.followedAt) > trustLink || !s.Calls.Unchanged(e.link.target, e.id, e.stamp) {
+		s.look(e)
+	}
+}
+
+// look reports a name if it has changed.
 func (s *Scanner) look(e *entry) {
-	if !e.busy && !e.failing && e.id != (identity.ID{}) && identity.Unchanged(e.path, e.id, e.stamp) {
+	s.work++
+	target, err := s.target(e)
+	if errors.Is(err, errUnchanged) {
 		return
 	}
-	info, err := identity.Lstat(e.path)
-	if identity.IsAbsent(err) {
+	if elsewhere, ok := errors.AsType[*mount.Elsewhere](err); ok {
+		// A known file stays known while the folder of its link does not answer.
+		if !elsewhere.Stalled || e.id == (identity.ID{}) {
+			s.forget(e)
+			s.Client.Refer(elsewhere.FS, Referral{Path: e.path, Detour: true})
+		}
+		return
+	}
+	switch {
+	case identity.IsAbsent(err) && !target.IsLink:
 		s.forget(e)
 		return
+	case err != nil && target.IsLink && !errors.Is(err, fs.ErrPermission):
+		err = fmt.Errorf("it is a link that leads to no file: %w", errors.Unwrap(err))
 	}
-	isLink := info.Mode&fs.ModeSymlink != 0
-	if isLink {
-		if info, err = identity.Stat(e.path); err != nil && !errors.Is(err, fs.ErrPermission) {
-			err = fmt.Errorf("it is a link that leads to no file: %w", errors.Unwrap(err))
-		}
+	e.link = nil
+	if target.IsLink || e.folder == s.strays {
+		e.link = &link{target: target.Real, followedAt: s.now}
 	}
-	e.busy = info.ID == e.id && info.Stamp != e.stamp
-	if info.ID == e.id && info.Stamp == e.stamp && (err != nil) == e.failing {
+	e.busy = target.ID == e.id && target.Stamp != e.stamp
+	if target.ID == e.id && target.Stamp == e.stamp && (err != nil) == e.failing {
 		return
 	}
-	change := &Change{Path: e.path, Real: e.folder.resolve(e.path), Was: e.id, Info: info, Err: err}
-	if isLink && err == nil {
-		if change.Real, err = filepath.EvalSymlinks(e.path); err != nil {
-			return // it changed again; the next look will tell
-		}
-		if info.Mode.IsRegular() {
-			s.Follow(change.Real) // writes and rotations are announced in the target's folder
-		}
+	if e.link != nil && err == nil && target.Mode.IsRegular() {
+		s.Follow(target.Real) // writes and rotations are announced in the target's folder
 	}
-	e.id, e.stamp, e.failing = info.ID, info.Stamp, err != nil
-	s.changes = append(s.changes, change)
+	s.changes = append(s.changes, &Change{Path: e.path, Real: cmp.Or(target.Real, e.path), Was: e.id, Info: target.Info, Err: err, Late: e.late})
+	e.id = target.ID
+	e.stamp = target.Stamp
+	e.failing = err != nil
+}
+
+var errUnchanged = errors.New("the file is as it was")
+
+func (s *Scanner) target(e *entry) (mount.Target, error) {
+	if e.folder == s.strays {
+		return s.Calls.Resolve(e.path, true)
+	}
+	at := e.folder.resolve(e.path)
+	if e.link == nil && !e.busy && !e.failing && e.id != (identity.ID{}) && s.Calls.Unchanged(at, e.id, e.stamp) {
+		return mount.Target{}, errUnchanged
+	}
+	return s.Calls.Look(at)
 }

@@ -2,18 +2,15 @@ package discover
 
 import (
 	"errors"
-	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/identity"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/mount"
 )
 
 const (
-	// restPerName spaces the listings of a folder so that they take about 1% of a core.
-	restPerName = 60 * time.Microsecond
 	// clockGrain is how long a folder may go on changing under one modification time.
 	clockGrain = 2 * time.Second
 	// keepEmpty is how long an empty folder that no glob leads to stays known.
@@ -25,14 +22,25 @@ type folder struct {
 	id         identity.ID // zero while absent
 	modTime    int64
 	entries    map[string]*entry
-	follow     []string
+	follow     []string // names to look at in the next visit, wanted or not
 
-	root, gone    bool
-	stale, search bool // a listing is due; it must look at unwanted names too
-	unlistable    bool
-	listings      uint32
+	root      bool // a glob starts here
+	referred  bool // its path passes through other file systems
+	home      bool // it is a root whose path starts on this file system, so it stays known wherever it leads
+	elsewhere bool // it is such a root, and another scanner has it until a link or a mount changes
+	gone      bool
+	queued    bool
 
-	changedAt, listedAt, listAfter, currentAt, mutedUntil time.Time
+	stale      bool // a listing is due
+	search     bool // that listing must look at unwanted names too
+	listed     bool // it has been listed to the end
+	unlistable bool
+	listings   uint32
+	*listing   // nil unless one is under way
+
+	changedAt, listedAt, listAfter time.Time
+	currentAt                      time.Time // every name from before this has been reported
+	mutedUntil                     time.Time
 }
 
 func (f *folder) isGone() bool { return f.gone }
@@ -40,10 +48,11 @@ func (f *folder) isGone() bool { return f.gone }
 func (s *Scanner) folder(path string) *folder {
 	f := s.folders[path]
 	if f == nil {
-		f = &folder{path: path, entries: map[string]*entry{}}
+		f = &folder{path: path, real: path, entries: map[string]*entry{}}
 		s.folders[path] = f
 		s.folderSweep.add(f)
 		s.markStale(f)
+		s.enqueue(f)
 	}
 	return f
 }
@@ -55,24 +64,34 @@ func (s *Scanner) markStale(f *folder) {
 
 // visit brings a folder up to date, as far as its share of listings allows.
 func (s *Scanner) visit(f *folder) {
-	info, err := identity.Stat(f.path)
-	if err != nil || !info.Mode.IsDir() {
+	s.work++
+	if f.listing != nil {
+		s.continueListing(f)
+		s.schedule(f)
+		return
+	}
+	target, err := s.locate(f)
+	if elsewhere, ok := errors.AsType[*mount.Elsewhere](err); ok {
+		s.handOver(f, elsewhere)
+		return
+	}
+	f.elsewhere = false
+	if err != nil || !target.Mode.IsDir() {
 		s.absent(f, err)
 		return
 	}
-	if info.ID != f.id {
-		s.enter(f, info.ID)
+	if target.ID != f.id || target.Real != f.real {
+		s.enter(f, target)
 	}
-	if info.ModTime != f.modTime {
-		f.modTime, f.changedAt, f.stale = info.ModTime, s.now, true
+	if target.ModTime != f.modTime {
+		f.modTime = target.ModTime
+		f.changedAt = s.now
+		f.stale = true
 	}
 	if trusted := f.changedAt.Add(clockGrain); f.listedAt.Before(trusted) && s.now.After(trusted) {
 		f.stale = true
 	}
-	for _, name := range f.follow {
-		s.look(s.track(f, name))
-	}
-	f.follow = nil
+	s.lookAtFollowed(f)
 	if (f.stale || f.unlistable) && !s.now.Before(f.listAfter) {
 		s.list(f)
 	}
@@ -82,12 +101,43 @@ func (s *Scanner) visit(f *folder) {
 	s.schedule(f)
 }
 
+// locate finds where a folder's path leads, in one call where nothing has changed.
+func (s *Scanner) locate(f *folder) (mount.Target, error) {
+	if f.real == f.path && f.id != (identity.ID{}) {
+		if target, err := s.Calls.Look(f.path); err == nil && target.ID == f.id {
+			return target, nil
+		}
+	}
+	if parent := s.folders[filepath.Dir(f.path)]; parent != nil && parent != f && parent.id != (identity.ID{}) && !f.referred {
+		return s.Calls.Look(parent.resolve(f.path))
+	}
+	target, err := s.Calls.Resolve(f.path, f.referred)
+	if elsewhere, ok := errors.AsType[*mount.Elsewhere](err); ok && elsewhere.Stalled && f.id != (identity.ID{}) {
+		return s.Calls.Look(f.real) // while a link on the way does not answer, the folder is taken to be where it was
+	}
+	return target, err
+}
+
+func (s *Scanner) lookAtFollowed(f *folder) {
+	names := f.follow
+	f.follow = nil
+	for _, name := range names {
+		if f.entries[name] == nil {
+			s.look(s.track(f, join(f.path, name)))
+		}
+	}
+}
+
 func (s *Scanner) schedule(f *folder) {
+	if f.listing != nil {
+		s.enqueue(f)
+		return
+	}
 	if !f.stale {
 		f.currentAt = s.now
 	}
 	switch {
-	case f.stale || !f.mutedUntil.IsZero():
+	case f.stale || !f.mutedUntil.IsZero() || len(f.follow) > 0:
 		s.eager[f] = struct{}{}
 	case len(f.entries) == 0 && !f.root && s.now.Sub(f.listedAt) > keepEmpty && !s.leadsToMatches(f.path):
 		s.drop(f)
@@ -97,12 +147,15 @@ func (s *Scanner) schedule(f *folder) {
 }
 
 // enter starts on a folder that is new, or that has taken another's place.
-func (s *Scanner) enter(f *folder, id identity.ID) {
+func (s *Scanner) enter(f *folder, target mount.Target) {
 	s.unwatch(f)
-	f.id, f.real, f.stale, f.listAfter = id, f.path, true, time.Time{}
-	if real, err := filepath.EvalSymlinks(f.path); err == nil && real != f.path {
-		f.real = real
+	f.id = target.ID
+	f.real = target.Real
+	if f.real == f.path {
+		f.real = f.path // shares its bytes
 	}
+	f.stale = true
+	f.listAfter = time.Time{}
 	s.watch(f)
 	s.lookAtAll(f)
 }
@@ -112,9 +165,15 @@ func (s *Scanner) absent(f *folder, err error) {
 		err = nil
 	}
 	s.noteListing(f, err)
-	s.lookAtAll(f)
+	if err == nil {
+		s.forgetAll(f)
+	} else {
+		s.lookAtAll(f)
+	}
 	s.unwatch(f)
-	f.id, f.currentAt, f.follow = identity.ID{}, s.now, nil
+	f.id = identity.ID{}
+	f.currentAt = s.now
+	f.follow = nil
 	if f.root {
 		s.eager[f] = struct{}{}
 	} else if err == nil {
@@ -122,102 +181,59 @@ func (s *Scanner) absent(f *folder, err error) {
 	}
 }
 
-func (s *Scanner) drop(f *folder) {
-	s.unwatch(f)
-	f.gone = true
-	for _, e := range f.entries {
-		s.forget(e)
+// handOver leaves a folder to the scanner of the file system that it leads to.
+func (s *Scanner) handOver(f *folder, elsewhere *mount.Elsewhere) {
+	if f.root || s.leadsToMatches(f.path) {
+		s.Client.Refer(elsewhere.FS, Referral{Path: f.path, Root: f.root, Detour: true})
 	}
-	delete(s.folders, f.path)
+	s.noteListing(f, nil)
+	if !f.home {
+		s.drop(f)
+		return
+	}
+	s.forgetAll(f)
+	s.unwatch(f)
+	f.id = identity.ID{}
+	f.elsewhere = true
+	f.referred = false
 	delete(s.eager, f)
 }
 
-func (s *Scanner) list(f *folder) {
-	f.listings++
-	count, err := s.readNames(f)
-	s.noteListing(f, err)
-	if f.search {
-		count += 4 * (count - len(f.entries))
-	}
-	f.stale, f.search = false, false
-	f.listedAt, f.listAfter = s.now, s.now.Add(time.Duration(count)*restPerName)
+func (s *Scanner) forgetAll(f *folder) {
 	for _, e := range f.entries {
-		if e.listing != f.listings {
-			s.look(e)
-		}
+		s.forget(e)
 	}
 }
 
-func (s *Scanner) noteListing(f *folder, err error) {
-	if (err != nil) != f.unlistable {
-		f.unlistable = err != nil
-		s.changes = append(s.changes, &Change{Path: f.path, Real: f.path, Err: err, Gone: err == nil})
-	}
+func (s *Scanner) drop(f *folder) {
+	f.gone = true
+	s.forgetAll(f)
+	delete(s.folders, f.path)
+	delete(s.eager, f)
+	s.unwatch(f)
 }
 
-func (s *Scanner) readNames(f *folder) (count int, err error) {
-	dir, err := os.Open(f.path)
-	if err != nil {
-		return 0, err
-	}
-	defer func() { _ = dir.Close() }()
-	for {
-		names, err := dir.ReadDir(512)
-		for _, name := range names {
-			// In a folder of few files, a name that now holds another file is worth finding at once.
-			if e := f.entries[name.Name()]; e != nil && len(f.entries) > maxMutedFiles {
-				e.listing = f.listings
-			} else {
-				s.consider(f, name.Name(), name.Type())
-			}
-		}
-		if count += len(names); errors.Is(err, io.EOF) {
-			return count, nil
-		} else if err != nil {
-			return count, err
-		}
-	}
-}
-
-// consider looks at a name if it matters. kind is fs.ModeIrregular when not known.
-func (s *Scanner) consider(f *folder, name string, kind fs.FileMode) {
-	if e := f.entries[name]; e != nil {
-		e.listing = f.listings
-		s.look(e)
-		return
-	}
-	path := join(f.path, name)
-	if !kind.IsRegular() && s.leadsToMatches(path) && s.enterChild(f, path) {
-		return
-	}
-	if s.interest.Wants(path, f.resolve(path)) || (f.search && kind.IsRegular() && s.missed(path)) {
-		s.look(s.track(f, name))
-	}
-}
-
-func (s *Scanner) missed(path string) bool {
-	info, err := identity.Lstat(path)
-	return err == nil && s.interest.Misses(path, info.ID)
-}
-
-// enterChild says whether path is a folder. It does not follow a link back to a folder above.
-func (s *Scanner) enterChild(parent *folder, path string) bool {
-	info, err := identity.Stat(path)
-	if known := s.folders[path]; known != nil && known.id != info.ID {
+// enterChild starts on a name that may hold matches, and says whether that is all there is to do about it.
+// It does not follow a link back to a folder above.
+func (s *Scanner) enterChild(path string, target mount.Target, err error, referred bool) bool {
+	known := s.folders[path]
+	if known != nil && known.id != target.ID {
 		s.markStale(known)
 	}
-	if err != nil || !info.Mode.IsDir() {
+	if elsewhere, ok := errors.AsType[*mount.Elsewhere](err); ok {
+		s.Client.Refer(elsewhere.FS, Referral{Path: path, Detour: true})
+		return true
+	}
+	if err != nil || !target.Mode.IsDir() {
 		return false
 	}
-	for above := parent; above != nil; above = s.folders[filepath.Dir(above.path)] {
-		if above.id == info.ID {
+	for below := path; below != filepath.Dir(below); below = filepath.Dir(below) {
+		if above := s.folders[filepath.Dir(below)]; above != nil && above.id == target.ID {
 			return true
 		}
-		if above.path == filepath.Dir(above.path) {
-			break
-		}
 	}
-	s.folder(path)
+	f := s.folder(path)
+	f.referred = f.referred || referred
 	return true
 }
 

@@ -18,17 +18,17 @@ const (
 )
 
 func (s *Scanner) followHints() {
-	folders, overflow := s.watcher.Take()
+	folders, overflow := s.watcher.take()
 	if overflow {
 		s.folderSweep.hurry()
 		s.fileSweep.hurry()
 	}
 	for real, activity := range folders {
 		for _, f := range slices.Clone(s.watches[real]) {
-			for name := range activity.Names {
+			for name := range activity.names {
 				s.consider(f, name, fs.ModeIrregular)
 			}
-			if len(f.entries) <= maxMutedFiles && activity.Events > len(f.entries)/2+quietEvents {
+			if len(f.entries) <= maxMutedFiles && activity.events > len(f.entries)/2+quietEvents {
 				s.unwatch(f)
 				f.mutedUntil = s.now.Add(muteFor)
 				s.eager[f] = struct{}{}
@@ -46,20 +46,38 @@ func (s *Scanner) pollMuted(f *folder) {
 
 func (s *Scanner) watch(f *folder) {
 	f.mutedUntil = time.Time{}
-	err := s.watcher.Add(f.real)
+	if !s.Notifications {
+		return
+	}
+	if s.watcher == nil {
+		var err error
+		s.watcher, err = newWatcher()
+		if err != nil {
+			s.Notifications = false
+			s.unwatchable = true
+			s.Log.Warn("changes are found by polling, which is slower; raise fs.inotify.max_user_instances", zap.Error(err))
+			return
+		}
+	}
+	err := s.addWatch(f.real)
 	if err == nil {
 		s.watches[f.real] = append(s.watches[f.real], f)
 	} else if !s.unwatchable && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
 		s.unwatchable = true
-		s.log.Warn("a folder cannot be watched, so changes are found by polling, which is slower; raise fs.inotify.max_user_watches",
+		s.Log.Warn("a folder cannot be watched, so changes are found by polling, which is slower; raise fs.inotify.max_user_watches",
 			zap.String("folder", f.path), zap.Error(err))
 	}
+}
+
+func (s *Scanner) addWatch(real string) error {
+	defer s.Calls.Begin(real).End()
+	return s.watcher.system.Add(real)
 }
 
 func (s *Scanner) unwatch(f *folder) {
 	s.watches[f.real] = slices.DeleteFunc(s.watches[f.real], func(other *folder) bool { return other == f })
 	if len(s.watches[f.real]) == 0 {
 		delete(s.watches, f.real)
-		s.watcher.Remove(f.real)
+		s.watcher.remove(f.real)
 	}
 }

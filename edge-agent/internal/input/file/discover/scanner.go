@@ -1,9 +1,9 @@
-// Package discover finds the files that globs match and reports their changes.
-// Polling alone is correct; notifications only make it prompt.
+// Package discover finds the files that globs match on one file system, and reports their changes.
+// Polling alone is correct; notifications only make it prompt. A name that leads to another
+// file system is referred to that one's scanner, and is not touched.
 package discover
 
 import (
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,11 +13,15 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/identity"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/mount"
 )
 
 // Interval is how often Poll is meant to be called. Each poll costs the same few calls for every busy
 // file, however little it has gained, so this trades delay for CPU.
 const Interval = 400 * time.Millisecond
+
+// workPerCall is how many names and folders Poll and Resume look at before they return.
+const workPerCall = 4096
 
 // Change is news about one name.
 type Change struct {
@@ -27,44 +31,78 @@ type Change struct {
 	identity.Info
 	Gone bool
 	Err  error // the name is there, but cannot be looked at or listed
+	// Late says that the name was not there when the scanner first listed its folder.
+	Late bool
 }
 
-// Interest chooses the names to report.
-type Interest interface {
+// Referral is a name for a scanner to look at, wherever its folder is.
+type Referral struct {
+	Path string
+	// Root says that a glob starts at this folder, which is waited for while it is absent.
+	Root bool
+	// Detour says that the path starts on another file system, or passes through one.
+	Detour bool
+}
+
+// Client is who a scanner works for.
+type Client interface {
 	// Wants is asked about each new name.
 	Wants(path, real string) bool
 	// Misses is asked about files of any name during a search.
 	Misses(path string, id identity.ID) bool
+	// Refer passes on a name that leads to another file system.
+	Refer(to *mount.FS, name Referral)
+	// Impatient says that the scanner should return soon, though it has not done its share of work.
+	Impatient() bool
 }
 
-// Scanner is not safe to share.
-type Scanner struct {
-	interest Interest
-	watcher  *Watcher
-	log      *zap.Logger
-	descend  []string // globs of the folders that may hold matches
+// Options are what a scanner needs.
+type Options struct {
+	// Globs are absolute.
+	Globs         []string
+	Client        Client
+	Calls         *mount.Caller
+	Notifications bool
+	Log           *zap.Logger
+}
 
-	folders map[string]*folder
-	watches map[string][]*folder // by real path
-	eager   map[*folder]struct{} // those looked at in every poll
+// Scanner belongs to the goroutine of its caller. Others that hold the caller's lock may use Relist.
+type Scanner struct {
+	Options
+	descend []string // globs of the folders that may hold matches
+
+	folders  map[string]*folder
+	strays   *folder              // holds the referred files, by their whole paths
+	eager    map[*folder]struct{} // the folders that are visited in every poll
+	queue    []*folder            // those whose visit is due
+	listings []*folder            // those whose listing is under way
 
 	folderSweep sweep[*folder]
 	fileSweep   sweep[*entry]
+
+	watcher     *watcher
+	watches     map[string][]*folder // by real path
 	unwatchable bool
 
 	now     time.Time
+	work    int
 	changes []*Change
 }
 
-// NewScanner makes a scanner for absolute globs. The watcher may be nil.
-func NewScanner(globs []string, interest Interest, watcher *Watcher, log *zap.Logger) *Scanner {
+// Root is the folder at which a glob starts.
+func Root(glob string) string {
+	base, _ := doublestar.SplitPattern(glob)
+	return filepath.FromSlash(base)
+}
+
+// NewScanner makes a scanner that knows no folder yet. Give it the globs' roots through Accept.
+func NewScanner(options Options) *Scanner {
 	s := &Scanner{
-		interest: interest, watcher: watcher, log: log, unwatchable: watcher == nil,
+		Options: options, unwatchable: !options.Notifications, strays: &folder{entries: map[string]*entry{}, referred: true},
 		folders: map[string]*folder{}, watches: map[string][]*folder{}, eager: map[*folder]struct{}{},
 	}
-	for _, glob := range globs {
-		base, rest := doublestar.SplitPattern(glob)
-		s.folder(filepath.FromSlash(base)).root = true
+	for _, glob := range s.Globs {
+		_, rest := doublestar.SplitPattern(glob)
 		prefix := glob[:len(glob)-len(rest)]
 		parts := strings.Split(rest, "/")
 		for i, part := range parts {
@@ -76,59 +114,112 @@ func NewScanner(globs []string, interest Interest, watcher *Watcher, log *zap.Lo
 	return s
 }
 
-// Scan lists at once every folder that is new, or that Relist or Search has named.
-func (s *Scanner) Scan(now time.Time) []*Change {
+// Accept takes on a glob's root, or a name from another scanner.
+func (s *Scanner) Accept(name Referral, now time.Time) {
 	s.now = now
-	for f := range s.eager {
-		f.listAfter = time.Time{}
+	if !name.Root {
+		s.considerStray(name.Path)
+		return
 	}
-	s.visitEager()
-	return s.take()
+	f := s.folder(name.Path)
+	f.root = true
+	f.referred = f.referred || name.Detour
+	f.home = f.home || !name.Detour
+	s.enqueue(f)
 }
 
-// Poll follows the hints, and does a bounded share of the work of looking at everything.
+// Poll follows the hints, and does a share of the work of looking at everything.
 func (s *Scanner) Poll(now time.Time) []*Change {
 	s.now = now
+	s.work = 0
 	s.followHints()
-	s.visitEager()
+	for f := range s.eager {
+		s.enqueue(f)
+	}
+	s.visitQueued()
 	least := 16
 	if s.unwatchable {
 		least = 256
 	}
-	s.folderSweep.step(least, s.visit)
-	s.fileSweep.step(least, s.look)
+	s.folderSweep.step(least, func(f *folder) bool {
+		s.visit(f)
+		return !s.Client.Impatient()
+	})
+	s.fileSweep.step(least, func(e *entry) bool {
+		s.glance(e)
+		return !s.Client.Impatient()
+	})
 	return s.take()
+}
+
+// Hurry has Resume list every folder that is new, or that Relist or Search has named, however recently it was listed.
+func (s *Scanner) Hurry() {
+	for f := range s.eager {
+		f.listAfter = time.Time{}
+		s.enqueue(f)
+	}
+}
+
+// Resume goes on with the folders whose visit is due.
+func (s *Scanner) Resume(now time.Time) []*Change {
+	s.now = now
+	s.work = 0
+	s.visitQueued()
+	return s.take()
+}
+
+// Busy says whether Resume has work to do.
+func (s *Scanner) Busy() bool { return len(s.queue) > 0 }
+
+// IsListing says whether the listing of a folder above this path is under way.
+func (s *Scanner) IsListing(path string) bool {
+	return slices.ContainsFunc(s.listings, func(f *folder) bool { return strings.HasPrefix(path, f.path) })
+}
+
+// IsEmpty says whether nothing is left to look at on the scanner's file system.
+func (s *Scanner) IsEmpty() bool {
+	for _, f := range s.folders {
+		if !f.elsewhere {
+			return false
+		}
+	}
+	return len(s.strays.entries) == 0
 }
 
 // Follow reports on a file that no glob leads to, until it is gone.
 func (s *Scanner) Follow(path string) {
-	if f, name := s.folder(filepath.Dir(path)), filepath.Base(path); f.entries[name] == nil {
+	f := s.folder(filepath.Dir(path))
+	if name := filepath.Base(path); f.entries[name] == nil {
 		f.follow = append(f.follow, name)
 		s.eager[f] = struct{}{}
 	}
 }
 
-// Relist asks Wants again about the names in a known folder.
-func (s *Scanner) Relist(path string) {
-	if f := s.folders[path]; f != nil {
-		s.markStale(f)
+// Relist asks Wants again about the names in a folder, and says whether it knows the folder.
+func (s *Scanner) Relist(path string) bool {
+	f := s.folders[path]
+	if f == nil || f.elsewhere {
+		return false
 	}
+	s.markStale(f)
+	return true
 }
 
 // RelistAll is Relist for every folder.
 func (s *Scanner) RelistAll() {
-	for _, f := range s.folders {
-		s.markStale(f)
+	for path := range s.folders {
+		s.Relist(path)
 	}
 }
 
 // Recheck reports on a known name again, though it may not have changed.
 func (s *Scanner) Recheck(path string) {
-	if f := s.folders[filepath.Dir(path)]; f != nil {
-		if e := f.entries[filepath.Base(path)]; e != nil {
-			e.stamp = identity.Stamp{}
-			s.look(e)
-		}
+	e := s.strays.entries[path]
+	if f := s.folders[filepath.Dir(path)]; f != nil && e == nil {
+		e = f.entries[filepath.Base(path)]
+	}
+	if e != nil {
+		s.reportAgain(e)
 	}
 }
 
@@ -142,9 +233,8 @@ func (s *Scanner) Search(path string) {
 // Missed reports again the known names of the files that Misses accepts.
 func (s *Scanner) Missed() {
 	for _, e := range s.fileSweep.items {
-		if !e.gone && s.interest.Misses(e.path, e.id) {
-			e.stamp = identity.Stamp{}
-			s.look(e)
+		if !e.gone && s.Client.Misses(e.path, e.id) {
+			s.reportAgain(e)
 		}
 	}
 }
@@ -153,11 +243,19 @@ func (s *Scanner) Missed() {
 func (s *Scanner) CurrentAsOf() time.Time {
 	oldest := s.now
 	for _, f := range s.folders {
-		if f.currentAt.Before(oldest) {
+		if !f.elsewhere && f.currentAt.Before(oldest) {
 			oldest = f.currentAt
 		}
 	}
 	return oldest
+}
+
+// Close ends its watches and listings. It makes calls that may hang, and so is for a caller that has let go of its lock.
+func (s *Scanner) Close() {
+	s.watcher.close()
+	for _, f := range s.listings {
+		_ = f.dir.Close()
+	}
 }
 
 func (s *Scanner) take() []*Change {
@@ -166,16 +264,25 @@ func (s *Scanner) take() []*Change {
 	return changes
 }
 
-// visitEager also visits the folders that it finds on the way.
-func (s *Scanner) visitEager() {
-	visited := map[*folder]bool{}
-	for again := true; again; {
-		again = false
-		for _, f := range slices.Collect(maps.Keys(s.eager)) {
-			if !visited[f] {
-				visited[f], again = true, true
-				s.visit(f)
-			}
+func (s *Scanner) enqueue(f *folder) {
+	if !f.queued {
+		f.queued = true
+		s.queue = append(s.queue, f)
+	}
+}
+
+// visitQueued goes breadth first, and a long listing goes to the back again, so that a large tree or folder delays no small one.
+func (s *Scanner) visitQueued() {
+	for len(s.queue) > 0 && s.work < workPerCall {
+		f := s.queue[0]
+		s.queue[0] = nil
+		s.queue = s.queue[1:]
+		f.queued = false
+		if !f.gone {
+			s.visit(f)
+		}
+		if s.Client.Impatient() {
+			return
 		}
 	}
 }
@@ -183,11 +290,4 @@ func (s *Scanner) visitEager() {
 func (s *Scanner) leadsToMatches(path string) bool {
 	path = filepath.ToSlash(path)
 	return slices.ContainsFunc(s.descend, func(glob string) bool { return doublestar.MatchUnvalidated(glob, path) })
-}
-
-// Close ends its watches.
-func (s *Scanner) Close() {
-	for real := range s.watches {
-		s.watcher.Remove(real)
-	}
 }

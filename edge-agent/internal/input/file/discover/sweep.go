@@ -20,18 +20,22 @@ func (s *sweep[T]) add(item T) { s.items = append(s.items, item) }
 
 func (s *sweep[T]) hurry() { s.owed = len(s.items) }
 
-func (s *sweep[T]) step(least int, visit func(T)) {
+// step visits the next share of the items. It ends early if visit gives false.
+func (s *sweep[T]) step(least int, visit func(T) bool) {
 	share := max(least, len(s.items)/sweepPolls+1)
 	if s.owed > 0 {
 		share = max(share, len(s.items)/hurriedPolls)
 		s.owed -= share
 	}
-	for share = min(share, len(s.items)); share > 0 && len(s.items) > 0; {
+	share = min(share, len(s.items))
+	for share > 0 && len(s.items) > 0 {
 		s.next %= len(s.items)
 		if item := s.items[s.next]; !item.isGone() {
-			visit(item)
 			s.next++
 			share--
+			if !visit(item) {
+				return
+			}
 			continue
 		}
 		last := len(s.items) - 1

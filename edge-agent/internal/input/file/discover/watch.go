@@ -1,9 +1,6 @@
-// Package watch gathers the system's notifications about folders into hints,
-// which may be late, missing or needless.
 package discover
 
 import (
-	"errors"
 	"path/filepath"
 	"sync"
 	"time"
@@ -18,68 +15,61 @@ const (
 	maxNames = 1 << 14
 )
 
-// Activity is what happened in one folder.
-type Activity struct {
-	Names  map[string]struct{}
-	Events int
+// activity is what happened in one folder.
+type activity struct {
+	names  map[string]struct{}
+	events int
 }
 
-// Watcher watches folders. A nil one can watch none.
-type Watcher struct {
+// watcher gathers the system's notifications about folders into hints, which may be late, missing or needless.
+// Each scanner has its own, since adding a folder that hangs blocks the whole watcher. A nil one watches nothing.
+type watcher struct {
 	system *fsnotify.Watcher
 
 	mu       sync.Mutex
-	folders  map[string]*Activity
+	folders  map[string]*activity
 	names    int
 	overflow bool
 }
 
-// NewWatcher starts a watcher.
-func NewWatcher() (*Watcher, error) {
+func newWatcher() (*watcher, error) {
 	system, err := fsnotify.NewWatcher()
 	if err != nil {
 		return nil, err
 	}
-	w := &Watcher{system: system}
+	w := &watcher{system: system}
 	go w.gather()
 	return w, nil
 }
 
-// Add starts watching a folder.
-func (w *Watcher) Add(folder string) error {
-	if w == nil {
-		return errors.ErrUnsupported
-	}
-	return w.system.Add(folder)
-}
-
-// Remove stops watching a folder, if the system has not already.
-func (w *Watcher) Remove(folder string) {
+// remove stops watching a folder, if the system has not already.
+func (w *watcher) remove(folder string) {
 	if w != nil {
 		_ = w.system.Remove(folder)
 	}
 }
 
-// Take gives the activity since the last call, and whether some went unrecorded.
-func (w *Watcher) Take() (folders map[string]*Activity, overflow bool) {
+// take gives the activity since the last call, and whether some went unrecorded.
+func (w *watcher) take() (folders map[string]*activity, overflow bool) {
 	if w == nil {
 		return nil, false
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	folders, overflow = w.folders, w.overflow
-	w.folders, w.names, w.overflow = nil, 0, false
+	w.folders = nil
+	w.names = 0
+	w.overflow = false
 	return folders, overflow
 }
 
-// Close ends all watches.
-func (w *Watcher) Close() {
+func (w *watcher) close() {
 	if w != nil {
 		_ = w.system.Close()
 	}
 }
 
-func (w *Watcher) gather() {
+func (w *watcher) gather() {
 	var burstOver <-chan time.Time
 	for events := 0; ; {
 		select {
@@ -88,7 +78,8 @@ func (w *Watcher) gather() {
 				return
 			}
 			w.note(event.Name)
-			if events++; burstOver == nil {
+			events++
+			if burstOver == nil {
 				burstOver = time.After(burst)
 			}
 		case err := <-w.system.Errors:
@@ -99,12 +90,13 @@ func (w *Watcher) gather() {
 			if events < 200 { // otherwise more are probably queued
 				time.Sleep(pause)
 			}
-			burstOver, events = nil, 0
+			burstOver = nil
+			events = 0
 		}
 	}
 }
 
-func (w *Watcher) note(path string) {
+func (w *watcher) note(path string) {
 	folder, name := filepath.Dir(path), filepath.Base(path)
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -113,15 +105,16 @@ func (w *Watcher) note(path string) {
 		return
 	}
 	if w.folders == nil {
-		w.folders = map[string]*Activity{}
+		w.folders = map[string]*activity{}
 	}
-	activity := w.folders[folder]
-	if activity == nil {
-		activity = &Activity{Names: map[string]struct{}{}}
-		w.folders[folder] = activity
+	seen := w.folders[folder]
+	if seen == nil {
+		seen = &activity{names: map[string]struct{}{}}
+		w.folders[folder] = seen
 	}
-	w.names -= len(activity.Names)
-	activity.Names[name] = struct{}{}
-	w.names += len(activity.Names)
-	activity.Events++
+	if _, known := seen.names[name]; !known {
+		seen.names[name] = struct{}{}
+		w.names++
+	}
+	seen.events++
 }

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/discover"
 )
 
 func TestManyBusyFilesShareFewDescriptors(t *testing.T) {
@@ -19,9 +17,10 @@ func TestManyBusyFilesShareFewDescriptors(t *testing.T) {
 		for i := range 500 {
 			r.append(fmt.Sprint("f", i, ".log"), fmt.Sprintln(round))
 		}
-		for r.away = true; r.now.Sub(r.tailer.lanes[0].busySince) < 10*time.Second; r.poll() {
-			if len(r.tailer.open) > 16 {
-				t.Fatalf("%d files are open", len(r.tailer.open))
+		r.away = true
+		for end := r.now.Add(10 * time.Second); r.now.Before(end); r.poll() {
+			if len(r.openStreams()) > 16 {
+				t.Fatalf("%d files are open", len(r.openStreams()))
 			}
 		}
 		r.away = false
@@ -39,11 +38,8 @@ func TestIdleFilesHoldNothing(t *testing.T) {
 	r.append("b.log", "b\n")
 	r.start()
 	r.run(7 * time.Second)
-	if open := r.tailer.open; len(open) != 1 || open[0].Path != r.path("b.log") {
+	if open := r.openStreams(); len(open) != 1 || open[0].Path != r.path("b.log") {
 		t.Errorf("%d files are open", len(open))
-	}
-	if r.run(time.Minute); r.tailer.lanes[0].buffer != nil {
-		t.Error("the buffer is kept")
 	}
 }
 
@@ -69,8 +65,8 @@ func TestDeletedFilesAreSpooledDuringAnOutage(t *testing.T) {
 				r.write(w, "after deletion\n")
 				a += "after deletion\n"
 				r.run(20 * time.Second)
-				if totals := r.tailer.Totals(); totals.OpenFiles > 0 || totals.SpoolBytes > int64(len(a))/2 || r.entry("b.log").State != "spooled" {
-					t.Errorf("%+v", r.tailer.Status())
+				if totals := r.in.Totals(); totals.OpenFiles > 0 || totals.SpoolBytes > int64(len(a))/2 || r.entry("b.log").State != "spooled" {
+					t.Errorf("%+v", r.in.Status())
 				}
 			}
 			if ending != "running" {
@@ -81,8 +77,8 @@ func TestDeletedFilesAreSpooledDuringAnOutage(t *testing.T) {
 			r.away = false
 			r.run(2 * time.Minute)
 			r.expectAll("a.log:sent\n"+a, "b.log:"+b)
-			if size := r.tailer.spool.Size(); size > 0 || len(r.tailer.streams) > 0 {
-				t.Errorf("%d bytes are left in the spool, and %d streams", size, len(r.tailer.streams))
+			if size := r.in.spool.Size(); size > 0 || len(r.in.catalog.byKey) > 0 {
+				t.Errorf("%d bytes are left in the spool, and %d streams", size, len(r.in.catalog.byKey))
 			}
 		})
 	}
@@ -101,7 +97,7 @@ func TestEveryFileThatIsBehindIsHeldOpen(t *testing.T) {
 				r := newRig(t, allLogs)
 				r.append("a.log", "sent\n")
 				r.start()
-				r.must(r.tailer.SetPaused("", paused))
+				r.must(r.in.SetPaused("", paused))
 				r.away = !paused
 				r.append("a.log", "on its way\n")
 				r.poll()
@@ -112,10 +108,11 @@ func TestEveryFileThatIsBehindIsHeldOpen(t *testing.T) {
 				for _, name := range []string{"a.log", "a.log.1", "a.log.gz", "a.log.1.gz"} {
 					r.remove(name)
 				}
-				if r.settle(); len(r.tailer.open) > 0 {
+				r.settle()
+				if len(r.openStreams()) > 0 {
 					t.Error("a deleted file is still open")
 				}
-				r.must(r.tailer.SetPaused("", false))
+				r.must(r.in.SetPaused("", false))
 				r.away = false
 				r.settle()
 				r.expectAll("a.log:sent\non its way\n" + text)
@@ -132,12 +129,12 @@ func TestAFullSpoolCountsWhatItCannotHold(t *testing.T) {
 	r.start()
 	r.remove("a.log")
 	r.settle()
-	if totals := r.tailer.Totals(); totals.OpenFiles > 0 || totals.SpoolBytes > 200<<10 {
+	if totals := r.in.Totals(); totals.OpenFiles > 0 || totals.SpoolBytes > 200<<10 {
 		t.Errorf("%+v", totals)
 	}
 	r.away = false
 	r.settle()
-	got, lost := r.streams[0].text(), r.tailer.meta.LostBytes
+	got, lost := r.streams[0].text(), r.lostBytes()
 	if !strings.HasPrefix(text, got) || !strings.HasSuffix(got, "\n") || int64(len(got))+lost != int64(len(text)) {
 		t.Errorf("of %d bytes, %d arrived and %d are counted as lost", len(text), len(got), lost)
 	}
@@ -162,7 +159,7 @@ func TestABacklogDoesNotHoldUpAQuietFile(t *testing.T) {
 	r.append("quiet.log", "hello\n")
 	r.run(500 * time.Millisecond)
 	if len(r.streams) != 2 || r.entry("backlog.log").Behind == 0 {
-		t.Errorf("%+v", r.tailer.Status())
+		t.Errorf("%+v", r.in.Status())
 	}
 }
 
@@ -201,8 +198,8 @@ func TestShortLivedFilesLeaveNoState(t *testing.T) {
 	r.run(time.Minute)
 	after, err := os.Stat(state)
 	r.must(err)
-	if len(r.streams) != 4000 || len(r.tailer.streams)+len(r.tailer.families)+len(r.tailer.byFile)+len(r.tailer.timers) > 0 {
-		t.Errorf("%d streams were shipped, and %d are remembered", len(r.streams), len(r.tailer.streams))
+	if len(r.streams) != 4000 || len(r.in.catalog.byKey)+len(r.in.catalog.families)+len(r.in.catalog.byFile)+len(r.in.crew.all[0].timers.due) > 0 {
+		t.Errorf("%d streams were shipped, and %d are remembered", len(r.streams), len(r.in.catalog.byKey))
 	}
 	if after.Size() > 1<<20 || after.Size() != before.Size() || !os.SameFile(before, after) {
 		t.Errorf("the state went from %d to %d bytes while idle", before.Size(), after.Size())
@@ -211,10 +208,7 @@ func TestShortLivedFilesLeaveNoState(t *testing.T) {
 
 func TestAFloodOfOtherNamesHidesNoChange(t *testing.T) {
 	r := newRig(t, allLogs)
-	watcher, err := discover.NewWatcher()
-	r.must(err)
-	defer watcher.Close()
-	r.options.Watcher = watcher
+	r.options.Notifications = true
 	r.append("a.log", "one\n")
 	r.append("other", "")
 	r.start()

@@ -1,35 +1,26 @@
 package follow
 
 import (
+	"fmt"
 	"slices"
 
-	"github.com/tailrace-logs/tailrace/edge-agent/internal/checkpoint"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
 	"github.com/tailrace-logs/tailrace/internal/config"
 )
 
 // SetPaused switches shipping off or on, for one source or with "" for all.
-func (t *Tailer) SetPaused(name string, paused bool) error {
+func (in *Input) SetPaused(name string, paused bool) error {
+	in.store.Lock()
+	defer in.store.Unlock()
 	var names []string
-	for _, s := range t.sources {
+	for _, s := range in.sources {
 		names = append(names, s.Name)
 	}
-	switch {
-	case name == "":
-		t.meta.Paused, t.meta.PausedSources = paused, nil
-	case !slices.Contains(names, name):
+	if name != "" && !slices.Contains(names, name) {
 		return config.Unknown("source", name, names)
-	default:
-		if t.meta.Paused {
-			t.meta.Paused, t.meta.PausedSources = false, names
-		}
-		t.meta.PausedSources = slices.DeleteFunc(t.meta.PausedSources, func(other string) bool { return other == name })
-		if paused {
-			t.meta.PausedSources = append(t.meta.PausedSources, name)
-		}
 	}
-	t.metaChanged = true
-	return t.commit()
+	in.store.SetPaused(name, paused, names)
+	return in.store.Commit(in.options.Clock())
 }
 
 // Extent is a number of files and their bytes. An archive that was never read counts as compressed.
@@ -39,21 +30,31 @@ type Extent struct {
 }
 
 // Rewind ships the matching files again from their start, as new streams. Without apply, it only measures them.
-func (t *Tailer) Rewind(globs settings.Globs, apply bool) (extent Extent, err error) {
-	for _, s := range t.streams {
+func (in *Input) Rewind(globs settings.Globs, apply bool) (extent Extent, err error) {
+	in.store.Lock()
+	defer in.store.Unlock()
+	matches := func(s *stream) bool {
 		// History that was never shipped must be asked for by its own name.
 		named := globs.Match(s.Location) || (!s.Old && globs.Match(s.Path))
-		if !named || s.source == nil || s.Own || s.Missing != 0 {
-			continue
+		return named && s.source != nil && !s.Own && s.Missing == 0
+	}
+	stalled := in.crew.onEach(func(f *follower) {
+		for _, s := range f.ownStreams() {
+			if !matches(s) {
+				continue
+			}
+			extent.Files++
+			extent.Bytes += max(s.Length, s.Size)
+			if apply {
+				f.reader.rewind(s)
+			}
 		}
-		extent.Files++
-		if extent.Bytes += max(s.Length, s.Size); apply {
-			s.Progress = checkpoint.Progress{Stamp: s.Stamp, Length: s.Length, Seen: s.Seen}
-			s.Partition, s.Old = checkpoint.NoPartition, false
-			s.renew()
-			t.changed(s, saveAll)
-			t.enqueue(s)
+	})
+	err = in.store.Commit(in.options.Clock())
+	for _, f := range stalled {
+		if slices.ContainsFunc(f.ownStreams(), matches) {
+			err = fmt.Errorf("the file system at %s does not answer, so its files cannot be rewound; name only others, or try again later", f.calls.Own.Point)
 		}
 	}
-	return extent, t.commit()
+	return extent, err
 }

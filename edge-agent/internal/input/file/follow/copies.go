@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/content"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/mount"
 )
 
 // longestHeader is how far different files are taken to be able to begin alike.
@@ -16,23 +17,26 @@ type wait string
 func (w wait) Error() string { return string(w) }
 
 const (
+	waitTurn       wait = "it has just been found"
 	waitMoved      wait = "it has just been moved"
 	waitEmpty      wait = "it is named like a rotated copy, and is still empty"
 	waitIncomplete wait = "it is an archive that is not completely written yet"
 	waitOriginal   wait = "it is a copy of a file that is being read, and is read only once that is truncated or gone"
 	waitBetter     wait = "another file may be a better copy of its original"
 	waitRotating   wait = "its original is being rotated"
+	waitOtherMount wait = "it may be a copy of a file on another file system, which has not answered yet"
 )
 
 // matchCopy gives the stream that has lost its file and goes on in this one.
 // Otherwise spare says that all of the file was sent as the start of a stream.
-func (t *Tailer) matchCopy(a *arrival, file *content.File, originals []*stream) (match *stream, spare bool, err error) {
+func (m *admission) matchCopy(a *arrival, file *file, originals []*stream) (match *stream, spare bool, err error) {
 	if len(originals) == 0 {
 		return nil, false, nil
 	}
 	known := a.original
 	a.original = nil
-	switch head, _, err := file.Head(); {
+	head, _, err := file.Head()
+	switch {
 	case errors.Is(err, content.ErrIncomplete):
 		return nil, false, a.await(originals...)
 	case err == nil && head.Len == 0:
@@ -42,6 +46,20 @@ func (t *Tailer) matchCopy(a *arrival, file *content.File, originals []*stream) 
 	var present, longer []*stream
 	for _, s := range originals {
 		if !s.gone() {
+			present = append(present, s)
+			continue
+		}
+		// A stream is taken from another follower only for a file that may be its copy.
+		if s.follower != m.follower && (s.Head.Len == 0 || errors.Is(file.Holds(s.Head), content.ErrDiffers)) {
+			continue
+		}
+		if !m.catalog.has(s) {
+			continue
+		}
+		if err := m.claimFor(a, s); err != nil {
+			return nil, false, err
+		}
+		if !s.gone() { // its file came back before it changed hands
 			present = append(present, s)
 			continue
 		}
@@ -58,7 +76,7 @@ func (t *Tailer) matchCopy(a *arrival, file *content.File, originals []*stream) 
 		}
 	}
 	for _, s := range present {
-		if err := t.compare(a, file, s); err != nil {
+		if err := m.compare(a, file, s); err != nil {
 			return nil, false, err
 		}
 	}
@@ -72,7 +90,7 @@ func (t *Tailer) matchCopy(a *arrival, file *content.File, originals []*stream) 
 
 // matchEarlyCopy deals with a copy that was made before the last lines that the agent saw.
 // It lacks the bytes that would prove it, so its time must fit, or it was compared while it could be.
-func matchEarlyCopy(file *content.File, longer []*stream, known *stream) (match *stream, spare bool) {
+func matchEarlyCopy(file *file, longer []*stream, known *stream) (match *stream, spare bool) {
 	for _, s := range longer {
 		head := s.Head
 		if s.firstLine.Len > 0 && errors.Is(file.Holds(head), content.ErrShort) {
@@ -81,7 +99,9 @@ func matchEarlyCopy(file *content.File, longer []*stream, known *stream) (match 
 		fits := s == known || (s.FirstModTime <= file.ModTime && file.ModTime <= s.ModTime && file.Holds(head) == nil)
 		err := file.Holds(head, s.Acked, s.Sent)
 		if err == nil && !s.hasSpool() && (fits || s.Sent.End > longestHeader) {
-			s.Copy, s.Head, s.Seen = true, head, content.Mark{}
+			s.Copy = true
+			s.Head = head
+			s.Seen = content.Mark{}
 			return s, false
 		}
 		spare = spare || (fits && !errors.Is(err, content.ErrDiffers))
@@ -92,14 +112,16 @@ func matchEarlyCopy(file *content.File, longer []*stream, known *stream) (match 
 // await keeps streams from ending while an archive that may be their copy is written.
 func (a *arrival) await(streams ...*stream) error {
 	for _, s := range streams {
-		s.awaited = s.gone()
+		if s.gone() {
+			s.search = awaitingArchive
+		}
 	}
 	a.retryAt = time.Time{}
 	return waitIncomplete
 }
 
 // continues gives nil if the file holds all that was seen of a stream.
-func continues(file *content.File, s *stream) error {
+func continues(file *file, s *stream) error {
 	if s.Head.Len == 0 {
 		return content.ErrDiffers
 	}
@@ -118,31 +140,94 @@ func continues(file *content.File, s *stream) error {
 }
 
 // compare gives a reason to wait if the file may be a copy of one that is still there.
-func (t *Tailer) compare(a *arrival, file *content.File, s *stream) error {
+func (m *admission) compare(a *arrival, file *file, s *stream) error {
 	older := !s.Copy && !s.Archive && file.Birth != 0 && file.Birth < s.Birth
 	if s.Location != s.Home && (older || errors.Is(file.Holds(s.Head), content.ErrDiffers)) {
 		return nil
 	}
-	err := t.check(s)
-	if err == nil {
-		verdict := file.IsCopyOf(s.file.Fork())
-		if !older && (verdict == nil || errors.Is(verdict, content.ErrIncomplete)) {
-			if verdict == nil {
-				a.original, a.retryAt = s, time.Time{}
-			}
-			return waitOriginal
-		}
-		err = t.check(s) // a truncation just now explains the difference
+	if s.follower != m.follower {
+		return m.compareAcross(a, file, s, older)
 	}
-	t.enqueue(s)
+	err := m.tracker.check(s)
+	if err == nil {
+		if reason := a.judge(s, older, file.IsCopyOf(s.file.Fork())); reason != nil {
+			return reason
+		}
+		err = m.tracker.check(s) // a truncation just now explains the difference
+	}
+	m.sender.enqueue(s)
 	switch {
 	case err == nil:
 		return nil
 	case s.gone():
-		a.retryAt = t.now // by when the file's new content is a stream, which this may be a copy of
+		a.retryAt = m.now // by when the file's new content is a stream, which this may be a copy of
 		return waitRotating
 	case errors.Is(file.Holds(s.Head), content.ErrDiffers):
 		return nil
 	}
+	return waitRotating
+}
+
+// judge gives a reason to wait if a comparison shows that the arrival is a copy of a stream's file, or may become one.
+func (a *arrival) judge(s *stream, older bool, comparison error) error {
+	switch {
+	case older:
+		return nil
+	case comparison == nil:
+		a.original = s
+		a.retryAt = time.Time{}
+		return waitOriginal
+	case errors.Is(comparison, content.ErrIncomplete):
+		return waitOriginal
+	}
+	return nil
+}
+
+// compareAcross is compare for another follower's stream. It changes nothing of that stream, and waits only briefly for its file system.
+func (m *admission) compareAcross(a *arrival, file *file, s *stream, older bool) error {
+	differs := errors.Is(file.Holds(s.Head), content.ErrDiffers)
+	owner := s.follower
+	if s.gone() || s.phase == admitting {
+		a.retryAt = m.now
+		return waitRotating
+	}
+	// The call may outlive this turn, so it gets copies of all that it needs.
+	ours, location, id, marks := file.Fork(), s.Location, s.File, s.marks()
+	var theirs *content.File
+	if s.file != nil {
+		theirs = s.file.Fork()
+	}
+	comparison, err := mount.Try(m.calls, owner.calls.Own, func() (comparison, err error) {
+		if theirs == nil {
+			theirs, err = content.Open(location)
+			if err != nil {
+				return nil, err
+			}
+			defer theirs.Close()
+		}
+		comparison = content.ErrDiffers
+		if !differs {
+			comparison = ours.IsCopyOf(theirs)
+		}
+		if theirs.ID != id {
+			return nil, errReplaced
+		}
+		return comparison, theirs.Holds(marks...) // checked last, as a truncation just now would explain a difference
+	})
+	switch {
+	case err == nil:
+		return a.judge(s, older, comparison)
+	case isStall(err):
+		return waitOtherMount
+	case differs && s.err != nil: // its own follower cannot read it either
+		return nil
+	}
+	owner.post(func() {
+		if s.follower == owner && owner.catalog.has(s) && owner.finder.stage > verifying {
+			_ = owner.tracker.check(s) // it deals with what it finds
+			owner.sender.enqueue(s)
+		}
+	})
+	a.retryAt = m.now
 	return waitRotating
 }

@@ -25,7 +25,8 @@ func (s *stream) stems() (stems []string) {
 		return nil
 	}
 	for _, home := range s.homes() {
-		if stems = append(stems, identity.Stem(home)); len(s.source.Rotated) > 0 {
+		stems = append(stems, identity.Stem(home))
+		if len(s.source.Rotated) > 0 {
 			stems = append(stems, identity.Stem(filepath.Base(home)))
 		}
 	}
@@ -40,7 +41,8 @@ func (f families) add(s *stream) {
 
 func (f families) remove(s *stream) {
 	for _, stem := range s.stems() {
-		if f[stem] = without(f[stem], s); len(f[stem]) == 0 {
+		f[stem] = without(f[stem], s)
+		if len(f[stem]) == 0 {
 			delete(f, stem)
 		}
 	}

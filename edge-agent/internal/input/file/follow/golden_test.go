@@ -11,8 +11,8 @@ func TestAStateFolderOfVersion1StillShips(t *testing.T) {
 	r.must(os.CopyFS(r.config.StateDir, os.DirFS("testdata/v1")))
 	r.start()
 	r.poll()
-	if len(r.streams) != 1 || r.tailer.repeats != nil {
-		t.Fatalf("%d streams; damage: %v", len(r.streams), r.tailer.repeats)
+	if len(r.streams) != 1 || r.in.Totals().StateError != "" {
+		t.Fatalf("%d streams; damage: %v", len(r.streams), r.in.Totals().StateError)
 	}
 	if s := r.streams[0]; s.origin.Path != "/var/log/tailrace-fixture/a.log" || s.start != 5 || s.missing != 0 || s.text() != "unsent\nunterminated" || !s.final {
 		t.Errorf("got %+v", s)

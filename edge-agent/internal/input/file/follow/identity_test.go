@@ -15,11 +15,11 @@ const allLogs = `sources: [{paths: [$DIR/logs/*.log]}]`
 
 // pretend edits the record of the only stream, as if the system had numbered its file otherwise.
 func (r *rig) pretend(edit func(*stream)) {
-	for _, s := range r.tailer.streams {
+	for _, s := range r.in.catalog.byKey {
 		edit(s)
-		r.tailer.changed(s, saveAll)
+		r.in.ledger.changed(s, saveAll)
 	}
-	r.tailer.save()
+	r.in.store.Save(r.now)
 	r.kill()
 }
 
@@ -170,7 +170,8 @@ func TestAnAbsentFolderIsNotADeletion(t *testing.T) {
 	r.append("disk/a.log", "one\nhal")
 	r.settle()
 	for _, emptyMountPoint := range []bool{false, true} {
-		if r.rename("disk", "unmounted"); emptyMountPoint {
+		r.rename("disk", "unmounted")
+		if emptyMountPoint {
 			r.must(os.Mkdir(r.path("disk"), 0o755))
 		}
 		r.run(5 * time.Minute)
@@ -247,7 +248,7 @@ func TestOwnLogAndStateAreNotShipped(t *testing.T) {
 	r.append("a.log", "one\n")
 	info, err := identity.Stat(r.path("agent.log"))
 	r.must(err)
-	r.options.Own = []identity.ID{info.ID}
+	r.options.OwnLogs = []identity.ID{info.ID}
 	r.start()
 	r.copyTruncate("agent.log", "agent.log.1")
 	r.append("agent.log", "mine again\n")

@@ -32,6 +32,9 @@ func TestRandomHistories(t *testing.T) {
 				random: rand.New(rand.NewPCG(uint64(seed), 1)), header: []string{"", "", header}[seed%3],
 				written: map[string]int{}, unwritten: map[string]string{}, copies: map[string][]string{},
 			}
+			if seed%5 >= 3 {
+				h.mounts = []string{"old"}
+			}
 			h.loadsPerPoll = 1 + h.random.IntN(4)
 			for _, name := range names {
 				h.begin(name)
@@ -64,7 +67,7 @@ func (h *history) act(name string) {
 	case n < 92:
 		h.away, h.deaf = h.random.IntN(3) == 0, h.random.IntN(4) == 0
 		h.t.Log("away:", h.away, "deaf:", h.deaf)
-	case h.tailer == nil:
+	case h.in == nil:
 		h.t.Log("start")
 		h.start()
 	case n < 96:
@@ -145,7 +148,7 @@ func (h *history) compressOne(name string) {
 
 // delete keeps to what the agent promises: it has seen the last write, and lives to spool the file.
 func (h *history) delete(name string) {
-	if h.tailer == nil {
+	if h.in == nil {
 		return
 	}
 	h.t.Log("delete", name)
@@ -162,7 +165,8 @@ func (h *history) finish() {
 	for _, name := range names {
 		h.endLine(name)
 	}
-	if h.away, h.deaf = false, false; h.tailer == nil {
+	h.away, h.deaf = false, false
+	if h.in == nil {
 		h.start()
 	}
 	h.run(2 * time.Minute)
@@ -181,7 +185,7 @@ func (h *history) finish() {
 			h.t.Errorf("%q was written %+d times more than it arrived", line, left)
 		}
 	}
-	if totals := h.tailer.Totals(); totals.LostBytes+totals.BehindBytes+totals.SpoolBytes > 0 || totals.OpenFiles > 0 {
+	if totals := h.in.Totals(); totals.LostBytes+totals.BehindBytes+totals.SpoolBytes > 0 || totals.OpenFiles > 0 {
 		h.t.Errorf("at the end: %+v", totals)
 	}
 }

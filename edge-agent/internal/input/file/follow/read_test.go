@@ -86,7 +86,8 @@ func TestAnUnterminatedLineIsSentAndMended(t *testing.T) {
 	r.expect("a.log:one\nhalf\n")
 	r.remove("a.log")
 	r.settle()
-	if r.expectAll("a.log:one\nhalf\nlast"); !r.streams[0].final {
+	r.expectAll("a.log:one\nhalf\nlast")
+	if !r.streams[0].final {
 		t.Error("a deleted file's last line was not ended")
 	}
 }
@@ -96,8 +97,9 @@ func TestALineLongerThanTheMemoryLimit(t *testing.T) {
 	text := "short\n" + strings.Repeat("中", 3<<20) + "\nshort\n"
 	r.append("a.log", text)
 	r.start()
-	if r.expectAll("a.log:" + text); cap(r.tailer.lanes[0].buffer) > 1<<20 {
-		t.Errorf("the buffer has grown to %d", cap(r.tailer.lanes[0].buffer))
+	r.expectAll("a.log:" + text)
+	if r.largestBuffer > 1<<20 {
+		t.Errorf("the buffer has grown to %d", r.largestBuffer)
 	}
 }
 
@@ -114,7 +116,8 @@ func TestUTF16KeepsItsByteOrderAndAlignment(t *testing.T) {
 			t.Fatalf("the checkpoint is %d after %d bytes", offset, i+1)
 		}
 	}
-	if r.expectAll("a.log:" + text); r.streams[0].origin.Encoding != "utf-16le" {
+	r.expectAll("a.log:" + text)
+	if r.streams[0].origin.Encoding != "utf-16le" {
 		t.Errorf("the encoding is %s", r.streams[0].origin.Encoding)
 	}
 }
@@ -128,8 +131,8 @@ func TestCloseAtEOF(t *testing.T) {
 	r.append("b.log", "whole\n")
 	r.run(4 * time.Second)
 	r.expectAll("a.log:one\nhalf\nlast", "b.log:whole\n")
-	if !r.streams[0].final || !r.streams[1].final || len(r.tailer.open) > 0 {
-		t.Errorf("final: %v and %v; %d open", r.streams[0].final, r.streams[1].final, len(r.tailer.open))
+	if !r.streams[0].final || !r.streams[1].final || len(r.openStreams()) > 0 {
+		t.Errorf("final: %v and %v; %d open", r.streams[0].final, r.streams[1].final, len(r.openStreams()))
 	}
 }
 

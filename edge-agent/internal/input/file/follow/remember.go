@@ -24,7 +24,7 @@ type rememberedSource struct {
 	MaxAge   time.Duration  `json:"ignore_older,omitempty"`
 }
 
-func rememberConfig(config *settings.Config) json.RawMessage {
+func rememberConfig(config *settings.Config) []byte {
 	r := remembered{Host: config.Host}
 	for _, s := range config.Sources {
 		r.Sources = append(r.Sources, rememberedSource{s.Name, s.Paths, s.Exclude, s.Rotated, s.Encoding, s.IgnoreOlder})
@@ -35,16 +35,17 @@ func rememberConfig(config *settings.Config) json.RawMessage {
 
 // LastConfig gives a config that finds the files which the last agent on a state folder shipped.
 func LastConfig(stateDir string) (*settings.Config, error) {
-	state, err := checkpoint.Read(stateDir)
+	agent, err := checkpoint.ReadAgent(stateDir)
 	if err != nil {
 		return nil, err
 	}
 	var r remembered
-	if json.Unmarshal(state.Meta.Config, &r) != nil {
+	if err := json.Unmarshal(agent.Config, &r); err != nil {
 		return nil, fmt.Errorf("no agent has run on %s; name its config with -c, or its state folder with --state-dir", stateDir)
 	}
 	config := settings.Default()
-	config.Host, config.StateDir = r.Host, stateDir
+	config.Host = r.Host
+	config.StateDir = stateDir
 	for _, s := range r.Sources {
 		config.Sources = append(config.Sources, settings.Source{
 			Name: s.Name, Paths: s.Paths, Exclude: s.Exclude, Rotated: s.Rotated, Encoding: s.Encoding, IgnoreOlder: s.MaxAge,

@@ -17,13 +17,15 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/discover"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/mount"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/ship"
 	"github.com/tailrace-logs/tailrace/internal/config"
 	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 )
 
-// rig drives a tailer by polling alone, on real files and a clock of its own.
+// rig drives an input by polling alone, on real files and a clock of its own. It waits for the followers after each step.
 type rig struct {
 	t       *testing.T
 	dir     string
@@ -31,14 +33,18 @@ type rig struct {
 	config  *settings.Config
 	options Options
 	logs    *observer.ObservedLogs
-	tailer  *Tailer
+	in      *Input
+	// mounts are the folders below logs/ that pass for other file systems.
+	mounts []string
+	loads  []*ship.Load // on their way
 
 	// away holds every load back. With deaf, Kafka takes the load and its reply is held back.
 	away, deaf bool
 	// loadsPerPoll is the speed of Kafka.
-	loadsPerPoll int
-	streams      []*received
-	chunkBytes   int
+	loadsPerPoll  int
+	streams       []*received
+	chunkBytes    int
+	largestBuffer int // that a chunk was a part of
 }
 
 // received is a stream as Kafka has it.
@@ -61,6 +67,7 @@ func newRig(t *testing.T, yaml string) *rig {
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	core, logs := observer.New(zap.WarnLevel)
 	r := &rig{t: t, dir: dir, now: time.Now(), logs: logs, options: Options{Log: zap.New(core)}, loadsPerPoll: 100}
+	r.options.Clock = func() time.Time { return r.now }
 	r.must(err)
 	r.must(os.Mkdir(r.path(""), 0o755))
 	r.configure(yaml)
@@ -80,17 +87,57 @@ func (r *rig) configure(yaml string) {
 	r.config = settings.Default()
 	text := "kafka: {brokers: [127.0.0.1:1]}\nhost: test\nstate_dir: $DIR/state\n" + yaml
 	r.must(config.Parse("agent.yaml", []byte(strings.ReplaceAll(text, "$DIR", r.dir)), r.config))
-	if r.tailer != nil {
-		r.tailer.Configure(r.config, r.now)
+	if r.in != nil {
+		r.apply()
 	}
+}
+
+func (r *rig) apply() {
+	r.loads = nil
+	r.in.Configure(r.config, func(load *ship.Load) { r.loads = append(r.loads, load) })
+	r.quiet()
+}
+
+// quiet waits until no follower has anything to do, or else hangs.
+func (r *rig) quiet() {
+	r.in.store.Lock()
+	defer r.in.store.Unlock()
+	r.in.crew.await(func() bool {
+		return !slices.ContainsFunc(r.in.crew.all, func(f *follower) bool { return !f.isIdle() && !f.isStalled() })
+	})
+}
+
+// locked runs a step that must not overlap with a follower's.
+func (r *rig) locked(step func()) {
+	r.in.store.Lock()
+	defer r.in.store.Unlock()
+	step()
 }
 
 func (r *rig) open() {
 	r.t.Helper()
 	var err error
-	r.tailer, err = Open(r.config, r.options, r.now)
+	r.options.Mounts = mount.NewTable(r.mountInfo)
+	r.in, err = Open(r.config, r.options)
 	r.must(err)
+	r.apply()
 }
+
+func (r *rig) mountInfo() (text string, changed bool) {
+	for _, name := range r.mounts {
+		text += fmt.Sprintf("1 1 %s / %s\n", name, strings.ReplaceAll(r.path(name), " ", `\040`))
+	}
+	return text, true
+}
+
+func (r *rig) openStreams() (open []*stream) {
+	for _, f := range r.in.crew.all {
+		open = append(open, f.descriptors.open...)
+	}
+	return open
+}
+
+func (r *rig) lostBytes() int64 { return r.in.Totals().LostBytes }
 
 func (r *rig) start() {
 	r.t.Helper()
@@ -100,26 +147,31 @@ func (r *rig) start() {
 
 func (r *rig) stop() {
 	r.t.Helper()
-	r.must(r.tailer.Close())
-	r.tailer = nil
+	r.must(r.in.Close())
+	r.in = nil
 }
 
 func (r *rig) kill() {
-	if r.tailer != nil {
-		for _, s := range r.tailer.open {
-			s.file.Close()
-		}
-		r.tailer.journal.Close()
-		r.tailer = nil
+	if r.in == nil {
+		return
 	}
+	r.locked(func() {
+		for _, f := range r.in.crew.all {
+			f.retire()
+		}
+	})
+	r.in.store.Close()
+	r.in = nil
 }
 
 // run lets time pass.
 func (r *rig) run(d time.Duration) {
 	r.t.Helper()
 	for end := r.now.Add(d); r.now.Before(end); {
-		if r.now = r.now.Add(discover.Interval); r.tailer != nil {
-			r.tailer.poll(r.now)
+		r.now = r.now.Add(discover.Interval)
+		if r.in != nil {
+			r.locked(r.in.poll)
+			r.quiet()
 			r.ship()
 		}
 	}
@@ -130,38 +182,40 @@ func (r *rig) poll() { r.run(discover.Interval) }
 // settle lasts until every timer but the one for forgetting has run out.
 func (r *rig) settle() { r.run(45 * time.Second) }
 
+// ship stands in for the courier and for Kafka.
 func (r *rig) ship() {
 	r.t.Helper()
-	t := r.tailer
-	for _, l := range t.lanes {
-		for range r.loadsPerPoll {
-			if t.fill(l) {
-				t.save()
-			}
-			if !l.busy || r.away {
-				break
-			}
-			for _, record := range l.records {
+	for round := 0; round < r.loadsPerPoll && len(r.loads) > 0 && !r.away; round++ {
+		loads := r.loads
+		for _, load := range loads {
+			for _, record := range load.Records {
 				r.receive(record.Value, record.Partition)
 			}
-			if r.deaf {
-				break
-			}
-			l.partitions = 12
-			t.unload(l)
 		}
+		if r.deaf {
+			break
+		}
+		r.loads = nil
+		r.locked(func() {
+			for _, load := range loads {
+				load.Delivered(12)
+			}
+		})
+		r.quiet()
 	}
-	t.save()
+	r.locked(func() { r.in.store.Save(r.now) })
 }
 
 // receive holds each chunk to the contract.
 func (r *rig) receive(value []byte, partition int32) {
 	r.t.Helper()
+	r.largestBuffer = max(r.largestBuffer, cap(value))
 	var c chunkpb.Chunk
 	r.must(chunk.Decode(value, &c))
 	i := slices.IndexFunc(r.streams, func(s *received) bool { return s.id == string(c.Stream) })
 	if i < 0 {
-		i, r.streams = len(r.streams), append(r.streams, &received{id: string(c.Stream), partition: partition})
+		i = len(r.streams)
+		r.streams = append(r.streams, &received{id: string(c.Stream), partition: partition})
 	}
 	s := r.streams[i]
 	s.origin = new(chunkpb.Origin)
@@ -171,7 +225,9 @@ func (r *rig) receive(value []byte, partition int32) {
 	}
 	if next := s.start + uint64(len(s.data)); c.Offset > next {
 		s.missing += c.Offset - next - min(c.Skipped, c.Offset-next)
-		s.start, s.earlier, s.data = c.Offset, append(s.earlier, s.data...), nil
+		s.start = c.Offset
+		s.earlier = append(s.earlier, s.data...)
+		s.data = nil
 	}
 	if c.Offset < s.start {
 		return
@@ -181,7 +237,8 @@ func (r *rig) receive(value []byte, partition int32) {
 	if !bytes.Equal(had[:both], c.Data[:both]) {
 		r.t.Fatalf("%s: the bytes at %d were %.80q and are now %.80q", s.origin.Path, c.Offset, had, c.Data)
 	}
-	s.data, s.final = append(s.data, c.Data[both:]...), c.Final
+	s.data = append(s.data, c.Data[both:]...)
+	s.final = c.Final
 	r.chunkBytes += len(c.Data)
 }
 
@@ -198,7 +255,8 @@ func (r *rig) expect(want ...string) {
 		}
 	}
 	slices.Sort(got)
-	if slices.Sort(want); !slices.Equal(got, want) {
+	slices.Sort(want)
+	if !slices.Equal(got, want) {
 		r.t.Fatalf("Kafka has %d streams:\n%s\nwant %d:\n%s", len(got), abridge(got), len(want), abridge(want))
 	}
 }
@@ -207,8 +265,8 @@ func (r *rig) expect(want ...string) {
 func (r *rig) expectAll(want ...string) {
 	r.t.Helper()
 	r.expect(want...)
-	if r.tailer.meta.LostBytes != 0 {
-		r.t.Fatalf("counted as lost: %v", r.tailer.meta.Losses)
+	if r.lostBytes() != 0 {
+		r.t.Fatalf("counted as lost: %v", r.in.Status().Losses)
 	}
 }
 
@@ -222,12 +280,12 @@ func abridge(streams []string) string {
 
 func (r *rig) entry(name string) Entry {
 	r.t.Helper()
-	for _, entry := range r.tailer.Status().Entries {
+	for _, entry := range r.in.Status().Entries {
 		if entry.Path == r.path(name) {
 			return entry
 		}
 	}
-	r.t.Fatalf("status lacks %s: %+v", name, r.tailer.Status())
+	r.t.Fatalf("status lacks %s: %+v", name, r.in.Status())
 	return Entry{}
 }
 

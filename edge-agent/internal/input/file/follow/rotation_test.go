@@ -5,6 +5,8 @@ import (
 	"os"
 	"testing"
 	"time"
+
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/ship"
 )
 
 // rotations turn a.log into generation n. All leave a.log empty or absent.
@@ -85,7 +87,8 @@ func generations(r *rig, rotate func(*rig, int), during, start string, onePath b
 		r.append("a.log", text)
 		r.run(map[string]time.Duration{"running": time.Second, "outage": 7 * time.Second, "idle": 35 * time.Second}[during])
 	}
-	if r.away = false; r.tailer == nil {
+	r.away = false
+	if r.in == nil {
 		r.start()
 	}
 	r.run(8 * time.Second)
@@ -178,7 +181,8 @@ func TestLinesReadAfterTheCopyWasMadeDoNotRepeatIt(t *testing.T) {
 			}
 			r.append("a.log", "in no copy\n")
 			r.poll()
-			if r.truncate("a.log"); !seen {
+			r.truncate("a.log")
+			if !seen {
 				r.rename("hidden/copy", "a.log.1")
 			}
 			r.run(2 * time.Minute)
@@ -200,7 +204,7 @@ func TestAShortCopyMadeBeforeTheLastLines(t *testing.T) {
 				r := newRig(t, oneLog)
 				r.append("a.log", c.sent)
 				r.start()
-				r.must(r.tailer.SetPaused("", c.unsent != ""))
+				r.must(r.in.SetPaused("", c.unsent != ""))
 				r.append("a.log", c.unsent)
 				copied, text := "a.log.1", r.read("a.log")
 				if archive {
@@ -212,12 +216,15 @@ func TestAShortCopyMadeBeforeTheLastLines(t *testing.T) {
 				r.truncate("a.log")
 				r.rename("hidden/copy", copied)
 				r.poll()
-				r.must(r.tailer.SetPaused("", false))
+				r.must(r.in.SetPaused("", false))
 				r.settle()
 				if c.unsent == "" {
 					r.expectAll("a.log:" + c.sent + c.late)
-				} else if r.expect("a.log:" + c.sent + c.unsent); r.tailer.meta.LostBytes != int64(len(c.late)) {
-					t.Errorf("counted as lost: %v", r.tailer.meta.Losses)
+					return
+				}
+				r.expect("a.log:" + c.sent + c.unsent)
+				if r.lostBytes() != int64(len(c.late)) {
+					t.Errorf("counted as lost: %v", r.in.Status().Losses)
 				}
 			})
 		}
@@ -286,15 +293,15 @@ func TestTruncationWithNoCopyCountsWhatWasLost(t *testing.T) {
 	r := newRig(t, oneLog)
 	r.append("a.log", "one\n")
 	r.start()
-	r.must(r.tailer.SetPaused("", true))
+	r.must(r.in.SetPaused("", true))
 	r.append("a.log", "lost\n")
 	r.poll()
 	r.truncate("a.log")
 	r.append("a.log", "new\n")
-	r.must(r.tailer.SetPaused("", false))
+	r.must(r.in.SetPaused("", false))
 	r.run(5 * time.Minute)
 	r.expect("a.log:one\n", "a.log:new\n")
-	if losses := r.tailer.Status().Losses; len(losses) != 1 || losses[0].Bytes != 5 || losses[0].Path != r.path("a.log") || !r.streams[0].final {
+	if losses := r.in.Status().Losses; len(losses) != 1 || losses[0].Bytes != 5 || losses[0].Path != r.path("a.log") || !r.streams[0].final {
 		t.Errorf("losses: %v, final: %v", losses, r.streams[0].final)
 	}
 }
@@ -304,7 +311,7 @@ func TestAHotFileMovesToAnotherPartition(t *testing.T) {
 	r.append("a.log", "a\n")
 	r.append("b.log", "b\n")
 	r.start()
-	for block := lines("hot", 50_000); r.chunkBytes < hotStream; r.poll() {
+	for block := lines("hot", 50_000); r.chunkBytes < ship.HotStream; r.poll() {
 		r.append("a.log", block)
 	}
 	r.rename("a.log", "a.log.1")

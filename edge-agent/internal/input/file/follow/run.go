@@ -3,191 +3,94 @@ package follow
 import (
 	"context"
 	"slices"
-	"sync"
 	"time"
 
-	"go.uber.org/zap"
-
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/discover"
-	"github.com/tailrace-logs/tailrace/edge-agent/internal/ship"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/mount"
 )
 
 const (
-	syncEvery = 5 * time.Second
-	// On the way out, shipping goes on for drainFor, unless Kafka is silent for rescueAfter.
+	// drainFor is how long shipping goes on at the end of a run, unless Kafka is silent for rescueAfter.
 	drainFor = 5 * time.Second
+	// calmPolls is how many polls in a row must find nothing before RunOnce ends. A rotated copy takes that many to be matched.
+	calmPolls = 3
 )
 
-// Sender is Kafka. Its methods fail only when ctx ends.
-type Sender interface {
-	Partitions(ctx context.Context, topic string) (int32, error)
-	Send(ctx context.Context, topic string, records []ship.Record) error
+// AwaitScan returns once every file system that answers has been scanned, or ctx has ended.
+func (in *Input) AwaitScan(ctx context.Context) {
+	in.store.Lock()
+	defer in.store.Unlock()
+	in.crew.await(func() bool {
+		return ctx.Err() != nil || !slices.ContainsFunc(in.crew.all, func(f *follower) bool { return f.finder.isScanning() && !f.isStalled() })
+	})
 }
 
-// arrived says that Kafka has a lane's load.
-type arrived struct {
-	lane       *lane
-	partitions int32
-}
-
-// session is the goroutines of one run.
-type session struct {
-	*Tailer
-	ctx     context.Context
-	sender  Sender
-	workers sync.WaitGroup
-	arrived chan arrived
-	ticker  *time.Ticker
-
-	syncing  sync.Mutex
-	syncedAt time.Time
-}
-
-func (t *Tailer) start(sender Sender) (s *session, stop func()) {
-	ctx, cancel := context.WithCancel(context.Background())
-	s = &session{Tailer: t, ctx: ctx, sender: sender, arrived: make(chan arrived, len(t.lanes)), ticker: time.NewTicker(discover.Interval)}
-	for _, l := range t.lanes {
-		s.send(l) // with no load, to learn of the topic
+// Run polls until ctx ends, and then ships for a few seconds what is already written.
+func (in *Input) Run(ctx context.Context) {
+	// One ticker serves all followers, so that an idle agent wakes as seldom with many file systems as with one.
+	ticker := time.NewTicker(discover.Interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			in.store.Lock()
+			in.poll()
+			in.store.Unlock()
+		case <-ctx.Done():
+			in.store.Lock()
+			defer in.store.Unlock()
+			in.drain()
+			return
+		}
 	}
-	return s, func() {
-		s.ticker.Stop()
-		cancel()
-		s.workers.Wait()
-	}
-}
-
-// Run ships until ctx ends, and then for a few seconds what is already written.
-// Configure must come before another run.
-func (t *Tailer) Run(ctx context.Context, sender Sender) {
-	s, stop := t.start(sender)
-	defer stop()
-	for ctx.Err() == nil {
-		s.turn(ctx)
-	}
-	t.poll(time.Now())
-	s.drain()
 }
 
 // RunOnce ships what the files hold now. It fails only when ctx ends.
-func (t *Tailer) RunOnce(ctx context.Context, sender Sender) error {
-	t.hurried = true
-	s, stop := t.start(sender)
-	defer stop()
-	for calm := 0; calm < 3; {
+func (in *Input) RunOnce(ctx context.Context) error {
+	in.store.Lock()
+	defer in.store.Unlock()
+	isDone := func() bool { return !slices.ContainsFunc(in.crew.all, (*follower).hasWork) }
+	for calm := 0; calm < calmPolls; {
 		if ctx.Err() != nil {
-			s.drain()
+			in.drain()
 			return context.Cause(ctx)
 		}
-		if t.working() {
-			calm = 0
-			s.turn(ctx)
-			continue
-		}
+		sent := in.sentBytes
+		in.poll()
+		next := time.Now().Add(discover.Interval)
+		in.crew.await(func() bool { return isDone() || ctx.Err() != nil || time.Now().After(next) })
 		calm++
-		t.poll(time.Now())
+		if !isDone() || in.sentBytes != sent {
+			calm = 0
+		}
 	}
 	return nil
 }
 
-// working says whether anything is on its way or waits for a turn.
-func (t *Tailer) working() bool {
-	return slices.ContainsFunc(t.sources, func(s *source) bool { return s.lane.busy || (len(s.queue) > 0 && !t.paused(s)) })
-}
-
-func (s *session) drain() {
-	ctx, cancel := context.WithTimeout(s.ctx, drainFor)
-	defer cancel()
-	s.ticker.Stop()
-	for s.dispatch(); ctx.Err() == nil; s.dispatch() {
-		if !slices.ContainsFunc(s.lanes, func(l *lane) bool { return l.busy && s.stalled(l) < rescueAfter }) {
-			return
-		}
-		select {
-		case news := <-s.arrived:
-			s.receive(news)
-		case s.now = <-time.After(discover.Interval):
-		}
+// poll is one step of time.
+func (in *Input) poll() {
+	now := in.options.Clock()
+	in.options.Mounts.Refresh()
+	in.crew.dismissUnmounted()
+	in.noteStalls()
+	if !slices.ContainsFunc(in.crew.all, func(f *follower) bool { return f.isStalled() || f.sender.isBusy() }) {
+		in.progress.Add(1)
 	}
+	in.crew.poll()
+	in.store.Save(now)
+	in.store.SyncSoon(now)
 }
 
-// turn sends what it can, and then waits for one event.
-func (s *session) turn(ctx context.Context) {
-	if s.dispatch(); s.hurried && !s.working() {
-		return
+func (in *Input) drain() {
+	in.stopping = true
+	in.poll()
+	end := time.Now().Add(drainFor)
+	isShipping := func(f *follower) bool {
+		overdue, _ := f.calls.Own.Overdue()
+		return overdue < mount.Patience && (!f.isIdle() || f.sender.expectsAnswer(in.options.Clock()))
 	}
-	select {
-	case <-ctx.Done():
-	case news := <-s.arrived:
-		s.receive(news)
-	case <-s.ticker.C:
-		if !slices.ContainsFunc(s.lanes, func(l *lane) bool { return l.busy }) {
-			s.progress.Add(1)
-		}
-		s.poll(time.Now())
-		s.dispatch()
-		s.save()
-		s.syncSoon()
-	case call := <-s.calls:
-		s.now = time.Now()
-		call()
-	}
+	in.crew.await(func() bool { return time.Now().After(end) || !slices.ContainsFunc(in.crew.all, isShipping) })
 }
 
-func (s *session) receive(news arrived) {
-	s.now, news.lane.partitions = time.Now(), news.partitions
-	s.unload(news.lane)
-}
-
-func (s *session) dispatch() {
-	for _, l := range s.lanes {
-		if s.fill(l) {
-			s.save()
-			s.send(l)
-		}
-	}
-}
-
-func (s *session) send(l *lane) {
-	s.workers.Go(func() {
-		if l.needsSync {
-			s.sync()
-		}
-		if s.sender.Send(s.ctx, l.topic, l.records) != nil {
-			return
-		}
-		if partitions, err := s.sender.Partitions(s.ctx, l.topic); err == nil {
-			s.arrived <- arrived{l, partitions}
-		}
-	})
-}
-
-func (s *session) syncSoon() {
-	if s.unsynced && s.now.Sub(s.syncedAt) >= syncEvery && s.syncing.TryLock() {
-		s.unsynced, s.syncedAt = false, s.now
-		s.workers.Go(func() {
-			defer s.syncing.Unlock()
-			s.sync()
-		})
-	}
-}
-
-func (s *session) sync() {
-	if err := s.journal.Sync(); err != nil {
-		s.log.Debug("the state cannot be synced", zap.Error(err)) // writing it fails too, and says so
-	}
-}
-
-// Do runs call on the tailer's goroutine, during a run. It fails only when ctx ends.
-func (t *Tailer) Do(ctx context.Context, call func()) error {
-	done := make(chan struct{})
-	select {
-	case t.calls <- func() { call(); close(done) }:
-		<-done
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
-
-// Progress grows unless the tailer waits for Kafka. Any goroutine may call it.
-func (t *Tailer) Progress() uint64 { return t.progress.Load() }
+// Progress grows unless the input waits for Kafka or for a file system. It takes no lock.
+func (in *Input) Progress() uint64 { return in.progress.Load() }

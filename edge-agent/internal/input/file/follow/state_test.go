@@ -9,6 +9,7 @@ import (
 
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/checkpoint"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
+	"github.com/tailrace-logs/tailrace/proto/checkpointpb"
 )
 
 func TestADamagedStateRereadsRatherThanSkips(t *testing.T) {
@@ -31,7 +32,7 @@ func TestADamagedStateRereadsRatherThanSkips(t *testing.T) {
 			r.append("a.log", "two\n")
 			r.start()
 			kept, _ := filepath.Glob(path + ".damaged-*")
-			if got := r.streams[len(r.streams)-1].text(); got != "one\ntwo\n" || len(kept) != 1 || r.tailer.Totals().StateError == "" || r.logs.Len() != 1 {
+			if got := r.streams[len(r.streams)-1].text(); got != "one\ntwo\n" || len(kept) != 1 || r.in.Totals().StateError == "" || r.logs.Len() != 1 {
 				t.Errorf("shipped %q, kept %v, logged %v", got, kept, r.logs.All())
 			}
 		})
@@ -45,8 +46,9 @@ func TestShippingGoesOnWhileTheStateCannotBeWritten(t *testing.T) {
 	r.append("a.log", "one\n")
 	r.start()
 	r.settle()
-	if r.expect("a.log:one\n"); !strings.Contains(r.tailer.Totals().StateError, "cannot be written") || r.logs.Len() != 1 {
-		t.Errorf("%+v, logged %v", r.tailer.Totals(), r.logs.All())
+	r.expect("a.log:one\n")
+	if !strings.Contains(r.in.Totals().StateError, "cannot be written") || r.logs.Len() != 1 {
+		t.Errorf("%+v, logged %v", r.in.Totals(), r.logs.All())
 	}
 	r.must(os.RemoveAll(full))
 	r.settle()
@@ -58,28 +60,28 @@ func TestShippingGoesOnWhileTheStateCannotBeWritten(t *testing.T) {
 func TestASecondAgentIsRefused(t *testing.T) {
 	r := newRig(t, allLogs)
 	r.start()
-	if _, err := Open(r.config, r.options, r.now); !errors.Is(err, checkpoint.ErrLocked) {
+	if _, err := Open(r.config, r.options); !errors.Is(err, checkpoint.ErrLocked) {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestACrashedOrClonedHostStartsNewStreamsAtTheCheckpoint(t *testing.T) {
-	for name, edit := range map[string]func(*checkpoint.Meta){
-		"crash": func(meta *checkpoint.Meta) { meta.Boot = "earlier" },
-		"clone": func(meta *checkpoint.Meta) { meta.Host, meta.Stopped = "another", true },
+	for name, edit := range map[string]func(*checkpointpb.Agent){
+		"crash": func(meta *checkpointpb.Agent) { meta.Boot = "earlier" },
+		"clone": func(meta *checkpointpb.Agent) { meta.Host, meta.Stopped = "another", true },
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, allLogs)
 			r.append("a.log", "one\n")
 			r.start()
-			edit(&r.tailer.meta)
-			r.tailer.rewrite()
+			edit(r.in.store.Agent)
+			r.in.store.Rewrite(r.now)
 			r.kill()
 			r.append("a.log", "two\n")
 			r.start()
 			r.expectAll("a.log:one\n", "a.log:two\n")
 			// A host with a problem is failing in the fleet view, which alerts.
-			if problem := r.tailer.Totals().StateError; strings.Contains(problem, "the host went down") != (name == "crash") {
+			if problem := r.in.Totals().StateError; strings.Contains(problem, "the host went down") != (name == "crash") {
 				t.Errorf("the problem is %q", problem)
 			}
 		})
@@ -89,7 +91,7 @@ func TestACrashedOrClonedHostStartsNewStreamsAtTheCheckpoint(t *testing.T) {
 func TestPauseOutlivesARestart(t *testing.T) {
 	r := newRig(t, `sources: [{name: a, paths: [$DIR/logs/a.log]}, {name: b, paths: [$DIR/logs/b.log]}]`)
 	r.start()
-	r.must(r.tailer.SetPaused("", true))
+	r.must(r.in.SetPaused("", true))
 	r.append("a.log", "a\n")
 	r.append("b.log", "b\n")
 	r.poll()
@@ -99,13 +101,13 @@ func TestPauseOutlivesARestart(t *testing.T) {
 	r.start()
 	r.settle()
 	r.expect()
-	r.must(r.tailer.SetPaused("b", false))
+	r.must(r.in.SetPaused("b", false))
 	r.poll()
 	r.expect("b.log:b\n")
-	r.must(r.tailer.SetPaused("a", false))
+	r.must(r.in.SetPaused("a", false))
 	r.poll()
 	r.expectAll("a.log:a\n", "b.log:b\n")
-	if err := r.tailer.SetPaused("c", true); err == nil {
+	if err := r.in.SetPaused("c", true); err == nil {
 		t.Error("an unknown source was paused")
 	}
 }
@@ -119,7 +121,7 @@ func TestRewindWithAChunkOnItsWay(t *testing.T) {
 	r.append("a.log", "two\n")
 	r.poll()
 	for _, apply := range []bool{false, true} {
-		if extent, err := r.tailer.Rewind(settings.Globs{r.path("a*")}, apply); err != nil || extent != (Extent{Files: 1, Bytes: 8}) {
+		if extent, err := r.in.Rewind(settings.Globs{r.path("a*")}, apply); err != nil || extent != (Extent{Files: 1, Bytes: 8}) {
 			t.Errorf("got %+v, %v", extent, err)
 		}
 	}
@@ -137,7 +139,7 @@ func TestAReloadThatCannotBeSavedIsSavedLater(t *testing.T) {
 	r.poll()
 	r.must(os.RemoveAll(full))
 	r.settle()
-	if fault := r.tailer.Totals().StateError; fault != "" {
+	if fault := r.in.Totals().StateError; fault != "" {
 		t.Error(fault)
 	}
 	r.kill()
@@ -150,13 +152,13 @@ func TestAPausedSourceThatLeftTheConfigIsNotReported(t *testing.T) {
 	const both = `sources: [{name: a, paths: [$DIR/logs/a.log]}, {name: b, paths: [$DIR/logs/b.log]}]`
 	r := newRig(t, both)
 	r.start()
-	r.must(r.tailer.SetPaused("b", true))
+	r.must(r.in.SetPaused("b", true))
 	r.configure(oneLog)
-	if totals := r.tailer.Totals(); len(totals.PausedSources) > 0 {
+	if totals := r.in.Totals(); len(totals.PausedSources) > 0 {
 		t.Errorf("%+v", totals)
 	}
 	r.configure(both)
-	if totals := r.tailer.Totals(); len(totals.PausedSources) != 1 {
+	if totals := r.in.Totals(); len(totals.PausedSources) != 1 {
 		t.Errorf("the source came back, and is not paused: %+v", totals)
 	}
 }

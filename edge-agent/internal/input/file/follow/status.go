@@ -6,8 +6,7 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
-
-	"github.com/tailrace-logs/tailrace/edge-agent/internal/checkpoint"
+	"time"
 )
 
 // Totals sum up the agent.
@@ -22,7 +21,9 @@ type Totals struct {
 	Paused        bool     `json:"paused"`
 	PausedSources []string `json:"paused_sources,omitempty"`
 	StateError    string   `json:"state_error,omitempty"`
-	StateCreated  int64    `json:"-"`
+	// Stalls are the faults of the file systems that do not answer.
+	Stalls       []string `json:"stalls,omitempty"`
+	StateCreated int64    `json:"-"`
 }
 
 // AnyPaused says whether all sources are paused, or some.
@@ -31,126 +32,230 @@ func (t Totals) AnyPaused() bool { return t.Paused || len(t.PausedSources) > 0 }
 // Status is the totals, and every file.
 type Status struct {
 	Totals
-	Losses  []checkpoint.Loss `json:"losses,omitempty"`
-	Entries []Entry           `json:"entries"`
+	Losses  []Loss  `json:"losses,omitempty"`
+	Entries []Entry `json:"entries"`
 }
 
-// Entry is one stream, or one name that is not read.
+// Loss is bytes of one file that left the disk unsent.
+type Loss struct {
+	Path  string    `json:"path"`
+	Bytes int64     `json:"bytes"`
+	Time  time.Time `json:"time"`
+}
+
+// State is what is happening to a file, as users see it.
+type State string
+
+// The states. docs/agent.md explains them.
+const (
+	Shipping State = "shipping"
+	Idle     State = "idle"
+	Paused   State = "paused"
+	Spooled  State = "spooled"
+	Missing  State = "missing"
+	Waiting  State = "waiting"
+	Skipped  State = "skipped"
+	Failing  State = "failing"
+)
+
+// Entry is one stream, or one name or mount that is not read.
 type Entry struct {
 	Path     string `json:"path"`
 	Location string `json:"location,omitempty"` // if not Path
 	Source   string `json:"source,omitempty"`
 	Stream   string `json:"stream,omitempty"`
-	// State is shipping, idle, paused, spooled, missing, waiting, skipped or failing.
-	State  string `json:"state"`
-	Offset int64  `json:"offset"`
-	Behind int64  `json:"behind"`
-	Reason string `json:"reason,omitempty"`
+	State    State  `json:"state"`
+	Offset   int64  `json:"offset"`
+	Behind   int64  `json:"behind"`
+	Reason   string `json:"reason,omitempty"`
 }
 
 // Totals is Status without the files.
-func (t *Tailer) Totals() Totals {
+func (in *Input) Totals() Totals {
+	in.store.Lock()
+	defer in.store.Unlock()
+	return in.totals()
+}
+
+func (in *Input) totals() Totals {
+	in.noteStalls()
+	agent := in.store.Agent
 	totals := Totals{
-		OpenFiles: len(t.open), SentBytes: t.sentBytes, SpoolBytes: t.spool.Size(), LostBytes: t.meta.LostBytes, Paused: t.meta.Paused,
-		StateCreated: t.meta.Created,
+		OpenFiles: in.crew.openFiles(), SentBytes: in.sentBytes, SpoolBytes: in.spool.Size(),
+		LostBytes: agent.LostBytes, Paused: agent.Paused, StateCreated: agent.Created,
 	}
-	for _, source := range t.sources {
-		if slices.Contains(t.meta.PausedSources, source.Name) {
+	for _, source := range in.sources {
+		if slices.Contains(agent.PausedSources, source.Name) {
 			totals.PausedSources = append(totals.PausedSources, source.Name)
 		}
 	}
-	if t.stateErr != nil {
-		totals.StateError = t.stateErr.Error()
-	} else if t.now.Before(t.repeatsUntil) {
-		totals.StateError = t.repeats.Error()
+	if err := in.store.Fault(in.options.Clock()); err != nil {
+		totals.StateError = err.Error()
 	}
-	for _, s := range t.streams {
-		if !s.shipped() {
+	for _, s := range in.catalog.byKey {
+		if !s.wanted() {
 			continue
 		}
-		if totals.BehindBytes += s.behind(); !s.gone() {
+		totals.BehindBytes += s.behind()
+		if !s.gone() {
 			totals.Files++
 		}
-		if s.err != nil {
+		if s.fault() != nil {
 			totals.FailingFiles++
 		}
 	}
-	for _, a := range t.arrivals {
-		if a.state() == "failing" {
+	for _, f := range in.crew.all {
+		if f.stall != nil {
+			totals.Stalls = append(totals.Stalls, f.stall.Error())
 			totals.FailingFiles++
+		}
+		for _, a := range f.admission.arrivals {
+			if a.state() == Failing {
+				totals.FailingFiles++
+			}
 		}
 	}
 	return totals
 }
 
-// Status lists the files by path.
-func (t *Tailer) Status() Status {
-	status := Status{Totals: t.Totals(), Losses: slices.Clone(t.meta.Losses), Entries: make([]Entry, 0, len(t.streams)+len(t.arrivals))}
-	for _, s := range t.streams {
-		if s.source == nil || (s.gone() && s.behind() == 0 && s.keep() == keepFile) {
-			continue
+// summary is a status whose only entries are the mounts that hang.
+func (in *Input) summary() Status {
+	status := Status{Totals: in.totals(), Entries: []Entry{}}
+	for _, loss := range in.store.Agent.Losses {
+		status.Losses = append(status.Losses, Loss{Path: string(loss.Path), Bytes: loss.Bytes, Time: time.Unix(0, loss.Time).UTC()})
+	}
+	for _, f := range in.crew.all {
+		if f.stall != nil {
+			status.Entries = append(status.Entries, Entry{Path: f.calls.Own.Point, State: Failing, Reason: "the file system does not answer"})
 		}
-		status.Entries = append(status.Entries, t.entryOf(s))
 	}
-	for _, a := range t.arrivals {
-		status.Entries = append(status.Entries, t.entryOfArrival(a))
+	return status
+}
+
+// Status lists the files by path. It touches no file system.
+func (in *Input) Status() Status {
+	in.store.Lock()
+	status := in.summary()
+	status.Entries = slices.Grow(status.Entries, len(in.catalog.byKey))
+	for _, s := range in.catalog.byKey {
+		finished := s.gone() && s.behind() == 0 && s.absence == fileAbsent
+		if s.source != nil && !finished {
+			status.Entries = append(status.Entries, in.entryOf(s))
+		}
 	}
+	for _, f := range in.crew.all {
+		for _, a := range f.admission.arrivals {
+			status.Entries = append(status.Entries, in.entryOfArrival(a))
+		}
+	}
+	in.store.Unlock()
 	slices.SortFunc(status.Entries, func(a, b Entry) int {
 		return cmp.Or(strings.Compare(a.Path, b.Path), strings.Compare(a.Location, b.Location))
 	})
 	return status
 }
 
-func (t *Tailer) entryOf(s *stream) Entry {
+// Brief is Status with only the files that matter most: those that fail, then those
+// furthest behind, then those last written. It takes no memory for the others.
+func (in *Input) Brief(files int) Status {
+	in.store.Lock()
+	defer in.store.Unlock()
+	status := in.summary()
+	for _, f := range in.crew.all {
+		for _, a := range f.admission.arrivals {
+			if len(status.Entries) < files && a.state() == Failing {
+				status.Entries = append(status.Entries, in.entryOfArrival(a))
+			}
+		}
+	}
+	room := max(0, files-len(status.Entries))
+	first := make([]*stream, 0, room+1)
+	for _, s := range in.catalog.byKey {
+		if !s.wanted() || (s.gone() && s.behind() == 0) {
+			continue
+		}
+		if len(first) < room || (room > 0 && byConcern(s, first[room-1]) < 0) {
+			at, _ := slices.BinarySearchFunc(first, s, byConcern)
+			first = slices.Insert(first, at, s)[:min(room, len(first)+1)]
+		}
+	}
+	for _, s := range first {
+		status.Entries = append(status.Entries, in.entryOf(s))
+	}
+	return status
+}
+
+func byConcern(a, b *stream) int {
+	switch aFails, bFails := a.fault() != nil, b.fault() != nil; {
+	case aFails && !bFails:
+		return -1
+	case bFails && !aFails:
+		return 1
+	}
+	return cmp.Or(cmp.Compare(b.behind(), a.behind()), cmp.Compare(b.ModTime, a.ModTime), cmp.Compare(a.Key, b.Key))
+}
+
+func (in *Input) entryOf(s *stream) Entry {
 	entry := Entry{Path: s.Path, Source: s.source.Name, Stream: s.ID.String(), Offset: s.Acked.End}
 	if s.Location != s.Path {
 		entry.Location = s.Location
 	}
-	if entry.State, entry.Reason = t.describe(s); s.shipped() {
+	entry.State, entry.Reason = s.state(in.store.Paused(s.source.Name))
+	if s.wanted() {
 		entry.Behind = s.behind()
 	}
 	return entry
 }
 
-func (t *Tailer) entryOfArrival(a *arrival) Entry {
-	entry := Entry{Path: a.Path, State: a.state(), Reason: explain(cmp.Or(a.reason, error(waitMoved)))}
-	if source := t.sourceOf(a.Path); source != nil {
+func (in *Input) entryOfArrival(a *arrival) Entry {
+	entry := Entry{Path: a.Path, State: a.state(), Reason: explain(cmp.Or(a.reason, error(waitTurn)))}
+	if source := in.sources.of(a.Path); source != nil {
 		entry.Source = source.Name
 	}
 	return entry
 }
 
-func (t *Tailer) describe(s *stream) (state, reason string) {
-	switch {
-	case s.Own:
-		return "skipped", "it is the agent's own log"
-	case s.Old:
-		return "skipped", "it is a rotated copy or archive from before the agent's time, or its lines were shipped from the original"
-	case s.err != nil:
-		return "failing", explain(s.err)
-	case s.gone() && s.hasSpool():
-		return "spooled", "the file is gone, and its unsent bytes are in the spool"
-	case s.gone():
-		return "missing", "the file or its folder is gone"
-	case t.paused(s.source):
-		return "paused", ""
-	case s.behind() > 0 || (s.Archive && !s.Drained):
-		return "shipping", ""
-	case s.Archive && !s.Ended && s.started() && !s.Copy:
-		return "waiting", string(waitIncomplete)
-	case s.Skipped > 0 && !s.started():
-		return "idle", "only new lines are shipped"
+var errStalled = errors.New("its file system does not answer")
+
+// fault is why a stream cannot be read, or nil.
+func (s *stream) fault() error {
+	if s.follower.stall != nil {
+		return errStalled
 	}
-	return "idle", ""
+	return s.err
 }
 
-func (a *arrival) state() string {
+func (s *stream) state(paused bool) (state State, reason string) {
+	switch {
+	case s.Own:
+		return Skipped, "it is the agent's own log"
+	case s.Old:
+		return Skipped, "it is a rotated copy or archive from before the agent's time, or its lines were shipped from the original"
+	case s.fault() != nil:
+		return Failing, explain(s.fault())
+	case s.gone() && s.hasSpool():
+		return Spooled, "the file is gone, and its unsent bytes are in the spool"
+	case s.gone():
+		return Missing, "the file or its folder is gone"
+	case paused:
+		return Paused, ""
+	case s.behind() > 0 || (s.Archive && !s.Drained):
+		return Shipping, ""
+	case s.Archive && !s.Ended && s.started() && !s.Copy:
+		return Waiting, string(waitIncomplete)
+	case s.Skipped > 0 && !s.started():
+		return Idle, "only new lines are shipped"
+	}
+	return Idle, ""
+}
+
+func (a *arrival) state() State {
 	_, passing := errors.AsType[wait](a.reason)
 	switch {
 	case passing || a.reason == nil:
-		return "waiting"
+		return Waiting
 	case a.retryAt.IsZero() && !errors.Is(a.reason, fs.ErrPermission):
-		return "skipped"
+		return Skipped
 	}
-	return "failing"
+	return Failing
 }

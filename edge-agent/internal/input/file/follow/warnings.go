@@ -10,25 +10,29 @@ import (
 
 const warningsAMinute = 20
 
-// throttle keeps a fault of thousands of files from flooding the log.
-type throttle struct {
+// warnings keeps a fault of thousands of files from flooding the log.
+type warnings struct {
+	log   *zap.Logger
+	clock func() time.Time
 	since time.Time
 	count int
 }
 
-func (w *throttle) allow(t *Tailer) bool {
-	if t.now.Sub(w.since) > time.Minute {
-		w.since, w.count = t.now, 0
+func (w *warnings) allow() bool {
+	if now := w.clock(); now.Sub(w.since) > time.Minute {
+		w.since = now
+		w.count = 0
 	}
-	if w.count++; w.count == warningsAMinute+1 {
-		t.log.Warn("more files have faults than are logged; edge-agent status lists them all")
+	w.count++
+	if w.count == warningsAMinute+1 {
+		w.log.Warn("more files have faults than are logged; edge-agent status lists them all")
 	}
 	return w.count <= warningsAMinute
 }
 
-func (t *Tailer) warnUnread(path string, err error) {
-	if t.warnings.allow(t) {
-		t.log.Warn("a file is not read", zap.String("file", path), zap.String("reason", explain(err)))
+func (w *warnings) unread(path string, err error) {
+	if w.allow() {
+		w.log.Warn("a file is not read", zap.String("file", path), zap.String("reason", explain(err)))
 	}
 }
 

@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"sync/atomic"
+	"time"
 
 	"github.com/klauspost/compress/gzip"
 
@@ -24,55 +26,73 @@ const (
 	step    = 64 << 10
 )
 
-// Spool is a folder with one gzip file a stream.
-type Spool struct{ dir string }
+// ErrUnfinished means that Append ran out of time, and is to be called again.
+var ErrUnfinished = errors.New("the file is still being spooled")
+
+// Spool is a folder with one gzip file a stream. It is safe to share, but each key is for one goroutine at a time.
+type Spool struct {
+	dir  string
+	size atomic.Int64
+}
 
 // In gives the spool of a state folder.
-func In(stateDir string) Spool { return Spool{dir: filepath.Join(stateDir, "spool")} }
+func In(stateDir string) *Spool {
+	s := &Spool{dir: filepath.Join(stateDir, "spool")}
+	files, _ := os.ReadDir(s.dir) // no folder, no bytes
+	for _, file := range files {
+		if info, err := file.Info(); err == nil {
+			s.size.Add(info.Size())
+		}
+	}
+	return s
+}
 
-func (s Spool) path(key uint64) string {
+func (s *Spool) path(key uint64) string {
 	return filepath.Join(s.dir, strconv.FormatUint(key, 10)+".gz")
 }
 
 // Size is the bytes on disk.
-func (s Spool) Size() (size int64) {
-	files, _ := os.ReadDir(s.dir) // no folder, no bytes
-	for _, file := range files {
-		if info, err := file.Info(); err == nil {
-			size += info.Size()
-		}
-	}
-	return size
+func (s *Spool) Size() int64 { return s.size.Load() }
+
+// Request says what to append.
+type Request struct {
+	Key  uint64
+	From io.ReaderAt
+	// After is the end of what the spool holds of the stream. For a new stream
+	// it is the checkpoint, and the bytes that its mark covers are kept too.
+	After    content.Mark
+	Encoding *charset.Charset
+	// Limit is the most bytes that the whole spool may take.
+	Limit int64
+	// Until is when to stop with ErrUnfinished.
+	Until time.Time
 }
 
-// Append adds a file's bytes from after.End on, or for a new stream from
-// after.Start, until it ends or the spool holds limit bytes. It marks the end
-// of what is now durable, also when it fails.
-func (s Spool) Append(key uint64, from *content.File, after content.Mark, encoding *charset.Charset, limit int64) (content.Mark, error) {
-	room := limit - s.Size()
+// Append copies a file's bytes until it ends. It marks the end of what is now durable, also when it fails.
+func (s *Spool) Append(r Request) (content.Mark, error) {
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
-		return after, err
+		return r.After, err
 	}
-	file, err := os.OpenFile(s.path(key), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	file, err := os.OpenFile(s.path(r.Key), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
-		return after, err
+		return r.After, err
 	}
 	defer func() { _ = file.Close() }()
 	size, err := file.Seek(0, io.SeekEnd)
 	if err != nil {
-		return after, err
+		return r.After, err
 	}
-	w := writer{file: file, size: size, limit: size + room, end: after}
-	err = w.copy(from, encoding)
-	if syncErr := errors.Join(file.Truncate(w.size), file.Sync()); syncErr != nil {
-		return after, errors.Join(syncErr, file.Truncate(size)) // the next try appends these bytes again
+	w := writer{Request: r, total: &s.size, file: file, size: size, end: r.After}
+	err = w.copy()
+	if syncErr := errors.Join(file.Truncate(w.size), file.Sync(), checkpoint.SyncFolder(s.dir)); syncErr != nil {
+		s.size.Add(size - w.size)
+		return r.After, errors.Join(syncErr, file.Truncate(size)) // the next try appends these bytes again
 	}
-	checkpoint.SyncFolder(s.dir)
 	return w.end, err
 }
 
 // Open reads a stream's bytes at their own offsets.
-func (s Spool) Open(key uint64) (*content.File, error) {
+func (s *Spool) Open(key uint64) (*content.File, error) {
 	start, err := s.start(key)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the spool file %s: %w", s.path(key), err)
@@ -84,7 +104,7 @@ func (s Spool) Open(key uint64) (*content.File, error) {
 	return file, err
 }
 
-func (s Spool) start(key uint64) (start int64, err error) {
+func (s *Spool) start(key uint64) (start int64, err error) {
 	file, err := os.Open(s.path(key))
 	if err != nil {
 		return 0, err
@@ -105,10 +125,18 @@ func (s Spool) start(key uint64) (start int64, err error) {
 }
 
 // Remove frees a stream's share.
-func (s Spool) Remove(key uint64) { _ = os.Remove(s.path(key)) }
+func (s *Spool) Remove(key uint64) {
+	info, err := os.Stat(s.path(key))
+	if err != nil {
+		return
+	}
+	if err := os.Remove(s.path(key)); err == nil {
+		s.size.Add(-info.Size())
+	}
+}
 
 // Keys names the streams that have a file.
-func (s Spool) Keys() []uint64 {
+func (s *Spool) Keys() []uint64 {
 	var keys []uint64
 	files, _ := os.ReadDir(s.dir) // no folder, no files
 	for _, file := range files {

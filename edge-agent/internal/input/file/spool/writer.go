@@ -6,32 +6,35 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync/atomic"
+	"time"
 
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/content"
-	"github.com/tailrace-logs/tailrace/internal/format/charset"
 )
 
 // writer appends small gzip members that end with a line, so that the file is
 // whole wherever the cap or a full disk stops it.
 type writer struct {
-	file        *os.File
-	size, limit int64
-	end         content.Mark
+	Request
+	total *atomic.Int64 // of the whole spool
+	file  *os.File
+	size  int64
+	end   content.Mark
 
 	member  bytes.Buffer
 	encoder *gzip.Writer
 }
 
-func (w *writer) copy(from *content.File, encoding *charset.Charset) error {
+func (w *writer) copy() error {
 	w.encoder, _ = gzip.NewWriterLevel(nil, gzip.BestSpeed) // the level is valid
 	buffer := make([]byte, content.Window+step)
 	for {
 		known := int(w.end.Len)
-		n, readErr := from.ReadAt(buffer[:known+step], w.end.Start())
+		n, readErr := w.From.ReadAt(buffer[:known+step], w.end.Start())
 		if n > known {
-			if lines := encoding.LastLineEnd(buffer[known:n]); lines > 0 && readErr == nil {
+			if lines := w.Encoding.LastLineEnd(buffer[known:n]); lines > 0 && readErr == nil {
 				n = known + lines
 			}
 			if err := w.write(buffer[:n]); err != nil {
@@ -42,6 +45,9 @@ func (w *writer) copy(from *content.File, encoding *charset.Charset) error {
 			return nil
 		} else if readErr != nil {
 			return readErr
+		}
+		if time.Now().After(w.Until) {
+			return ErrUnfinished
 		}
 	}
 }
@@ -58,12 +64,17 @@ func (w *writer) write(data []byte) error {
 	}
 	_, _ = w.encoder.Write(data) // a bytes.Buffer takes everything
 	_ = w.encoder.Close()
-	if w.size+int64(w.member.Len()) > w.limit {
+	size := int64(w.member.Len())
+	// The room is taken first, since other files may be spooled at the same time.
+	if total := w.total.Add(size); total > w.Limit {
+		w.total.Add(-size)
 		return errors.New("the spool is full; raise limits.spool")
 	}
 	if _, err := w.file.Write(w.member.Bytes()); err != nil {
+		w.total.Add(-size)
 		return err
 	}
-	w.size, w.end = w.size+int64(w.member.Len()), end
+	w.size += size
+	w.end = end
 	return nil
 }

@@ -1,4 +1,3 @@
-// Package ship delivers chunks to Kafka, in order within each stream, and never gives one up.
 package ship
 
 import (
@@ -22,8 +21,8 @@ const (
 	maxBatch = 1 << 20
 	// recountEvery is how soon new streams can use added partitions, and how soon a raised size limit is found.
 	recountEvery = 5 * time.Minute
-	// witnessPatience is the longest that the creation of the heartbeat topic delays the first chunk.
-	witnessPatience = 5 * time.Second
+	// heartbeatTopicWait is the longest that the creation of the heartbeat topic delays the first chunk.
+	heartbeatTopicWait = 5 * time.Second
 )
 
 // Record is an encoded chunk and its stream's partition.
@@ -32,7 +31,7 @@ type Record struct {
 	Partition int32
 }
 
-// Producer sends to any topic. Each topic may be used by one goroutine at a time.
+// Producer is the Sender that writes to Kafka. Each topic may be used by one goroutine at a time.
 type Producer struct {
 	client  *kgo.Client
 	outages *outage.Tracker
@@ -41,19 +40,19 @@ type Producer struct {
 	topics map[string]*topic
 }
 
-// topic is what has been learnt of one.
+// topic is what the producer has learnt of a topic.
 type topic struct {
 	name       string
 	partitions int32 // 0 if it must be looked up
 	learntAt   time.Time
 	maxBytes   int // of the records sent together; 0 until the topic refuses some
 
-	clock         *kafkaclient.Clock
-	witnessSought bool
+	clock                *kafkaclient.Clock
+	heartbeatTopicSought bool
 }
 
-// New does not connect yet.
-func New(config settings.Kafka, outages *outage.Tracker) (*Producer, error) {
+// NewProducer does not connect yet.
+func NewProducer(config settings.Kafka, outages *outage.Tracker) (*Producer, error) {
 	client, err := config.NewClient("tailrace-edge-agent", outages,
 		kgo.RequiredAcks(kgo.AllISRAcks()),
 		// The indexer drops repeats, and a stream has one chunk on its way at a time.
@@ -90,15 +89,17 @@ func (p *Producer) topic(name string) *topic {
 func (p *Producer) Partitions(ctx context.Context, name string) (count int32, err error) {
 	t := p.topic(name)
 	if time.Since(t.learntAt) > recountEvery {
-		t.partitions, t.maxBytes, t.learntAt = 0, 0, time.Now()
+		t.partitions = 0
+		t.maxBytes = 0
+		t.learntAt = time.Now()
 	}
 	if t.partitions == 0 {
 		t.partitions, err = kafkaclient.ChunkTopic(name).Ensure(ctx, p.client, p.outages)
 	}
-	if err == nil && !t.witnessSought {
-		t.witnessSought = true
+	if err == nil && !t.heartbeatTopicSought {
+		t.heartbeatTopicSought = true
 		// The first chunk needs Kafka's time, which the heartbeat topic tells. The heartbeats report its faults.
-		brief, cancel := context.WithTimeout(ctx, witnessPatience)
+		brief, cancel := context.WithTimeout(ctx, heartbeatTopicWait)
 		defer cancel()
 		_ = heartbeat.Topic(name).Await(brief, p.client, p.outages)
 	}
@@ -118,7 +119,8 @@ func (p *Producer) Send(ctx context.Context, name string, records []Record) erro
 			return err
 		}
 		var err error
-		if pending, err = p.sendSome(ctx, t, pending); err == nil {
+		pending, err = p.sendSome(ctx, t, pending)
+		if err == nil {
 			p.outages.Clear(subject)
 			continue
 		}
@@ -153,7 +155,9 @@ func (p *Producer) sendSome(ctx context.Context, t *topic, pending []*delivery) 
 		}
 		// Only a topic that was made again, smaller, lacks the stream's partition.
 		record := t.clock.Stamp(&kgo.Record{Topic: t.name, Partition: d.Partition % t.partitions, Value: value})
-		records, sent[record], size = append(records, record), d, size+len(value)
+		records = append(records, record)
+		sent[record] = d
+		size += len(value)
 	}
 	var failure error
 	for _, result := range p.client.ProduceSync(ctx, records...) {
@@ -165,7 +169,8 @@ func (p *Producer) sendSome(ctx context.Context, t *topic, pending []*delivery) 
 	}
 	if errors.Is(failure, kerr.MessageTooLarge) || errors.Is(failure, kerr.RecordListTooLarge) {
 		if size > minPiece {
-			t.maxBytes, failure = min(size, maxBatch)/2, nil
+			t.maxBytes = min(size, maxBatch) / 2
+			failure = nil
 		} else {
 			failure = fmt.Errorf("%w; raise the topic's max.message.bytes", failure)
 		}

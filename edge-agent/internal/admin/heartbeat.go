@@ -1,5 +1,3 @@
-// Package beat sends the agent's heartbeats. It has a Kafka client and a
-// goroutine of its own, so that nothing that befalls them can hold up shipping.
 package admin
 
 import (
@@ -22,20 +20,23 @@ import (
 )
 
 const (
-	// heartbeatTimeout bounds the wait for the tailer, and for each topic.
+	// heartbeatTimeout bounds the wait for the status, and for each topic.
 	heartbeatTimeout = 5 * time.Second
-	// farewell is the longest that the last heartbeat delays an exit.
-	farewell = 2 * time.Second
+	// lastHeartbeatTimeout is the longest that the last heartbeat delays an exit.
+	lastHeartbeatTimeout = 2 * time.Second
 )
 
-// Heartbeats beats for one run of a tailer.
+// Heartbeats reports on one run to the fleet view. It has a Kafka client and a
+// goroutine of its own, so that nothing that befalls it can hold up shipping.
 type Heartbeats struct {
-	tailer   *follow.Tailer
+	files *follow.Input
+	// answer is the reply to the last request for the status, until it is taken. There is one request at a time.
+	answer   chan follow.Status
 	client   *kgo.Client
 	topics   []*topic
 	key      []byte
 	reporter *reporter
-	meter    meter
+	meter    *Meter
 	refusals *outage.Tracker
 	skewed   bool
 	cancel   context.CancelFunc
@@ -49,8 +50,8 @@ type topic struct {
 }
 
 // StartHeartbeats beats until Stop. shipping holds the faults that heartbeats report.
-func StartHeartbeats(config *settings.Config, tailer *follow.Tailer, shipping *outage.Tracker, log *zap.Logger) (*Heartbeats, error) {
-	// Shipping names a broker that is away.
+func StartHeartbeats(config *settings.Config, files *follow.Input, meter *Meter, shipping *outage.Tracker, log *zap.Logger) (*Heartbeats, error) {
+	// This client's outages are not logged, since the shipping client logs the same ones.
 	client, err := config.Kafka.NewClient("tailrace-edge-agent", outage.NewTracker(zap.NewNop()),
 		kgo.RequiredAcks(kgo.LeaderAck()), kgo.DisableIdempotentWrite(), kgo.ProducerLinger(0),
 		kgo.RecordRetries(3), kgo.ProducerBatchCompression(kgo.SnappyCompression()))
@@ -59,7 +60,7 @@ func StartHeartbeats(config *settings.Config, tailer *follow.Tailer, shipping *o
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	h := &Heartbeats{
-		tailer: tailer, client: client, key: key(config), reporter: newReporter(config, shipping, tailer.Totals(), time.Now()),
+		files: files, meter: meter, client: client, key: key(config), reporter: newReporter(config, shipping, files.Totals(), time.Now()),
 		refusals: outage.NewTracker(log), cancel: cancel, done: make(chan struct{}),
 	}
 	for _, name := range config.Topics() {
@@ -69,38 +70,54 @@ func StartHeartbeats(config *settings.Config, tailer *follow.Tailer, shipping *o
 	return h, nil
 }
 
-// Stop says that the host has stopped on purpose. The tailer's run must have ended.
+// Stop says that the host has stopped on purpose. Call it when the run has ended.
 func (h *Heartbeats) Stop() {
 	h.cancel()
 	<-h.done
-	ctx, cancel := context.WithTimeout(context.Background(), farewell)
+	ctx, cancel := context.WithTimeout(context.Background(), lastHeartbeatTimeout)
 	defer cancel()
-	status := h.tailer.Brief(heartbeat.MaxFiles)
+	status := h.files.Brief(heartbeat.MaxFiles)
 	last := h.reporter.report(time.Now(), &status, h.meter.take())
-	last.Stopped, last.Rate, last.Flows = true, 0, nil
+	last.Stopped = true
+	last.Rate = 0
+	last.Flows = nil
 	h.send(ctx, last)
 	h.client.Close()
 }
 
 func (h *Heartbeats) run(ctx context.Context) {
 	defer close(h.done)
-	for status := h.ask(ctx); ctx.Err() == nil; status = h.ask(ctx) {
+	for {
+		status := h.ask(ctx)
+		if ctx.Err() != nil {
+			return
+		}
 		// Jitter keeps a fleet that started together from beating in step.
 		next := time.After(heartbeat.Interval - rand.N(heartbeat.Interval/10))
 		h.send(ctx, h.reporter.report(time.Now(), status, h.meter.take()))
 		select {
 		case <-ctx.Done():
+			return
 		case <-next:
 		}
 	}
 }
 
-// ask gives nil if the tailer does not answer.
-func (h *Heartbeats) ask(ctx context.Context) (status *follow.Status) {
-	ctx, cancel := context.WithTimeout(ctx, heartbeatTimeout)
-	defer cancel()
-	_ = h.tailer.Do(ctx, func() { status = new(h.tailer.Brief(heartbeat.MaxFiles)) })
-	return status
+// ask gives nil if no status comes, as when the file system of the state folder hangs.
+func (h *Heartbeats) ask(ctx context.Context) *follow.Status {
+	if h.answer == nil {
+		answer := make(chan follow.Status, 1)
+		h.answer = answer
+		go func() { answer <- h.files.Brief(heartbeat.MaxFiles) }()
+	}
+	select {
+	case status := <-h.answer:
+		h.answer = nil
+		return &status
+	case <-time.After(heartbeatTimeout):
+	case <-ctx.Done():
+	}
+	return nil
 }
 
 // send tries once. The next heartbeat is the retry.
@@ -129,7 +146,8 @@ func (h *Heartbeats) produce(ctx context.Context, t *topic, beat *fleetpb.Heartb
 	h.noteSkew(t.clock, beat)
 	value, _ := beat.MarshalVT() // its fields cannot fail to encode
 	// The client would outwait ctx for a request that is on its way, and fail the last heartbeat along with a cancelled one.
-	record, result := t.clock.Stamp(&kgo.Record{Topic: t.Name, Key: h.key, Value: value}), make(chan error, 1)
+	record := t.clock.Stamp(&kgo.Record{Topic: t.Name, Key: h.key, Value: value})
+	result := make(chan error, 1)
 	h.client.Produce(context.WithoutCancel(ctx), record, func(_ *kgo.Record, err error) { result <- err })
 	select {
 	case err := <-result:

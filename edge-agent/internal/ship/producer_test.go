@@ -20,7 +20,7 @@ func TestRecordsStayInOrderThroughLeaderChanges(t *testing.T) {
 			t.Parallel()
 			cluster := kfake.MustCluster(kfake.NumBrokers(3))
 			defer cluster.Close()
-			producer, err := New(settings.Kafka{Connection: kafkaclient.Connection{Brokers: cluster.ListenAddrs()}, Compression: codec}, outage.NewTracker(zap.NewNop()))
+			producer, err := NewProducer(settings.Kafka{Connection: kafkaclient.Connection{Brokers: cluster.ListenAddrs()}, Compression: codec}, outage.NewTracker(zap.NewNop()))
 			if err != nil {
 				t.Fatal(err)
 			}

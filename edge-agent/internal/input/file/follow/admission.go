@@ -1,0 +1,290 @@
+package follow
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/content"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/discover"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/identity"
+)
+
+// maxFamily is the size past which files that a glob matches are taken for
+// siblings, such as job-1.log beside job.log, rather than for copies.
+const maxFamily = 64
+
+// manyArrivals is the number past which the map of arrivals is made anew once they are dealt with.
+const manyArrivals = 256
+
+// admission owns the files that no stream has yet, and decides for each whether it is new, a copy of a known one, or history.
+type admission struct {
+	*follower
+	arrivals map[string]*arrival
+	fresh    []*arrival // those that have never been due
+	due      []*arrival // a stack, with the next to try on top
+	dealt    int        // how many were tried since the map was made
+}
+
+// arrival is a name whose file is no stream's yet.
+type arrival struct {
+	*discover.Change
+	rank     int
+	isDue    bool
+	reason   error     // why it waits; nil until it has been tried
+	retryAt  time.Time // zero to wait for a change
+	original *stream   // what it is a copy of
+}
+
+func (m *admission) reset() {
+	*m = admission{follower: m.follower, arrivals: map[string]*arrival{}}
+}
+
+func (m *admission) add(change *discover.Change) {
+	a := &arrival{Change: change, rank: rank(change)}
+	m.arrivals[change.Path] = a
+	m.fresh = append(m.fresh, a)
+}
+
+func (m *admission) dismiss(path string) { delete(m.arrivals, path) }
+
+func (m *admission) isBusy() bool { return len(m.fresh)+len(m.due) > 0 }
+
+// rank puts originals before their copies, and a file's own name before links to it.
+func rank(a *discover.Change) (rank int) {
+	name := a.Real[strings.LastIndexByte(a.Real, filepath.Separator)+1:]
+	if strings.HasSuffix(name, ".gz") {
+		rank = 1 << 20
+	}
+	if a.Real != a.Path {
+		rank++
+	}
+	return rank + 2*identity.Serials(name)
+}
+
+// step tries arrivals for one slice. The latest batch goes first, so that a large folder delays no file that turns up later.
+func (m *admission) step(poll bool) {
+	m.beginSlice()
+	batch := m.takeFresh()
+	if poll {
+		batch = append(batch, m.retries()...)
+	}
+	slices.SortFunc(batch, func(a, b *arrival) int {
+		return cmp.Or(b.rank-a.rank, cmp.Compare(b.ModTime, a.ModTime), strings.Compare(b.Path, a.Path))
+	})
+	for _, a := range batch {
+		a.isDue = true
+	}
+	m.due = append(m.due, batch...)
+	var doubtful []*arrival
+	for len(m.due) > 0 && !m.isSliceOver() {
+		last := len(m.due) - 1
+		a := m.due[last]
+		m.due = slices.Delete(m.due, last, last+1)
+		a.isDue = false
+		m.try(a)
+		if errors.Is(a.reason, waitBetter) {
+			doubtful = append(doubtful, a)
+		}
+	}
+	if len(m.due) > 0 {
+		return // the doubtful ones are tried again later, when their rivals have been
+	}
+	for _, a := range doubtful {
+		m.try(a)
+	}
+	if m.dealt > manyArrivals { // a map keeps its room, and is walked in every poll
+		m.arrivals = maps.Collect(maps.All(m.arrivals))
+		m.due = nil
+		m.dealt = 0
+	}
+}
+
+// takeFresh holds back the names whose original, or whose file's own name, the scanner may be about to report.
+func (m *admission) takeFresh() (batch []*arrival) {
+	scanner := m.finder.scanner
+	m.fresh = slices.DeleteFunc(m.fresh, func(a *arrival) bool {
+		early := a.rank > 0 && scanner.Busy() && (a.Real != a.Path || scanner.IsListing(a.Path))
+		if !early {
+			batch = append(batch, a)
+		}
+		return !early
+	})
+	if len(m.fresh) == 0 {
+		m.fresh = nil
+	}
+	return batch
+}
+
+func (m *admission) retries() (batch []*arrival) {
+	for _, a := range m.arrivals {
+		originalWent := a.original != nil && a.original.gone()
+		timeIsUp := !a.retryAt.IsZero() && !m.now.Before(a.retryAt)
+		if a.reason != nil && !a.isDue && (originalWent || timeIsUp) {
+			batch = append(batch, a)
+		}
+	}
+	return batch
+}
+
+func (m *admission) try(a *arrival) {
+	if m.arrivals[a.Path] != a { // there has been later news of the name
+		return
+	}
+	m.dealt++
+	first := a.reason == nil
+	a.reason = m.admit(a)
+	_, passing := errors.AsType[wait](a.reason)
+	switch {
+	case a.reason == nil:
+		m.dismiss(a.Path)
+	case first && !passing:
+		m.warnings.unread(a.Path, a.reason)
+	}
+}
+
+// admit gives the reason why the name must wait, or nil once it is dealt with.
+func (m *admission) admit(a *arrival) error {
+	a.retryAt = time.Time{}
+	if a.Err != nil {
+		return a.Err
+	}
+	if known, err := m.recognise(a); known || err != nil {
+		return err
+	}
+	if !m.finder.Wants(a.Path, a.Real) {
+		return nil
+	}
+	if err := content.Readable(a.Path, a.Mode); err != nil {
+		return err
+	}
+	a.retryAt = m.now.Add(retryEvery)
+	file, err := m.openFile(a.Real)
+	if errors.Is(err, fs.ErrNotExist) {
+		return waitMoved
+	} else if err != nil {
+		return err
+	}
+	s, err := m.identify(a, file)
+	if s == nil {
+		file.Close()
+		return err
+	}
+	m.tracker.take(s, file)
+	err = m.tracker.measure(s, file.Tail())
+	if s.phase == admitting {
+		if err == nil {
+			m.skipHistory(s, a)
+		}
+		s.phase = idle
+		m.ledger.changed(s, saveAll)
+	}
+	m.tracker.noteOwn(s)
+	m.sender.enqueue(s)
+	if s.Drained || !s.wanted() || s.Size == 0 {
+		m.descriptors.release(s)
+	}
+	m.descriptors.rest(s)
+	return nil
+}
+
+// recognise says whether the file has become a stream's since it was reported, or is another follower's.
+func (m *admission) recognise(a *arrival) (bool, error) {
+	s := m.catalog.byFile[a.ID]
+	if s != nil && s.follower != m.follower {
+		if s.Missing == 0 && s.Location != a.Real && m.tracker.isAt(s.Location, s.File) {
+			return true, nil
+		}
+		if err := m.claimFor(a, s); err != nil {
+			return false, err
+		}
+	}
+	return m.tracker.recognise(a.Change), nil
+}
+
+// claimFor gives a reason to wait if a stream that the arrival may belong to is still another follower's.
+func (m *admission) claimFor(a *arrival, s *stream) error {
+	if m.claim(s) {
+		return nil
+	}
+	a.retryAt = m.now
+	return waitOtherMount
+}
+
+// identify gives the stream that a file holds, which may be a new one, or nil if there is to be none.
+func (m *admission) identify(a *arrival, file *file) (*stream, error) {
+	if file.ID != a.ID {
+		return nil, waitMoved
+	}
+	matched := m.sources.of(a.Path) != nil
+	originals := m.catalog.families.originals(a.Path, a.Real)
+	var guest uint32
+	if !matched && len(originals) > 0 {
+		guest = originals[0].Guest
+	}
+	guest, err := file.Vet(a.Path, guest)
+	if err != nil {
+		return nil, err
+	}
+	if s, err := m.remounted(a, file, originals); s != nil || err != nil {
+		return s, err
+	}
+	if matched {
+		originals = m.catalog.families.withThoseAbove(a.Real, originals)
+	}
+	s, spare, err := m.matchCopy(a, file, originals)
+	if s != nil || err != nil {
+		return s, err
+	}
+	return m.newStream(a, file, guest, spare), nil
+}
+
+// newStream gives nil if the file was wanted only as a copy, and its original has been forgotten meanwhile.
+func (m *admission) newStream(a *arrival, file *file, guest uint32, old bool) *stream {
+	s := &stream{source: m.sources.of(a.Path), phase: admitting, record: record{
+		Path: a.Path, Home: a.Real, Location: a.Real, FirstModTime: file.ModTime, Guest: guest, Old: old,
+	}}
+	originals := m.catalog.families.originals(a.Path, a.Real)
+	if len(originals) > 0 && (s.source == nil || len(originals) < maxFamily) {
+		s.Home = originals[0].Home
+		s.Own = originals[0].Own
+		if s.source == nil {
+			s.Path = originals[0].Path
+			s.source = m.sources.of(s.Path)
+			s.Old = s.Old || m.predates(file, originals)
+		}
+	}
+	if s.source == nil {
+		return nil
+	}
+	s.Key = m.store.NewKey()
+	s.Drained = true // until it is seen to hold something
+	s.renew()
+	if len(m.catalog.families.at(s.Home)) == 0 {
+		m.finder.relist(s, m.finder.isScanning()) // its copies were of no interest until now
+	}
+	m.adopt(s)
+	m.catalog.add(s)
+	return s
+}
+
+// remounted finds the stream of a file whose device has another number now.
+func (m *admission) remounted(a *arrival, file *file, originals []*stream) (*stream, error) {
+	for _, s := range slices.Concat(m.catalog.families.at(a.Real), originals) {
+		// The follower of the old mount may not have missed the file yet.
+		displaced := s.follower != m.follower && s.Location == a.Real
+		if (!s.gone() && !displaced) || s.File.Inode != file.Inode || s.Birth != file.Birth || file.Holds(s.Head, s.Acked, s.Sent) != nil {
+			continue
+		}
+		if err := m.claimFor(a, s); err != nil {
+			return nil, err
+		}
+		return s, nil
+	}
+	return nil, nil
+}

@@ -1,0 +1,208 @@
+package follow
+
+import (
+	"iter"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/ship"
+)
+
+type lane = ship.Lane[*stream, piece]
+
+// sender owns the follower's lanes, one for each topic, and decides when a stream may have its turn in one.
+type sender struct {
+	*follower
+	via     *ship.Shipper // the one that the lanes belong to
+	lanes   []*lane
+	waiting []*stream // those that have passed up their turn in this dispatch
+}
+
+func (n *sender) findLane(topic string) *lane {
+	if i := slices.IndexFunc(n.lanes, func(l *lane) bool { return l.Topic() == topic }); i >= 0 {
+		return n.lanes[i]
+	}
+	return nil
+}
+
+// enqueue gives a stream a turn, if it has something to send.
+func (n *sender) enqueue(s *stream) {
+	if s.Drained || s.phase != idle || !s.wanted() {
+		return
+	}
+	l := n.findLane(s.source.Topic)
+	if l == nil {
+		l = ship.OpenLane[*stream, piece](n.via, s.source.Topic, n, n.now)
+		n.lanes = append(n.lanes, l)
+	}
+	s.phase = queued
+	l.Enqueue(s.source.shipping, s)
+}
+
+// isQueued is false for a stream that stands in a lane's queue though it has gone to another follower since.
+func (n *sender) isQueued(s *stream) bool { return s.follower == n.follower && s.phase == queued }
+
+func (n *sender) queued() iter.Seq[*stream] {
+	return func(yield func(*stream) bool) {
+		for _, l := range n.lanes {
+			for s := range l.Queued() {
+				if n.isQueued(s) && !yield(s) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (n *sender) dispatch() {
+	for _, l := range n.lanes {
+		l.Dispatch(n.now)
+	}
+	for _, s := range n.waiting {
+		n.enqueue(s)
+	}
+	n.waiting = nil
+}
+
+// collect takes in the loads that have come back.
+func (n *sender) collect() {
+	for _, l := range n.lanes {
+		if delivered := l.Collect(n.settle); delivered {
+			n.progress.Add(1)
+		}
+	}
+}
+
+// settle passes the fate of a piece to the follower that has its stream now.
+func (n *sender) settle(p *piece, delivered bool) {
+	owner := p.stream.follower
+	if owner != n.follower {
+		moved := *p
+		owner.post(func() { owner.sender.settle(&moved, delivered) })
+		return
+	}
+	s := p.stream
+	s.phase = idle
+	if delivered {
+		n.reader.acknowledge(p)
+		return
+	}
+	if p.placed {
+		s.Topic = "" // so that its partition is chosen and synced again
+	}
+	n.timers.wake(s, 0)
+}
+
+func (n *sender) closeLanes() {
+	for _, l := range n.lanes {
+		for _, p := range l.Close() {
+			p.placed = false // Kafka may have it, so its stream must stay in that partition
+			n.settle(&p, false)
+		}
+	}
+	n.lanes = nil
+}
+
+func (n *sender) isBusy() bool { return slices.ContainsFunc(n.lanes, (*lane).Busy) }
+
+func (n *sender) hasWork() bool {
+	return n.isBusy() || (n.store.CanSync() && slices.ContainsFunc(n.lanes, (*lane).HasWork))
+}
+
+// expectsAnswer says whether a load is on its way, and Kafka has not been silent about it for long.
+func (n *sender) expectsAnswer(now time.Time) bool {
+	return slices.ContainsFunc(n.lanes, func(l *lane) bool { return l.Busy() && l.Waited(now) < rescueAfter })
+}
+
+// waited is how long a stream's lane has been waiting for Kafka.
+func (n *sender) waited(s *stream, now time.Time) time.Duration {
+	if l := n.findLane(s.source.Topic); l != nil {
+		return l.Waited(now)
+	}
+	return 0
+}
+
+// isHeldUp says whether a stream has no prospect of being sent soon.
+func (n *sender) isHeldUp(s *stream) bool {
+	return n.waited(s, n.now) >= rescueAfter || n.store.Paused(s.source.Name) || (s.needsSync() && !n.store.CanSync())
+}
+
+func (s *stream) needsPartition() bool { return !s.started() || s.Topic != s.source.Topic }
+
+// needsSync says whether the stream's id or partition may not be on disk yet. Both are, once a line has been acknowledged under them.
+func (s *stream) needsSync() bool { return s.needsPartition() || s.Acked.End == s.Skipped }
+
+// mustWait reports whether a stream has to wait: a new one for a state that can be synced, an
+// archive for a free decompressor, or a rotated file's successor until the old file is shipped.
+func (n *sender) mustWait(s *stream) bool {
+	if s.needsSync() && !n.store.CanSync() {
+		return true
+	}
+	if (s.Archive && !s.gone()) || (s.gone() && s.hasSpool()) {
+		return !n.descriptors.mayUnpack(s)
+	}
+	isShipping := func(former *stream) bool {
+		rotated := former != s && former.Path == s.Path && former.Location != s.Home
+		hasMore := former.Length > former.Sent.End || former.Archive
+		return rotated && hasMore && (former.phase == queued || former.phase == sending) && !former.follower.isStalled()
+	}
+	return !s.started() && s.Location == s.Home && s.Missing == 0 && slices.ContainsFunc(n.catalog.families.at(s.Home), isShipping)
+}
+
+// predecessor is the latest stream that has been sent under the same path.
+func (n *sender) predecessor(s *stream) (before ship.Predecessor) {
+	var latest uint64
+	for _, other := range n.catalog.families.at(s.Home) {
+		if other != s && other.Path == s.Path && other.started() && other.Key > latest {
+			latest = other.Key
+			before = ship.Predecessor{Partition: other.Partition, Length: other.Length}
+		}
+	}
+	return before
+}
+
+// Describe implements ship.Input.
+func (n *sender) Describe(s *stream) ship.Description {
+	switch {
+	case s.source == nil:
+		return ship.Description{}
+	case s.Archive:
+		return ship.Description{Path: s.Path, Encoding: s.charset().Name(), Backlog: math.MaxInt64}
+	}
+	return ship.Description{Path: s.Path, Encoding: s.charset().Name(), Backlog: s.behind()}
+}
+
+// Read implements ship.Input.
+func (n *sender) Read(s *stream, buffer []byte, limit int) (ship.Chunk, piece, bool) {
+	if !n.isQueued(s) {
+		return ship.Chunk{}, piece{}, false
+	}
+	s.phase = idle
+	if !s.wanted() {
+		return ship.Chunk{}, piece{}, false
+	}
+	if n.mustWait(s) {
+		n.waiting = append(n.waiting, s)
+		return ship.Chunk{}, piece{}, false
+	}
+	p, ok := n.reader.next(s, buffer, limit)
+	if !ok {
+		return ship.Chunk{}, piece{}, false
+	}
+	needsSync := s.needsSync()
+	if s.needsPartition() {
+		s.Topic = s.source.Topic
+		s.Partition = n.findLane(s.Topic).Place(s.behind(), n.predecessor(s))
+		p.placed = true
+		n.ledger.changed(s, saveAll)
+	}
+	s.phase = sending
+	return ship.Chunk{
+		Stream: s.ID, Partition: s.Partition, Offset: p.offset, Skipped: s.Skipped, Partial: p.partial, Final: p.final,
+		Data: p.data, Lead: int(s.Acked.Len), NeedsSync: needsSync,
+	}, p, true
+}
+
+// Wake implements ship.Input.
+func (n *sender) Wake() { n.kick() }
