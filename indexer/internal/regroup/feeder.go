@@ -69,6 +69,7 @@ func (f *Feeder[B]) Feed(ctx context.Context, in *Input[B], c *chunkpb.Chunk) (f
 		return 0, err
 	}
 	out := f.outputOf(in)
+	defer out.release()
 	out.ctx = ctx
 	if f.Index != nil {
 		resume, err := f.Index.Prepare(ctx, in.Binding, in.State, c)
@@ -88,12 +89,14 @@ func (f *Feeder[B]) Feed(ctx context.Context, in *Input[B], c *chunkpb.Chunk) (f
 // Tick writes the stream's open documents that have waited long enough: two ticks
 // at first, and twice as long after each write of one that keeps growing.
 func (f *Feeder[B]) Tick(in *Input[B]) error {
+	defer f.out.release()
 	in.State.tick(f.outputOf(in))
 	return f.out.err
 }
 
 // Flush writes each of the stream's open documents that has changed since it was last written.
 func (f *Feeder[B]) Flush(in *Input[B]) error {
+	defer f.out.release()
 	in.State.flush(f.outputOf(in))
 	return f.out.err
 }
@@ -162,6 +165,9 @@ type deletion struct {
 	index           string
 	offset, version uint64
 }
+
+// release lets go of the stream. Its state may be megabytes that the caller drops to stay within its memory.
+func (o *output[B]) release() { o.in = nil }
 
 func (o *output[B]) regroup(c *chunkpb.Chunk) {
 	var routes router

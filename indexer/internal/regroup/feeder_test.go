@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
+	"weak"
 
 	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 	"github.com/tailrace-logs/tailrace/proto/chunkpb"
@@ -169,4 +171,22 @@ func TestAContainersFragmentsAreDroppedFromStdoutAndStderr(t *testing.T) {
 	c.dropFragments()
 	c.feed(t, 100, "a", stamp+"stdout F  at x\n"+stamp+"stdout F [1\n"+stamp+"stdout F [2\n"+stamp+"stderr F  at y\n"+stamp+"stderr F [3\n")
 	c.expect(t, "a [1", "a [2", "a [3")
+}
+
+// There is a Feeder for each partition, so a state that each kept alive would add up to far more than the memory limit.
+func TestAFeederKeepsNoStateAlive(t *testing.T) {
+	c := newIndexer(Rules{MaxEventSize: 1000})
+	for name, last := range map[string]func(*Input[string]) error{"Feed": nil, "Tick": c.Tick, "Flush": c.Flush} {
+		in := new(Input[string])
+		_, err := c.Feed(t.Context(), in, chunkAt(0, "a", "one\ntwo"))
+		if last != nil {
+			err = errors.Join(err, last(in))
+		}
+		state := weak.Make(in.State)
+		runtime.GC()
+		if err != nil || state.Value() != nil {
+			t.Errorf("after %s the state is still held: %v", name, err)
+		}
+	}
+	runtime.KeepAlive(c)
 }
