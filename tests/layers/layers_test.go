@@ -39,7 +39,7 @@ func TestImportsPointOneWay(t *testing.T) {
 			importer := strings.TrimPrefix(paths[0], module+root)
 			layer := layerOf(folders, importer)
 			if layer < 0 {
-				t.Errorf("%s is in no layer; give it its place here and in docs/architecture.md", importer)
+				t.Errorf("%s is in no layer; give it its place in this test", importer)
 			}
 			for _, path := range paths[1:] {
 				if imported, ours := strings.CutPrefix(path, module+root); ours && layerOf(folders, imported) < layer {

@@ -121,8 +121,11 @@ func (j *job) write(w *Writer) error {
 	if len(refusals) == 0 {
 		return nil
 	}
-	if err := j.renderMisfits(ctx, p, refusals); err != nil || len(j.batched) == 0 {
+	if err := j.renderMisfits(ctx, p, refusals); err != nil {
 		return err
+	}
+	if len(j.batched) == 0 { // None of them may fit as raw text.
+		return nil
 	}
 	j.chargeBody(w)
 	refusals, err = p.sink.Write(ctx, first.stream.Schema, &j.batch)

@@ -93,8 +93,8 @@ func (w *Writer) Send() {
 	}
 	w.gathering = nil
 	j.charged = j.charge(j.bodyBytes)
-	if w.account.acquire(w.ctx, j.charged) != nil {
-		return
+	if err := w.account.acquire(w.ctx, j.charged); err != nil {
+		return // The writer's context has ended, and Drain gives the cause.
 	}
 	// Waiting here gives each partition one place in the line for a core. It also means
 	// that a job's true size is charged before more than a few others can follow it.

@@ -98,7 +98,7 @@ func (r *Reader) Read(ctx context.Context, v Visitor) (Totals, error) {
 		Bind:     func(id chunk.StreamID, origin []byte) (Binding, error) { return bind(r.Rules, id, origin) },
 		Describe: func(b Binding) ([]byte, regroup.Format) { return b.Origin, b.Format },
 		Join: func(_ context.Context, b Binding, c *chunkpb.Chunk) (regroup.Start, bool, error) {
-			return regroup.Join{Fragment: regroup.DropFragment}.Start(b.Format, c)
+			return regroup.StartPolicy{Fragment: regroup.DropFragment}.Start(b.Format, c)
 		},
 		Write: g.write,
 	}

@@ -33,7 +33,7 @@ func StatePrefix(group string, id source.Partition, generation string) string {
 // cache holds the states of a partition's streams, and loads and saves them in the state store.
 type cache struct {
 	store     state.Store
-	seal      *Seal
+	cipher    *StateCipher
 	share     *share
 	keyPrefix func() string
 	// drain makes the chosen streams' documents durable.
@@ -112,7 +112,7 @@ func (c *cache) save(ctx context.Context, chosen func(*stream) bool) error {
 		if err != nil {
 			return err
 		}
-		entries = append(entries, state.Entry{Key: prefix + s.Binding.ID.String(), Version: s.State.Version(), Value: c.seal.encrypt(plain)})
+		entries = append(entries, state.Entry{Key: prefix + s.Binding.ID.String(), Version: s.State.Version(), Value: c.cipher.encrypt(plain)})
 		s.unsaved = false
 		size += len(plain)
 		if size >= saveBytes {

@@ -39,9 +39,9 @@ func fixture(t *testing.T, name string) []byte {
 	return stored
 }
 
-func sealOf(t *testing.T, keys ...string) *Seal {
+func sealOf(t *testing.T, keys ...string) *StateCipher {
 	t.Helper()
-	seal, err := NewSeal(keys)
+	seal, err := NewStateCipher(keys)
 	if err != nil {
 		t.Fatal(err)
 	}

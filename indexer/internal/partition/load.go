@@ -103,7 +103,7 @@ func (c *cache) load(ctx context.Context, arrivals []arrival) (int, error) {
 	for i, value := range values {
 		s, size := &stream{}, cacheOverhead
 		if value != nil {
-			s.State, err = c.seal.Open(value)
+			s.State, err = c.cipher.Open(value)
 			if err != nil {
 				return 0, fmt.Errorf("cannot open the state %s: %w", keys[i], err)
 			}

@@ -27,7 +27,7 @@ type Shared struct {
 	Store   state.Store
 	Scope   Scope
 	Rules   *state.Rules
-	Seal    *Seal
+	Cipher  *StateCipher
 	Cache   *CacheBudget
 	Metrics *Metrics
 	// NewGeneration names a fresh set of stream states.
@@ -80,7 +80,7 @@ func (s *Shared) NewOwner(a Assignment, writer Writer, commit func(context.Conte
 		commit: commit, inKafka: a.Commit, newGeneration: s.NewGeneration,
 	}
 	o.cache = &cache{
-		store: s.Store, seal: s.Seal, share: s.Cache.join(), streams: map[chunk.StreamID]*stream{},
+		store: s.Store, cipher: s.Cipher, share: s.Cache.join(), streams: map[chunk.StreamID]*stream{},
 		keyPrefix:  func() string { return StatePrefix(a.Group, a.ID, o.progress.committed.Generation) },
 		checkStore: o.progress.record.check,
 	}
@@ -117,7 +117,7 @@ const recordsPerStep = 2048
 func (o *Owner) Process(ctx context.Context, records []source.Record) error {
 	records = o.cursor.withoutMissed(records)
 	for len(records) > 0 {
-		n, err := o.lease(ctx, records)
+		n, err := o.commitRulesFor(ctx, records)
 		if err != nil {
 			return err
 		}

@@ -52,7 +52,7 @@ func (Everything) Keeps(*pipeline.Stream, *regroup.Span) bool { return true }
 // Start implements Scope.
 func (e Everything) Start(ctx context.Context, s *pipeline.Stream, c *chunkpb.Chunk) (regroup.Start, bool, error) {
 	covered := func(offset uint64) (uint64, error) { return e.Covered(ctx, s, offset) }
-	start, found, err := regroup.Join{Covered: covered, Fragment: regroup.ReportFragment}.Start(s.Format, c)
+	start, found, err := regroup.StartPolicy{Covered: covered, Fragment: regroup.ReportFragment}.Start(s.Format, c)
 	if !found || !start.MidFile {
 		return start, found, err
 	}

@@ -2,6 +2,6 @@
 // depend on the stream's bytes alone, not on where chunks were cut or when they arrived.
 //
 // Every chunk enters through a [Feeder], whether an indexer, a replay or a command has read it.
-// A [Join] says where a stream begins that is first met in its middle, and a [Stream] is all
+// A [StartPolicy] says where a stream begins that is first met in its middle, and a [Stream] is all
 // that is remembered from one chunk to the next.
 package regroup

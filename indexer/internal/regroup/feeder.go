@@ -17,7 +17,7 @@ type Feeder[B comparable] struct {
 	Bind func(stream chunk.StreamID, origin []byte) (B, error)
 	// Describe gives the origin that a binding was made for, and how to read its bytes.
 	Describe func(B) (origin []byte, format Format)
-	// Join answers as Join.Start does, for a stream that has no state. If it is nil, a stream begins with its first chunk.
+	// Join answers as StartPolicy.Start does, for a stream that has no state. If it is nil, a stream begins with its first chunk.
 	Join func(context.Context, B, *chunkpb.Chunk) (Start, bool, error)
 	// Write takes a document when it closes, or is flushed while open. It must copy a Span that it keeps.
 	Write func(B, *Span) error

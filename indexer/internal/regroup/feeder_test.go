@@ -152,7 +152,7 @@ func TestNothingIsPassedOnAfterAnError(t *testing.T) {
 func (c *caller) dropFragments() {
 	c.Join = func(_ context.Context, origin string, first *chunkpb.Chunk) (Start, bool, error) {
 		_, format := c.Describe(origin)
-		return Join{Fragment: DropFragment}.Start(format, first)
+		return StartPolicy{Fragment: DropFragment}.Start(format, first)
 	}
 }
 

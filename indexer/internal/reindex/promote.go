@@ -108,7 +108,7 @@ func (s *replayer) promote(ctx context.Context, o PromoteOptions, r *replay.Repl
 	}
 	p := promote.New(promote.Options{
 		Replay: r, Schema: s.Rules.Schema(), Live: s.live, Pause: o.Pause, Writers: s.Elasticsearch.Bulk.MaxInFlight,
-		Env: environment{s}, Store: s.Engine, Seal: s.Seal, Catalog: s.catalog, Finder: s.Engine, Mirrorer: s.Engine, Exchanger: s.Engine,
+		Env: environment{s}, Store: s.Engine, Cipher: s.Cipher, Catalog: s.catalog, Finder: s.Engine, Mirrorer: s.Engine, Exchanger: s.Engine,
 	})
 	var result *promote.Result
 	if !o.DryRun {

@@ -29,7 +29,7 @@ type Role struct {
 func (s *Servers) NewMember(r *Role) *consumer.Member {
 	memory := int64(s.Limits.Memory)
 	r.Store = s.Store
-	r.Seal = s.Seal
+	r.Cipher = s.Cipher
 	r.Cache = &partition.CacheBudget{Limit: memory / 2}
 	r.Connection = &s.Kafka.Connection
 	r.Topics = s.Kafka.Topics

@@ -39,7 +39,7 @@ type Servers struct {
 	Store state.Store
 	// Engine is nil unless the output is Elasticsearch.
 	Engine *elastic.Engine
-	Seal   *partition.Seal
+	Cipher *partition.StateCipher
 
 	output    io.Closer
 	registry  *prometheus.Registry
@@ -80,7 +80,7 @@ func openKafka(loaded *settings.Settings, log *zap.Logger) (*Servers, error) {
 }
 
 func (s *Servers) openOutput() (err error) {
-	if s.Seal, err = partition.NewSeal(s.StateKeys); err != nil {
+	if s.Cipher, err = partition.NewStateCipher(s.StateKeys); err != nil {
 		return err
 	}
 	if s.File != nil {

@@ -119,7 +119,7 @@ func (o *operator) promoteUntil(first *replay.Replay, done int) error {
 		o.killed = false
 		p := promote.New(promote.Options{
 			Replay: hidden, Schema: schema, Live: schema,
-			Env: o, Store: o, Seal: seal, Catalog: replay.Catalog{Store: o, Live: "live"}, Finder: o, Mirrorer: o, Exchanger: o,
+			Env: o, Store: o, Cipher: seal, Catalog: replay.Catalog{Store: o, Live: "live"}, Finder: o, Mirrorer: o, Exchanger: o,
 		})
 		result, err := p.Resume(ctx)
 		if err == nil && result == nil {

@@ -23,7 +23,7 @@ var (
 	errFenced     = errors.New("another member owns the partition")
 	onlyPartition = source.Partition{Topic: "tailrace"}
 	metrics       = partition.NewMetrics(nil)
-	seal, _       = partition.NewSeal(nil)
+	seal, _       = partition.NewStateCipher(nil)
 )
 
 // replica is one owner with all its I/O, which may crash at any operation.
@@ -50,7 +50,7 @@ func (w *world) newReplica(g *group, set *pipeline.Set) *replica {
 	r.book = state.NewRules(r, pipelineOptions)
 	r.load(set)
 	shared := &partition.Shared{
-		Store: r, Scope: partition.Everything{Indexed: r, Metrics: metrics, Log: zap.NewNop()}, Rules: r.book, Seal: seal, Metrics: metrics,
+		Store: r, Scope: partition.Everything{Indexed: r, Metrics: metrics, Log: zap.NewNop()}, Rules: r.book, Cipher: seal, Metrics: metrics,
 		Cache: &partition.CacheBudget{Limit: pick(w.random, int64(1), 2000, 1<<20, 1<<20)},
 		NewGeneration: func() string {
 			w.generations++
@@ -123,7 +123,7 @@ func (r *replica) step() error {
 	if !r.begun {
 		return r.begin()
 	}
-	held, err := r.owner.Settle(context.Background(), r.hold)
+	held, err := r.owner.ApplyRulesAndHold(context.Background(), r.hold)
 	switch n := random.IntN(10); {
 	case err != nil:
 	case n == 9 || held:

@@ -61,7 +61,7 @@ type Options struct {
 
 	Env       Environment
 	Store     Store
-	Seal      *partition.Seal
+	Cipher    *partition.StateCipher
 	Catalog   replay.Catalog
 	Finder    Finder
 	Mirrorer  Mirrorer
@@ -87,7 +87,7 @@ type Result struct {
 
 // New changes nothing yet.
 func New(o Options) *Promotion {
-	states := stateStore{o.Store, o.Seal}
+	states := stateStore{o.Store, o.Cipher}
 	pauser := &pauser{store: o.Store, env: o.Env, replay: o.Replay, live: o.Live, patience: o.Pause}
 	return &Promotion{
 		Options:  o,

@@ -36,13 +36,13 @@ func (g groupStates) prefix(id source.Partition) string {
 // stateStore reads and copies whole groups' stream states.
 type stateStore struct {
 	Store
-	seal *partition.Seal
+	cipher *partition.StateCipher
 }
 
 func (s stateStore) each(ctx context.Context, of groupStates, visit func(source.Partition, chunk.StreamID, position, []byte) error) error {
 	for id := range of.generations {
 		err := replay.ScanStreams(ctx, s.Store, of.prefix(id), func(stream chunk.StreamID, value []byte) error {
-			state, err := s.seal.Open(value)
+			state, err := s.cipher.Open(value)
 			if err != nil {
 				return fmt.Errorf("cannot open the state of the file %s: %w", stream, err)
 			}

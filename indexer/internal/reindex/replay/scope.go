@@ -41,7 +41,7 @@ func (s *Scope) Keeps(stream *pipeline.Stream, span *regroup.Span) bool {
 
 // Start implements partition.Scope. It never begins inside a live document.
 func (s *Scope) Start(ctx context.Context, stream *pipeline.Stream, c *chunkpb.Chunk) (regroup.Start, bool, error) {
-	join := regroup.Join{Covered: func(offset uint64) (uint64, error) { return s.Covered(ctx, stream, offset) }}
+	join := regroup.StartPolicy{Covered: func(offset uint64) (uint64, error) { return s.Covered(ctx, stream, offset) }}
 	switch {
 	case s.KnownOnly:
 		return regroup.Start{}, false, nil
@@ -67,7 +67,7 @@ func (s *Scope) passOver(stream *pipeline.Stream) {
 
 // seam finds where the replay takes over from the live documents. It is stored
 // before any document is written, so that a run after a crash finds the same.
-func (s *Scope) seam(ctx context.Context, stream *pipeline.Stream, c *chunkpb.Chunk, join regroup.Join) (uint64, error) {
+func (s *Scope) seam(ctx context.Context, stream *pipeline.Stream, c *chunkpb.Chunk, join regroup.StartPolicy) (uint64, error) {
 	stored, err := s.Store.Load(ctx, []string{s.Replay.seamKey(stream.ID)})
 	if err != nil {
 		return 0, err

@@ -18,7 +18,7 @@ var (
 // resolve turns a reading of a wall clock into seconds since 1970.
 func (p *Reader) resolve(r *reading, location *time.Location, read time.Time) (int64, error) {
 	n := &r.numbers
-	if !r.settle() {
+	if !r.normalise() {
 		return 0, errImpossible
 	}
 	if len(r.zone) == 0 && location == nil {
@@ -57,8 +57,8 @@ func (p *Reader) resolve(r *reading, location *time.Location, read time.Time) (i
 	return unix + shift, err
 }
 
-// settle turns a short year, a 12-hour clock and milliseconds into their usual forms, and says whether the time of day exists.
-func (r *reading) settle() bool {
+// normalise turns a short year, a 12-hour clock and milliseconds into their usual forms, and says whether the time of day exists.
+func (r *reading) normalise() bool {
 	n := &r.numbers
 	if r.has(shortYear) {
 		n[year] = 1969 + (n[shortYear]+31)%100

@@ -123,12 +123,12 @@ func (r *rig) member(options consumer.Options) *consumer.Member {
 	r.must(err)
 	rules := state.NewRules(r.output, pipeline.Options{Log: r.log})
 	r.must(rules.Publish(r.Context(), set))
-	seal, err := partition.NewSeal(nil)
+	seal, err := partition.NewStateCipher(nil)
 	r.must(err)
 	registry := prometheus.NewRegistry()
 	metrics := partition.NewMetrics(registry)
 	owners := &partition.Shared{
-		Store: r.output, Rules: rules, Seal: seal, Cache: &partition.CacheBudget{Limit: 8 << 20}, Metrics: metrics, NewGeneration: rand.Text,
+		Store: r.output, Rules: rules, Cipher: seal, Cache: &partition.CacheBudget{Limit: 8 << 20}, Metrics: metrics, NewGeneration: rand.Text,
 		Scope: partition.Everything{Indexed: r.output, Metrics: metrics, Log: r.log},
 	}
 	return consumer.NewMember(options, owners, deliver.NewPool(r.output, r, 8<<20, registry), r.log, outage.NewTracker(r.log), registry)

@@ -47,8 +47,8 @@ func (s *session) startWorker(id source.Partition, from source.Commit) *worker {
 		begin = -1
 	}
 	assigned := partition.Assignment{Cluster: s.brokers.clusterID, Group: s.Group, ID: id, Commit: from, Begin: begin}
-	working, abort := context.WithCancel(context.Background())
-	wanted, finish := context.WithCancel(working)
+	untilAborted, abort := context.WithCancel(context.Background())
+	untilFinished, finish := context.WithCancel(untilAborted)
 	w := &worker{
 		session: s, id: id, log: s.log.With(zap.Stringer("partition", id)),
 		resumed: make(chan struct{}), doubted: make(chan struct{}, 1),
@@ -56,16 +56,16 @@ func (s *session) startWorker(id source.Partition, from source.Commit) *worker {
 	}
 	w.position.Store(-1)
 	commit := func(ctx context.Context, c source.Commit) error { return s.committer.commit(ctx, id, c) }
-	owner := s.owners.NewOwner(assigned, s.pool.NewWriter(working, id.Topic, id.Number), commit, w.log)
+	owner := s.owners.NewOwner(assigned, s.pool.NewWriter(untilAborted, id.Topic, id.Number), commit, w.log)
 	go func() {
 		defer close(w.stopped)
-		err := w.begin(wanted, owner)
+		err := w.begin(untilFinished, owner)
 		if err == nil {
-			err = w.run(working, wanted, owner)
-		} else if wanted.Err() != nil {
+			err = w.run(untilAborted, untilFinished, owner)
+		} else if untilFinished.Err() != nil {
 			err = nil // it has read nothing, so there is nothing to hand over
 		}
-		if err != nil && working.Err() == nil {
+		if err != nil && untilAborted.Err() == nil {
 			s.end(fmt.Errorf("partition %s: %w", id, err))
 		} else if err != nil {
 			w.log.Warn("gave up the partition without a checkpoint; its next owner reads again from the last one, and nothing is lost")
@@ -97,18 +97,18 @@ func (w *worker) begin(ctx context.Context, owner *partition.Owner) error {
 }
 
 // run works until ctx ends, or until wanted ends and it has made a last checkpoint. What only reads from
-// a server waits under wanted, so that an idle worker stops at once though that server is away.
-func (w *worker) run(ctx, wanted context.Context, owner *partition.Owner) (err error) {
+// a server waits under untilFinished, so that an idle worker stops at once though that server is away.
+func (w *worker) run(ctx, untilFinished context.Context, owner *partition.Owner) (err error) {
 	tick, checkpoint := time.NewTicker(tickInterval), time.NewTicker(w.session.Checkpoint)
 	defer tick.Stop()
 	defer checkpoint.Stop()
 	for err == nil || errors.Is(err, errUnwanted) {
 		w.position.Store(owner.Position())
-		if wanted.Err() != nil {
+		if untilFinished.Err() != nil {
 			return owner.Release(ctx)
 		}
 		arrived, doubted := w.arrived, w.doubted
-		held, settleErr := owner.Settle(ctx, w.session.Holds.Current())
+		held, settleErr := owner.ApplyRulesAndHold(ctx, w.session.Holds.Current())
 		if settleErr != nil {
 			return settleErr
 		}
@@ -117,17 +117,17 @@ func (w *worker) run(ctx, wanted context.Context, owner *partition.Owner) (err e
 		}
 		select {
 		case <-arrived:
-			err = w.process(ctx, wanted, owner, false)
+			err = w.process(ctx, untilFinished, owner, false)
 		case <-doubted:
-			err = w.process(ctx, wanted, owner, true)
+			err = w.process(ctx, untilFinished, owner, true)
 		case <-tick.C:
 			owner.Tick()
 		case <-checkpoint.C:
-			err = unlessUnwanted(wanted, owner.CheckStore(wanted))
+			err = unlessFinished(untilFinished, owner.CheckStore(untilFinished))
 			if err == nil {
 				err = owner.Checkpoint(ctx)
 			}
-		case <-wanted.Done():
+		case <-untilFinished.Done():
 		}
 	}
 	return err
@@ -136,21 +136,21 @@ func (w *worker) run(ctx, wanted context.Context, owner *partition.Owner) (err e
 // errUnwanted ends a wait that changed nothing, so that the last checkpoint can follow.
 var errUnwanted = errors.New("the worker is to stop")
 
-func unlessUnwanted(wanted context.Context, err error) error {
-	if err != nil && errors.Is(err, wanted.Err()) {
+func unlessFinished(untilFinished context.Context, err error) error {
+	if err != nil && errors.Is(err, untilFinished.Err()) {
 		return errUnwanted
 	}
 	return err
 }
 
 // process takes the next records. It first looks at the log if they do not follow the last, or if that is in doubt.
-func (w *worker) process(ctx, wanted context.Context, owner *partition.Owner, inDoubt bool) error {
+func (w *worker) process(ctx, untilFinished context.Context, owner *partition.Owner, inDoubt bool) error {
 	next := w.take()
 	defer w.done(next)
 	if inDoubt || len(next.records) > 0 && !owner.Follows(&next.records[0]) {
-		log, err := w.session.brokers.describeLog(wanted, w.id, owner.Epoch())
+		log, err := w.session.brokers.describeLog(untilFinished, w.id, owner.Epoch())
 		if err != nil {
-			return unlessUnwanted(wanted, err)
+			return unlessFinished(untilFinished, err)
 		}
 		if len(next.records) > 0 && next.records[0].Offset >= owner.Position() {
 			log.Start = min(log.Start, next.records[0].Offset) // these were fetched before retention took them, and are not missed

@@ -50,7 +50,7 @@ func (d *delivery) attempt(ctx context.Context) []*client.Failure {
 		d.writer.options.IndexChanged(index)
 		_ = d.policy.EnsureIndex(index)
 	}
-	return d.settle(append(failures, sent.failures...))
+	return d.sortFailures(append(failures, sent.failures...))
 }
 
 // ensureIndices splits the pending operations by whether their index is ready.
@@ -90,8 +90,8 @@ func (d *delivery) awaitPromotes(ctx context.Context, failures []failedSpan) {
 	}
 }
 
-// settle turns failures into refusals or pending operations, and gives the failures of the latter.
-func (d *delivery) settle(failures []failedSpan) (retries []*client.Failure) {
+// sortFailures turns failures into refusals or pending operations, and gives the failures of the latter.
+func (d *delivery) sortFailures(failures []failedSpan) (retries []*client.Failure) {
 	slices.SortFunc(failures, func(a, b failedSpan) int { return a.first - b.first })
 	d.pending = nil
 	for _, f := range failures {

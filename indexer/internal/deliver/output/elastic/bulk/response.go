@@ -22,6 +22,7 @@ type result struct {
 }
 
 // plainSuccess recognises the usual answer without parsing it: no error, every item, and no first write.
+// Each item has two closing braces, and the answer one more. `o":0` is the end of `"_seq_no":0`.
 func plainSuccess(text []byte, ops int) bool {
 	return bytes.HasPrefix(text, []byte(`{"errors":false,`)) && bytes.HasSuffix(text, []byte("]}")) &&
 		bytes.Count(text, []byte("}")) == 2*ops+1 && !bytes.Contains(text, []byte(`o":0`))

@@ -6,9 +6,9 @@ import (
 	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 )
 
-// Join says how to take up a stream of which nothing is remembered. Its first chunk may lie in the middle of
+// StartPolicy says how to take up a stream of which nothing is remembered. Its first chunk may lie in the middle of
 // the file, and so begin with a fragment: the rest of an event that began earlier.
-type Join struct {
+type StartPolicy struct {
 	// Covered, if set, gives the end of the indexed document that an offset lies inside, or 0 for none.
 	// The stream never begins inside such a document. It is asked only of an Adjacent format.
 	Covered func(offset uint64) (uint64, error)
@@ -44,7 +44,7 @@ type Start struct {
 func MidFile(c *chunkpb.Chunk) bool { return c.Offset != c.Skipped }
 
 // Start finds where the stream begins. If this chunk does not tell, it gives false, and the next one should be tried.
-func (j Join) Start(format Format, c *chunkpb.Chunk) (start Start, found bool, err error) {
+func (j StartPolicy) Start(format Format, c *chunkpb.Chunk) (start Start, found bool, err error) {
 	if !MidFile(c) {
 		return Start{Offset: c.Offset}, true, nil
 	}
@@ -72,7 +72,7 @@ func (j Join) Start(format Format, c *chunkpb.Chunk) (start Start, found bool, e
 	return start, true, nil
 }
 
-func (j Join) covered(format Format, c *chunkpb.Chunk) (uint64, error) {
+func (j StartPolicy) covered(format Format, c *chunkpb.Chunk) (uint64, error) {
 	switch {
 	case j.Covered == nil || !format.Adjacent():
 		return 0, nil

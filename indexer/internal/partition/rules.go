@@ -10,9 +10,9 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/source"
 )
 
-// lease chooses the rules for the first n records, and commits that they apply. Records that may
+// commitRulesFor chooses the rules for the first n records, and commits that they apply. Records that may
 // have been written before keep their rules, and new ones get the current rules.
-func (o *Owner) lease(ctx context.Context, records []source.Record) (n int, err error) {
+func (o *Owner) commitRulesFor(ctx context.Context, records []source.Record) (n int, err error) {
 	if err := o.cursor.meet(ctx, records); err != nil {
 		return 0, err
 	}
@@ -65,10 +65,10 @@ func (o *Owner) formerRules(ctx context.Context, span written) (*pipeline.Set, e
 	return former, err
 }
 
-// Settle takes up new rules though no record comes, and answers a hold ("" for
+// ApplyRulesAndHold takes up new rules though no record comes, and answers a hold ("" for
 // none). While it gives true, Process must not be called. A held owner has saved
 // and forgotten its states, so that another program may replace them.
-func (o *Owner) Settle(ctx context.Context, hold string) (held bool, err error) {
+func (o *Owner) ApplyRulesAndHold(ctx context.Context, hold string) (held bool, err error) {
 	// An owner that gets no records may hold memory that others need by now.
 	if err := o.cache.makeRoom(ctx); err != nil {
 		return false, err

@@ -17,12 +17,12 @@ const (
 	keptAESGCM
 )
 
-// Seal encrypts states, which hold raw bytes that a pipeline may redact. With no keys it does nothing.
-type Seal struct{ ciphers []cipher.AEAD }
+// StateCipher encrypts states, which hold raw bytes that a pipeline may redact. With no keys it does nothing.
+type StateCipher struct{ ciphers []cipher.AEAD }
 
-// NewSeal encrypts with the first key and decrypts with any, so that keys can be changed.
-func NewSeal(keys []string) (*Seal, error) {
-	s := &Seal{}
+// NewStateCipher encrypts with the first key and decrypts with any, so that keys can be changed.
+func NewStateCipher(keys []string) (*StateCipher, error) {
+	s := &StateCipher{}
 	for _, secret := range keys {
 		key, err := hkdf.Key(sha256.New, []byte(secret), nil, "tailrace state", 32)
 		if err != nil {
@@ -41,14 +41,14 @@ func NewSeal(keys []string) (*Seal, error) {
 	return s, nil
 }
 
-func (s *Seal) encrypt(plain []byte) []byte {
+func (s *StateCipher) encrypt(plain []byte) []byte {
 	if len(s.ciphers) == 0 {
 		return append([]byte{keptPlain}, plain...)
 	}
 	return s.ciphers[0].Seal([]byte{keptAESGCM}, nil, plain, nil)
 }
 
-func (s *Seal) decrypt(stored []byte) ([]byte, error) {
+func (s *StateCipher) decrypt(stored []byte) ([]byte, error) {
 	if len(stored) > 0 && stored[0] == keptPlain {
 		return stored[1:], nil
 	}
@@ -64,7 +64,7 @@ func (s *Seal) decrypt(stored []byte) ([]byte, error) {
 }
 
 // Open reads a stored state.
-func (s *Seal) Open(value []byte) (*regroup.Stream, error) {
+func (s *StateCipher) Open(value []byte) (*regroup.Stream, error) {
 	plain, err := s.decrypt(value)
 	if err != nil {
 		return nil, err
