@@ -27,7 +27,7 @@ type admission struct {
 	*follower
 	arrivals map[string]*arrival
 	fresh    []*arrival // those that have never been due
-	due      []*arrival // a stack, with the next to try on top
+	due      []*arrival // those to try next, in order
 	dealt    int        // how many were tried since the map was made
 }
 
@@ -35,6 +35,7 @@ type admission struct {
 type arrival struct {
 	*discover.Change
 	rank     int
+	foundAt  int64 // in Unix nanoseconds
 	isDue    bool
 	reason   error     // why it waits; nil until it has been tried
 	retryAt  time.Time // zero to wait for a change
@@ -46,7 +47,7 @@ func (m *admission) reset() {
 }
 
 func (m *admission) add(change *discover.Change) {
-	a := &arrival{Change: change, rank: rank(change)}
+	a := &arrival{Change: change, rank: rank(change), foundAt: m.now.UnixNano()}
 	m.arrivals[change.Path] = a
 	m.fresh = append(m.fresh, a)
 }
@@ -67,25 +68,19 @@ func rank(a *discover.Change) (rank int) {
 	return rank + 2*identity.Serials(name)
 }
 
-// step tries arrivals for one slice. The latest batch goes first, so that a large folder delays no file that turns up later.
+// step tries arrivals for one slice.
 func (m *admission) step(poll bool) {
 	m.beginSlice()
 	batch := m.takeFresh()
 	if poll {
 		batch = append(batch, m.retries()...)
 	}
-	slices.SortFunc(batch, func(a, b *arrival) int {
-		return cmp.Or(b.rank-a.rank, cmp.Compare(b.ModTime, a.ModTime), strings.Compare(b.Path, a.Path))
-	})
-	for _, a := range batch {
-		a.isDue = true
-	}
-	m.due = append(m.due, batch...)
+	m.schedule(batch)
 	var doubtful []*arrival
 	for len(m.due) > 0 && !m.isSliceOver() {
-		last := len(m.due) - 1
-		a := m.due[last]
-		m.due = slices.Delete(m.due, last, last+1)
+		a := m.due[0]
+		m.due[0] = nil
+		m.due = m.due[1:]
 		a.isDue = false
 		m.try(a)
 		if errors.Is(a.reason, waitBetter) {
@@ -103,6 +98,24 @@ func (m *admission) step(poll bool) {
 		m.due = nil
 		m.dealt = 0
 	}
+}
+
+// schedule queues a batch. A file that has just turned up in a known folder goes before the backlog of a large scan.
+func (m *admission) schedule(batch []*arrival) {
+	slices.SortFunc(batch, func(a, b *arrival) int {
+		return cmp.Or(a.rank-b.rank, cmp.Compare(a.ModTime, b.ModTime), strings.Compare(a.Path, b.Path))
+	})
+	backlog := len(m.due) > 0
+	var first []*arrival
+	for _, a := range batch {
+		a.isDue = true
+		if backlog && a.Late {
+			first = append(first, a)
+		} else {
+			m.due = append(m.due, a)
+		}
+	}
+	m.due = slices.Insert(m.due, 0, first...)
 }
 
 // takeFresh holds back the names whose original, or whose file's own name, the scanner may be about to report.
@@ -240,6 +253,10 @@ func (m *admission) identify(a *arrival, file *file) (*stream, error) {
 	s, spare, err := m.matchCopy(a, file, originals)
 	if s != nil || err != nil {
 		return s, err
+	}
+	if m.mayHaveUnknownOriginal(a, originals) {
+		a.retryAt = m.now
+		return nil, waitOtherMount
 	}
 	return m.newStream(a, file, guest, spare), nil
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -221,4 +222,23 @@ func TestAFloodOfOtherNamesHidesNoChange(t *testing.T) {
 	r.append("b.log", "new\n")
 	r.settle()
 	r.expectAll("a.log:one\ntwo\n", "b.log:new\n")
+}
+
+func TestALargeFirstScanDelaysNoOtherFile(t *testing.T) {
+	r := newRig(t, `sources: [{paths: [$DIR/logs/tree/**/*.log], start_at: end}, {name: live, paths: [$DIR/logs/live/*.log]}]`)
+	const files = 6000
+	for i := range files {
+		r.append(fmt.Sprint("tree/", i/100, "/f", i, ".log"), "")
+	}
+	r.append("live/app-1.log", "hello\n")
+	// Each look at the clock takes a millisecond, so that the scan needs many slices.
+	var ticks atomic.Int64
+	r.options.Clock = func() time.Time { return r.now.Add(time.Duration(ticks.Add(1)) * time.Millisecond) }
+	r.start()
+	r.expectAll("live/app-1.log:hello\n")
+	for _, s := range r.in.catalog.byKey {
+		if s.source.Name == "live" && s.Key > files*3/4 {
+			t.Errorf("it was admitted after %d other files", s.Key-1)
+		}
+	}
 }

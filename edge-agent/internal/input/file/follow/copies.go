@@ -2,6 +2,7 @@ package follow
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/content"
@@ -10,6 +11,9 @@ import (
 
 // longestHeader is how far different files are taken to be able to begin alike.
 const longestHeader = 256 << 10
+
+// discoveryWait is longer than polling alone takes to find a file.
+const discoveryWait = time.Minute
 
 // wait is a reason for not reading a file that is no fault.
 type wait string
@@ -63,7 +67,8 @@ func (m *admission) matchCopy(a *arrival, file *file, originals []*stream) (matc
 			present = append(present, s)
 			continue
 		}
-		switch err := continues(file, s); {
+		err := continues(file, s)
+		switch {
 		case err == nil:
 			s.Copy = true
 			return s, false, nil
@@ -86,6 +91,19 @@ func (m *admission) matchCopy(a *arrival, file *file, originals []*stream) (matc
 	}
 	match, spare = matchEarlyCopy(file, longer, known)
 	return match, spare, nil
+}
+
+// mayHaveUnknownOriginal says whether the arrival may be a copy of a file that another follower has yet to admit.
+// One follower admits originals before their copies, but two take their turns in any order.
+func (m *admission) mayHaveUnknownOriginal(a *arrival, compared []*stream) bool {
+	if len(compared) == 0 || m.calls.Owns(compared[0].Home) {
+		return false
+	}
+	info, err := m.calls.Lstat(compared[0].Home)
+	if err != nil {
+		return isStall(err)
+	}
+	return !slices.Contains(compared, m.catalog.byFile[info.ID]) && m.since(a.foundAt) < discoveryWait
 }
 
 // matchEarlyCopy deals with a copy that was made before the last lines that the agent saw.

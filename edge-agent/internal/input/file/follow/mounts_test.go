@@ -119,6 +119,27 @@ func TestAStreamWaitsForACopyOnAHungMount(t *testing.T) {
 	r.expectAll("a.log:one\nonly in the copy\n", "a.log:next\n")
 }
 
+func TestACopyWaitsForAnOriginalThatIsNotKnownYet(t *testing.T) {
+	r := newRig(t, `sources: [{paths: [$DIR/logs/a.log], rotated: [$DIR/logs/old]}]`)
+	r.mounts = []string{"old"}
+	r.append("old/other", "")
+	r.append("a.log", "one\n")
+	r.start()
+	r.rename("a.log", "a.log.1")
+	r.poll()
+	r.append("a.log", "two\n")
+	r.append("old/a.log.2", "two\n")
+	r.now = r.now.Add(time.Second)
+	r.locked(func() {
+		f := r.in.crew.at(r.path("old"))
+		f.pollDue = true
+		f.kick()
+	})
+	r.quiet()
+	r.settle()
+	r.expectAll("a.log:one\n", "a.log:two\n")
+}
+
 func TestAHungMountThatIsDetachedGivesUpItsStreams(t *testing.T) {
 	r := newRig(t, `sources: [{paths: [$DIR/logs/nfs/*.log]}]`)
 	r.mounts = []string{"nfs"}

@@ -154,6 +154,10 @@ func (h *history) delete(name string) {
 	h.t.Log("delete", name)
 	h.endLine(name)
 	h.poll()
+	if len(h.mounts) > 0 {
+		// Unlike real file systems, these share inodes. A new file on the other follower's old inode is admitted a poll later.
+		h.poll()
+	}
 	h.remove(name)
 	h.begin(name)
 	h.loadsPerPoll += 100
