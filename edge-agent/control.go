@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/admin"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/checkpoint"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/follow"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/identity"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
@@ -40,6 +41,11 @@ func (t target) ask(request admin.Request) (reply admin.Reply, err error) {
 	reply, err = admin.Call(stateDir, request)
 	if errors.Is(err, admin.ErrNotRunning) {
 		reply, err = askStopped(stateDir, config, request)
+		if errors.Is(err, checkpoint.ErrLocked) { // The agent may have been starting.
+			if late, lateErr := admin.Call(stateDir, request); lateErr == nil {
+				reply, err = late, nil
+			}
+		}
 	}
 	if err == nil && reply.Error != "" {
 		err = errors.New(reply.Error)

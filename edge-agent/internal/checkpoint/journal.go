@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -30,6 +31,9 @@ var ErrLocked = errors.New("another agent is using the state folder")
 
 var errUnsynced = errors.New("the state cannot be synced to its disk, so new streams wait; check the disk that holds state_dir")
 
+// lockPatience is how long to wait for another program to let go of the state folder.
+const lockPatience = 2 * time.Second
+
 // journal appends records to the state file. Only sync and syncFailure may be called from several goroutines.
 type journal struct {
 	dir  string
@@ -53,7 +57,10 @@ func openJournal(dir string) (*journal, *contents, error) {
 		return nil, nil, fmt.Errorf("cannot make the state folder: %w; set state_dir or --state-dir to a folder that this user may write", err)
 	}
 	lock := flock.New(filepath.Join(dir, "lock"))
-	if locked, err := lock.TryLock(); err != nil {
+	// A command such as `resume` may hold the lock for a moment just as the agent starts.
+	brief, cancel := context.WithTimeout(context.Background(), lockPatience)
+	defer cancel()
+	if locked, err := lock.TryLockContext(brief, 20*time.Millisecond); err != nil && !errors.Is(err, context.DeadlineExceeded) {
 		return nil, nil, fmt.Errorf("cannot lock the state folder: %w; set state_dir or --state-dir to a folder that this user may write", err)
 	} else if !locked {
 		return nil, nil, fmt.Errorf("%w %s; stop it, or give this one its own with state_dir or --state-dir", ErrLocked, dir)

@@ -277,7 +277,10 @@ func (s *Store) CanSync() bool { return s.ReadOnly() || s.journal.syncFailure() 
 
 // SyncSoon starts a sync in the background, if something was saved and the last one was a while ago.
 func (s *Store) SyncSoon(now time.Time) {
-	if !s.unsynced || now.Sub(s.syncedAt) < syncEvery || !s.syncing.TryLock() {
+	if !s.unsynced || now.Sub(s.syncedAt) < syncEvery {
+		return
+	}
+	if free := s.syncing.TryLock(); !free { // The goroutine below unlocks it.
 		return
 	}
 	s.unsynced = false

@@ -217,7 +217,7 @@ func (m *admission) recognise(a *arrival) (bool, error) {
 			return false, err
 		}
 	}
-	return m.tracker.recognise(a.Change), nil
+	return m.tracker.applyChange(a.Change), nil
 }
 
 // claimFor gives a reason to wait if a stream that the arrival may belong to is still another follower's.

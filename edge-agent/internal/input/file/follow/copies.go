@@ -9,7 +9,7 @@ import (
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/mount"
 )
 
-// longestHeader is how far different files are taken to be able to begin alike.
+// longestHeader is the most that two different files are assumed to share at their start. Files that share more are copies.
 const longestHeader = 256 << 10
 
 // discoveryWait is longer than polling alone takes to find a file.
@@ -178,7 +178,7 @@ func (m *admission) compare(a *arrival, file *file, s *stream) error {
 	case err == nil:
 		return nil
 	case s.gone():
-		a.retryAt = m.now // by when the file's new content is a stream, which this may be a copy of
+		a.retryAt = m.now // By the next turn the truncated file has a new stream to compare this one with.
 		return waitRotating
 	case errors.Is(file.Holds(s.Head), content.ErrDiffers):
 		return nil

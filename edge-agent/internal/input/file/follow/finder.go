@@ -200,7 +200,7 @@ func (d *finder) scan(poll bool) []*discover.Change {
 func (d *finder) observe(changes []*discover.Change) {
 	for _, change := range changes {
 		d.admission.dismiss(change.Path)
-		if !change.Gone && !d.tracker.recognise(change) {
+		if !change.Gone && !d.tracker.applyChange(change) {
 			d.admission.add(change)
 		}
 	}

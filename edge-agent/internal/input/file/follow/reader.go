@@ -53,7 +53,7 @@ func (r *reader) next(s *stream, buffer []byte, limit int) (piece, bool) {
 	var err error
 	switch {
 	case s.gone() && !s.hasSpool():
-		return r.farewell(s)
+		return r.finalChunk(s)
 	case s.gone():
 		err = r.rescuer.open(s)
 	default:
@@ -66,8 +66,8 @@ func (r *reader) next(s *stream, buffer []byte, limit int) (piece, bool) {
 	return r.read(s, buffer, limit)
 }
 
-// farewell is the final chunk of a stream that was given up.
-func (r *reader) farewell(s *stream) (piece, bool) {
+// finalChunk is the final chunk of a stream that was given up.
+func (r *reader) finalChunk(s *stream) (piece, bool) {
 	if s.search != givenUp || !s.needsEnd() {
 		s.Drained = s.search == givenUp
 		r.ledger.changed(s, saveProgress)
@@ -104,7 +104,7 @@ func (r *reader) read(s *stream, buffer []byte, limit int) (piece, bool) {
 	case lines > 0:
 		last := whole && lines == len(got.text) && !got.growing && !s.source.CloseAtEOF
 		return r.cut(s, got, lines, piece{more: !got.atEnd && !got.zeros, last: last}), true
-	case !got.atEnd && !got.zeros:
+	case !got.atEnd && !got.zeros: // The line is longer than a chunk, so this part of it goes now.
 		return r.cut(s, got, len(got.text), piece{more: true}), true
 	}
 	return r.lastLine(s, got)
@@ -172,7 +172,7 @@ func (r *reader) isOver(s *stream) bool {
 func (r *reader) isQuiet(s *stream) bool { return r.options.Once || r.since(s.changedAt) >= quietAfter }
 
 // pastZeros gives the offset of the text after the zeros that follow so many bytes of text.
-// Zeros may be text that has not arrived yet, so it first waits.
+// Zeros may be text that has not arrived yet, so it finds nothing until zerosAfter has passed, and notes when to look again.
 func (r *reader) pastZeros(s *stream, text int) (next int64, found bool) {
 	at := s.Acked.End + int64(text)
 	if s.zerosAt == 0 {
@@ -206,7 +206,7 @@ func (r *reader) end(s *stream, got run) (piece, bool) {
 	}
 	s.Length = end
 	if (len(got.text) == 0 && !s.needsEnd()) || (s.Sent.End < s.PartialEnd && end == s.PartialEnd) {
-		r.drain(s)
+		r.markDrained(s)
 		return piece{}, false
 	}
 	return r.cut(s, got, len(got.text), piece{final: true, last: true}), true
@@ -219,7 +219,7 @@ func (r *reader) lastLine(s *stream, got run) (piece, bool) {
 	case unsent && r.isQuiet(s):
 		return r.cut(s, got, len(got.text), piece{partial: true, last: !got.zeros}), true
 	case got.growing || (!unsent && !got.zeros && !s.source.CloseAtEOF):
-		r.drain(s)
+		r.markDrained(s)
 	case !r.options.Once: // text can also replace zeros with no change of size or time
 		r.timers.wake(s, tendEvery/2)
 	}
@@ -266,7 +266,7 @@ func (r *reader) acknowledge(p *piece) {
 	}
 	switch {
 	case p.last && p.stamp == s.Stamp:
-		r.drain(s)
+		r.markDrained(s)
 	case p.more:
 		r.sender.enqueue(s)
 	default:
@@ -274,8 +274,8 @@ func (r *reader) acknowledge(p *piece) {
 	}
 }
 
-// drain notes that there is nothing to do until the file changes.
-func (r *reader) drain(s *stream) {
+// markDrained notes that there is nothing to do until the file changes.
+func (r *reader) markDrained(s *stream) {
 	s.Drained = true
 	r.ledger.changed(s, saveProgress)
 	if s.readsSpool() {

@@ -68,18 +68,18 @@ func (n *sender) dispatch() {
 // collect takes in the loads that have come back.
 func (n *sender) collect() {
 	for _, l := range n.lanes {
-		if delivered := l.Collect(n.settle); delivered {
+		if delivered := l.Collect(n.handleOutcome); delivered {
 			n.progress.Add(1)
 		}
 	}
 }
 
-// settle passes the fate of a piece to the follower that has its stream now.
-func (n *sender) settle(p *piece, delivered bool) {
+// handleOutcome passes the fate of a piece to the follower that has its stream now.
+func (n *sender) handleOutcome(p *piece, delivered bool) {
 	owner := p.stream.follower
 	if owner != n.follower {
 		moved := *p
-		owner.post(func() { owner.sender.settle(&moved, delivered) })
+		owner.post(func() { owner.sender.handleOutcome(&moved, delivered) })
 		return
 	}
 	s := p.stream
@@ -98,7 +98,7 @@ func (n *sender) closeLanes() {
 	for _, l := range n.lanes {
 		for _, p := range l.Close() {
 			p.placed = false // Kafka may have it, so its stream must stay in that partition
-			n.settle(&p, false)
+			n.handleOutcome(&p, false)
 		}
 	}
 	n.lanes = nil
@@ -131,7 +131,10 @@ func (n *sender) isHeldUp(s *stream) bool {
 func (s *stream) needsPartition() bool { return !s.started() || s.Topic != s.source.Topic }
 
 // needsSync says whether the stream's id or partition may not be on disk yet. Both are, once a line has been acknowledged under them.
-func (s *stream) needsSync() bool { return s.needsPartition() || s.Acked.End == s.Skipped }
+func (s *stream) needsSync() bool {
+	nothingAckedYet := s.Acked.End == s.Skipped
+	return s.needsPartition() || nothingAckedYet
+}
 
 // mustWait reports whether a stream has to wait: a new one for a state that can be synced, an
 // archive for a free decompressor, or a rotated file's successor until the old file is shipped.

@@ -27,21 +27,23 @@ var (
 // tracker owns the tie between a stream and its file: which file that is, where it is, and whether it still holds the stream's bytes.
 type tracker struct{ *follower }
 
-// recognise says whether a reported file belongs to one of the follower's streams.
-func (t *tracker) recognise(change *discover.Change) bool {
+// applyChange brings the stream of a reported file up to date. It gives false if the follower has none for that file.
+func (t *tracker) applyChange(change *discover.Change) bool {
 	s := t.catalog.byFile[change.ID]
 	if s == nil || s.follower != t.follower {
 		return false
 	}
-	if s.source == nil && !t.revive(s, change.Path) {
-		return true
+	if s.source == nil {
+		if revived := t.revive(s, change.Path); !revived {
+			return true
+		}
 	}
 	if s.search == unconfirmed {
 		t.catalog.sharePath(s, change.Real) // the scanner keeps this one anyway
 	}
 	moved := s.Missing != 0 || (change.Real != s.Location && !t.isAt(s.Location, s.File))
 	if moved {
-		t.settle(s, change.Real, t.folderOf(change.Real))
+		t.setLocation(s, change.Real, t.folderOf(change.Real))
 	}
 	s.search = found
 	if change.Stamp != s.Stamp || (moved && !s.Archive) {
@@ -88,8 +90,8 @@ func (t *tracker) bind(s *stream, id identity.ID) {
 	t.ledger.changed(s, saveAll)
 }
 
-// settle records where a stream's file is.
-func (t *tracker) settle(s *stream, location string, folder uint64) {
+// setLocation records where a stream's file is.
+func (t *tracker) setLocation(s *stream, location string, folder uint64) {
 	if s.readsSpool() {
 		t.descriptors.release(s)
 	}
@@ -112,7 +114,7 @@ func (t *tracker) take(s *stream, file *file) {
 	t.descriptors.makeRoom()
 	t.rescuer.drop(s)
 	t.bind(s, file.ID)
-	t.settle(s, file.path, folder)
+	t.setLocation(s, file.path, folder)
 	s.Birth = file.Birth
 	s.Archive = file.IsArchive()
 	t.descriptors.hold(s, file)

@@ -21,21 +21,26 @@ func identify(info fs.FileInfo, _ string, _ *os.File) (Info, error) {
 	return result, nil
 }
 
-// Unchanged reports whether path still leads to that file, with that stamp. After false, ask Stat for the
-// details. It exists for polling idle files, since it allocates a fifth of what Stat does.
-func Unchanged(path string, id ID, stamp Stamp) bool {
-	var stat unix.Stat_t
-	return unix.Stat(path, &stat) == nil && id == ID{uint64(stat.Dev), stat.Ino} && stamp == Stamp{stat.Size, stat.Mtim.Nano()} //nolint:unconvert // as above
-}
-
 // Open opens for reading, and does not hang if path has just become a FIFO.
+//
+// It avoids os.OpenFile, which offers every file to epoll in a call that the scheduler cannot
+// set aside. On a FUSE mount that hangs, that call would stop the whole process.
 func Open(path string) (*os.File, error) {
-	const flags = os.O_RDONLY | unix.O_NONBLOCK
-	file, err := os.OpenFile(path, flags|keepAccessTime, 0)
-	if errors.Is(err, unix.EPERM) { // only the file's owner and root may ask for that
-		return os.OpenFile(path, flags, 0)
+	flags := unix.O_RDONLY | unix.O_CLOEXEC | keepAccessTime
+	for {
+		fd, err := unix.Open(path, flags|unix.O_NONBLOCK, 0)
+		switch {
+		case errors.Is(err, unix.EINTR):
+		case errors.Is(err, unix.EPERM) && flags&keepAccessTime != 0: // only the file's owner and root may ask for that
+			flags &^= keepAccessTime
+		case err != nil:
+			return nil, &fs.PathError{Op: "open", Path: path, Err: err}
+		default:
+			// NewFile leaves a descriptor out of epoll only if it blocks. If this fails, the file can still be read.
+			_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETFL, flags)
+			return os.NewFile(uintptr(fd), path), nil
+		}
 	}
-	return file, err
 }
 
 // SkipHole gives the first offset from offset on that may hold data.

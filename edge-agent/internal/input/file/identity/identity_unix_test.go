@@ -29,17 +29,17 @@ func TestAnIDFollowsTheFileAndNotItsName(t *testing.T) {
 	old := create(t, "a.log")
 	must(t, os.Rename("a.log", "a.log.1"))
 	must(t, os.Symlink("a.log.1", "link"))
-	if next := create(t, "a.log"); next.ID == old.ID || Unchanged("a.log", old.ID, next.Stamp) {
+	if next := create(t, "a.log"); next.ID == old.ID {
 		t.Error("the new file is taken for the old one")
 	}
-	if target, err := Stat("link"); err != nil || target != old || !Unchanged("link", old.ID, old.Stamp) {
+	if target, err := Stat("link"); err != nil || target != old {
 		t.Errorf("through the link: %+v, %v; want %+v", target, err, old)
 	}
 	if link, err := Lstat("link"); err != nil || link.ID == old.ID {
 		t.Errorf("the link itself: %+v, %v", link, err)
 	}
 	must(t, os.Truncate("a.log.1", 1))
-	if Unchanged("a.log.1", old.ID, old.Stamp) {
+	if cut, err := Stat("a.log.1"); err != nil || cut.Stamp == old.Stamp {
 		t.Error("a truncation went unnoticed")
 	}
 }

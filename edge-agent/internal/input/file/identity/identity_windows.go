@@ -67,6 +67,3 @@ func Vet(*os.File, string, uint32) (uint32, error) { return 0, nil }
 
 // Owner is 0: rights are inherited from the folder.
 func Owner(string) uint32 { return 0 }
-
-// Unchanged is always false, so that the caller uses Stat: Windows has nothing cheaper.
-func Unchanged(string, ID, Stamp) bool { return false }

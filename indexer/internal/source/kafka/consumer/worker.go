@@ -96,13 +96,13 @@ func (w *worker) begin(ctx context.Context, owner *partition.Owner) error {
 	return w.session.Holds.Look(ctx)
 }
 
-// run works until ctx ends, or until wanted ends and it has made a last checkpoint. What only reads from
+// run works until ctx ends, or until untilFinished ends and it has made a last checkpoint. What only reads from
 // a server waits under untilFinished, so that an idle worker stops at once though that server is away.
 func (w *worker) run(ctx, untilFinished context.Context, owner *partition.Owner) (err error) {
 	tick, checkpoint := time.NewTicker(tickInterval), time.NewTicker(w.session.Checkpoint)
 	defer tick.Stop()
 	defer checkpoint.Stop()
-	for err == nil || errors.Is(err, errUnwanted) {
+	for err == nil || errors.Is(err, errFinished) {
 		w.position.Store(owner.Position())
 		if untilFinished.Err() != nil {
 			return owner.Release(ctx)
@@ -133,12 +133,12 @@ func (w *worker) run(ctx, untilFinished context.Context, owner *partition.Owner)
 	return err
 }
 
-// errUnwanted ends a wait that changed nothing, so that the last checkpoint can follow.
-var errUnwanted = errors.New("the worker is to stop")
+// errFinished ends a wait that changed nothing, so that the last checkpoint can follow.
+var errFinished = errors.New("the worker is to stop")
 
 func unlessFinished(untilFinished context.Context, err error) error {
 	if err != nil && errors.Is(err, untilFinished.Err()) {
-		return errUnwanted
+		return errFinished
 	}
 	return err
 }
