@@ -15,12 +15,12 @@ import (
 
 func TestRatesAndLag(t *testing.T) {
 	r := newReporter(settings.Default(), outage.NewTracker(zap.NewNop()), follow.Totals{SentBytes: 1000}, time.Unix(0, 0))
-	r.report(time.Unix(10, 0), &follow.Status{Totals: follow.Totals{SentBytes: 1000, BehindBytes: 900}}, nil)
-	beat := r.report(time.Unix(20, 0), &follow.Status{Totals: follow.Totals{SentBytes: 1500, BehindBytes: 400}}, map[topicPartition]int64{{"a", 1}: 100, {"a", 2}: 400})
+	r.report(time.Unix(10, 0), &follow.Status{SentBytes: 1000, BehindBytes: 900}, nil)
+	beat := r.report(time.Unix(20, 0), &follow.Status{SentBytes: 1500, BehindBytes: 400}, map[topicPartition]int64{{"a", 1}: 100, {"a", 2}: 400})
 	if beat.Rate != 50 || beat.BehindSeconds != 10 || len(beat.Flows) != 2 || beat.Flows[0].Partition != 2 || beat.Flows[0].Rate != 40 {
 		t.Errorf("while behind: %v", beat)
 	}
-	beat = r.report(time.Unix(30, 0), &follow.Status{Totals: follow.Totals{SentBytes: 5000, BehindBytes: 400}}, nil)
+	beat = r.report(time.Unix(30, 0), &follow.Status{SentBytes: 5000, BehindBytes: 400}, nil)
 	if beat.BehindSeconds != 0 {
 		t.Errorf("while keeping up: %v", beat)
 	}
@@ -38,9 +38,9 @@ func TestProblems(t *testing.T) {
 	expect(nil, "stuck")
 	expect(&follow.Status{Losses: []follow.Loss{{Path: "/a", Bytes: 5, Time: now.Add(-2 * time.Hour)}}}, "")
 	expect(&follow.Status{Losses: []follow.Loss{{Path: "/a", Bytes: 5, Time: now}}}, "5 B of /a")
-	expect(&follow.Status{Totals: follow.Totals{FailingFiles: 2}, Entries: []follow.Entry{{Path: "/b", State: "failing", Reason: "denied"}}}, "2 files cannot be read, such as /b: denied")
-	expect(&follow.Status{Totals: follow.Totals{StateError: "disk full"}}, "disk full")
-	expect(&follow.Status{Totals: follow.Totals{Stalls: []string{"/mnt does not answer"}}}, "/mnt does not answer")
+	expect(&follow.Status{FailingFiles: 2, Entries: []follow.Entry{{Path: "/b", State: "failing", Reason: "denied"}}}, "2 files cannot be read, such as /b: denied")
+	expect(&follow.Status{StateError: "disk full"}, "disk full")
+	expect(&follow.Status{Stalls: []string{"/mnt does not answer"}}, "/mnt does not answer")
 	shipping.Fail("Kafka topic logs", errors.New("refused"))
 	expect(&follow.Status{}, "Kafka topic logs")
 }

@@ -183,8 +183,8 @@ func (s *Store) SetPaused(source string, paused bool, sources []string) {
 
 // AddLoss counts bytes that left the disk unsent.
 func (s *Store) AddLoss(path string, bytes int64, now time.Time) {
-	latest := s.Agent.Losses[max(0, len(s.Agent.Losses)+1-maxLosses):]
-	s.Agent.Losses = append(latest, &checkpointpb.Loss{Path: []byte(path), Bytes: bytes, Time: now.UnixNano()})
+	s.Agent.Losses = s.Agent.Losses[max(0, len(s.Agent.Losses)+1-maxLosses):]
+	s.Agent.Losses = append(s.Agent.Losses, &checkpointpb.Loss{Path: []byte(path), Bytes: bytes, Time: now.UnixNano()})
 	s.Agent.LostBytes += bytes
 	s.AgentChanged()
 }

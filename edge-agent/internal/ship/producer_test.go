@@ -10,7 +10,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
-	"github.com/tailrace-logs/tailrace/internal/kafkaclient"
 	"github.com/tailrace-logs/tailrace/internal/outage"
 )
 
@@ -20,7 +19,7 @@ func TestRecordsStayInOrderThroughLeaderChanges(t *testing.T) {
 			t.Parallel()
 			cluster := kfake.MustCluster(kfake.NumBrokers(3))
 			defer cluster.Close()
-			producer, err := NewProducer(settings.Kafka{Connection: kafkaclient.Connection{Brokers: cluster.ListenAddrs()}, Compression: codec}, outage.NewTracker(zap.NewNop()))
+			producer, err := NewProducer(settings.Kafka{Brokers: cluster.ListenAddrs(), Compression: codec}, outage.NewTracker(zap.NewNop()))
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -263,9 +263,8 @@ func (m *admission) identify(a *arrival, file *file) (*stream, error) {
 
 // newStream gives nil if the file was wanted only as a copy, and its original has been forgotten meanwhile.
 func (m *admission) newStream(a *arrival, file *file, guest uint32, old bool) *stream {
-	s := &stream{source: m.sources.of(a.Path), phase: admitting, record: record{
-		Path: a.Path, Home: a.Real, Location: a.Real, FirstModTime: file.ModTime, Guest: guest, Old: old,
-	}}
+	s := &stream{source: m.sources.of(a.Path), phase: admitting,
+		Path: a.Path, Home: a.Real, Location: a.Real, FirstModTime: file.ModTime, Guest: guest, Old: old}
 	originals := m.catalog.families.originals(a.Path, a.Real)
 	if len(originals) > 0 && (s.source == nil || len(originals) < maxFamily) {
 		s.Home = originals[0].Home

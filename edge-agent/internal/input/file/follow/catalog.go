@@ -51,7 +51,7 @@ func (c *catalog) setSource(s *stream, source *source) {
 
 // sharePath frees the stream's own copy of a path that is all of its three.
 func (c *catalog) sharePath(s *stream, path string) {
-	if path == s.Location && path == s.Home && path == s.Path {
+	if [...]string{s.Location, s.Home, s.Path} == [...]string{path, path, path} {
 		c.families.remove(s)
 		s.Location, s.Home, s.Path = path, path, path
 		c.families.add(s)

@@ -46,11 +46,9 @@ func decodeRecord(stored *checkpointpb.Record) record {
 		Key: stored.Key, Partition: s.Partition, Topic: unique.Make(s.Topic).Value(), Encoding: unique.Make(s.Encoding).Value(),
 		Path: string(s.Path), File: identity.ID{Device: f.Device, Inode: f.Inode}, Folder: f.Folder, Birth: f.Birth, FirstModTime: f.FirstModTime,
 		Head: decodeMark(f.Head), Spooled: decodeMark(f.Spooled), Guest: f.Guest, Archive: f.Archive, Copy: f.Copy, Old: f.Old, Own: f.Own,
-		progress: progress{
-			Stamp:  identity.Stamp{Size: p.GetFile().GetSize(), ModTime: p.GetFile().GetModTime()},
-			Length: p.GetLength(), Acked: decodeMark(p.GetAcked()), Sent: decodeMark(p.GetSent()), Seen: decodeMark(p.GetFile().GetSeen()),
-			Skipped: p.GetSkipped(), PartialEnd: p.GetPartialEnd(), Missing: p.GetFile().GetMissing(), Ended: p.GetEnded(), Drained: p.GetDrained(),
-		},
+		Size: p.GetFile().GetSize(), ModTime: p.GetFile().GetModTime(),
+		Length: p.GetLength(), Acked: decodeMark(p.GetAcked()), Sent: decodeMark(p.GetSent()), Seen: decodeMark(p.GetFile().GetSeen()),
+		Skipped: p.GetSkipped(), PartialEnd: p.GetPartialEnd(), Missing: p.GetFile().GetMissing(), Ended: p.GetEnded(), Drained: p.GetDrained(),
 	}
 	copy(r.ID[:], s.Id)
 	r.Home = cmp.Or(string(f.Home), r.Path)

@@ -56,5 +56,5 @@ func IsAbsent(err error) bool {
 }
 
 func portable(info fs.FileInfo) Info {
-	return Info{Stamp: Stamp{Size: info.Size(), ModTime: info.ModTime().UnixNano()}, Mode: info.Mode()}
+	return Info{Size: info.Size(), ModTime: info.ModTime().UnixNano(), Mode: info.Mode()}
 }

@@ -39,7 +39,7 @@ func Vet(file *os.File, path string, uid uint32) (uint32, error) {
 	if named, err := os.Lstat(resolved); err != nil || !os.SameFile(opened, named) || (real != "" && real != resolved) {
 		return 0, errMoved
 	}
-	readers := append(linkOwners, uid)
+	readers := slices.Concat(linkOwners, []uint32{uid})
 	for _, reader := range readers {
 		if reader != 0 && !mayRead(reader, resolved, opened) {
 			return 0, fmt.Errorf("a link made by user %d leads to %s, which that user may not read; name the file itself in paths, or make root the link's owner", reader, resolved)

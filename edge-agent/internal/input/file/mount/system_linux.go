@@ -41,9 +41,9 @@ func walk(point, path string) (step, error) {
 	rest := names(path[len(point):])
 	if len(rest) == 0 {
 		info, err := identity.Lstat(point)
-		return step{Target: Target{Real: point, Info: info}}, err
+		return step{Real: point, Info: info}, err
 	}
-	at := step{Target: Target{Real: point}}
+	at := step{Real: point}
 	for i, name := range rest {
 		if name == ".." {
 			return step{next: joinNames(filepath.Dir(at.Real), rest[i+1:])}, nil
@@ -61,7 +61,7 @@ func walk(point, path string) (step, error) {
 		if !filepath.IsAbs(target) {
 			target = filepath.Dir(at.Real) + "/" + target
 		}
-		return step{next: joinNames(target, rest[i+1:]), Target: Target{IsLink: i == len(rest)-1}}, err
+		return step{next: joinNames(target, rest[i+1:]), IsLink: i == len(rest)-1}, err
 	}
 	return at, nil
 }
