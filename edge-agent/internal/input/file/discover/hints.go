@@ -51,11 +51,11 @@ func (s *Scanner) watch(f *folder) {
 	}
 	if s.watcher == nil {
 		var err error
-		s.watcher, err = newWatcher()
+		s.watcher, err = s.Watchers.open()
 		if err != nil {
 			s.Notifications = false
 			s.unwatchable = true
-			s.Log.Warn("changes are found by polling, which is slower; raise fs.inotify.max_user_instances", zap.Error(err))
+			s.warnOfPolling(err)
 			return
 		}
 	}
@@ -67,6 +67,16 @@ func (s *Scanner) watch(f *folder) {
 		s.Log.Warn("a folder cannot be watched, so changes are found by polling, which is slower; raise fs.inotify.max_user_watches",
 			zap.String("folder", f.path), zap.Error(err))
 	}
+}
+
+func (s *Scanner) warnOfPolling(err error) {
+	s.Watchers.warned.Do(func() {
+		if errors.Is(err, errNoWatcher) {
+			s.Log.Info("the globs lead to more file systems than are watched, so changes on the others are found by polling", zap.Int("watched", MaxWatchers))
+		} else {
+			s.Log.Warn("changes are found by polling, which is slower; raise fs.inotify.max_user_instances", zap.Error(err))
+		}
+	})
 }
 
 func (s *Scanner) addWatch(real string) error {

@@ -63,7 +63,9 @@ type Options struct {
 	Client        Client
 	Calls         *mount.Caller
 	Notifications bool
-	Log           *zap.Logger
+	// Watchers is needed only with Notifications.
+	Watchers *Watchers
+	Log      *zap.Logger
 }
 
 // Scanner belongs to the goroutine of its caller. Others that hold the caller's lock may use Relist.

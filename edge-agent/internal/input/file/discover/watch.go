@@ -1,8 +1,10 @@
 package discover
 
 import (
+	"errors"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
@@ -13,7 +15,17 @@ const (
 	pause    = 50 * time.Millisecond
 	burst    = 2 * time.Millisecond
 	maxNames = 1 << 14
+	// MaxWatchers leaves most of a user's inotify instances, 128 by default, to other programs.
+	MaxWatchers = 16
 )
+
+var errNoWatcher = errors.New("all watchers are in use")
+
+// Watchers counts the watchers of the scanners that share it, which take a descriptor and an inotify instance each.
+type Watchers struct {
+	used   atomic.Int32
+	warned sync.Once
+}
 
 // activity is what happened in one folder.
 type activity struct {
@@ -25,6 +37,7 @@ type activity struct {
 // Each scanner has its own, since adding a folder that hangs blocks the whole watcher. A nil one watches nothing.
 type watcher struct {
 	system *fsnotify.Watcher
+	among  *Watchers
 
 	mu       sync.Mutex
 	folders  map[string]*activity
@@ -32,12 +45,17 @@ type watcher struct {
 	overflow bool
 }
 
-func newWatcher() (*watcher, error) {
+// open needs the lock that the scanners share.
+func (all *Watchers) open() (*watcher, error) {
+	if all.used.Load() >= MaxWatchers {
+		return nil, errNoWatcher
+	}
 	system, err := fsnotify.NewWatcher()
 	if err != nil {
 		return nil, err
 	}
-	w := &watcher{system: system}
+	all.used.Add(1)
+	w := &watcher{system: system, among: all}
 	go w.gather()
 	return w, nil
 }
@@ -66,6 +84,7 @@ func (w *watcher) take() (folders map[string]*activity, overflow bool) {
 func (w *watcher) close() {
 	if w != nil {
 		_ = w.system.Close()
+		w.among.used.Add(-1)
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 const (
 	// reservedDescriptors are left for sockets, the state and listings.
 	reservedDescriptors = 64
-	// minOpen is how many files a follower may hold though the others have used up the limit. They give way in their next turn, unless they hang.
+	// minOpen is the most files that a follower may hold though the others have used up the limit. They give way in their next turn, unless they hang.
 	minOpen = 2
 	// maxUnpacked bounds the memory of decompression.
 	maxUnpacked = 2
@@ -35,7 +35,7 @@ func (c *crew) openFiles() (count int) {
 	return count
 }
 
-// share is what each follower may keep when there are not enough descriptors for all.
+// share is what each follower may keep when there are not enough descriptors for all. With more followers than descriptors it is none.
 func (d *descriptors) share() int {
 	users := 0
 	for _, f := range d.crew.all {
@@ -43,12 +43,12 @@ func (d *descriptors) share() int {
 			users++
 		}
 	}
-	return max(minOpen, d.maxOpen/max(1, users))
+	return d.maxOpen / max(1, users)
 }
 
 // makeRoom closes other files of the follower's until one more may be held.
 func (d *descriptors) makeRoom() {
-	for d.crew.openFiles() >= d.maxOpen && len(d.open) >= minOpen {
+	for d.crew.openFiles() >= d.maxOpen && len(d.open) >= min(minOpen, max(1, d.share())) {
 		d.short = true
 		d.evict()
 	}

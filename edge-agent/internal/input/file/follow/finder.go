@@ -122,7 +122,8 @@ func (d *finder) restartIfOutdated() {
 	}
 	old := d.scanner
 	d.scanner = discover.NewScanner(discover.Options{
-		Globs: d.sources.globs(), Client: d, Calls: d.calls, Notifications: d.options.Notifications, Log: d.options.Log,
+		Globs: d.sources.globs(), Client: d, Calls: d.calls, Log: d.options.Log,
+		Notifications: d.options.Notifications, Watchers: &d.watchers,
 	})
 	if old != nil {
 		defer d.calls.Begin(d.calls.Own.Point).End()

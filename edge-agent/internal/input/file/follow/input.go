@@ -28,6 +28,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/checkpoint"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/discover"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/identity"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/mount"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/spool"
@@ -67,6 +68,7 @@ type shared struct {
 	globs    *globHistory
 	warnings *warnings
 	crew     *crew
+	watchers discover.Watchers
 
 	config   *settings.Config
 	shipper  *ship.Shipper

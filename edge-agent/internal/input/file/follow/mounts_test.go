@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/discover"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
 )
 
@@ -210,4 +211,30 @@ func TestALoadThatComesBackUnsentIsReadAgain(t *testing.T) {
 	r.away = false
 	r.poll()
 	r.expectAll("a.log:one\n")
+}
+
+func TestManyFileSystemsShareTheLimitOfOpenFiles(t *testing.T) {
+	r := newRig(t, "limits: {open_files: 8}\nsources: [{paths: [$DIR/logs/*/*.log]}]")
+	r.options.Notifications = true
+	var names, want []string
+	for i := range discover.MaxWatchers + 4 {
+		r.mounts = append(r.mounts, fmt.Sprint("pod", i))
+		names = append(names, fmt.Sprint("pod", i, "/a.log"), fmt.Sprint("pod", i, "/b.log"))
+	}
+	for _, name := range names {
+		r.append(name, "one\n")
+		want = append(want, name+":one\ntwo\n")
+	}
+	r.away = true
+	r.start()
+	r.run(time.Second)
+	if open := len(r.openStreams()); open > 8 {
+		t.Errorf("%d files are open", open)
+	}
+	r.away = false
+	for _, name := range names {
+		r.append(name, "two\n")
+	}
+	r.run(10 * time.Second)
+	r.expectAll(want...)
 }
