@@ -5,23 +5,20 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/mount"
 )
 
 const (
-	// stallAfter is how long one call may take before its file system counts as hung.
-	stallAfter = 3 * time.Second
 	// spoolAtExit is how long an exit waits for deleted files to be spooled. Kubernetes gives a pod 30 s in all.
 	spoolAtExit = 20 * time.Second
 )
 
-func (f *follower) isStalled() bool {
-	overdue, _ := f.calls.Own.Overdue()
-	return overdue > stallAfter
-}
+func (f *follower) isStalled() bool { return f.calls.Own.IsStalled() }
 
 // isWorthWaitingFor says whether an exit that has waited so long should go on waiting for the follower.
 func (f *follower) isWorthWaitingFor(waited time.Duration) bool {
-	patience := stallAfter
+	patience := mount.StallAfter
 	if f.descriptors.holdsUnsentNameless() {
 		patience = spoolAtExit
 	}

@@ -78,3 +78,24 @@ func TestAnotherFileSystemIsWaitedForOnlyOnce(t *testing.T) {
 		}
 	})
 }
+
+func TestAHungFileSystemIsLetGoWhenOneOfItsMountsGoes(t *testing.T) {
+	const twice, once = "1 0 0:9 / /host rw\n2 0 0:9 / /logs rw\n", "1 0 0:9 / /host rw\n"
+	for _, hung := range []bool{false, true} {
+		text := twice
+		table := NewTable(func() (string, bool) { return text, true })
+		shared := table.Of("/logs/a.log")
+		if hung {
+			shared.dueAt = time.Now().Add(-2 * StallAfter)
+		}
+		table.Refresh()
+		if !shared.Mounted {
+			t.Errorf("hung %v: it was let go with both mounts in place", hung)
+		}
+		text = once
+		table.Refresh()
+		if shared.Mounted == hung || (table.Of("/host/a.log") == shared) == hung {
+			t.Errorf("hung %v: mounted is %v", hung, shared.Mounted)
+		}
+	}
+}

@@ -3,6 +3,7 @@
 package mount
 
 import (
+	"maps"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -27,6 +28,15 @@ func (fs *FS) Overdue() (by time.Duration, path string) {
 		return 0, ""
 	}
 	return time.Since(fs.dueAt), fs.path
+}
+
+// StallAfter is how long one call may be overdue before its file system counts as hung.
+const StallAfter = 3 * time.Second
+
+// IsStalled says whether it counts as hung.
+func (fs *FS) IsStalled() bool {
+	overdue, _ := fs.Overdue()
+	return overdue > StallAfter
 }
 
 // Table is the system's mounts. It never touches a mounted file system.
@@ -65,6 +75,13 @@ func (t *Table) parse(text string) {
 	before := t.byID
 	for _, fs := range before {
 		fs.Mounted = false
+	}
+	// A hung call may be on the very mount that has gone. So that it does not hold up what is mounted
+	// there next, its file system counts as gone too, and any other mounts of it as a new one.
+	for point, fs := range t.byPoint {
+		if before[ids[point]] != fs && fs.IsStalled() {
+			maps.DeleteFunc(before, func(_ string, known *FS) bool { return known == fs })
+		}
 	}
 	t.byPoint = map[string]*FS{}
 	t.byID = map[string]*FS{}
