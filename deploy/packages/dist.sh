@@ -32,7 +32,7 @@ package() {
   done
 }
 
-GOBIN=$work go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.49.2
+GOBIN=$work go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
 make -s build VERSION="$described"
 common=$work/common
 mkdir -p "$common"/{config,completion}
