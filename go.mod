@@ -24,6 +24,7 @@ require (
 	github.com/twmb/franz-go/pkg/kfake v0.0.0-20260918054303-01f206a7e32c
 	github.com/twmb/franz-go/pkg/kmsg v1.15.3
 	github.com/ua-parser/uap-go v1.338.0
+	github.com/ulikunitz/xz v0.5.18
 	github.com/willabides/kongplete v0.4.0
 	go.etcd.io/bbolt v1.5.1
 	go.uber.org/zap v1.28.0
