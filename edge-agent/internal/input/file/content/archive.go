@@ -5,11 +5,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"math"
 	"os"
 	"slices"
-
-	"github.com/klauspost/compress/gzip"
 )
 
 // Ways in which an archive ends early.
@@ -18,12 +15,13 @@ var (
 	ErrDamaged    = errors.New("the archive is damaged")
 )
 
-// archive reads a gzip file at any offset. It keeps the bytes last read, since the next read overlaps them.
+// archive reads a compressed file at any offset. It keeps the bytes last read, since the next read overlaps them.
 type archive struct {
-	raw  *os.File
-	base int64 // the offset of its first byte
+	raw    *os.File
+	format *format
+	base   int64 // the offset of its first byte
 
-	decoder *gzip.Reader
+	decoder io.Reader
 	start   int64 // the offset of kept
 	kept    []byte
 	err     error // why the decoder stopped after kept, if it has
@@ -50,7 +48,10 @@ func (a *archive) readAt(p []byte, offset int64) (int, error) {
 func (a *archive) rewind() {
 	a.start = a.base
 	a.kept = a.kept[:0]
-	a.decoder, a.err = gzip.NewReader(io.NewSectionReader(a.raw, 0, math.MaxInt64))
+	a.decoder, a.err = a.format.open(a.raw)
+	if a.err != nil {
+		a.decoder = nil
+	}
 	if errors.Is(a.err, io.EOF) { // an empty file has yet to get its header
 		a.err = io.ErrUnexpectedEOF
 	}
@@ -76,8 +77,11 @@ func (a *archive) fill(size int) {
 }
 
 func explain(err error) error {
-	if _, fromDisk := errors.AsType[*fs.PathError](err); fromDisk || errors.Is(err, io.EOF) {
+	if _, fromDisk := errors.AsType[*fs.PathError](err); fromDisk || errors.Is(err, io.EOF) || errors.Is(err, ErrDamaged) {
 		return err
+	}
+	if exceedsWindow(err) {
+		return errWindow
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return ErrIncomplete

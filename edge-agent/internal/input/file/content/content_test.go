@@ -162,8 +162,8 @@ func TestACopyIsKnownByItsLastBytes(t *testing.T) {
 	}
 }
 
-func TestOnlyPlainAndGzipFilesAreReadable(t *testing.T) {
-	for path, mode := range map[string]fs.FileMode{"folder": fs.ModeDir, "pipe": fs.ModeNamedPipe, "a.log.zst": 0} {
+func TestOnlyPlainFilesAndKnownArchivesAreReadable(t *testing.T) {
+	for path, mode := range map[string]fs.FileMode{"folder": fs.ModeDir, "pipe": fs.ModeNamedPipe, "a.log.lz4": 0} {
 		if Readable(path, mode) == nil {
 			t.Errorf("%s is taken for readable", path)
 		}

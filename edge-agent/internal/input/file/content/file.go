@@ -1,4 +1,4 @@
-// Package content reads a file's bytes at any offset, through gzip if need be,
+// Package content reads a file's bytes at any offset, decompressed if need be,
 // and recognises them again by marks: checksums of the bytes before an offset.
 package content
 
@@ -9,11 +9,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/identity"
 )
 
-var otherCompression = []string{".xz", ".bz2", ".zst", ".lz4", ".zip", ".7z", ".Z"}
+var otherCompression = []string{".lz4", ".7z", ".Z"}
 
 // Readable gives the reason why a file of this name and mode holds no lines, or nil.
 func Readable(path string, mode fs.FileMode) error {
@@ -23,7 +24,7 @@ func Readable(path string, mode fs.FileMode) error {
 	case !mode.IsRegular():
 		return errors.New("it is a pipe, socket or device; only regular files are read")
 	case slices.Contains(otherCompression, filepath.Ext(path)):
-		return errors.New("it is compressed, and not with gzip; rotate with gzip, or exclude it")
+		return errors.New("it is compressed, and not with gzip, zstd, xz, bzip2 or zip; rotate with one of these, or exclude it")
 	}
 	return nil
 }
@@ -34,7 +35,9 @@ type File struct {
 	Birth         int64
 
 	raw     *os.File
-	archive *archive // nil unless the file is gzip
+	archive *archive // nil unless the file is compressed
+	named   bool     // it has the extension of an archive
+	settled bool     // enough of it was seen to tell whether it is one
 }
 
 // Open opens a regular file.
@@ -44,6 +47,7 @@ func Open(path string) (*File, error) {
 		return nil, err
 	}
 	f := &File{raw: raw, Birth: identity.Birth(raw)}
+	_, f.named = identity.CutCompression(path)
 	err = f.Refresh()
 	if err == nil {
 		err = Readable("", f.Mode)
@@ -52,12 +56,18 @@ func Open(path string) (*File, error) {
 		f.Close()
 		return nil, err
 	}
-	var magic [2]byte
-	n, _ := raw.ReadAt(magic[:], 0) // an error will come again when the bytes are wanted
-	if magic == [2]byte{0x1f, 0x8b} || (n < len(magic) && filepath.Ext(path) == ".gz") {
-		f.archive = &archive{raw: raw}
-	}
 	return f, nil
+}
+
+// detectFormat tells by the first bytes whether the file is an archive.
+func (f *File) detectFormat() {
+	var start [longestMagic]byte
+	n, _ := f.raw.ReadAt(start[:], 0) // an error will come again when the bytes are wanted
+	f.settled = n == len(start)
+	f.archive = nil
+	if format := formatOf(start[:n], f.named); format != nil {
+		f.archive = &archive{raw: f.raw, format: format}
+	}
 }
 
 // Refresh updates Info.
@@ -68,16 +78,28 @@ func (f *File) Refresh() error {
 	}
 	if info.Stamp != f.Stamp {
 		f.Rest()
+		if !f.settled && info.Mode.IsRegular() {
+			f.detectFormat()
+		}
 	}
 	f.Info = info
 	return nil
 }
 
-// IsArchive says whether the file is gzip.
+// IsArchive says whether the file is compressed.
 func (f *File) IsArchive() bool { return f.archive != nil }
 
-// StartAt makes an archive's first byte count as the one at offset. A spool file holds only the end of its stream.
-func (f *File) StartAt(offset int64) { f.archive = &archive{raw: f.raw, base: offset} }
+// IsGzip says whether the file is compressed with gzip.
+func (f *File) IsGzip() bool { return f.archive != nil && f.archive.format == gzipFormat }
+
+// UnpackTime is a generous time for decompressing all of an archive.
+func (f *File) UnpackTime() time.Duration { return time.Duration(f.Size) * f.archive.format.perByte }
+
+// StartAt makes a gzip file's first byte count as the one at offset. A spool file holds only the end of its stream.
+func (f *File) StartAt(offset int64) {
+	f.archive = &archive{raw: f.raw, format: gzipFormat, base: offset}
+	f.settled = true
+}
 
 // Fork gives a reader with a position of its own, valid until f is closed.
 func (f *File) Fork() *File {
@@ -89,7 +111,7 @@ func (f *File) Fork() *File {
 // Rest frees an archive's buffers. The next read decompresses it from its start again.
 func (f *File) Rest() {
 	if f.archive != nil {
-		f.StartAt(f.archive.base)
+		f.archive = &archive{raw: f.raw, format: f.archive.format, base: f.archive.base}
 	}
 }
 
@@ -105,7 +127,7 @@ func (f *File) ReadAt(p []byte, offset int64) (int, error) {
 func (f *File) DeclaresLength(length int64) bool {
 	var trailer [4]byte
 	_, err := f.raw.ReadAt(trailer[:], f.Size-4)
-	return err == nil && f.archive != nil && binary.LittleEndian.Uint32(trailer[:]) == uint32(length)
+	return err == nil && f.IsGzip() && binary.LittleEndian.Uint32(trailer[:]) == uint32(length)
 }
 
 // Vet is identity.Vet for this file.

@@ -59,7 +59,7 @@ func (m *admission) isBusy() bool { return len(m.fresh)+len(m.due) > 0 }
 // rank puts originals before their copies, and a file's own name before links to it.
 func rank(a *discover.Change) (rank int) {
 	name := a.Real[strings.LastIndexByte(a.Real, filepath.Separator)+1:]
-	if strings.HasSuffix(name, ".gz") {
+	if _, compressed := identity.CutCompression(name); compressed {
 		rank = 1 << 20
 	}
 	if a.Real != a.Path {
@@ -250,6 +250,12 @@ func (m *admission) identify(a *arrival, file *file) (*stream, error) {
 	if matched {
 		originals = m.catalog.families.withThoseAbove(a.Real, originals)
 	}
+	if len(originals) == 0 && file.IsArchive() {
+		originals, err = m.originalsByContent(a, file)
+		if err != nil {
+			return nil, err
+		}
+	}
 	s, spare, err := m.matchCopy(a, file, originals)
 	if s != nil || err != nil {
 		return s, err
@@ -258,7 +264,7 @@ func (m *admission) identify(a *arrival, file *file) (*stream, error) {
 		a.retryAt = m.now
 		return nil, waitOtherMount
 	}
-	return m.newStream(a, file, guest, spare), nil
+	return m.newStream(a, file, guest, spare || m.wasPassedOver(file)), nil
 }
 
 // newStream gives nil if the file was wanted only as a copy, and its original has been forgotten meanwhile.

@@ -2,10 +2,12 @@ package follow
 
 import (
 	"errors"
+	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/content"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/identity"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/mount"
 )
 
@@ -91,6 +93,31 @@ func (m *admission) matchCopy(a *arrival, file *file, originals []*stream) (matc
 	}
 	match, spare = matchEarlyCopy(file, longer, known)
 	return match, spare, nil
+}
+
+// originalsByContent gives the streams in an archive's folder that start as it does, or all of them
+// while too little of it is written to tell. A compressor may write under any temporary name.
+func (m *admission) originalsByContent(a *arrival, file *file) (streams []*stream, err error) {
+	_, named := identity.CutCompression(a.Real)
+	switch {
+	case named && m.globs.isNew(a.Path, m.calls.Own):
+		return nil, nil // a first scan may find so many archives that a search for each would take minutes
+	case !named && len(m.due) > 0 && a.reason == nil:
+		return nil, waitBetter // its name did not rank it behind its original
+	}
+	head, first, err := file.Head()
+	incomplete := errors.Is(err, content.ErrIncomplete)
+	folder, _ := filepath.Split(a.Real)
+	for _, s := range m.catalog.byKey {
+		// Two finished archives that hold the same lines merely look alike.
+		if beside, _ := filepath.Split(s.Location); beside != folder || s.Head.Len == 0 || s.source == nil || (named && s.Archive) {
+			continue
+		}
+		if incomplete || s.Head == head || (s.Head.End <= int64(len(first)) && !s.Head.Contradicts(first, 0)) {
+			streams = append(streams, s)
+		}
+	}
+	return streams, nil
 }
 
 // mayHaveUnknownOriginal says whether the arrival may be a copy of a file that another follower has yet to admit.

@@ -1,15 +1,10 @@
 package follow
 
 import (
-	"time"
-
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/content"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/mount"
 	"github.com/tailrace-logs/tailrace/internal/format/charset"
 )
-
-// unpackPerByte is a generous time for decompressing one byte of an archive. A read far into one is long, and is no stall.
-const unpackPerByte = 200 * time.Nanosecond
 
 // file is an open file whose calls let go of the mutex, as they may hang.
 type file struct {
@@ -29,10 +24,10 @@ func (f *follower) openFile(real string) (*file, error) {
 
 func (f *file) begin() *mount.Caller { return f.calls.Begin(f.path) }
 
-// beginSeek is begin for a call that may have to decompress an archive up to an offset.
+// beginSeek is begin for a call that may have to decompress an archive up to an offset. That is long, and is no stall.
 func (f *file) beginSeek() *mount.Caller {
 	if f.IsArchive() {
-		return f.calls.BeginLong(f.path, time.Duration(f.Size)*unpackPerByte)
+		return f.calls.BeginLong(f.path, f.UnpackTime())
 	}
 	return f.begin()
 }

@@ -20,6 +20,12 @@ func (m *admission) predates(file *file, originals []*stream) bool {
 	return file.ModTime < added && !slices.ContainsFunc(originals, func(s *stream) bool { return !s.Old && s.FirstModTime <= file.ModTime })
 }
 
+// wasPassedOver says whether an archive lay there unread under a release that knew only gzip.
+// That release shipped its lines from the original, and has forgotten the stream since.
+func (m *admission) wasPassedOver(file *file) bool {
+	return file.IsArchive() && !file.IsGzip() && file.ModTime <= m.gzipOnlyUntil
+}
+
 // skipHistory moves a new stream past the lines that are not to be shipped.
 func (m *admission) skipHistory(s *stream, a *arrival) {
 	stale := s.source.IgnoreOlder > 0 && m.since(a.ModTime) > s.source.IgnoreOlder

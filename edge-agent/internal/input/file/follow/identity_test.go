@@ -194,12 +194,12 @@ func TestOtherKindsOfFileAreNamedAndHoldNothingUp(t *testing.T) {
 	r := newRig(t, `sources: [{paths: [$DIR/logs/*]}]`)
 	r.must(syscall.Mkfifo(r.path("pipe.log"), 0o644))
 	r.must(os.Mkdir(r.path("folder.log"), 0o755))
-	r.append("packed.xz", "\xfd7zXZ\x00")
+	r.append("packed.lz4", "\xfd7zXZ\x00")
 	r.append("a.log", "one\n")
 	r.start()
 	r.settle()
 	r.expectAll("a.log:one\n")
-	for name, reason := range map[string]string{"pipe.log": "pipe", "folder.log": "folder", "packed.xz": "gzip"} {
+	for name, reason := range map[string]string{"pipe.log": "pipe", "folder.log": "folder", "packed.lz4": "gzip"} {
 		if entry := r.entry(name); entry.State != "skipped" || !strings.Contains(entry.Reason, reason) {
 			t.Errorf("%+v", entry)
 		}

@@ -76,6 +76,8 @@ type shared struct {
 	roots    []string // where the sources' globs start
 	stateDir string   // with links resolved
 	maxOpen  int
+	// gzipOnlyUntil is when a release that read no other archives last saved this state, in Unix nanoseconds, or 0.
+	gzipOnlyUntil int64
 
 	// stopping keeps followers from long work, since the run is ending.
 	stopping bool
@@ -90,6 +92,7 @@ func Open(config *settings.Config, options Options) (*Input, error) {
 	if options.Clock == nil {
 		options.Clock = time.Now
 	}
+	saved, _ := identity.Stat(filepath.Join(config.StateDir, "state")) // a new state has no time
 	store, err := checkpoint.Open(config.StateDir, checkpoint.Options{
 		Log: options.Log, Host: config.Host, Machine: identity.Machine(), Boot: identity.Boot(), ReadOnly: options.ReadOnly,
 	}, options.Clock())
@@ -103,6 +106,7 @@ func Open(config *settings.Config, options Options) (*Input, error) {
 		options: options, store: store, spool: spool.In(config.StateDir), catalog: newCatalog(),
 		globs: loadGlobs(store, options.Mounts), warnings: &warnings{log: options.Log, clock: options.Clock},
 	}}
+	in.gzipOnlyUntil = gzipOnlyUntil(store.Agent.Config, saved.ModTime)
 	in.crew = &crew{shared: in.shared, changed: sync.NewCond(store)}
 	in.ledger = &ledger{catalog: in.catalog}
 	store.Lock()
@@ -137,7 +141,7 @@ func (in *Input) Configure(config *settings.Config, carry func(*ship.Load)) {
 	in.stateDir = stateDir
 	in.maxOpen = max(minOpen, min(config.Limits.OpenFiles, identity.MaxOpenFiles()-reservedDescriptors))
 	in.stopping = false
-	in.store.Agent.Config = rememberConfig(config)
+	in.store.Agent.Config = rememberConfig(config, in.gzipOnlyUntil)
 	in.options.Mounts.Refresh()
 	in.globs.configure(config, in.options.Clock())
 	for _, s := range in.catalog.byKey {

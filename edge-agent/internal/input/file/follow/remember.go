@@ -13,6 +13,8 @@ import (
 type remembered struct {
 	Host    string             `json:"host"`
 	Sources []rememberedSource `json:"sources"`
+	// GzipOnlyUntil is absent from the state of a release that read no archives but gzip.
+	GzipOnlyUntil *int64 `json:"gzip_only_until"`
 }
 
 type rememberedSource struct {
@@ -24,13 +26,25 @@ type rememberedSource struct {
 	MaxAge   time.Duration  `json:"ignore_older,omitempty"`
 }
 
-func rememberConfig(config *settings.Config) []byte {
-	r := remembered{Host: config.Host}
+func rememberConfig(config *settings.Config, gzipOnlyUntil int64) []byte {
+	r := remembered{Host: config.Host, GzipOnlyUntil: &gzipOnlyUntil}
 	for _, s := range config.Sources {
 		r.Sources = append(r.Sources, rememberedSource{s.Name, s.Paths, s.Exclude, s.Rotated, s.Encoding, s.IgnoreOlder})
 	}
 	text, _ := json.Marshal(r) // strings and numbers always encode
 	return text
+}
+
+// gzipOnlyUntil gives the time of the upgrade to a release that reads all archives, from a state that was last saved at savedAt.
+func gzipOnlyUntil(config []byte, savedAt int64) int64 {
+	var r remembered
+	if err := json.Unmarshal(config, &r); err != nil { // no agent has run on it
+		return 0
+	}
+	if r.GzipOnlyUntil == nil {
+		return savedAt
+	}
+	return *r.GzipOnlyUntil
 }
 
 // LastConfig gives a config that finds the files which the last agent on a state folder shipped.

@@ -210,6 +210,9 @@ func (t *tracker) check(s *stream) error {
 	if s.file.Birth != s.Birth && s.file.Birth != 0 && s.Birth != 0 {
 		return t.fail(s, content.ErrDiffers)
 	}
+	if s.file.IsArchive() && !s.Archive { // It was too short to tell. Admission must see whose copy it is.
+		return t.fail(s, content.ErrDiffers)
+	}
 	tail := s.file.Tail() // taken before the old marks are checked, so that they vouch for it
 	if err := s.file.Holds(s.marks()...); err != nil {
 		return t.fail(s, err)

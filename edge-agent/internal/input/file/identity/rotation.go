@@ -8,6 +8,16 @@ import (
 
 const separators = "._-"
 
+var compressions = []string{".gz", ".zst", ".zstd", ".xz", ".bz2", ".zip"}
+
+// CutCompression gives a name without the extension of an archive, and says whether it had one.
+func CutCompression(name string) (string, bool) {
+	if slices.Contains(compressions, filepath.Ext(name)) {
+		return Stem(name), true
+	}
+	return name, false
+}
+
 // Stem is a file name without its extension.
 func Stem(name string) string { return strings.TrimSuffix(name, filepath.Ext(name)) }
 
@@ -15,7 +25,7 @@ func Stem(name string) string { return strings.TrimSuffix(name, filepath.Ext(nam
 // these do: app.log.1, app.log-20270104.gz, app-2027-01-04.log and app.log.gz.
 // Of two numbered siblings, such as out.1 and out.2, only an archive may be a copy.
 func IsRotatedCopy(name, original string) bool {
-	name, compressed := strings.CutSuffix(name, ".gz")
+	name, compressed := CutCompression(name)
 	if name == original {
 		return compressed
 	}
@@ -49,7 +59,7 @@ func Stems(name string) []string {
 			stems = append(stems, stem)
 		}
 	}
-	name, compressed := strings.CutSuffix(name, ".gz")
+	name, compressed := CutCompression(name)
 	if compressed {
 		add(Stem(name))
 	}
