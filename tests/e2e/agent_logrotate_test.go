@@ -24,6 +24,10 @@ func TestAgentUnderLogrotate(t *testing.T) {
 		"olddir":       "olddir old\ncompress\ndelaycompress",
 		"dateext":      "dateext\ncompress",
 		"extension":    "extension .log\ncompress",
+		"zstd":         "compress\ncompresscmd zstd\ncompressext .zst\ncompressoptions -q",
+		"xz":           "compress\ncompresscmd xz\ncompressext .xz",
+		"bzip2":        "copytruncate\ncompress\ncompresscmd bzip2\ncompressext .bz2",
+		"zip":          "compress\ndelaycompress\ncompresscmd zip\ncompressext .zip\ncompressoptions -q",
 	}
 	rig := harness.New(t)
 	rig.Must(os.MkdirAll(rig.Path("logs/old"), 0o755))
@@ -46,7 +50,7 @@ func TestAgentUnderLogrotate(t *testing.T) {
 		}
 		path := rig.Append(fmt.Sprint("logrotate-", round), config)
 		if output, err := exec.Command("logrotate", "--force", "--state", rig.Path("logrotate.state"), path).CombinedOutput(); err != nil {
-			t.Fatalf("logrotate (apt-get install logrotate): %v\n%s", err, output)
+			t.Fatalf("logrotate (apt-get install logrotate zstd xz-utils bzip2 zip): %v\n%s", err, output)
 		}
 	}
 	write("first")
