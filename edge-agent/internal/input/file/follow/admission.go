@@ -156,7 +156,7 @@ func (m *admission) try(a *arrival) {
 	switch {
 	case a.reason == nil:
 		m.dismiss(a.Path)
-	case first && !passing:
+	case first && !passing && !errors.Is(a.reason, content.ErrBinary): // wtmp would be logged at every login
 		m.warnings.unread(a.Path, a.reason)
 	}
 }
@@ -263,6 +263,10 @@ func (m *admission) identify(a *arrival, file *file) (*stream, error) {
 	if m.mayHaveUnknownOriginal(a, originals) {
 		a.retryAt = m.now
 		return nil, waitOtherMount
+	}
+	if source := m.sources.of(a.Path); source != nil && file.IsBinary(source.charset.Unit()) {
+		a.retryAt = time.Time{}
+		return nil, content.ErrBinary
 	}
 	return m.newStream(a, file, guest, spare || m.wasPassedOver(file)), nil
 }

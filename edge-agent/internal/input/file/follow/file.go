@@ -61,6 +61,11 @@ func (f *file) Head() (content.Mark, []byte, error) {
 	return f.File.Head()
 }
 
+func (f *file) IsBinary(unit int) bool {
+	defer f.begin().End()
+	return f.File.IsBinary(unit)
+}
+
 func (f *file) Tail() content.Mark {
 	defer f.begin().End()
 	return f.File.Tail()

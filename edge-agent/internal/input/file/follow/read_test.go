@@ -148,3 +148,29 @@ func TestADamagedArchiveGivesWhatItCan(t *testing.T) {
 		t.Errorf("warnings: %v", r.logs.All())
 	}
 }
+
+func TestABinaryFileIsSkippedAndNamed(t *testing.T) {
+	r := newRig(t, allFiles)
+	login := "\x10\x27\x3b\x6bpts/0" + strings.Repeat("\x00", 27) + "192.0.2.1" + strings.Repeat("\x00", 247)
+	r.append("lastlog", login+login)
+	r.append("wtmp", "")
+	r.append("syslog", "one\n")
+	r.start()
+	r.run(3 * time.Second)
+	r.append("wtmp", login)
+	r.append("lastlog", login)
+	r.settle()
+	r.expectAll("syslog:one\n")
+	for _, name := range []string{"lastlog", "wtmp"} {
+		if entry := r.entry(name); entry.State != Skipped || !strings.Contains(entry.Reason, "binary") {
+			t.Errorf("%s: %+v", name, entry)
+		}
+	}
+
+	// Once text follows, it is a log after all.
+	r.append("wtmp", lines("text", 3))
+	r.settle()
+	if len(r.streams) != 2 || !strings.HasSuffix(r.streams[1].text(), lines("text", 3)) {
+		t.Errorf("%d streams were shipped", len(r.streams))
+	}
+}

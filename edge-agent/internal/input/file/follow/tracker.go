@@ -210,14 +210,24 @@ func (t *tracker) check(s *stream) error {
 	if s.file.Birth != s.Birth && s.file.Birth != 0 && s.Birth != 0 {
 		return t.fail(s, content.ErrDiffers)
 	}
-	if s.file.IsArchive() && !s.Archive { // It was too short to tell. Admission must see whose copy it is.
-		return t.fail(s, content.ErrDiffers)
+	if s.wasAdmittedTooSoon() {
+		return t.fail(s, content.ErrDiffers) // so that it is admitted anew
 	}
 	tail := s.file.Tail() // taken before the old marks are checked, so that they vouch for it
 	if err := s.file.Holds(s.marks()...); err != nil {
 		return t.fail(s, err)
 	}
 	return t.measure(s, tail)
+}
+
+// wasAdmittedTooSoon says whether an open file that was too short to judge has turned out to be an archive, or binary.
+func (s *stream) wasAdmittedTooSoon() bool {
+	if s.file.IsArchive() {
+		return !s.Archive
+	}
+	// Admission judges only the files that a glob matches, and would give any other a stream again.
+	unjudged := s.Head.Len == 0 && s.file.Size > 0 && s.source != nil && s.Location == s.Home
+	return unjudged && s.file.IsBinary(s.source.charset.Unit())
 }
 
 // marks are what the stream's own file must hold.
