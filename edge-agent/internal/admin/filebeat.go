@@ -23,7 +23,7 @@ type filebeatEntry struct {
 
 	Source      string `json:"source"`
 	Offset      int64  `json:"offset"`
-	FileStateOS struct{ Inode uint64 }
+	FileStateOS struct{ Inode, Device uint64 }
 
 	Cursor struct{ Offset int64 }
 	Meta   struct{ Source string }
@@ -33,24 +33,34 @@ type filebeatEntry struct {
 // Positions are in the order of their offsets.
 func ReadFilebeatRegistry(dir string) ([]follow.Position, error) {
 	for _, below := range []string{"", "filebeat", "registry/filebeat", "data/registry/filebeat"} {
-		folder := filepath.Join(dir, below)
-		if _, err := os.Stat(filepath.Join(folder, "log.json")); err == nil {
-			return readRegistry(folder)
-		} else if errors.Is(err, fs.ErrPermission) {
-			return nil, err
+		positions, err := readRegistry(filepath.Join(dir, below))
+		if errors.Is(err, fs.ErrPermission) {
+			return nil, fmt.Errorf("%w; run this with sudo: it reads the registry as root, and writes as the owner of the state folder", err)
+		} else if !errors.Is(err, errNoRegistry) {
+			return positions, err
 		}
 	}
 	return nil, fmt.Errorf("%s holds no registry of Filebeat 7.9 or later; name the folder with log.json, such as /var/lib/filebeat/registry/filebeat", dir)
 }
 
+var errNoRegistry = errors.New("there is no log.json")
+
 func readRegistry(folder string) (positions []follow.Position, err error) {
+	logPath := filepath.Join(folder, "log.json")
+	log, err := os.Stat(logPath)
+	if errors.Is(err, fs.ErrPermission) {
+		return nil, err
+	} else if err != nil {
+		return nil, errNoRegistry
+	}
 	entries := map[string]filebeatEntry{}
 	upTo, err := readSnapshot(folder, entries)
 	if err == nil {
-		err = readLog(filepath.Join(folder, "log.json"), upTo, entries)
+		err = readLog(logPath, upTo, entries)
 	}
 	for key, e := range entries {
 		if p := e.position(key); p.Path != "" && p.Offset > 0 {
+			p.Saved = log.ModTime().UnixNano()
 			positions = append(positions, p)
 		}
 	}
@@ -123,13 +133,27 @@ func parseEntry(raw json.RawMessage) (e filebeatEntry) {
 	return e
 }
 
-// position reads the file's identity from a key such as filestream::ID::native::INODE-DEVICE.
+// position reads the file's identity from a key that ends in native::INODE-DEVICE, inode_marker::INODE-MARKER,
+// fingerprint::HASH or path::PATH. An input that reads one stream of a container adds a suffix such as -stdout.
 func (e filebeatEntry) position(key string) follow.Position {
-	p := follow.Position{Path: cmp.Or(e.Source, e.Meta.Source), Offset: max(e.Offset, e.Cursor.Offset), Inode: e.FileStateOS.Inode}
-	if _, id, found := strings.Cut(key, "::native::"); found && p.Inode == 0 {
-		inode, _, _ := strings.Cut(id, "-")
-		p.Inode, _ = strconv.ParseUint(inode, 10, 64)
+	p := follow.Position{Path: cmp.Or(e.Source, e.Meta.Source), Offset: max(e.Offset, e.Cursor.Offset)}
+	if strings.Contains(key, "::path::"+p.Path) { // This identity is chosen where inodes do not last.
+		return p
 	}
-	_, p.Fingerprint, _ = strings.Cut(key, "::fingerprint::")
+	rest, id, _ := strings.CutLast(key, "::")
+	first, more, _ := strings.Cut(id, "-")
+	switch {
+	case e.FileStateOS.Inode != 0:
+		p.Inode = e.FileStateOS.Inode
+		p.Device = e.FileStateOS.Device
+	case strings.HasSuffix(rest, "::fingerprint"):
+		p.Fingerprint = first
+	case strings.HasSuffix(rest, "::native"):
+		device, _, _ := strings.Cut(more, "-")
+		p.Device, _ = strconv.ParseUint(device, 10, 64)
+		fallthrough
+	case strings.HasSuffix(rest, "::inode_marker"):
+		p.Inode, _ = strconv.ParseUint(first, 10, 64)
+	}
 	return p
 }
