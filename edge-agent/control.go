@@ -15,7 +15,6 @@ import (
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/admin"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/checkpoint"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/follow"
-	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/identity"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/ship"
 	"github.com/tailrace-logs/tailrace/internal/config"
@@ -71,7 +70,7 @@ func askStopped(stateDir string, config *settings.Config, request admin.Request)
 
 // withState scans the files of an agent that is not running, and sends nothing.
 func withState(config *settings.Config, readOnly bool, use func(*follow.Input) error) error {
-	if owner := identity.Owner(config.StateDir); !readOnly && os.Geteuid() == 0 && owner > 0 {
+	if owner := ownerOf(config.StateDir); !readOnly && os.Geteuid() == 0 && owner > 0 {
 		return fmt.Errorf("%s belongs to user %d, who could not read a state that root writes; run this as that user", config.StateDir, owner)
 	}
 	files, err := follow.Open(config, follow.Options{Log: zap.NewNop(), ReadOnly: readOnly})
