@@ -29,7 +29,7 @@ spec:
             timeoutSeconds: 5
           resources:
             requests: {cpu: 20m, memory: 64Mi}
-            limits: {memory: 256Mi}
+            limits: {memory: 384Mi} # room for archives with the largest windows
           securityContext:
             runAsUser: 0 # the owner of the pods' logs and of the state folder, with no capability
             allowPrivilegeEscalation: false

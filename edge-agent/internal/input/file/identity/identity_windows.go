@@ -64,6 +64,3 @@ func Machine() string { return "" }
 
 // Vet accepts every link, since making one takes a privilege.
 func Vet(*os.File, string, uint32) (uint32, error) { return 0, nil }
-
-// Owner is 0: rights are inherited from the folder.
-func Owner(string) uint32 { return 0 }

@@ -109,11 +109,3 @@ func owners(info fs.FileInfo) (uid, gid uint32) {
 	stat := info.Sys().(*syscall.Stat_t)
 	return stat.Uid, stat.Gid
 }
-
-// Owner is the user that a file belongs to, or 0 if that cannot be told.
-func Owner(path string) (uid uint32) {
-	if info, err := os.Stat(path); err == nil {
-		uid, _ = owners(info)
-	}
-	return uid
-}
