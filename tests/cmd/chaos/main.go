@@ -112,7 +112,7 @@ func (r *run) startServers(ctx context.Context, t harness.T) {
 	harness.Must(t, r.set.Down())
 	harness.Must(t, r.set.Up(ctx))
 	r.rig = harness.On(t, harness.RealServers(t, r.set, true))
-	r.rig.Patience = 5 * time.Minute
+	r.rig.Patience = 15 * time.Minute // A promote waits for the whole backlog, which a slow engine takes minutes to index.
 }
 
 func (r *run) startPrograms() {
