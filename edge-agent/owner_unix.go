@@ -19,9 +19,12 @@ const (
 	noGroup  = 65534
 )
 
-// ownerOf gives the user that a folder belongs to, or would if it were made. The path must be absolute.
+// ownerOf gives the user that a folder belongs to, or would if it were made.
 // Only root's links are followed out of a folder, so no user can pass for root or for another user by planting one.
 func ownerOf(path string) (uid int) {
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
 	at := "/"
 	for rest, links := strings.Split(path, "/"), 0; len(rest) > 0 && links < maxLinks; {
 		next := filepath.Join(at, rest[0])
