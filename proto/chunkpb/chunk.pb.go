@@ -45,6 +45,8 @@ type Chunk struct {
 	Partial bool `protobuf:"varint,7,opt,name=partial,proto3" json:"partial,omitempty"`
 	// The stream ends after data, which ends its last line. Data may be empty.
 	Final bool `protobuf:"varint,8,opt,name=final,proto3" json:"final,omitempty"`
+	// Set on a stream's chunks at offset 0, if it took another's place in a rotation.
+	Predecessor *Predecessor `protobuf:"bytes,9,opt,name=predecessor,proto3" json:"predecessor,omitempty"`
 	// Cut at a line end, unless a flag is set or the line exceeds a chunk.
 	Data          []byte `protobuf:"bytes,15,opt,name=data,proto3" json:"data,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -137,11 +139,75 @@ func (x *Chunk) GetFinal() bool {
 	return false
 }
 
+func (x *Chunk) GetPredecessor() *Predecessor {
+	if x != nil {
+		return x.Predecessor
+	}
+	return nil
+}
+
 func (x *Chunk) GetData() []byte {
 	if x != nil {
 		return x.Data
 	}
 	return nil
+}
+
+// Predecessor is the stream that a file's writer left for this one, perhaps in the
+// middle of a line or an event. Every byte of it before end stands earlier in the
+// same partition. Its final chunk, and bytes after end, may stand earlier or later.
+// A reader that ignores it still gives each line once, but may cut one event in two.
+type Predecessor struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Stream []byte                 `protobuf:"bytes,1,opt,name=stream,proto3" json:"stream,omitempty"`
+	// How long it was when its successor was first sent.
+	End           uint64 `protobuf:"varint,2,opt,name=end,proto3" json:"end,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Predecessor) Reset() {
+	*x = Predecessor{}
+	mi := &file_chunkpb_chunk_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Predecessor) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Predecessor) ProtoMessage() {}
+
+func (x *Predecessor) ProtoReflect() protoreflect.Message {
+	mi := &file_chunkpb_chunk_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Predecessor.ProtoReflect.Descriptor instead.
+func (*Predecessor) Descriptor() ([]byte, []int) {
+	return file_chunkpb_chunk_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Predecessor) GetStream() []byte {
+	if x != nil {
+		return x.Stream
+	}
+	return nil
+}
+
+func (x *Predecessor) GetEnd() uint64 {
+	if x != nil {
+		return x.End
+	}
+	return 0
 }
 
 // Origin says where a stream comes from and how to read it.
@@ -164,7 +230,7 @@ type Origin struct {
 
 func (x *Origin) Reset() {
 	*x = Origin{}
-	mi := &file_chunkpb_chunk_proto_msgTypes[1]
+	mi := &file_chunkpb_chunk_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -176,7 +242,7 @@ func (x *Origin) String() string {
 func (*Origin) ProtoMessage() {}
 
 func (x *Origin) ProtoReflect() protoreflect.Message {
-	mi := &file_chunkpb_chunk_proto_msgTypes[1]
+	mi := &file_chunkpb_chunk_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -189,7 +255,7 @@ func (x *Origin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Origin.ProtoReflect.Descriptor instead.
 func (*Origin) Descriptor() ([]byte, []int) {
-	return file_chunkpb_chunk_proto_rawDescGZIP(), []int{1}
+	return file_chunkpb_chunk_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Origin) GetHost() string {
@@ -251,7 +317,7 @@ type Label struct {
 
 func (x *Label) Reset() {
 	*x = Label{}
-	mi := &file_chunkpb_chunk_proto_msgTypes[2]
+	mi := &file_chunkpb_chunk_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -263,7 +329,7 @@ func (x *Label) String() string {
 func (*Label) ProtoMessage() {}
 
 func (x *Label) ProtoReflect() protoreflect.Message {
-	mi := &file_chunkpb_chunk_proto_msgTypes[2]
+	mi := &file_chunkpb_chunk_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -276,7 +342,7 @@ func (x *Label) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Label.ProtoReflect.Descriptor instead.
 func (*Label) Descriptor() ([]byte, []int) {
-	return file_chunkpb_chunk_proto_rawDescGZIP(), []int{2}
+	return file_chunkpb_chunk_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Label) GetName() string {
@@ -297,7 +363,7 @@ var File_chunkpb_chunk_proto protoreflect.FileDescriptor
 
 const file_chunkpb_chunk_proto_rawDesc = "" +
 	"\n" +
-	"\x13chunkpb/chunk.proto\x12\x0etailrace.chunk\"\xe4\x01\n" +
+	"\x13chunkpb/chunk.proto\x12\x0etailrace.chunk\"\xa3\x02\n" +
 	"\x05Chunk\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x16\n" +
 	"\x06stream\x18\x02 \x01(\fR\x06stream\x12\x16\n" +
@@ -306,8 +372,12 @@ const file_chunkpb_chunk_proto_rawDesc = "" +
 	"\x06origin\x18\x05 \x01(\fR\x06origin\x12\x1b\n" +
 	"\tread_time\x18\x06 \x01(\x03R\breadTime\x12\x18\n" +
 	"\apartial\x18\a \x01(\bR\apartial\x12\x14\n" +
-	"\x05final\x18\b \x01(\bR\x05final\x12\x12\n" +
-	"\x04data\x18\x0f \x01(\fR\x04data\"\xc1\x01\n" +
+	"\x05final\x18\b \x01(\bR\x05final\x12=\n" +
+	"\vpredecessor\x18\t \x01(\v2\x1b.tailrace.chunk.PredecessorR\vpredecessor\x12\x12\n" +
+	"\x04data\x18\x0f \x01(\fR\x04data\"7\n" +
+	"\vPredecessor\x12\x16\n" +
+	"\x06stream\x18\x01 \x01(\fR\x06stream\x12\x10\n" +
+	"\x03end\x18\x02 \x01(\x04R\x03end\"\xc1\x01\n" +
 	"\x06Origin\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x10\n" +
 	"\x03ips\x18\x02 \x03(\tR\x03ips\x12\x12\n" +
@@ -332,19 +402,21 @@ func file_chunkpb_chunk_proto_rawDescGZIP() []byte {
 	return file_chunkpb_chunk_proto_rawDescData
 }
 
-var file_chunkpb_chunk_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_chunkpb_chunk_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_chunkpb_chunk_proto_goTypes = []any{
-	(*Chunk)(nil),  // 0: tailrace.chunk.Chunk
-	(*Origin)(nil), // 1: tailrace.chunk.Origin
-	(*Label)(nil),  // 2: tailrace.chunk.Label
+	(*Chunk)(nil),       // 0: tailrace.chunk.Chunk
+	(*Predecessor)(nil), // 1: tailrace.chunk.Predecessor
+	(*Origin)(nil),      // 2: tailrace.chunk.Origin
+	(*Label)(nil),       // 3: tailrace.chunk.Label
 }
 var file_chunkpb_chunk_proto_depIdxs = []int32{
-	2, // 0: tailrace.chunk.Origin.labels:type_name -> tailrace.chunk.Label
-	1, // [1:1] is the sub-list for method output_type
-	1, // [1:1] is the sub-list for method input_type
-	1, // [1:1] is the sub-list for extension type_name
-	1, // [1:1] is the sub-list for extension extendee
-	0, // [0:1] is the sub-list for field type_name
+	1, // 0: tailrace.chunk.Chunk.predecessor:type_name -> tailrace.chunk.Predecessor
+	3, // 1: tailrace.chunk.Origin.labels:type_name -> tailrace.chunk.Label
+	2, // [2:2] is the sub-list for method output_type
+	2, // [2:2] is the sub-list for method input_type
+	2, // [2:2] is the sub-list for extension type_name
+	2, // [2:2] is the sub-list for extension extendee
+	0, // [0:2] is the sub-list for field type_name
 }
 
 func init() { file_chunkpb_chunk_proto_init() }
@@ -358,7 +430,7 @@ func file_chunkpb_chunk_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_chunkpb_chunk_proto_rawDesc), len(file_chunkpb_chunk_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   3,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

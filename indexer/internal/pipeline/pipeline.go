@@ -18,6 +18,7 @@ import (
 
 // Config is one pipeline. Its JSON form is stored, so keys may be added to it but never renamed.
 type Config struct {
+	Name         string            `yaml:"name" json:"name,omitempty"`
 	Match        Match             `yaml:"match" json:"match,omitzero"`
 	PathFields   string            `yaml:"path_fields" json:"path_fields,omitempty"`
 	Container    *bool             `yaml:"container" json:"container,omitempty"`
@@ -40,6 +41,7 @@ func (s *size) UnmarshalJSON(text []byte) error { return s.UnmarshalText(text) }
 // pipeline is a compiled Config.
 type pipeline struct {
 	number     int // its place in the config, from 1, or 0 for the default pipeline
+	name       string
 	match      Match
 	fields     *step.Fields
 	paths      *pathFields
@@ -59,7 +61,7 @@ func (f filters) pass(e *step.Event) bool {
 }
 
 func compile(c *Config, o Options) (*pipeline, error) {
-	p := &pipeline{match: c.Match, fields: step.NewFields()}
+	p := &pipeline{name: c.Name, match: c.Match, fields: step.NewFields()}
 	var pathErr, keyErr, err error
 	p.paths, pathErr = compilePathFields(c.PathFields, p.fields)
 	p.container = compileContainer(c.Container, p.fields)

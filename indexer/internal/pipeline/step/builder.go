@@ -65,20 +65,6 @@ func (b *builder) reads(name string) (err error) {
 	return config.At(err, "field")
 }
 
-// parses is reads for a step that takes text apart. starts recognise the first line of an event in the step's
-// format, and give the pipeline its default for multiline. With none, each line is an event.
-func (b *builder) parses(name string, starts ...func([]byte) bool) error {
-	if err := b.reads(name); err != nil || b.parsed || b.current.input != document.Message {
-		return err
-	}
-	b.parsed = b.current.when == nil || len(starts) == 0
-	b.steps.starts = append(b.steps.starts, starts...)
-	if len(starts) == 0 {
-		b.steps.starts = nil
-	}
-	return nil
-}
-
 // usesTable says that what the step writes may differ on a replay.
 func (b *builder) usesTable() { b.readsChanging = true }
 

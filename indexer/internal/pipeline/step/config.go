@@ -19,6 +19,7 @@ import (
 type Config struct {
 	If *condition.Config `yaml:"if" json:"if,omitempty"`
 
+	Auto      *Auto      `yaml:"auto" json:"auto,omitempty"`
 	Layout    *Layout    `yaml:"layout" json:"layout,omitempty"`
 	Regex     *Regex     `yaml:"regex" json:"regex,omitempty"`
 	Grok      *Grok      `yaml:"grok" json:"grok,omitempty"`

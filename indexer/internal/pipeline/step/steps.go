@@ -2,7 +2,6 @@
 package step
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -33,24 +32,7 @@ type Steps struct {
 	timed      int    // how many steps of list must run before the time is final
 	redactors  []*redact.Redactor
 	ownTime    bool // a timestamp step runs on every event
-	starts     []func(line []byte) bool
-}
-
-// Starts gives the test for an event's first line that the steps' layouts imply, or nil if they imply none.
-func (s *Steps) Starts() func(line []byte, previous func() []byte) bool {
-	if len(s.starts) == 0 {
-		return nil
-	}
-	return func(line []byte, _ func() []byte) bool { return s.startsEvent(line) }
-}
-
-func (s *Steps) startsEvent(line []byte) bool {
-	for _, starts := range s.starts { // slices.ContainsFunc would allocate for each line
-		if starts(line) {
-			return true
-		}
-	}
-	return false
+	bounds
 }
 
 // Redacts says whether a step removes secrets.
@@ -111,27 +93,6 @@ func (s *Steps) Finish(e *Event, route func()) {
 		flag = slices.Concat(flag, []byte("; "), other)
 	}
 	e.Set(document.ErrorMessage, document.Text, flag)
-}
-
-var errBareCR = errors.New("a CR without LF ends no line, so this is several events; have the program write LF or CRLF")
-
-// hidesEventAfterCR tells a file with CR line ends from a message that holds a CR, as a progress bar does.
-func (s *Steps) hidesEventAfterCR(text []byte) bool {
-	for len(s.starts) > 0 {
-		at := bytes.IndexByte(text, '\r')
-		if at < 0 {
-			break
-		}
-		text = text[at+1:]
-		line := text
-		if end := bytes.IndexAny(text, "\r\n"); end >= 0 {
-			line = text[:end]
-		}
-		if s.startsEvent(line) {
-			return true
-		}
-	}
-	return false
 }
 
 // FindTime runs only as many steps as it takes to know the event's time.

@@ -1,0 +1,65 @@
+package step
+
+import (
+	"bytes"
+	"errors"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
+)
+
+// bounds is what the steps know of where events begin.
+type bounds struct {
+	starts []func(line []byte) bool
+}
+
+// Starts gives the test for an event's first line that the steps' layouts imply, or nil if they imply none.
+func (s *bounds) Starts() func(line []byte, previous func() []byte) bool {
+	if len(s.starts) == 0 {
+		return nil
+	}
+	return func(line []byte, _ func() []byte) bool { return s.startsEvent(line) }
+}
+
+func (s *bounds) startsEvent(line []byte) bool {
+	for _, starts := range s.starts { // slices.ContainsFunc would allocate for each line
+		if starts(line) {
+			return true
+		}
+	}
+	return false
+}
+
+var errBareCR = errors.New("a CR without LF ends no line, so this is several events; have the program write LF or CRLF")
+
+// hidesEventAfterCR tells a file with CR line ends from a message that holds a CR, as a progress bar does.
+func (s *bounds) hidesEventAfterCR(text []byte) bool {
+	for len(s.starts) > 0 {
+		at := bytes.IndexByte(text, '\r')
+		if at < 0 {
+			break
+		}
+		text = text[at+1:]
+		line := text
+		if end := bytes.IndexAny(text, "\r\n"); end >= 0 {
+			line = text[:end]
+		}
+		if s.startsEvent(line) {
+			return true
+		}
+	}
+	return false
+}
+
+// parses is reads for a step that takes text apart. starts recognise the first line of an event in the step's
+// format, and give the pipeline its default for multiline. With none, each line is an event.
+func (b *builder) parses(name string, starts ...func([]byte) bool) error {
+	if err := b.reads(name); err != nil || b.parsed || b.current.input != document.Message {
+		return err
+	}
+	b.parsed = b.current.when == nil || len(starts) == 0
+	b.steps.starts = append(b.steps.starts, starts...)
+	if len(starts) == 0 {
+		b.steps.starts = nil
+	}
+	return nil
+}
