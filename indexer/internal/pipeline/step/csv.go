@@ -1,12 +1,12 @@
 package step
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 	"github.com/tailrace-logs/tailrace/internal/config"
 )
 
@@ -60,16 +60,20 @@ func (c *CSV) compile(b *builder) (action, error) {
 			return nil, config.At(err, "columns", i)
 		}
 	}
+	keepExtra := b.extraCells(columns)
 	errCount := fmt.Errorf("the record does not have %d columns separated by %q", len(columns), comma)
 	read := func(e *Event, text []byte) (fault error) {
-		fault = e.splitRecord(text, comma, len(columns)+1)
+		fault = e.record.Split(text, comma, len(columns))
 		if fault != nil {
 			return fault
 		}
-		if len(e.cells) != len(columns) {
+		if len(e.record.Cells) < len(columns) {
 			return errCount
 		}
-		for i, cell := range e.cells {
+		if len(e.record.Cells) > len(columns) {
+			keepExtra(e, e.record.Cells[len(columns)])
+		}
+		for i, cell := range e.record.Cells[:len(columns)] {
 			if err := columns[i].fill(e, cell); fault == nil {
 				fault = err
 			}
@@ -91,49 +95,12 @@ func (c *CSV) compile(b *builder) (action, error) {
 	}, nil
 }
 
-var errAfterQuote = errors.New("text follows a closing quote")
-
-// splitRecord fills e.cells with up to limit cells, without the spaces around them.
-func (e *Event) splitRecord(text []byte, comma byte, limit int) error {
-	e.cells = e.cells[:0]
-	for more := true; more && len(e.cells) < limit; {
-		for len(text) > 0 && text[0] == ' ' && comma != ' ' {
-			text = text[1:]
-		}
-		var quoted, cell []byte
-		if len(text) > 0 && text[0] == '"' {
-			quoted, text = e.quotedCell(text[1:])
-			if quoted == nil {
-				return errOpenQuote
-			}
-		}
-		cell, text, more = bytes.Cut(text, []byte{comma})
-		cell = bytes.TrimRight(cell, " ")
-		if quoted != nil {
-			if len(cell) > 0 {
-				return errAfterQuote
-			}
-			cell = quoted
-		}
-		e.cells = append(e.cells, cell)
+// extraCells gives what becomes of the text after the last column. It stays in the message, unless a column
+// replaces that. It may then be the end of a message whose separator was not quoted, so it gets a field.
+func (b *builder) extraCells(columns []capture) func(e *Event, text []byte) {
+	if !slices.ContainsFunc(columns, func(c capture) bool { return c.field == document.Message }) {
+		return func(*Event, []byte) {}
 	}
-	return nil
-}
-
-// quotedCell gives nil if the quote is not closed.
-func (e *Event) quotedCell(text []byte) (cell, rest []byte) {
-	for end, doubled := 0, false; ; end, doubled = end+2, true {
-		next := bytes.IndexByte(text[end:], '"')
-		if next < 0 {
-			return nil, nil
-		}
-		end += next
-		if end+1 < len(text) && text[end+1] == '"' {
-			continue
-		}
-		if doubled {
-			return bytes.ReplaceAll(text[:end], []byte(`""`), []byte(`"`)), text[end+1:]
-		}
-		return text[:end], text[end+1:]
-	}
+	field, _ := b.Write("csv.extra", "") // The name is valid, so this cannot fail.
+	return func(e *Event, text []byte) { e.setText(field, text) }
 }

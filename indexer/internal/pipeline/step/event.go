@@ -6,6 +6,7 @@ import (
 	"github.com/go-faster/jx"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/parse/delimited"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/parse/redact"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/parse/timestamp"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/step/table"
@@ -34,7 +35,7 @@ type Event struct {
 	usual   usualKeys
 
 	// The rest is memory that steps use again for each event.
-	cells               [][]byte
+	record              delimited.Record
 	lookup              table.Scratch
 	json                jx.Decoder
 	secrets, secretKeys redact.Scratch

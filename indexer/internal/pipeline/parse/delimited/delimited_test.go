@@ -1,4 +1,4 @@
-package step
+package delimited
 
 import (
 	"encoding/csv"
@@ -15,12 +15,12 @@ func FuzzRecordAgreesWithEncodingCSV(f *testing.F) {
 		if err != nil || len(records) != 1 || strings.Contains(text, "\r") || strings.Trim(text, "\n") != text {
 			return
 		}
-		var e Event
-		err = e.splitRecord([]byte(text), ',', len(text)+2)
-		if err != nil || !slices.EqualFunc(e.cells, records[0], func(got []byte, want string) bool {
+		var r Record
+		err = r.Split([]byte(text), ',', len(records[0]))
+		if err != nil || !slices.EqualFunc(r.Cells, records[0], func(got []byte, want string) bool {
 			return string(got) == want || string(got) == strings.Trim(want, " ")
 		}) {
-			t.Fatalf("got %q, %v; want %q", e.cells, err, records[0])
+			t.Fatalf("got %q, %v; want %q", r.Cells, err, records[0])
 		}
 	})
 }
