@@ -34,6 +34,9 @@ const (
 	LogLogger
 	Error
 	ErrorMessage
+	EventKind
+	ErrorPipeline
+	ErrorStep
 	// nowhere takes the log content that a full document has no room for, and stays empty.
 	nowhere
 	baseFields
@@ -59,6 +62,7 @@ var base = [baseFields]entry{
 	LogOffset: {name: "log.offset", role: sealed}, LogPart: {name: "log.part", role: sealed},
 	LogLevel: {name: "log.level", role: scalar}, LogLogger: {name: "log.logger", role: scalar},
 	Error: {name: "error", role: object}, ErrorMessage: {name: "error.message", role: scalar},
+	EventKind: {name: "event.kind", role: scalar}, ErrorPipeline: {name: "error.pipeline", role: scalar}, ErrorStep: {name: "error.step", role: scalar},
 }
 
 type entry struct {

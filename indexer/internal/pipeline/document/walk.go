@@ -37,7 +37,7 @@ func (d *Document) Rewrite(change func(text []byte) (result []byte, changed bool
 	for f := baseFields; int(f) < len(d.nodes); f++ {
 		rewrite(f)
 	}
-	for _, f := range [...]Field{Message, LogLevel, LogLogger, ErrorMessage} {
+	for _, f := range [...]Field{Message, LogLevel, LogLogger, ErrorMessage, EventKind, ErrorPipeline, ErrorStep} {
 		rewrite(f)
 	}
 }

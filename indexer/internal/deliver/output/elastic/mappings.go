@@ -13,6 +13,7 @@ var baseFields = map[string]string{
 	"event.created": "date", "event.dataset": "keyword", "host.name": "keyword", "host.ip": "ip",
 	"log.file.path": "keyword", "log.file.id": "keyword", "log.offset": "long", "log.part": "integer",
 	"log.level": "keyword", "log.logger": "keyword",
+	"event.kind": "keyword", "error.pipeline": "keyword", "error.step": "keyword",
 }
 
 const (
