@@ -1,0 +1,147 @@
+package recognise
+
+import "bytes"
+
+// The functions here take lines with or without colours. previous gives the last line of the open event.
+
+// BeginsRecord says whether a line plainly begins a record or a crash, whatever stands before it.
+func BeginsRecord(line []byte) bool {
+	plain := withoutColours(line)
+	defer plain.release()
+	return glance(plain.text).Kind != Plain
+}
+
+// Dated says whether a line begins with a header that has a date or a time.
+func Dated(line []byte) bool {
+	plain := withoutColours(line)
+	defer plain.release()
+	h := glance(plain.text)
+	return h.Stamp.Certainty != Absent || h.Preset == "syslog"
+}
+
+// InTrace says whether a line is indented, blank, or part of a trace in any language.
+func InTrace(line []byte, previous func() []byte) bool { return anyLanguage.InTrace(line, previous) }
+
+// InTrace says whether a line is indented, blank, or part of a trace in one of the languages.
+func (l Language) InTrace(line []byte, previous func() []byte) bool {
+	plain, before := withoutColours(line), previousLine{fetch: previous}
+	defer plain.release()
+	defer before.release()
+	return l.has(plain.text, &before)
+}
+
+// Interrupts says whether a line begins a record or a crash, and so cannot be part of the open event's message.
+func Interrupts(line []byte, previous func() []byte) bool {
+	plain, before := withoutColours(line), previousLine{fetch: previous}
+	defer plain.release()
+	defer before.release()
+	return interrupts(plain.text, &before)
+}
+
+func interrupts(line []byte, previous *previousLine) bool {
+	switch h := glance(line); {
+	case h.Kind == Plain:
+		return traceback.fit(line) && isRoutine(previous.get())
+	case h.Kind == Crash:
+		return !anyLanguage.has(line, previous)
+	case h.Kind == Text && h.Stamp.Certainty == Absent:
+		return !isSecondLine(line, previous.get())
+	}
+	return true
+}
+
+// Starts says whether a line starts an event, in a log of which nothing is known.
+func Starts(line []byte, previous func() []byte) bool {
+	plain, before := withoutColours(line), previousLine{fetch: previous}
+	defer plain.release()
+	defer before.release()
+	line = plain.text
+	switch {
+	case interrupts(line, &before):
+		return true
+	case len(line) == 0 || is(line[0], space):
+		return false
+	case traceback.fit(line) || thrown.fit(line) || raised.fit(line):
+		return !leadsToTrace(before.get(), line)
+	}
+	return glance(line).Kind == Plain && !anyLanguage.has(line, &before) && !hasMessage(before.get())
+}
+
+// maxMessageLines bounds the plain lines that join a record. Otherwise one dated line would swallow all that a script prints later.
+const maxMessageLines = 200
+
+// Continues says whether a line that Starts takes for a start is still part of the message of the open event,
+// which has that first line and that many lines.
+func Continues(line, first []byte, lines int) bool {
+	if lines >= maxMessageLines || BeginsRecord(line) {
+		return false
+	}
+	plain, header := withoutColours(line), withoutColours(first)
+	defer plain.release()
+	defer header.release()
+	return glance(header.text).Kind == Text && !(traceback.fit(plain.text) && isRoutine(header.text))
+}
+
+// hasMessage says whether a line ends in a message that may go on in the next.
+func hasMessage(line []byte) bool {
+	kind := glance(line).Kind
+	return kind == Text || thrown.fit(line) || messageStarts.fit(line)
+}
+
+var messageStarts = anyOf("Caused by: ", "Exception in thread \"", "Unhandled exception. ", "### ", "[SQL: ")
+
+// leadsToTrace says whether a line is the one that the trace after it belongs to. first is the trace's first line.
+func leadsToTrace(line, first []byte) bool {
+	switch kind := glance(line).Kind; {
+	case kind == Text || kind == Crash:
+		return true
+	case kind != Plain:
+		return kind != Access && mentionsTrouble(line) && !isRoutine(line)
+	case frame.fit(line): // One trace has ended, and this is the next.
+		return false
+	}
+	return len(line) == 0 || is(line[0], space) || line[0] == '^' || thrown.fit(first) || mentionsTrouble(line)
+}
+
+var troubleWords = []string{"rror", "RROR", "xception", "ail", "FAIL", "atal", "FATAL", "arn", "WARN"}
+
+func mentionsTrouble(line []byte) bool {
+	for _, word := range troubleWords {
+		if bytes.Contains(line, []byte(word)) {
+			return true
+		}
+	}
+	return bytes.HasSuffix(line, []byte(":"))
+}
+
+var routineKeys = anyOf(`{any}"level":"{level}"`, `{any}"level": "{level}"`, "{any}level={level}")
+
+// isRoutine says whether a line is a record below WARN, which is unlikely to have a trace of its own.
+func isRoutine(line []byte) bool {
+	h := Read(line)
+	if h.Kind == JSON || h.Kind == Logfmt {
+		for _, t := range routineKeys {
+			if t.match(line, &h) >= 0 {
+				break
+			}
+		}
+	}
+	severity := SeverityOf(h.Level)
+	return h.Kind == Access || (severity != Unknown && severity < Warn)
+}
+
+// previousLine fetches the line before, once and only if it is needed, since that may take decoding.
+type previousLine struct {
+	fetch func() []byte
+	plainText
+}
+
+func (p *previousLine) get() []byte {
+	if p.fetch != nil {
+		p.plainText = withoutColours(p.fetch())
+		p.fetch = nil
+	}
+	return p.text
+}
+
+func (p *previousLine) release() { p.plainText.release() }

@@ -1,0 +1,165 @@
+package recognise
+
+import "bytes"
+
+// layout is a header that the scanner cannot read as tokens, since only all of it together shows what its parts mean.
+type layout struct {
+	template template
+	kind     Kind
+	preset   string
+}
+
+// layouts are tried in order, on a line in which the scanner found no sure stamp.
+var layouts = []layout{
+	{compile("{address} {any}[{stamp}] \""), Access, "nginx_access"},
+	{compile("{address} - {word} [{stamp}]"), Access, ""},
+	{compile("{address} [{stamp}] "), Access, "haproxy"},
+	{compile("{L}{MM}{dd} {time}{_}{number} "), Text, "klog"},
+	{compile("{L}{yyyy}{MM}{dd} {time}{_}{number} "), Text, "klog"},     // glog
+	{compile("{MM}-{dd} {time}{_}{number}{_}{number} {L} "), Text, ""},  // logcat
+	{compile("{MM}-{dd} {time} {L}/"), Text, ""},                        // logcat -v time
+	{compile("{L}/{any}({_}{number}): "), Text, ""},                     // logcat -v brief
+	{compile("{L}/{word}({number}): "), Text, ""},                       // the same, with a long pid
+	{compile("{yy}/{MM}/{dd} {time} {level} {word}: "), Text, ""},       // Spark and Hadoop's tools
+	{compile("{number}:{word} {stamp} {sign} "), Text, ""},              // Redis
+	{compile("[{number}:{number}:{MM}{dd}/{time}:{level}:"), Text, ""},  // Chromium
+	{compile("{L}, [{stamp} #{number}]{_}{level} -- "), Text, ""},       // Ruby's Logger
+	{compile("{level}: {word}[{number}]{end}"), Text, ""},               // .NET's console logger
+	{compile("# Time: {yy}{MM}{dd}{_}{time}{end}"), Text, "mysql_slow"}, // MariaDB
+	{compile("# Time: {stamp}{end}"), Text, "mysql_slow"},               // MySQL
+	{compile("# User@Host: "), Text, "mysql_slow"},                      // a further query in the same second
+	{compile("PHP {level} error: "), Crash, ""},                         // PHP on standard error
+	{compile("PHP Parse {level}: "), Crash, ""},
+	{compile("PHP {level}: "), Text, ""},
+	{compile("Warning: "), Text, ""},
+	{compile("{word}:{number}: {word}Warning: "), Text, ""},               // Python's warnings
+	{compile("({word}:{number}) {any}Warning: "), Text, ""},               // Node's warnings
+	{compile("type={word} msg=audit({stamp}:{number}):"), Logfmt, ""},     // Linux's audit log
+	{compile("Started {word} \"{any}\" for {word} at {stamp}"), Text, ""}, // Rails in development
+}
+
+// lateLevels follow a stamp, in headers where the scanner takes them for the message.
+var lateLevels = anyOf("] PHP {level} error: ", "] PHP Parse {level}: ", "] PHP {level}: ", " {L} {word}: ")
+
+func (s *scanner) tryLayouts() {
+	for i := range layouts {
+		l := &layouts[i]
+		if !l.template.mayFit(s.line) {
+			continue
+		}
+		h := Header{Kind: l.kind, Preset: l.preset}
+		if l.template.match(s.line, &h) >= 0 {
+			s.Header = h
+			return
+		}
+	}
+	switch {
+	case s.Kind != Plain:
+	case crashes.fit(s.line):
+		s.Kind = Crash
+	case isLogfmt(s.line):
+		s.Kind = Logfmt
+	}
+}
+
+func (s *scanner) tryLateLevels() {
+	for _, t := range lateLevels {
+		if h := (Header{}); t.mayFit(s.afterStamp) && t.match(s.afterStamp, &h) >= 0 {
+			s.Level = h.Level
+			return
+		}
+	}
+}
+
+var (
+	jsonStarts = anyOf(`{"`, `{ "`)
+	priority   = anyOf("<{number}>")
+	// A program's number makes a syslog tag plain to see. Without one, any two words and a colon would fit.
+	numberedTag = anyOf(" {name} {name}[{number}]:", " {name} {name}[{number}] ")
+	bareTag     = anyOf(" {name} {name}: ", " {name} {name}:{end}")
+)
+
+// isSyslog takes the stamp that a line starts with, and what follows that.
+func isSyslog(s *Stamp, rest []byte) bool {
+	traditional := s.year == 0 && s.Certainty == Sure && s.epoch == nil
+	rsyslog := s.fractionWidth == 6 && len(s.zone) == len("+00:00")
+	return ((traditional || len(s.zone) > 0) && numberedTag.fit(rest)) || ((traditional || rsyslog) && bareTag.fit(rest))
+}
+
+// presetHints are what follows the stamp in the formats that have a preset.
+var presetHints = []struct {
+	afterStamp templates
+	preset     string
+}{
+	{anyOf(" [{level}] {number}#{number}: "), "nginx_error"},
+	{anyOf("{_}{level} {number} --- ", "{_}{level} [{word}] {number} --- "), "spring_boot"},
+	{anyOf(" [{number}] {word}:  ", " [{number}] {word} {word}:  "), "postgresql"},
+}
+
+var apacheError = anyOf("[{name} {MMM}{_}{d} {time} {yyyy}] [")
+
+// presetOf names the preset for a text record, or gives "".
+func presetOf(line, afterStamp []byte) string {
+	if hasPrefix(afterStamp, "]") {
+		if is(line[1], upper) && apacheError.fit(line) {
+			return "apache_error"
+		}
+		return ""
+	}
+	for _, hint := range presetHints {
+		if hint.afterStamp.fit(afterStamp) {
+			return hint.preset
+		}
+	}
+	return ""
+}
+
+var recordKeys = []string{"time=", "ts=", "t=", "timestamp=", "level=", "lvl=", "at=", "msg=", "message="}
+
+// isLogfmt wants pairs from the start of the line: two if one is a record's usual key, or else three.
+func isLogfmt(line []byte) bool {
+	enough := 3
+	for pairs := 0; pairs < enough; pairs++ {
+		key := bytes.IndexAny(line, "= \"(")
+		if key < 1 || line[key] != '=' || !(is(line[0], letter) || line[0] == '@' || line[0] == '_') {
+			return false
+		}
+		if prefixWidth(line, recordKeys) > 0 {
+			enough = 2
+		}
+		line = line[key+1:]
+		line = line[valueWidth(line):]
+		line = line[span(line, space):]
+	}
+	return true
+}
+
+func valueWidth(text []byte) int {
+	if !hasPrefix(text, `"`) {
+		return wordWidth(text, nil)
+	}
+	for i := 1; i < len(text); i++ {
+		switch text[i] {
+		case '\\':
+			i++
+		case '"':
+			return i + 1
+		}
+	}
+	return len(text)
+}
+
+// twoLineHeaders are records whose second line would otherwise begin one of its own.
+var twoLineHeaders = []struct{ first, second templates }{
+	{anyOf("{MMM} {d}, {yyyy} {time} {word}{end}", "{MMM} {d}, {yyyy} {time} {word} {word}{end}"), anyOf("{level}: ", "{level}:{end}")}, // java.util.logging
+	{anyOf("# Time: "), anyOf("# User@Host: ")},
+}
+
+func isSecondLine(line, previous []byte) bool {
+	for _, h := range twoLineHeaders {
+		if h.second.fit(line) && h.first.fit(previous) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,74 @@
+// Package recognise knows where the records and the traces of usual logs begin, and reads the time and the level in a
+// record's header, without being told the format.
+//
+// Read judges one line. It scans the header as tokens (scanner.go, stamp.go, level.go), and then tries the few layouts
+// that only make sense as a whole (layouts.go). Starts and the functions beside it in bounds.go say where events end,
+// with the lines of each language's traces from traces.go. The tables are written as templates (template.go).
+//
+// Nothing is learnt from one line for the next, so a reader that starts in the middle of a file agrees with one that read
+// all of it. The functions allocate nothing, and take linear time at most.
+package recognise
+
+// Kind is what a line begins.
+type Kind uint8
+
+const (
+	// Plain is a line that begins nothing known.
+	Plain Kind = iota
+	// Text is a record with a time or a level before its message, which may have further lines.
+	Text
+	// Crash is what a runtime prints as it gives up.
+	Crash
+	// Access is a web server's or a proxy's line for one request.
+	Access
+	// JSON is an object.
+	JSON
+	// Logfmt is key=value pairs.
+	Logfmt
+)
+
+func (k Kind) String() string {
+	return [...]string{"plain text", "a text record", "a crash", "an access line", "a JSON record", "a logfmt record"}[k]
+}
+
+// Header is what a line's start shows. Its slices are parts of the line.
+type Header struct {
+	Kind Kind
+	// Preset names the preset that is likely to read the whole record, or is "".
+	Preset string
+	Stamp  Stamp
+	// Level is as the line has it, or nil. JSON and logfmt records have theirs under a key, which is not looked for here.
+	Level []byte
+}
+
+// maxHeader is how far into a line its header is looked for.
+const maxHeader = 512
+
+// Read judges a line that has no colours.
+func Read(line []byte) Header {
+	var s scanner
+	s.read(line)
+	if s.Kind == Text && s.Preset == "" {
+		s.Preset = presetOf(s.line, s.afterStamp)
+		if s.Level == nil {
+			s.tryLateLevels()
+		}
+	}
+	return s.Header
+}
+
+// ReadEvent is Read for an event's first line, with the level that java.util.logging puts on the second.
+func ReadEvent(first, second []byte) Header {
+	h := Read(first)
+	if h.Level == nil && h.Kind == Text && len(second) > 0 && isSecondLine(second, first) {
+		h.Level = Read(second).Level
+	}
+	return h
+}
+
+// glance is Read for a caller that needs only the kind, and whether there is a stamp. It stops as soon as it knows.
+func glance(line []byte) Header {
+	s := scanner{brief: true}
+	s.read(line)
+	return s.Header
+}

@@ -1,0 +1,251 @@
+package recognise
+
+import "bytes"
+
+// scanner reads a header as tokens: a stamp, a level, and around them numbers, names and whatever stands in brackets.
+// It stops where the message seems to begin, so that a date or a level in the message counts for nothing.
+type scanner struct {
+	Header
+	// brief says that the caller needs no level, if a stamp alone shows a record.
+	brief bool
+
+	line []byte
+	at   int
+	// afterStamp is the line from the stamp's end.
+	afterStamp []byte
+	// depth counts the open brackets, and inBracket the tokens that were passed since the last one opened.
+	depth, inBracket int
+	// brackets and names count what was passed: brackets, and tokens outside them.
+	brackets, names int
+	// prose counts those of the names that look like words of a sentence.
+	prose int
+	// prefixed says that a name or a number stands before the stamp.
+	prefixed bool
+}
+
+// maxTokens bounds a header. A thread's name in brackets may have many.
+const maxTokens = 24
+
+func (s *scanner) read(line []byte) {
+	s.line = line[:min(len(line), maxHeader)]
+	switch first := byteAt(line, 0); {
+	case first == '{' && jsonStarts.fit(line):
+		s.Kind = JSON
+	case first == '<' && priority.fit(line):
+		s.Kind, s.Preset = Text, "syslog"
+	case first == '\t' || hasPrefix(line, "  "):
+	case first == ' ': // One space may pad a level that is aligned to the right.
+		s.scan()
+		if len(s.Level) != len("INFO") || span(s.Level, upper) == 0 {
+			s.Header = Header{}
+		}
+	default:
+		s.scan()
+		if s.Kind == Plain || (s.Stamp.Certainty != Sure && !s.brief) {
+			s.tryLayouts()
+		}
+	}
+}
+
+func (s *scanner) scan() {
+	if byteAt(s.line, 0) == '"' {
+		s.at++
+	}
+	for range maxTokens {
+		if !s.skipSeparators() || !s.takeToken() || (s.Level != nil && s.dated()) {
+			break
+		}
+	}
+	s.conclude()
+}
+
+func (s *scanner) dated() bool { return s.Stamp.Certainty != Absent }
+
+// conclude decides what the tokens amount to.
+func (s *scanner) conclude() {
+	switch {
+	case s.Level == nil && (s.prefixed || !s.dated()):
+		s.Header = Header{}
+	case s.Level == nil && hasPrefix(s.afterStamp, `] "`):
+		s.Kind = Access
+	default:
+		s.Kind = Text
+	}
+	if s.Stamp.Certainty == ifLevel {
+		s.Stamp.Certainty = Doubtful
+		if s.Level != nil {
+			s.Stamp.Certainty = Sure
+		}
+	}
+}
+
+// skipSeparators moves to the next token, and says whether the header may go on there.
+func (s *scanner) skipSeparators() bool {
+	for ; s.at < len(s.line); s.at++ {
+		switch b := s.line[s.at]; b {
+		case '[', '(', '<':
+			s.depth++
+			s.brackets++
+			s.inBracket = 0
+		case ']', ')', '>':
+			s.depth = max(0, s.depth-1)
+		case '"':
+			return false
+		case '-', '/':
+		default:
+			if !is(b, separator) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// takeToken says whether the header may go on after the token.
+func (s *scanner) takeToken() bool {
+	text := s.line[s.at:]
+	if !s.dated() && (s.depth == 0 || s.inBracket == 0) {
+		if width := s.Stamp.read(text); width >= 0 {
+			return s.passStamp(width)
+		}
+		s.Stamp = Stamp{}
+	}
+	width := s.tokenWidth(text)
+	token, rest := text[:width], text[width:]
+	if s.Level == nil {
+		s.Level = s.levelIn(token, rest)
+		if s.Level != nil {
+			s.at += width
+			return true
+		}
+	}
+	s.at += width
+	return s.passName(token, rest)
+}
+
+// tokenWidth keeps a path whole, and a colon between digits, as in a file that is named after a time.
+func (s *scanner) tokenWidth(text []byte) int {
+	for i := 1; i < len(text); i++ {
+		switch b := text[i]; {
+		case b == ':' && is(text[i-1], digit) && is(byteAt(text, i+1), digit):
+		case is(b, separator), b == '/' && s.depth > 0:
+			return i
+		}
+	}
+	return len(text)
+}
+
+func (s *scanner) passStamp(width int) bool {
+	atStart := s.at == 0
+	s.at += width
+	s.afterStamp = s.line[s.at:]
+	s.prefixed = s.names > 0
+	s.names = 0
+	if s.brief && !s.prefixed && !hasPrefix(s.line, " ") {
+		return false
+	}
+	if atStart && isSyslog(&s.Stamp, s.afterStamp) {
+		s.Preset = "syslog"
+		return false
+	}
+	return true
+}
+
+// passName takes a token that is neither stamp nor level, and says whether the header may go on.
+func (s *scanner) passName(token, rest []byte) bool {
+	if s.depth > 0 {
+		s.inBracket++
+		return true
+	}
+	s.names++
+	isWord := span(token, letter) == len(token)
+	if !s.dated() { // Only a process's number or a file's name comes before a stamp, and then a level must follow.
+		return s.Level == nil && !isWord && s.names <= 2
+	}
+	if isWord && !isDelimited(rest) {
+		s.prose++
+	}
+	return s.prose < 2 && s.names <= 6
+}
+
+// delimiters end a column. A single space does not, since it also parts the words of a sentence.
+var delimiters = []string{"\t", "|", " |", "  ", " - ", " [", "]", ">", " ]", " :"}
+
+func isDelimited(rest []byte) bool { return prefixWidth(rest, delimiters) > 0 }
+
+var levelKeys = []string{"level=", "lvl=", "severity="}
+
+// levelIn gives the level that a token holds, or nil. rest is what follows the token.
+func (s *scanner) levelIn(token, rest []byte) []byte {
+	colon := byteAt(rest, 0) == ':'
+	found := spellingOf(token)
+	if found.severity != Unknown {
+		if s.isLevel(token, rest, found.ordinary) {
+			return token
+		}
+		return nil
+	}
+	if !s.dated() {
+		return nil
+	}
+	var inner []byte
+	if key := prefixWidth(token, levelKeys); key > 0 {
+		inner = token[key:]
+	} else if dot := bytes.LastIndexByte(token, '.'); colon && isUpper(token[dot+1:]) { // Monolog writes channel.LEVEL:.
+		inner = token[dot+1:]
+	} else if len(token) == 2 && token[1] == '!' { // Telegraf writes E!.
+		inner = token[:1]
+	}
+	if SeverityOf(inner) == Unknown {
+		return nil
+	}
+	return inner
+}
+
+// isLevel says whether a level's word is meant as one where it stands. The less the word itself stands out,
+// the more its surroundings must show.
+func (s *scanner) isLevel(word, rest []byte, ordinary bool) bool {
+	capitals := isUpper(word)
+	colon := byteAt(rest, 0) == ':'
+	// A program that writes fractions of a second has a layout, whereas a bare date and time is often followed by the message.
+	precise := s.Stamp.fractionWidth > 0
+	switch {
+	case s.depth > 0:
+		return s.isLevelInBrackets(word, rest, ordinary)
+	case !s.dated() && capitals:
+		return len(word) > 1 && (!ordinary || colon) && (s.names == 0 || s.brackets > 0)
+	case !s.dated(): // "Error: " begins a trace, and not a record.
+		return !ordinary && s.at == 0 && is(word[0], lower) && hasPrefix(rest, ": ")
+	case len(word) == 1:
+		return capitals && precise && s.prose == 0 && (s.names > 0 || isDelimited(rest))
+	case capitals && ordinary:
+		return colon || isDelimited(rest) || (precise && s.names == 0)
+	case capitals:
+		return s.prose == 0 || precise || colon || isDelimited(rest)
+	}
+	return !ordinary && s.prose == 0 && (isDelimited(rest) || (s.names == 0 && (colon || precise || s.Stamp.Zoned())))
+}
+
+// isLevelInBrackets takes [INFO], [info ], [core:error], [main/INFO], [INFO 2006-…] and [2006-… INFO/Worker],
+// but not a word in a thread's name.
+func (s *scanner) isLevelInBrackets(word, rest []byte, ordinary bool) bool {
+	next := bytes.TrimLeft(rest, " ")
+	closed := hasPrefix(next, "]") || hasPrefix(next, ">")
+	before := s.line[s.at-1]
+	switch {
+	case s.prose > 0 && s.Stamp.fractionWidth == 0, s.names > 0 && !s.dated():
+		return false
+	case s.inBracket > 0:
+		return closed && !ordinary && (before == ':' || before == '/' || isUpper(word))
+	case len(word) == 1:
+		return isUpper(word) && (s.dated() && closed || !s.dated() && len(next) < len(rest) && is(byteAt(next, 0), digit))
+	case ordinary:
+		return closed && s.dated() && (s.names > 0 || !laterLevel.fit(next))
+	}
+	return isUpper(word) || (closed && !laterLevel.fit(next))
+}
+
+// laterLevel shows that the word in the brackets before it is a thread or a logger, such as [system] or [trace].
+var laterLevel = anyOf("] {level} ", "] [{level}]", "][{level}]")
+
+func isUpper(word []byte) bool { return span(word, upper|digit) == len(word) }

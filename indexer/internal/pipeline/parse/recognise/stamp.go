@@ -1,0 +1,232 @@
+package recognise
+
+import (
+	"bytes"
+	"strings"
+	"time"
+)
+
+// Certainty says how far a stamp can be trusted to tell its record's time.
+type Certainty uint8
+
+const (
+	// Absent means that the line has no stamp.
+	Absent Certainty = iota
+	// Doubtful is a stamp that has no date, or reads in two ways. It still shows that a record begins.
+	Doubtful
+	// ifLevel is digits that may be any number, unless a level stands in the header too. Read never gives it.
+	ifLevel
+	// Sure is a stamp that reads in one way.
+	Sure
+)
+
+// Stamp is a date and time as a header has them.
+type Stamp struct {
+	Certainty Certainty
+
+	year, month, day     int // The year is 0 if the stamp has none.
+	hour, minute, second int
+	nanosecond           int
+	// fractionWidth counts the digits below the second.
+	fractionWidth int
+	// meridiem says that AM or PM follows the time, and padded that its hour has two digits.
+	meridiem, padded bool
+	zone             []byte
+	// epoch is the whole stamp, if it counts from 1970.
+	epoch []byte
+}
+
+// Zoned says that the stamp is one instant whatever the source's zone.
+func (s *Stamp) Zoned() bool { return len(s.zone) > 0 || len(s.epoch) > 0 }
+
+// dateForm is a way to write a date.
+type dateForm struct {
+	template  template
+	certainty Certainty
+	// eitherOrder says that the day and the month are also written the other way round.
+	eitherOrder bool
+	// compact says that the time may have no colons.
+	compact bool
+	// twelveHours says that AM or PM is to be expected, perhaps in words that are not known here.
+	twelveHours bool
+}
+
+// dateForms are tried in order, and the first that a time follows is taken.
+var dateForms = []dateForm{
+	{template: compile("{yyyy}-{M}-{d}"), certainty: Sure},
+	{template: compile("{yyyy}/{M}/{d}"), certainty: Sure},
+	{template: compile("{d}/{MMM}/{yyyy}"), certainty: Sure},
+	{template: compile("{MMM}{_}{d}, {yyyy}"), certainty: Sure, twelveHours: true},
+	{template: compile("{MMM}{_}{d} {yyyy}"), certainty: Sure},
+	{template: compile("{MMM}{_}{d}"), certainty: Sure},
+	{template: compile("{MMM}-{d}-{yyyy}"), certainty: Sure},
+	{template: compile("{MMM}/{d}/{yyyy}"), certainty: Sure},
+	{template: compile("{yyyy}.{M}.{d}"), certainty: Sure},
+	{template: compile("{yyyy}-{MMM}-{d}"), certainty: Sure},
+	{template: compile("{yyyy} {MMM}{_}{d}"), certainty: Sure},
+	{template: compile("{yyyy}{MM}{dd}"), certainty: Sure, compact: true},
+	{template: compile("{d}-{MMM}-{yyyy}"), certainty: Sure},
+	{template: compile("{d} {MMM} {yyyy}"), certainty: Sure},
+	{template: compile("{d}. {MMM} {yyyy}"), certainty: Sure},
+	{template: compile("{d} {MMM}"), certainty: Sure},
+	{template: compile("{d}.{M}.{yyyy}"), certainty: Sure},
+	{template: compile("{M}/{d}/{yyyy}"), certainty: Sure, eitherOrder: true},
+	{template: compile("{M}-{d}-{yyyy}"), certainty: Sure, eitherOrder: true},
+	{template: compile("{yy}{MM}{dd}"), certainty: ifLevel, compact: true},
+	{template: compile("{d}-{MMM}-{yy}"), certainty: Doubtful},
+	{template: compile("{d}/{d}/{d}"), certainty: Doubtful},
+	{template: compile("{d}-{d}-{d}"), certainty: Doubtful},
+	{template: compile("{d}.{d}.{d}"), certainty: Doubtful},
+	{template: compile("{dd}/{dd}"), certainty: Doubtful},
+	{template: compile("{dd}-{dd}"), certainty: Doubtful},
+	{template: compile("{dd}.{dd}"), certainty: Doubtful},
+}
+
+// beforeTime is what may stand between a date and its time. Where one begins with another, the longer comes first.
+var beforeTime = []string{"T", " - ", " | ", " at ", "  ", " ", ", ", "_", "-", ":", ",", "|", "\t", "][", "] ["}
+
+// read takes a stamp from the start of text, and gives its width or -1.
+func (s *Stamp) read(text []byte) int {
+	start := weekdayWidth(text)
+	if first := text[start:]; !is(byteAt(first, 0), digit) && monthNamed(first[:span(first, letter)]) == 0 {
+		return -1
+	}
+	var h Header
+	for i := range dateForms {
+		if width := dateForms[i].read(text[start:], &h); width >= 0 {
+			*s = h.Stamp
+			return start + width
+		}
+	}
+	*s = Stamp{}
+	if width := s.readEpoch(text); width >= 0 {
+		return width
+	}
+	s.Certainty = Doubtful
+	width := s.readTime(text, false)
+	return widthIf(width >= len("0:00:00") && bytes.Count(text[:len("0:00:00")], []byte(":")) == 2, width)
+}
+
+func (f *dateForm) read(text []byte, h *Header) int {
+	s := &h.Stamp
+	s.year = 0
+	at := f.template.match(text, h)
+	if at < 0 {
+		return -1
+	}
+	gap := prefixWidth(text[at:], beforeTime)
+	if gap < 0 {
+		return -1
+	}
+	at += gap
+	width := s.readTime(text[at:], f.compact)
+	if width < 0 {
+		return -1
+	}
+	at += width
+	if s.year == 0 && f.certainty == Sure {
+		at += s.readLateYear(text[at:])
+	}
+	s.Certainty = f.certainty
+	switch {
+	case f.eitherOrder && s.month > 12:
+		s.month, s.day = s.day, s.month
+	case f.eitherOrder && s.day <= 12 && s.day != s.month,
+		f.twelveHours && !s.meridiem && s.hour <= 12 && (s.hour >= 10 || !s.padded):
+		s.Certainty = Doubtful
+	}
+	return at
+}
+
+// take reads a placeholder that is part of a stamp, and gives its width or -1.
+func (s *Stamp) take(kind placeholder, text []byte) (width int) {
+	switch kind {
+	case fullYear:
+		s.year, width = digits(text, 4, 4)
+		return widthIf(s.year >= 1900 && s.year < 2100, width)
+	case shortYear:
+		s.year, width = digits(text, 2, 2)
+		s.year += 2000
+	case month:
+		s.month, width = digits(text, 1, 2)
+	case paddedMonth:
+		s.month, width = digits(text, 2, 2)
+		return widthIf(s.month >= 1 && s.month <= 12, width)
+	case day:
+		s.day, width = digits(text, 1, 2)
+	case paddedDay:
+		s.day, width = digits(text, 2, 2)
+	case monthName:
+		width = span(text, letter)
+		s.month = monthNamed(text[:width])
+		if byteAt(text, width) == '.' {
+			width++
+		}
+		return widthIf(s.month > 0, width)
+	case timeOfDay:
+		s.Certainty = Sure // A template with a time is a known layout.
+		return s.readTime(text, true)
+	default:
+		return s.read(text)
+	}
+	return width
+}
+
+// readLateYear takes the year that ctime and date write after the time.
+func (s *Stamp) readLateYear(text []byte) int {
+	if byteAt(text, 0) != ' ' {
+		return 0
+	}
+	rest := text[min(len(text), len(" 2006")):]
+	ends := len(rest) == 0 || is(rest[0], separator) && (rest[0] != ':' || !is(byteAt(rest, 1), letter|digit)) // An IPv6 address may start with 2001:.
+	if !ends || s.take(fullYear, text[1:]) < 0 {
+		s.year = 0
+		return 0
+	}
+	if len(s.zone) > 0 {
+		return len(" 2006")
+	}
+	return len(" 2006") + s.readZone(rest)
+}
+
+// readEpoch takes seconds or milliseconds since 1970. Only a fraction or a level sets them apart from other numbers.
+func (s *Stamp) readEpoch(text []byte) int {
+	width := span(text, digit)
+	if (width != 10 && width != 13) || text[0] != '1' {
+		return -1
+	}
+	s.Certainty = ifLevel
+	if width == 10 && byteAt(text, width) == '.' {
+		s.fractionWidth = span(text[width+1:], digit)
+		width += 1 + s.fractionWidth
+		if s.fractionWidth >= 3 {
+			s.Certainty = Sure
+		}
+	}
+	s.epoch = text[:width]
+	return widthIf(width == len(text) || is(text[width], separator), width)
+}
+
+func monthNamed(word []byte) int {
+	for m := time.January; m <= time.December && len(word) >= 3; m++ {
+		if abbreviates(word, m.String()) {
+			return int(m)
+		}
+	}
+	return 0
+}
+
+// weekdayWidth is that of a weekday and the space after it, or 0.
+func weekdayWidth(text []byte) int {
+	width := span(text, letter)
+	for d := time.Sunday; d <= time.Saturday && width >= 3; d++ {
+		if abbreviates(text[:width], d.String()) {
+			return width + len(text[width:]) - len(bytes.TrimLeft(text[width:], ", "))
+		}
+	}
+	return 0
+}
+
+func abbreviates(word []byte, name string) bool {
+	return word[0]|0x20 == name[0]|0x20 && len(word) <= len(name) && strings.EqualFold(string(word), name[:len(word)])
+}
