@@ -40,6 +40,6 @@ func TestBuiltinRulesAreThoseOfTheirVersion(t *testing.T) {
 	}
 	builtintest.Check(t, "step", map[string]any{
 		"grok-fields": standardNames, "levels": spellings, "booleans": truths, "geoip-fields": geoFields,
-		"syslog": []any{rfc3164, rfc5424, severities}, "usual-keys": meanings, "user-agent-fields": userAgentFields,
+		"syslog": severities, "usual-keys": meanings, "user-agent-fields": userAgentFields,
 	})
 }

@@ -2,14 +2,14 @@ package step
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"strconv"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/parse/syslog"
 )
 
-// Syslog reads RFC 5424, and RFC 3164 as daemons write it to files.
+// Syslog reads a syslog header, as daemons write it to files and as devices send it.
 type Syslog struct {
 	Field string `yaml:"field" json:"field,omitempty"`
 }
@@ -17,69 +17,140 @@ type Syslog struct {
 // Shorthand implements config.Shorthand.
 func (*Syslog) Shorthand() string { return "field" }
 
-const (
-	priority = `<(?P<log.syslog:priority>\d{1,3})>`
-	rfc5424  = `^` + priority + `1 (?:-|(?P<@timestamp>\S+)) (?:-|(?P<log.syslog.hostname>\S+)) (?:-|(?P<log.syslog.appname>\S+)) ` +
-		`(?:-|(?P<log.syslog.procid>\S+)) (?:-|(?P<log.syslog.msgid>\S+)) ` +
-		`(?:-|(?P<log.syslog.structured_data:elements>(?:\[[^ \]]+(?: [^ =\]]+="[^"\\]*(?:\\(?s:.)[^"\\]*)*")*\])+))(?: \x{FEFF}?|$)(?P<message>(?s:.*))`
-	rfc3164 = `^(?:` + priority + ` ?)?(?P<@timestamp>[A-Z][a-z]{2} [ \d]?\d \d\d:\d\d:\d\d(?:\.\d+)?|\d{4}-\d\d-\d\dT\S+) ` +
-		`(?:(?P<log.syslog.hostname>[^\s\[]*[^\s:\[]) )?(?:(?P<log.syslog.appname>[^\s\[:]+)(?:\[(?P<log.syslog.procid>[^\s\]]+)\])?: ?)?(?P<message>(?s:.*))`
+var (
+	severities   = bytes.Fields([]byte("emerg alert crit err warning notice info debug"))
+	errPriority  = errors.New("the priority is above 191")
+	errNotSyslog = errors.New("the text begins with neither a syslog priority nor a time")
 )
 
 func (c *Syslog) compile(b *builder) (action, error) {
-	return (&Regex{Patterns: []string{rfc3164, rfc5424}, Field: c.Field}).compile(b)
+	if err := b.parses(c.Field); err != nil {
+		return nil, err
+	}
+	fields, err := b.syslogFields()
+	b.touch("message")
+	return func(e *Event, text []byte) error {
+		var header syslog.Header
+		if !header.Parse(text) && (!hasColours(text) || !header.Parse(withoutColours(text))) {
+			return errNotSyslog
+		}
+		fault := fields.set(e, &header)
+		e.Set(document.Message, document.Text, header.Message)
+		if !header.Time.Found() {
+			return fault
+		}
+		at, err := header.Time.Read(&e.times, e.Zone, e.ReadTime)
+		if err != nil {
+			return err
+		}
+		e.Time = at
+		return fault
+	}, errors.Join(err, b.setsTime())
 }
 
-var (
-	severities  = bytes.Fields([]byte("emerg alert crit err warning notice info debug"))
-	errPriority = errors.New("the priority is above 191")
-)
+// syslogFields are where the parts of a header go.
+type syslogFields struct {
+	priorityFields
+	host, app, procID, msgID, sequence, data document.Field
+}
 
-func (b *builder) priorityCapture(parent string) (capture, error) {
-	whole, wholeErr := b.Write(parent+".priority", "long")
+func (b *builder) syslogFields() (*syslogFields, error) {
+	priority, err := b.priorityFields("log.syslog")
+	write := func(name, kind string) document.Field {
+		field, fault := b.Write(name, kind)
+		err = errors.Join(err, fault)
+		return field
+	}
+	fields := &syslogFields{
+		priorityFields: priority,
+		host:           write("log.syslog.hostname", "keyword"),
+		app:            write("log.syslog.appname", "keyword"),
+		procID:         write("log.syslog.procid", "keyword"),
+		msgID:          write("log.syslog.msgid", "keyword"),
+		sequence:       write("event.sequence", "long"),
+		data:           write("log.syslog.structured_data", "object"),
+	}
+	return fields, err
+}
+
+// set stores all of the header but its time and its message.
+func (f *syslogFields) set(e *Event, header *syslog.Header) error {
+	facility, severity := header.Codes()
+	err := f.setCodes(e, facility, severity)
+	e.setText(f.host, header.Host)
+	e.setText(f.app, header.App)
+	e.setText(f.procID, header.ProcID)
+	e.setText(f.msgID, header.MsgID)
+	if header.Sequence != nil {
+		sequence, _ := document.Integer(header.Sequence) // The header has checked the digits.
+		e.setNumber(f.sequence, sequence)
+	}
+	if header.Data != nil {
+		e.setElements(f.data, header.Data)
+	}
+	return err
+}
+
+type priorityFields struct{ priority, facility, severity document.Field }
+
+func (b *builder) priorityFields(parent string) (priorityFields, error) {
+	priority, priorityErr := b.Write(parent+".priority", "long")
 	facility, facilityErr := b.Write(parent+".facility.code", "long")
 	severity, severityErr := b.Write(parent+".severity.code", "long")
 	b.touch("log.level")
+	return priorityFields{priority, facility, severity}, errors.Join(priorityErr, facilityErr, severityErr)
+}
+
+// setCodes takes -1 for a code that is not known.
+func (f priorityFields) setCodes(e *Event, facility, severity int) error {
+	const lastFacility = 23
+	if facility > lastFacility {
+		return errPriority
+	}
+	if facility >= 0 {
+		e.setNumber(f.priority, int64(facility*8+severity))
+		e.setNumber(f.facility, int64(facility))
+	}
+	if severity >= 0 {
+		e.setNumber(f.severity, int64(severity))
+		e.Set(document.LogLevel, document.Text, severities[severity])
+	}
+	return nil
+}
+
+func (b *builder) priorityCapture(parent string) (capture, error) {
+	fields, err := b.priorityFields(parent)
 	return capture{set: func(e *Event, text []byte) error {
 		n, ok := document.Integer(text)
-		if !ok || n < 0 || n > 191 {
+		if !ok || n < 0 {
 			return errPriority
 		}
-		e.setNumber(whole, n)
-		e.setNumber(facility, n/8)
-		e.setNumber(severity, n%8)
-		e.Set(document.LogLevel, document.Text, severities[n%8])
-		return nil
-	}}, cmp.Or(wholeErr, facilityErr, severityErr)
+		return fields.setCodes(e, int(n/8), int(n%8))
+	}}, err
 }
 
 func (e *Event) setNumber(f document.Field, n int64) {
 	e.Set(f, document.Literal, e.Keep(strconv.AppendInt(e.Buffer(), n, 10)))
 }
 
-// setElements reads structured data: [id name="value" …][id …].
-func (e *Event) setElements(parent document.Field, text []byte) {
+// setElements stores structured data. A parameter that is repeated becomes a list.
+func (e *Event) setElements(parent document.Field, data []byte) {
 	e.Open(parent)
-	for len(text) > 0 {
-		end := bytes.IndexAny(text, " ]")
-		if end < 1 {
+	var element document.Field
+	syslog.Parameters(data, func(id, name, value []byte) {
+		if name == nil {
+			element = e.member(parent, id, document.Object)
+			e.Open(element)
 			return
 		}
-		element := e.member(parent, text[1:end], document.Object)
-		e.Open(element)
-		for text = text[end:]; len(text) > 0 && text[0] == ' '; {
-			name, rest, _ := bytes.Cut(text[1:], []byte(`="`))
-			value := e.Buffer()
-			for ; len(rest) > 0 && rest[0] != '"'; rest = rest[1:] {
-				if rest[0] == '\\' && len(rest) > 1 && (rest[1] == '"' || rest[1] == '\\' || rest[1] == ']') {
-					rest = rest[1:]
-				}
-				value = append(value, rest[0])
-			}
-			value = e.Keep(value)
-			text = bytes.TrimPrefix(rest, []byte(`"`))
-			e.Set(e.member(element, name, document.Text), document.Text, value)
+		field := e.member(element, name, document.Text)
+		if first, repeated := e.Value(field); repeated {
+			e.Set(field, document.Array, nil)
+			e.Set(e.content.Element(field), document.Text, first)
 		}
-		text = bytes.TrimPrefix(text, []byte("]"))
-	}
+		if e.Kind(field) == document.Array {
+			field = e.content.Element(field)
+		}
+		e.Set(field, document.Text, e.Keep(syslog.AppendValue(e.Buffer(), value)))
+	})
 }

@@ -7,7 +7,7 @@ import (
 )
 
 func TestBuiltinRulesAreThoseOfTheirVersion(t *testing.T) {
-	rules := map[string]any{"usual": Usual, "zones": abbreviations, "plausible": []int{earliest, maxAhead}}
+	rules := map[string]any{"usual": Usual, "zones": abbreviations, "months": months, "meridiems": meridiems, "plausible": []int{earliest, maxAhead}}
 	for name, format := range named {
 		rules[name] = format
 	}

@@ -46,6 +46,8 @@ type token struct {
 	text        string
 	location    *time.Location
 	spaced      bool // a space may pad the number
+	// countFrom makes a fraction of at least this many digits a count of milliseconds that has no padding.
+	countFrom int
 }
 
 const guess = -1
@@ -123,10 +125,12 @@ func (t token) regexp() string {
 		return "[" + t.text + "]"
 	case anyFraction:
 		return `(?:[.,]\d+)?`
-	case monthName, weekday:
+	case monthName:
 		return `\pL+\.?`
+	case weekday:
+		return `\pL+(?i:` + workday + `)?\.?`
 	case meridiem:
-		return `[AaPp][Mm]`
+		return meridiemRegexp
 	case zoneName:
 		return `(?:[A-Za-z][\w/]*(?:[+-]\d\d?(?::?\d\d)?)?|[+-]\d\d(?::?\d\d)?)`
 	case anyOffset:

@@ -42,7 +42,11 @@ type Reader struct {
 	hourStart int64
 
 	last lastParse
+	room [64]byte
 }
+
+// Buffer gives room in which to put a time together from pieces, for the next call of ParseAny.
+func (p *Reader) Buffer() []byte { return p.room[:0] }
 
 // lastParse is the latest call of ParseAny that succeeded. A busy log repeats each second over many events.
 type lastParse struct {
@@ -168,7 +172,7 @@ func (r *reading) scan(format Format, text []byte) bool {
 				return false
 			}
 		default:
-			width = r.scanOther(t, text)
+			width = r.scanOther(t, text, format[i+1:])
 			if width < 0 {
 				return false
 			}
@@ -179,8 +183,8 @@ func (r *reading) scan(format Format, text []byte) bool {
 	return len(text) == 0
 }
 
-// scanOther gives the bytes that the token takes, or -1.
-func (r *reading) scanOther(t *token, text []byte) int {
+// scanOther gives the bytes that the token takes, or -1. next is the rest of the format.
+func (r *reading) scanOther(t *token, text []byte, next Format) int {
 	switch t.unit {
 	case literal:
 		return widthIf(bytes.HasPrefix(text, []byte(t.text)), len(t.text))
@@ -188,6 +192,10 @@ func (r *reading) scanOther(t *token, text []byte) int {
 		return widthIf(len(text) > 0 && bytes.IndexByte([]byte(t.text), text[0]) >= 0, 1)
 	case fraction:
 		width := r.scanFraction(text, min(len(text), t.most))
+		if t.countFrom > 0 && width >= t.countFrom && width < t.most {
+			r.numbers[millisecond], _ = digits(text, width)
+			r.seen |= 1 << millisecond
+		}
 		return widthIf(width >= t.least, width)
 	case anyFraction:
 		if len(text) > 1 && (text[0] == '.' || text[0] == ',') && isDigit(text[1]) {
@@ -210,31 +218,10 @@ func (r *reading) scanOther(t *token, text []byte) int {
 		return 0
 	case epoch:
 		return r.scanEpoch(text, t.most)
+	case meridiem:
+		return r.scanMeridiem(text)
 	}
-	return r.scanWord(t.unit, text)
-}
-
-func (r *reading) scanWord(u unit, text []byte) int {
-	width := span(text, func(b byte) bool { return isLetter(b) || (u == weekday && b >= 0x80) })
-	word := text[:width]
-	if u == meridiem {
-		r.afternoon = bytes.EqualFold(word, []byte("pm"))
-		return widthIf(r.afternoon || bytes.EqualFold(word, []byte("am")), width)
-	}
-	if width < len(text) && text[width] == '.' && width+1 < len(text) && text[width+1] == ' ' {
-		width++
-	}
-	if u == weekday {
-		return widthIf(width > 0, width)
-	}
-	for m := time.January; m <= time.December && len(word) >= 3; m++ {
-		if name := m.String(); name[0] == word[0]&^0x20 && len(word) <= len(name) && bytes.EqualFold(word, []byte(name[:len(word)])) {
-			r.numbers[month] = int(m)
-			r.seen |= 1 << month
-			return width
-		}
-	}
-	return -1
+	return r.scanName(t.unit, text, next)
 }
 
 var powersOfTen = [...]int{1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9}

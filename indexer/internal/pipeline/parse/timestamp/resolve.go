@@ -4,10 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"math"
-	"sync"
 	"time"
-
-	"github.com/tailrace-logs/tailrace/internal/format/zone"
 )
 
 var (
@@ -148,6 +145,16 @@ var abbreviations = map[string]int64{
 	"EST": -300, "EDT": -240, "CDT": -300, "MST": -420, "MDT": -360, "PST": -480, "PDT": -420,
 }
 
+// IsAbbreviation says whether a word is a common abbreviation of a zone, even one that has several meanings.
+func IsAbbreviation(word []byte) bool {
+	switch string(word) {
+	case "CST", "IST", "BST", "AST":
+		return true
+	}
+	_, known := abbreviations[string(word)]
+	return known && len(word) > 2
+}
+
 func toUTC(wall int64, name []byte, location *time.Location) (int64, error) {
 	if len(name) == 0 {
 		return inZone(wall, location), nil
@@ -194,30 +201,4 @@ func withOffset(wall int64, text []byte) (int64, error) {
 		offset = -offset
 	}
 	return wall - offset, nil
-}
-
-// zones holds only names that exist, so it is bounded.
-var zones sync.Map
-
-// Zone is zone.Load with shared results. It gives UTC for "", and nil for an unknown name.
-func Zone(name string) *time.Location {
-	if name == "" {
-		return time.UTC
-	}
-	location, ok := zones.Load(name)
-	if !ok {
-		loaded, err := zone.Load(name)
-		if err != nil {
-			return nil
-		}
-		location, _ = zones.LoadOrStore(name, loaded)
-	}
-	return location.(*time.Location)
-}
-
-func loadZone(name []byte) *time.Location {
-	if len(name) > 40 || !bytes.Contains(name, []byte("/")) {
-		return nil
-	}
-	return Zone(string(name))
 }

@@ -42,7 +42,7 @@ var (
 func Java(layout string) (Format, error) {
 	var format Format
 	for _, part := range javaPart.FindAllString(layout, -1) {
-		t, err := javaToken(part)
+		t, err := javaToken(part, len(format) > 0 && format[len(format)-1].text == ":")
 		if err != nil {
 			return nil, fmt.Errorf("the time format %q: %w", layout, err)
 		}
@@ -69,7 +69,7 @@ func mustJava(layout string) Format {
 
 var javaNumbers = map[byte]unit{'M': month, 'L': month, 'd': day, 'H': hour, 'k': hour, 'h': hour12, 'K': hour12, 'm': minute, 's': second}
 
-func javaToken(part string) (token, error) {
+func javaToken(part string, afterColon bool) (token, error) {
 	letter, count := part[0], len(part)
 	switch {
 	case part == "'":
@@ -78,6 +78,10 @@ func javaToken(part string) (token, error) {
 		return token{unit: literal, text: "'"}, nil
 	case letter == '\'':
 		return token{unit: literal, text: strings.ReplaceAll(part[1:count-1], "''", "'")}, nil
+	case afterColon && (part == "S" || part == "SSS"): // A colon is no decimal point, so 29:8 is 8 ms.
+		return token{unit: fraction, least: 1, most: 3, countFrom: 1}, nil
+	case part == "S": // DateTimeFormatter writes tenths, and SimpleDateFormat milliseconds with no padding.
+		return token{unit: fraction, least: 1, most: 3, countFrom: 2}, nil
 	case part == "d":
 		return spacedDay, nil
 	case part == "yy" || part == "YY" || part == "uu":
@@ -121,6 +125,7 @@ var (
 		"I": number(hour12, 2, 2), "-I": number(hour12, 1, 2), "l": {unit: hour12, least: 1, most: 2, spaced: true},
 		"k": {unit: hour, least: 1, most: 2, spaced: true}, "s": {unit: epoch}, ".f": {unit: anyFraction},
 		"f": anyDigits, "L": anyDigits, "N": anyDigits, "3N": anyDigits, "6N": anyDigits, "9N": anyDigits,
+		"-L": {unit: fraction, least: 1, most: 3, countFrom: 1},
 	}
 )
 
