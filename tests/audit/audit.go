@@ -3,7 +3,8 @@
 //
 // A document claims a range of a file: it starts at log.offset, and its
 // version is twice its length. Each event must be claimed by exactly one
-// document, which must also carry its text and fields.
+// document, which must also carry its text and fields. An event that a rotation
+// cuts belongs to the file in which it starts, and its range runs on into the next.
 package audit
 
 import (
@@ -75,39 +76,44 @@ func (r Result) String() string {
 }
 
 func (r *Result) fault(count *int, format string, args ...any) {
-	if *count++; *count <= 4 {
+	*count++
+	if *count <= 4 {
 		r.Examples = append(r.Examples, fmt.Sprintf(format, args...))
 	}
 }
 
 // Audit remembers 24 bytes of each event, and no text.
 type Audit struct {
-	// files holds each life of a path.
-	files map[origin][]*file
+	files []*file
+	lives map[origin][]*life
 }
 
 type origin struct{ host, path string }
 
 // New reads the files as they are now.
 func New(files ...File) (*Audit, error) {
-	a := &Audit{files: map[origin][]*file{}}
-	for _, f := range files {
-		read, err := readFile(f)
+	a := &Audit{lives: map[origin][]*life{}}
+	for len(files) > 0 {
+		count := 1
+		for count < len(files) && files[count].Continues {
+			count++
+		}
+		f, err := readLives(files[:count])
 		if err != nil {
 			return nil, err
 		}
 		key := origin{f.Host, f.Path}
-		a.files[key] = append(a.files[key], read)
+		a.lives[key] = append(a.lives[key], f.lives...)
+		a.files = append(a.files, f)
+		files = files[count:]
 	}
 	return a, nil
 }
 
 // Events counts the events of all files.
 func (a *Audit) Events() (count int) {
-	for _, lives := range a.files {
-		for _, f := range lives {
-			count += len(f.events)
-		}
+	for _, f := range a.files {
+		count += len(f.events)
 	}
 	return count
 }
@@ -117,20 +123,22 @@ type claim struct {
 	origin         origin
 	stream, about  string
 	offset, length uint64
+	// file is set once the claim is located, and offset then counts from the start of that.
+	file *file
 }
 
 // Check holds all the documents there are to the files. It may be called again.
 func (a *Audit) Check(documents func(yield func(Document) bool)) Result {
 	result := Result{Events: a.Events()}
 	a.each(func(_ *file, e *event) { e.found, e.cut, e.altered = 0, false, false })
-	streams := map[string]*file{}
+	streams := map[string]*life{}
 	var strays []claim
 	for d := range documents {
 		result.Documents++
 		fields, err := d.Decode()
 		c := claim{origin: origin{fields.Host.Name, fields.Log.File.Path}, stream: fields.Log.File.ID, offset: fields.Log.Offset, length: d.Version / 2}
-		if f, events := a.match(c, d.Index, &fields); events != nil && err == nil {
-			streams[c.stream] = f
+		if l, events := a.match(c, d.Index, &fields); events != nil && err == nil {
+			streams[c.stream] = l
 			for i := range events {
 				events[i].found = min(events[i].found, 254) + 1
 			}
@@ -142,54 +150,73 @@ func (a *Audit) Check(documents func(yield func(Document) bool)) Result {
 		}
 		strays = append(strays, c)
 	}
-	a.place(strays, streams, &result)
+	for i := range strays {
+		a.locate(&strays[i], streams)
+	}
+	result.place(strays)
 	a.each(func(f *file, e *event) { result.count(f, e) })
 	return result
 }
 
 // match finds the events that the document is. Of equal ones in several lives of a path, it takes the least found.
-func (a *Audit) match(c claim, index string, fields *Fields) (bestFile *file, best []event) {
-	for _, f := range a.files[c.origin] {
-		found := f.claimed(c, index, fields)
+func (a *Audit) match(c claim, index string, fields *Fields) (bestLife *life, best []event) {
+	for _, l := range a.lives[c.origin] {
+		found := l.claimed(c, index, fields)
 		if len(found) > 0 && (best == nil || found[0].found < best[0].found) {
-			bestFile, best = f, found
+			bestLife, best = l, found
 		}
 	}
-	return bestFile, best
+	return bestLife, best
+}
+
+// locate finds a stray document's file by the sound documents of its stream. If there are none, it takes
+// the path's only life, or one that ends where the document does, as a piece that a rotation cut off would.
+func (a *Audit) locate(c *claim, streams map[string]*life) {
+	l, lives := streams[c.stream], a.lives[c.origin]
+	if l == nil {
+		i := slices.IndexFunc(lives, func(l *life) bool { return len(lives) == 1 || l.start+c.offset+c.length == l.end })
+		if i < 0 {
+			return
+		}
+		l = lives[i]
+	}
+	c.file = l.file
+	c.offset += l.start
 }
 
 // place marks the events that stray documents touch.
-func (a *Audit) place(strays []claim, streams map[string]*file, result *Result) {
+func (r *Result) place(strays []claim) {
 	slices.SortFunc(strays, func(x, y claim) int { return cmp.Compare(x.offset, y.offset) })
 	partsEnd := map[*event]uint64{}
 	for _, c := range strays {
-		f := streams[c.stream]
-		if lives := a.files[c.origin]; f == nil && len(lives) == 1 {
-			f = lives[0]
-		}
+		f := c.file
 		if f != nil && f.Growing && c.offset >= f.end {
-			result.Documents--
+			r.Documents--
 			continue
 		}
-		touched := f.overlapping(c.offset, c.length)
+		var touched []event
+		if f != nil {
+			touched = f.overlapping(c.offset, c.length)
+		}
 		if len(touched) == 0 {
-			result.fault(&result.Foreign, "foreign: %s", c.about)
+			r.fault(&r.Foreign, "foreign: %s", c.about)
 			continue
 		}
 		switch e := &touched[0]; {
 		case e.offset == c.offset && uint64(e.length) == c.length:
 			e.altered = true
-			result.fault(&result.Altered, "altered: %s", c.about)
+			r.fault(&r.Altered, "altered: %s", c.about)
 		case e.length > maxEventSize && len(touched) == 1 && c.offset == cmp.Or(partsEnd[e], e.offset):
 			// An event past the size limit is stored as parts, which must tile it.
-			if partsEnd[e] = c.offset + c.length; partsEnd[e] == e.end() {
+			partsEnd[e] = c.offset + c.length
+			if partsEnd[e] == e.end() {
 				e.found++
 			}
 		default:
 			for i := range touched {
 				if !touched[i].cut {
 					touched[i].cut = true
-					result.fault(&result.Split, "split: %s, by %s", f.describe(&touched[i]), c.about)
+					r.fault(&r.Split, "split: %s, by %s", f.describe(&touched[i]), c.about)
 				}
 			}
 		}
@@ -206,11 +233,9 @@ func (r *Result) count(f *file, e *event) {
 }
 
 func (a *Audit) each(visit func(*file, *event)) {
-	for _, lives := range a.files {
-		for _, f := range lives {
-			for i := range f.events {
-				visit(f, &f.events[i])
-			}
+	for _, f := range a.files {
+		for i := range f.events {
+			visit(f, &f.events[i])
 		}
 	}
 }

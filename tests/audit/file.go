@@ -1,13 +1,8 @@
 package audit
 
 import (
-	"bufio"
 	"bytes"
-	"cmp"
-	"errors"
 	"fmt"
-	"io"
-	"os"
 	"regexp"
 	"slices"
 	"sort"
@@ -15,7 +10,6 @@ import (
 	"time"
 
 	"github.com/cespare/xxhash/v2"
-	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding"
 )
 
@@ -31,6 +25,8 @@ type File struct {
 	Format  Format
 	// Growing says that the file may get more lines, whose documents do not count.
 	Growing bool
+	// Continues says that it took the place of the file listed before it, perhaps in the middle of a line or an event.
+	Continues bool
 }
 
 // Format says how to read a file. The zero value is UTF-8 with one event a line.
@@ -44,6 +40,8 @@ type Format struct {
 	// ByLine is for a file whose multiline rule changes while it is indexed. Each line then counts as an event, and
 	// a document may hold any run of whole lines in which only the first matches Start. It rules out Parse.
 	ByLine bool
+	// Container is for a container's standard output in the CRI format, whose records wrap lines and pieces of lines.
+	Container bool
 }
 
 // Parsed is what a pipeline finds in an event. Time also names the month of its index.
@@ -52,10 +50,19 @@ type Parsed struct {
 	Message, Level, Logger string
 }
 
+// file is a log as its program wrote it: the lives that continue each other, end to end.
 type file struct {
 	File
+	lives  []*life
 	events []event
 	end    uint64
+}
+
+// life is the range of a file that one stream holds. Its documents' offsets count from start.
+type life struct {
+	file       *file
+	name       string
+	start, end uint64
 }
 
 type event struct {
@@ -68,48 +75,6 @@ type event struct {
 }
 
 func (e *event) end() uint64 { return e.offset + uint64(e.length) }
-
-func readFile(spec File) (*file, error) {
-	content, err := os.Open(cmp.Or(spec.Content, spec.Path))
-	if err != nil {
-		return nil, err
-	}
-	defer content.Close()
-	if !strings.HasSuffix(content.Name(), ".gz") {
-		return readEvents(spec, content)
-	}
-	unpacked, err := gzip.NewReader(content)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", content.Name(), err)
-	}
-	return readEvents(spec, unpacked)
-}
-
-func readEvents(spec File, content io.Reader) (*file, error) {
-	f := &file{File: spec}
-	var open []byte
-	for reader := bufio.NewReaderSize(content, 1<<16); ; {
-		line, err := reader.ReadBytes('\n')
-		if err != nil && !errors.Is(err, io.EOF) {
-			return nil, err
-		}
-		// A last line with no end stands alone, even if it continues a trace.
-		if start := spec.Format.Start; err != nil || start == nil || spec.Format.ByLine || start.MatchString(spec.Format.text(line)) || len(open) == 0 {
-			f.add(open)
-			open = open[:0]
-		}
-		if err != nil {
-			if !spec.Growing {
-				f.add(line)
-			}
-			return f, nil
-		}
-		if open = append(open, line...); len(open) == len(line) && blank(spec.Format.text(line)) {
-			f.add(open)
-			open = open[:0]
-		}
-	}
-}
 
 func (f *file) add(raw []byte) {
 	if text := f.Format.text(raw); !blank(text) {
@@ -127,7 +92,18 @@ func blank(text string) bool { return strings.Trim(text, " \t\n") == "" }
 
 var carriageReturns = regexp.MustCompile(`\r+\n`)
 
+var containerRecord = regexp.MustCompile(`(?m)^\S+ stdout (?:F |P (.*)\n)`)
+
+// unwrap gives the bytes that the program wrote.
+func (f Format) unwrap(raw []byte) []byte {
+	if !f.Container {
+		return raw
+	}
+	return containerRecord.ReplaceAll(raw, []byte("$1"))
+}
+
 func (f Format) text(raw []byte) string {
+	raw = f.unwrap(raw)
 	if f.Encoding != nil {
 		raw, _ = f.Encoding.NewDecoder().Bytes(raw) // it replaces what it cannot decode
 	}
@@ -139,12 +115,13 @@ func (f Format) text(raw []byte) string {
 }
 
 // claimed gives the events of which the document has the exact range and content, or none.
-func (f *file) claimed(c claim, index string, fields *Fields) []event {
-	events := f.overlapping(c.offset, c.length)
+func (l *life) claimed(c claim, index string, fields *Fields) []event {
+	f, offset := l.file, l.start+c.offset
+	events := f.overlapping(offset, c.length)
 	switch {
-	case len(events) == 0 || events[0].offset != c.offset:
+	case offset >= l.end || len(events) == 0 || events[0].offset != offset:
 		return nil
-	case f.Format.ByLine && events[len(events)-1].end() <= c.offset+c.length && areLinesOf(events, fields.Message):
+	case f.Format.ByLine && events[len(events)-1].end() <= offset+c.length && areLinesOf(events, fields.Message):
 		return events
 	case !f.Format.ByLine && uint64(events[0].length) == c.length && f.Format.agrees(&events[0], index, fields):
 		return events
@@ -173,11 +150,8 @@ func (p Parsed) hash() uint64 {
 	return xxhash.Sum64String(p.Level+"\x00"+p.Logger+"\x00"+message) + uint64(p.Time.UnixMilli())
 }
 
-// overlapping gives the events that share a byte with the range. A nil file has none.
+// overlapping gives the events that share a byte with the range.
 func (f *file) overlapping(offset, length uint64) []event {
-	if f == nil {
-		return nil
-	}
 	first := sort.Search(len(f.events), func(i int) bool { return f.events[i].end() > offset })
 	last := first
 	for last < len(f.events) && f.events[last].offset < offset+length {
@@ -187,5 +161,6 @@ func (f *file) overlapping(offset, length uint64) []event {
 }
 
 func (f *file) describe(e *event) string {
-	return fmt.Sprintf("bytes %d-%d of %s:%s", e.offset, e.end(), f.Host, cmp.Or(f.Content, f.Path))
+	l := f.lives[slices.IndexFunc(f.lives, func(l *life) bool { return e.offset < l.end })]
+	return fmt.Sprintf("bytes %d-%d of %s:%s", e.offset-l.start, e.end()-l.start, f.Host, l.name)
 }
