@@ -1,3 +1,5 @@
+//go:build real
+
 package e2e
 
 import (
@@ -15,7 +17,7 @@ var asAgentUser = []string{"setpriv", "--reuid=65534", "--regid=65534", "--clear
 // packagedHost has a registry that only root may read, and a state folder that is the agent user's.
 func packagedHost(t *testing.T) (*harness.Rig, *harness.Program) {
 	if os.Geteuid() != 0 {
-		t.Skip("only root can act as two users")
+		t.Fatal("only root can act as two users; run the tests as root, or leave these out with ARGS='-skip ByRoot'")
 	}
 	t.Parallel()
 	rig := harness.New(t)
