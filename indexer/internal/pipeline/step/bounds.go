@@ -10,6 +10,8 @@ import (
 // bounds is what the steps know of where events begin.
 type bounds struct {
 	starts []func(line []byte) bool
+	// exceptions find the lines that pass one of starts, and yet belong to the event before them.
+	exceptions []func(line []byte, previous func() []byte) bool
 }
 
 // Starts gives the test for an event's first line that the steps' layouts imply, or nil if they imply none.
@@ -17,7 +19,14 @@ func (s *bounds) Starts() func(line []byte, previous func() []byte) bool {
 	if len(s.starts) == 0 {
 		return nil
 	}
-	return func(line []byte, _ func() []byte) bool { return s.startsEvent(line) }
+	return func(line []byte, previous func() []byte) bool {
+		for _, continues := range s.exceptions {
+			if continues(line, previous) {
+				return false
+			}
+		}
+		return s.startsEvent(line)
+	}
 }
 
 func (s *bounds) startsEvent(line []byte) bool {

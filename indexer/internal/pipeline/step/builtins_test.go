@@ -18,7 +18,7 @@ func TestBuiltinRulesAreThoseOfTheirVersion(t *testing.T) {
 		}
 		steps[name] = string(config)
 		if regex, isRegex := preset.(*Regex); isRegex {
-			steps[name] = string(config) + regex.start
+			steps[name] = string(config) + regex.start + regex.except.line + regex.except.after
 		}
 	}
 	builtintest.Check(t, "preset", steps)

@@ -46,6 +46,12 @@ func (b *builder) capture(name string, formats []timestamp.Format) (capture, err
 		return b.priorityCapture(name)
 	case kind == "address":
 		return b.addressCapture(name)
+	case kind == "endpoint":
+		return b.endpointCapture(name)
+	case kind == "initial":
+		return b.initialCapture(name)
+	case decimalPlaces[kind] > 0:
+		return b.durationCapture(name, decimalPlaces[kind])
 	}
 	t, err := b.typed(name, kind)
 	if t.parse == nil {

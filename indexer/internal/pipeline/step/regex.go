@@ -18,7 +18,8 @@ type Regex struct {
 	Field      string   `yaml:"field" json:"field,omitempty"`
 	TimeFormat []string `yaml:"time_format" json:"time_format,omitempty"`
 
-	start string // a preset's pattern for first lines
+	start  string     // a preset's pattern for first lines
+	except laterLines // those that match it and are not first lines
 }
 
 // Shorthand implements config.Shorthand.
@@ -31,6 +32,9 @@ func (c *Regex) compile(b *builder) (action, error) {
 	}
 	if err := b.parses(c.Field, starts...); err != nil {
 		return nil, err
+	}
+	if c.except.line != "" {
+		b.steps.exceptions = append(b.steps.exceptions, c.except.compile())
 	}
 	formats, err := timeFormats(c.TimeFormat)
 	if err != nil {
