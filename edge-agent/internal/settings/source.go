@@ -19,6 +19,7 @@ type Source struct {
 	Exclude      Globs             `yaml:"exclude"`
 	Rotated      Globs             `yaml:"rotated"`
 	Encoding     string            `yaml:"encoding"`
+	LineEnding   string            `yaml:"line_ending"`
 	Timezone     string            `yaml:"timezone"`
 	Topic        string            `yaml:"topic"`
 	Labels       map[string]string `yaml:"labels"`
@@ -51,6 +52,7 @@ func (s *Source) validate(topic string) error {
 		config.At(s.Exclude.resolveFilters(), "exclude"),
 		config.At(s.KeepOpen.resolveFilters(), "keep_open"),
 		config.At(encodingErr, "encoding"),
+		config.At(charset.CheckLineEnding(s.LineEnding), "line_ending"),
 		config.At(zoneErr, "timezone"),
 		config.At(validateLabels(s.Labels), "labels"),
 		config.At(oneOf("start_at", &s.StartAt, "beginning", "end"), "start_at"),

@@ -75,7 +75,7 @@ func (r *stepRunner) begin(text []byte) {
 	e, s, event := &r.parsed, r.stream, r.event
 	s.begin(e, text, event.ReadTime)
 	e.First = event.Offset == 0
-	e.OnlyCR = event.OnlyCR
+	e.OnlyCR, e.HasNULs = event.OnlyCR, event.HasNULs
 	if event.ContainerStream != "" {
 		e.Set(s.container.stream, document.Text, e.Keep(append(e.Buffer(), event.ContainerStream...)))
 		if timestamp.Plausible(event.ContainerTime.Unix(), event.ReadTime) {

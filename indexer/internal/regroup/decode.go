@@ -25,6 +25,7 @@ func (d *Decoder) Decode(format Format, span *Span) *Event {
 		Part: int(span.Part), Head: span.Head, Key: span.Key, Members: int(span.Members),
 	}
 	d.event.OnlyCR = span.Raw[len(span.Raw)-1] != '\n' && bytes.IndexByte(text, '\r') >= 0 && format.Charset.FirstLineEnd(span.Raw) == 0
+	d.event.HasNULs = !format.container() && hasLoneNUL(text)
 	if format.container() {
 		first, _, _ := bytes.Cut(span.Raw, []byte("\n"))
 		p := d.piece(first)
@@ -32,6 +33,12 @@ func (d *Decoder) Decode(format Format, span *Span) *Event {
 		d.event.ContainerTime, _ = time.Parse(time.RFC3339Nano, string(p.time)) // zero if there is none
 	}
 	return &d.event
+}
+
+// hasLoneNUL tells the NULs of UTF-16, and those that end records, from a run of them that a crash has left.
+func hasLoneNUL(text []byte) bool {
+	at := bytes.IndexByte(text, 0)
+	return at >= 0 && !bytes.HasPrefix(text[at+1:], []byte{0})
 }
 
 func (d *Decoder) text(format Format, raw []byte) []byte {

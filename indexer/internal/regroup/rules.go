@@ -59,6 +59,8 @@ type Event struct {
 	ContainerTime   time.Time
 	// OnlyCR says that its bytes have a CR and no LF, as in a file with CR line ends.
 	OnlyCR bool
+	// HasNULs says that its text has NULs as UTF-16 does when it is read as bytes, or as a file with NUL line ends does.
+	HasNULs bool
 	// Key is the correlation key, and Members counts the events of its group.
 	Key     string
 	Members int

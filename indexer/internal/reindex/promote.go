@@ -165,7 +165,7 @@ func (s *replayer) printPlan(ctx context.Context, p *promote.Promotion) error {
 	r := p.Replay
 	s.say("Plan:\n  1. Bring %s* up to the live indexers, under the rules %s. It has %s so far.", r.Prefix, s.Rules.Schema().Rules, english.Plural(files, "file", ""))
 	if to := r.Selection.To; !to.IsZero() {
-		s.say("     It ended at %s, so it is read again and goes on to the present, from then without --encoding and --timezone.", source.FormatTime(to))
+		s.say("     It ended at %s, so it is read again and goes on to the present, from then without --encoding, --line-ending and --timezone.", source.FormatTime(to))
 	}
 	s.say("  2. Copy in every other document of these indices:")
 	for _, name := range names {

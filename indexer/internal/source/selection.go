@@ -16,12 +16,13 @@ import (
 
 // SelectionFlags are a selection as the user typed it. They are stored as JSON.
 type SelectionFlags struct {
-	From     string   `json:"from,omitempty"     placeholder:"TIME" help:"Begin with what was shipped then: 2027-01-31, '2027-01-31 08:00' (UTC unless it ends in an offset), or 36h ago. Default: all that Kafka holds."`
-	To       string   `json:"to,omitempty"       placeholder:"TIME" help:"End before what was shipped then."`
-	Source   []string `json:"source,omitempty"   placeholder:"NAME" help:"Only these sources; * is a wildcard."`
-	Host     []string `json:"host,omitempty"     placeholder:"NAME" help:"Only these hosts; * is a wildcard."`
-	Encoding string   `json:"encoding,omitempty" placeholder:"NAME" help:"Read the bytes in this encoding, whatever the agent said."`
-	Timezone string   `json:"timezone,omitempty" placeholder:"ZONE" help:"Read times that name no zone in this one, whatever the agent said."`
+	From       string   `json:"from,omitempty"     placeholder:"TIME" help:"Begin with what was shipped then: 2027-01-31, '2027-01-31 08:00' (UTC unless it ends in an offset), or 36h ago. Default: all that Kafka holds."`
+	To         string   `json:"to,omitempty"       placeholder:"TIME" help:"End before what was shipped then."`
+	Source     []string `json:"source,omitempty"   placeholder:"NAME" help:"Only these sources; * is a wildcard."`
+	Host       []string `json:"host,omitempty"     placeholder:"NAME" help:"Only these hosts; * is a wildcard."`
+	Encoding   string   `json:"encoding,omitempty" placeholder:"NAME" help:"Read the bytes in this encoding, whatever the agent said."`
+	LineEnding string   `json:"line_ending,omitempty" placeholder:"lf|cr|nul" help:"End lines at this, whatever the agent said."`
+	Timezone   string   `json:"timezone,omitempty" placeholder:"ZONE" help:"Read times that name no zone in this one, whatever the agent said."`
 }
 
 // Selection is the part of the logs that a command works on: its flags, with their times worked out.
@@ -59,7 +60,7 @@ func (f SelectionFlags) Resolve(now time.Time) (Selection, error) {
 			errs = append(errs, fmt.Errorf("%q is neither a name nor a pattern such as web-*", pattern))
 		}
 	}
-	_, err := charset.Lookup(f.Encoding)
+	_, err := charset.Lookup(charset.Join(f.Encoding, f.LineEnding))
 	errs = append(errs, err)
 	if f.Timezone != "" {
 		_, err = zone.Load(f.Timezone)
@@ -69,7 +70,9 @@ func (f SelectionFlags) Resolve(now time.Time) (Selection, error) {
 }
 
 // Corrects says whether chunks are read otherwise than their agents said.
-func (s *Selection) Corrects() bool { return s.Flags.Encoding+s.Flags.Timezone != "" }
+func (s *Selection) Corrects() bool {
+	return s.Flags.Encoding+s.Flags.LineEnding+s.Flags.Timezone != ""
+}
 
 // Before says whether a stream's bytes at an offset were shipped before To. readTime is theirs, in milliseconds since 1970.
 func (s *Selection) Before(stream chunk.StreamID, offset uint64, readTime int64) bool {
@@ -101,7 +104,9 @@ func (s *Selection) Origin(c *chunkpb.Chunk) []byte {
 	if !s.Corrects() || !s.Holds(c) {
 		return c.Origin
 	}
-	origin.Encoding, origin.Timezone = cmp.Or(s.Flags.Encoding, origin.Encoding), cmp.Or(s.Flags.Timezone, origin.Timezone)
+	encoding, ending := charset.Split(origin.Encoding)
+	origin.Encoding = charset.Join(cmp.Or(s.Flags.Encoding, encoding), cmp.Or(s.Flags.LineEnding, ending))
+	origin.Timezone = cmp.Or(s.Flags.Timezone, origin.Timezone)
 	corrected, _ := origin.MarshalVT() // plain fields cannot fail
 	return corrected
 }

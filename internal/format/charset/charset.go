@@ -4,6 +4,7 @@ package charset
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"strings"
 	"unicode/utf8"
@@ -15,12 +16,13 @@ import (
 	"github.com/tailrace-logs/tailrace/internal/config"
 )
 
-// Charset is an encoding with its byte order resolved. It is safe to share.
+// Charset is an encoding with its byte order resolved, and what ends a line in it. It is safe to share.
 type Charset struct {
 	name     string
 	encoding encoding.Encoding // nil for UTF-8, which needs no decoding
 	newline  []byte
 	bom      []byte
+	ending   string // one of LineEndings, or "" for LF unless the file shows another
 }
 
 // UTF8 is the default encoding.
@@ -40,8 +42,17 @@ func wide(name, newline, bom string) *Charset {
 var suggestions = strings.Fields(`utf-8 utf-16 utf-16le utf-16be gb2312 gbk gb18030 big5 shift_jis euc-jp euc-kr
 	latin1 iso-8859-1 iso-8859-2 iso-8859-15 koi8-r windows-1250 windows-1251 windows-1252 ascii`)
 
-// Lookup finds an encoding by any of its WHATWG labels. An empty name is UTF-8.
+// Lookup finds an encoding by any of its WHATWG labels, or by a name that Join gave. An empty name is UTF-8.
 func Lookup(name string) (*Charset, error) {
+	label, ending := Split(name)
+	c, err := lookUpEncoding(label)
+	if err := cmp.Or(err, CheckLineEnding(ending)); err != nil {
+		return nil, err
+	}
+	return c.withEnding(ending), nil
+}
+
+func lookUpEncoding(name string) (*Charset, error) {
 	if name == "" {
 		return UTF8, nil
 	}
@@ -61,32 +72,29 @@ func Lookup(name string) (*Charset, error) {
 	return &Charset{name: canonical, encoding: enc, newline: UTF8.newline}, nil
 }
 
-// Resolve gives the encoding of a file that starts with head: the one that its
-// byte order mark names, or else c.
-func (c *Charset) Resolve(head []byte) *Charset {
-	for _, marked := range unicode {
-		if bytes.HasPrefix(head, marked.bom) {
-			return marked
-		}
+// Name is the canonical name, which Lookup accepts. It has the line ending too unless that is
+// LF, so a release that knows only LF refuses the name, and does not misread the bytes.
+func (c *Charset) Name() string {
+	if c.endsInLF() {
+		return c.name
 	}
-	return c
+	return Join(c.name, c.ending)
 }
-
-// Name is the canonical name, which Lookup accepts.
-func (c *Charset) Name() string { return c.name }
 
 // Unit is the width in bytes of a newline, and so the alignment of every cut.
 func (c *Charset) Unit() int { return len(c.newline) }
 
-// FirstLineEnd gives the length of b's first line with its newline, or 0 if it has none.
+// FirstLineEnd gives the length of b's first line with its ending, or 0 if it has none.
 // b must start at a multiple of Unit in its stream.
 func (c *Charset) FirstLineEnd(b []byte) int {
-	if len(c.newline) == 1 {
+	unit := c.Unit()
+	if unit == 1 && c.endsInLF() {
 		return bytes.IndexByte(b, '\n') + 1
 	}
-	for i := 0; i+1 < len(b); i += 2 {
-		if b[i] == c.newline[0] && b[i+1] == c.newline[1] {
-			return i + 2
+	ends := c.lineEnds()
+	for end := unit; end <= len(b); end += unit {
+		if ends.match(b[end-unit], b[end-1]) {
+			return end
 		}
 	}
 	return 0
@@ -95,12 +103,14 @@ func (c *Charset) FirstLineEnd(b []byte) int {
 // LastLineEnd gives the length of b's whole lines, or 0 if it has none.
 // b must start at a multiple of Unit in its stream.
 func (c *Charset) LastLineEnd(b []byte) int {
-	if len(c.newline) == 1 {
+	unit := c.Unit()
+	if unit == 1 && c.endsInLF() {
 		return bytes.LastIndexByte(b, '\n') + 1
 	}
-	for i := len(b) &^ 1; i >= 2; i -= 2 {
-		if b[i-2] == c.newline[0] && b[i-1] == c.newline[1] {
-			return i
+	ends := c.lineEnds()
+	for end := len(b) - len(b)%unit; end > 0; end -= unit {
+		if ends.match(b[end-unit], b[end-1]) {
+			return end
 		}
 	}
 	return 0

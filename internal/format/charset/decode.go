@@ -11,12 +11,21 @@ import (
 type Decoder struct {
 	charset     *Charset
 	transformer transform.Transformer
-	text        []byte
+	text, lines []byte
 }
 
 // Decode gives raw as UTF-8: raw itself where that is no work, or else text that
-// lasts until the next call. Bytes that are not valid UTF-8 may remain.
+// lasts until the next call. Bytes that are not valid UTF-8 may remain. A line ending of CR or NUL becomes LF.
 func (d *Decoder) Decode(c *Charset, raw []byte) []byte {
+	text := d.toUTF8(c, raw)
+	if c.endsInLF() {
+		return text
+	}
+	d.lines = c.appendWithLF(d.lines[:0], text)
+	return d.lines
+}
+
+func (d *Decoder) toUTF8(c *Charset, raw []byte) []byte {
 	if c.encoding == nil {
 		return raw
 	}

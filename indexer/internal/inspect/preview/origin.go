@@ -13,24 +13,25 @@ import (
 
 // Origin is what an agent would say of a file.
 type Origin struct {
-	Source   string            `yaml:"source" default:"default" help:"The source that the file would belong to."`
-	Encoding string            `yaml:"encoding" default:"utf-8" help:"The file's encoding."`
-	Timezone string            `yaml:"timezone" help:"The zone of times that name none. Default: this host's."`
-	Path     string            `yaml:"path" help:"The path that rules see. Default: the file's own."`
-	Host     string            `yaml:"host" help:"The host name that rules see. Default: this host's."`
-	Labels   map[string]string `yaml:"labels" name:"label" placeholder:"NAME=VALUE" help:"A label of the agent."`
+	Source     string            `yaml:"source" default:"default" help:"The source that the file would belong to."`
+	Encoding   string            `yaml:"encoding" default:"utf-8" help:"The file's encoding."`
+	LineEnding string            `yaml:"line_ending" placeholder:"lf|cr|nul" help:"What ends its lines. Default: lf, unless its start shows another."`
+	Timezone   string            `yaml:"timezone" help:"The zone of times that name none. Default: this host's."`
+	Path       string            `yaml:"path" help:"The path that rules see. Default: the file's own."`
+	Host       string            `yaml:"host" help:"The host name that rules see. Default: this host's."`
+	Labels     map[string]string `yaml:"labels" name:"label" placeholder:"NAME=VALUE" help:"A label of the agent."`
 }
 
-// Check refuses an unknown encoding or zone.
+// Check refuses an unknown encoding, line ending or zone.
 func (o *Origin) Check() error {
 	_, encodingErr := charset.Lookup(o.Encoding)
 	_, zoneErr := zone.Load(o.Timezone)
-	return errors.Join(config.At(encodingErr, "encoding"), config.At(zoneErr, "timezone"))
+	return errors.Join(config.At(encodingErr, "encoding"), config.At(charset.CheckLineEnding(o.LineEnding), "line_ending"), config.At(zoneErr, "timezone"))
 }
 
 // Proto gives it as chunks carry it.
 func (o *Origin) Proto() *chunkpb.Origin {
-	origin := &chunkpb.Origin{Source: o.Source, Encoding: o.Encoding, Timezone: o.Timezone, Path: o.Path, Host: o.Host}
+	origin := &chunkpb.Origin{Source: o.Source, Encoding: charset.Join(o.Encoding, o.LineEnding), Timezone: o.Timezone, Path: o.Path, Host: o.Host}
 	for _, name := range slices.Sorted(maps.Keys(o.Labels)) {
 		origin.Labels = append(origin.Labels, &chunkpb.Label{Name: name, Value: o.Labels[name]})
 	}

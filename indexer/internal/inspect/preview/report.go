@@ -110,9 +110,9 @@ func (p *Report) Print(out io.Writer) error {
 func hint(text []byte) string {
 	switch {
 	case bytes.Count(text, []byte{0}) > len(text)/3:
-		return "The text is full of NUL bytes, as UTF-16 without a BOM is. If it is that, set the source's encoding (here --encoding) to utf-16le or utf-16be."
+		return "The text is full of NUL bytes, as UTF-16 without a BOM is. If it is that, set the source's encoding (here --encoding) to utf-16le or utf-16be. If its records end in NUL, set line_ending (here --line-ending) to nul."
 	case bytes.Count(text, []byte("\r")) > bytes.Count(text, []byte("\n")):
-		return "The text has CR without LF, which ends no line. If it should, have the program write LF or CRLF."
+		return "The text has CR without LF, which ends no line. If it should, set the source's line_ending (here --line-ending) to cr."
 	}
 	return ""
 }

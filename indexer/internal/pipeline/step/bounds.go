@@ -38,7 +38,7 @@ func (s *bounds) startsEvent(line []byte) bool {
 	return false
 }
 
-var errBareCR = errors.New("a CR without LF ends no line, so this is several events; have the program write LF or CRLF")
+var errBareCR = errors.New("a CR without LF ends no line, so this is several events; set line_ending: cr on the agent's source")
 
 // hidesEventAfterCR tells a file with CR line ends from a message that holds a CR, as a progress bar does.
 func (s *bounds) hidesEventAfterCR(text []byte) bool {

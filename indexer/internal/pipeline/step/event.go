@@ -23,9 +23,9 @@ type Event struct {
 	Zone *time.Location
 	// First says that the event starts its file.
 	First bool
-	// OnlyCR says that the text has CR where lines should end.
-	OnlyCR  bool
-	Failure Failure
+	// OnlyCR says that the text has CR where lines should end, and HasNULs that it has NULs which are not mere damage.
+	OnlyCR, HasNULs bool
+	Failure         Failure
 	// Unsure says that a step failed, so the fields say nothing of whether the event is wanted.
 	Unsure bool
 

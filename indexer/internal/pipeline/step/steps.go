@@ -46,10 +46,7 @@ func (s *Steps) RunAll(e *Event) { s.run(e, true) }
 
 func (s *Steps) run(e *Event, all bool) bool {
 	e.begin(s)
-	if e.OnlyCR || s.hidesEventAfterCR(e.Text) {
-		e.Unsure = true
-		e.Failure = Failure{Step: "line ends", Err: errBareCR, Input: e.Text}
-	}
+	s.flagMisreading(e)
 	for i := 0; i < len(s.list) && (all || !e.dropped); i++ {
 		s.list[i].apply(e)
 	}

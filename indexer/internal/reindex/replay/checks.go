@@ -38,7 +38,7 @@ func checkApart(prefix string, ours, searched []string) error {
 func (c Catalog) InPlaceEnds(ctx context.Context, r *Replay, wanted source.Offsets, live kafka.Group) (source.Offsets, error) {
 	const remedy = "; writing over them would lose or double lines. Replay with --prefix, then promote"
 	if r.Selection.Corrects() {
-		return nil, errors.New("--encoding and --timezone change documents that the index has" + remedy)
+		return nil, errors.New("--encoding, --line-ending and --timezone change documents that the index has" + remedy)
 	}
 	corrected, err := c.Until(ctx, Corrected)
 	if err != nil {

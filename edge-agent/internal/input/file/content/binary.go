@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/tailrace-logs/tailrace/internal/format/charset"
 )
 
 // ErrBinary is the reason for not shipping a file that IsBinary.
@@ -41,6 +43,7 @@ func (f *File) IsBinary(unit int) bool {
 		n, _ = f.ReadAt(window[:], start)
 	}
 	sample := bytes.TrimLeft(window[:n], "\x00")
+	unit = max(unit, charset.UTF8.Resolve(window[:n]).Unit())
 	marked := bytes.HasPrefix(sample, []byte("\xff\xfe")) || bytes.HasPrefix(sample, []byte("\xfe\xff"))
 	if unit > 1 || marked || hasLine(sample) || !looksBinary(sample, filepath.Base(f.raw.Name())) {
 		return false

@@ -25,6 +25,16 @@ func Written(data []byte, atEnd bool, unit int) []byte {
 	return data[:min(len(data), (len(text)+unit-1)/unit*unit)]
 }
 
+// WrittenLines is Written, except that one zero at the very end of the file counts where zeros end lines.
+// Further zeros are room for text, and then the first may be so too.
+func WrittenLines(data []byte, atEnd bool, encoding *charset.Charset) []byte {
+	text := Written(data, atEnd, encoding.Unit())
+	if rest := data[len(text):]; len(rest) == encoding.Unit() && encoding.FirstLineEnd(rest) > 0 {
+		return data
+	}
+	return text
+}
+
 // SkipZeros gives the offset of the first other byte from offset on, or io.EOF.
 func (f *File) SkipZeros(offset int64) (int64, error) {
 	for buffer := make([]byte, 64); ; {

@@ -78,6 +78,7 @@ func (r *reader) finalChunk(s *stream) (piece, bool) {
 }
 
 func (r *reader) read(s *stream, buffer []byte, limit int) (piece, bool) {
+	r.tracker.settleCharset(s)
 	got, err := r.readRun(s, buffer, limit)
 	if err != nil {
 		r.failRead(s, err)
@@ -140,7 +141,7 @@ func (r *reader) readRun(s *stream, buffer []byte, limit int) (run, error) {
 	}
 	raw := buffer[before:n]
 	raw = raw[:len(raw)-len(raw)%unit]
-	got.text = content.Written(raw, got.atEnd, unit)
+	got.text = content.WrittenLines(raw, got.atEnd, s.charset())
 	if s.Acked.End == 0 && len(raw) > 0 && raw[0] == 0 && raw[unit-1] == 0 {
 		got.text = raw[:0] // a writer without O_APPEND leaves zeros at the start of a truncated file
 	}

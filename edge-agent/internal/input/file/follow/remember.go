@@ -23,13 +23,14 @@ type rememberedSource struct {
 	Exclude  settings.Globs `json:"exclude,omitempty"`
 	Rotated  settings.Globs `json:"rotated,omitempty"`
 	Encoding string         `json:"encoding,omitempty"`
+	Ending   string         `json:"line_ending,omitempty"`
 	MaxAge   time.Duration  `json:"ignore_older,omitempty"`
 }
 
 func rememberConfig(config *settings.Config, gzipOnlyUntil int64) []byte {
 	r := remembered{Host: config.Host, GzipOnlyUntil: &gzipOnlyUntil}
 	for _, s := range config.Sources {
-		r.Sources = append(r.Sources, rememberedSource{s.Name, s.Paths, s.Exclude, s.Rotated, s.Encoding, s.IgnoreOlder})
+		r.Sources = append(r.Sources, rememberedSource{s.Name, s.Paths, s.Exclude, s.Rotated, s.Encoding, s.LineEnding, s.IgnoreOlder})
 	}
 	text, _ := json.Marshal(r) // strings and numbers always encode
 	return text
@@ -62,7 +63,7 @@ func LastConfig(stateDir string) (*settings.Config, error) {
 	config.StateDir = stateDir
 	for _, s := range r.Sources {
 		config.Sources = append(config.Sources, settings.Source{
-			Name: s.Name, Paths: s.Paths, Exclude: s.Exclude, Rotated: s.Rotated, Encoding: s.Encoding, IgnoreOlder: s.MaxAge,
+			Name: s.Name, Paths: s.Paths, Exclude: s.Exclude, Rotated: s.Rotated, Encoding: s.Encoding, LineEnding: s.Ending, IgnoreOlder: s.MaxAge,
 		})
 	}
 	return config, nil

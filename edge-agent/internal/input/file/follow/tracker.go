@@ -11,7 +11,6 @@ import (
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/discover"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/identity"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/mount"
-	"github.com/tailrace-logs/tailrace/internal/format/charset"
 )
 
 const retryEvery = 2 * time.Second
@@ -19,9 +18,6 @@ const retryEvery = 2 * time.Second
 var (
 	errGone     = errors.New("the file is gone")
 	errReplaced = errors.New("the file was truncated or replaced")
-
-	// unmarked is an encoding that no byte order mark names.
-	unmarked, _ = charset.Lookup("latin1")
 )
 
 // tracker owns the tie between a stream and its file: which file that is, where it is, and whether it still holds the stream's bytes.
@@ -300,9 +296,7 @@ func (t *tracker) measureHead(s *stream) error {
 	s.firstLine = content.MarkOf(line, int64(len(line)))
 	if head.End > s.Head.End {
 		s.Head = head
-		if marked := unmarked.Resolve(first); marked != unmarked {
-			s.Encoding = marked.Name()
-		}
+		t.settleCharset(s)
 		t.ledger.changed(s, saveAll)
 	}
 	return nil
