@@ -365,7 +365,11 @@ type Stream struct {
 	// As first seen. Documents carry it.
 	Path []byte `protobuf:"bytes,5,opt,name=path,proto3" json:"path,omitempty"`
 	// Set for the streams of the file input.
-	File          *File `protobuf:"bytes,6,opt,name=file,proto3" json:"file,omitempty"`
+	File *File `protobuf:"bytes,6,opt,name=file,proto3" json:"file,omitempty"`
+	// The stream that its first chunk names. It is kept until Kafka has that chunk.
+	Predecessor *Predecessor `protobuf:"bytes,7,opt,name=predecessor,proto3" json:"predecessor,omitempty"`
+	// No further stream may name it as its predecessor.
+	Superseded    bool `protobuf:"varint,8,opt,name=superseded,proto3" json:"superseded,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -442,6 +446,73 @@ func (x *Stream) GetFile() *File {
 	return nil
 }
 
+func (x *Stream) GetPredecessor() *Predecessor {
+	if x != nil {
+		return x.Predecessor
+	}
+	return nil
+}
+
+func (x *Stream) GetSuperseded() bool {
+	if x != nil {
+		return x.Superseded
+	}
+	return false
+}
+
+// Predecessor is as in chunk.proto.
+type Predecessor struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Stream        []byte                 `protobuf:"bytes,1,opt,name=stream,proto3" json:"stream,omitempty"`
+	End           int64                  `protobuf:"varint,2,opt,name=end,proto3" json:"end,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Predecessor) Reset() {
+	*x = Predecessor{}
+	mi := &file_checkpointpb_checkpoint_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Predecessor) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Predecessor) ProtoMessage() {}
+
+func (x *Predecessor) ProtoReflect() protoreflect.Message {
+	mi := &file_checkpointpb_checkpoint_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Predecessor.ProtoReflect.Descriptor instead.
+func (*Predecessor) Descriptor() ([]byte, []int) {
+	return file_checkpointpb_checkpoint_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Predecessor) GetStream() []byte {
+	if x != nil {
+		return x.Stream
+	}
+	return nil
+}
+
+func (x *Predecessor) GetEnd() int64 {
+	if x != nil {
+		return x.End
+	}
+	return 0
+}
+
 // Progress is the part of a stream that changes with every chunk.
 type Progress struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -466,7 +537,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_checkpointpb_checkpoint_proto_msgTypes[5]
+	mi := &file_checkpointpb_checkpoint_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -478,7 +549,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_checkpointpb_checkpoint_proto_msgTypes[5]
+	mi := &file_checkpointpb_checkpoint_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -491,7 +562,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_checkpointpb_checkpoint_proto_rawDescGZIP(), []int{5}
+	return file_checkpointpb_checkpoint_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Progress) GetLength() int64 {
@@ -563,7 +634,7 @@ type Mark struct {
 
 func (x *Mark) Reset() {
 	*x = Mark{}
-	mi := &file_checkpointpb_checkpoint_proto_msgTypes[6]
+	mi := &file_checkpointpb_checkpoint_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -575,7 +646,7 @@ func (x *Mark) String() string {
 func (*Mark) ProtoMessage() {}
 
 func (x *Mark) ProtoReflect() protoreflect.Message {
-	mi := &file_checkpointpb_checkpoint_proto_msgTypes[6]
+	mi := &file_checkpointpb_checkpoint_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -588,7 +659,7 @@ func (x *Mark) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mark.ProtoReflect.Descriptor instead.
 func (*Mark) Descriptor() ([]byte, []int) {
-	return file_checkpointpb_checkpoint_proto_rawDescGZIP(), []int{6}
+	return file_checkpointpb_checkpoint_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Mark) GetEnd() int64 {
@@ -647,7 +718,7 @@ type File struct {
 
 func (x *File) Reset() {
 	*x = File{}
-	mi := &file_checkpointpb_checkpoint_proto_msgTypes[7]
+	mi := &file_checkpointpb_checkpoint_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -659,7 +730,7 @@ func (x *File) String() string {
 func (*File) ProtoMessage() {}
 
 func (x *File) ProtoReflect() protoreflect.Message {
-	mi := &file_checkpointpb_checkpoint_proto_msgTypes[7]
+	mi := &file_checkpointpb_checkpoint_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -672,7 +743,7 @@ func (x *File) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use File.ProtoReflect.Descriptor instead.
 func (*File) Descriptor() ([]byte, []int) {
-	return file_checkpointpb_checkpoint_proto_rawDescGZIP(), []int{7}
+	return file_checkpointpb_checkpoint_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *File) GetHome() []byte {
@@ -781,14 +852,16 @@ type FileProgress struct {
 	// Its end, which tells it from other files with the same header.
 	Seen *Mark `protobuf:"bytes,3,opt,name=seen,proto3" json:"seen,omitempty"`
 	// Since when it has no known name, in nanoseconds since 1970.
-	Missing       int64 `protobuf:"varint,4,opt,name=missing,proto3" json:"missing,omitempty"`
+	Missing int64 `protobuf:"varint,4,opt,name=missing,proto3" json:"missing,omitempty"`
+	// All that Kafka may have, up to Progress.sent. Absent if that is unknown.
+	Shipped       *Checksum `protobuf:"bytes,5,opt,name=shipped,proto3" json:"shipped,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *FileProgress) Reset() {
 	*x = FileProgress{}
-	mi := &file_checkpointpb_checkpoint_proto_msgTypes[8]
+	mi := &file_checkpointpb_checkpoint_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -800,7 +873,7 @@ func (x *FileProgress) String() string {
 func (*FileProgress) ProtoMessage() {}
 
 func (x *FileProgress) ProtoReflect() protoreflect.Message {
-	mi := &file_checkpointpb_checkpoint_proto_msgTypes[8]
+	mi := &file_checkpointpb_checkpoint_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -813,7 +886,7 @@ func (x *FileProgress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileProgress.ProtoReflect.Descriptor instead.
 func (*FileProgress) Descriptor() ([]byte, []int) {
-	return file_checkpointpb_checkpoint_proto_rawDescGZIP(), []int{8}
+	return file_checkpointpb_checkpoint_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *FileProgress) GetSize() int64 {
@@ -842,6 +915,75 @@ func (x *FileProgress) GetMissing() int64 {
 		return x.Missing
 	}
 	return 0
+}
+
+func (x *FileProgress) GetShipped() *Checksum {
+	if x != nil {
+		return x.Shipped
+	}
+	return nil
+}
+
+// Checksum is a CRC-32C of a stream's bytes from start on.
+type Checksum struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Start int64                  `protobuf:"varint,1,opt,name=start,proto3" json:"start,omitempty"`
+	Sum   uint32                 `protobuf:"fixed32,2,opt,name=sum,proto3" json:"sum,omitempty"`
+	// The low byte that the sum had at each of the lengths that package content lists.
+	Rungs         []byte `protobuf:"bytes,3,opt,name=rungs,proto3" json:"rungs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Checksum) Reset() {
+	*x = Checksum{}
+	mi := &file_checkpointpb_checkpoint_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Checksum) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Checksum) ProtoMessage() {}
+
+func (x *Checksum) ProtoReflect() protoreflect.Message {
+	mi := &file_checkpointpb_checkpoint_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Checksum.ProtoReflect.Descriptor instead.
+func (*Checksum) Descriptor() ([]byte, []int) {
+	return file_checkpointpb_checkpoint_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Checksum) GetStart() int64 {
+	if x != nil {
+		return x.Start
+	}
+	return 0
+}
+
+func (x *Checksum) GetSum() uint32 {
+	if x != nil {
+		return x.Sum
+	}
+	return 0
+}
+
+func (x *Checksum) GetRungs() []byte {
+	if x != nil {
+		return x.Rungs
+	}
+	return nil
 }
 
 var File_checkpointpb_checkpoint_proto protoreflect.FileDescriptor
@@ -875,14 +1017,21 @@ const file_checkpointpb_checkpoint_proto_rawDesc = "" +
 	"\x04Loss\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12\x14\n" +
 	"\x05bytes\x18\x02 \x01(\x03R\x05bytes\x12\x12\n" +
-	"\x04time\x18\x03 \x01(\x03R\x04time\"\xab\x01\n" +
+	"\x04time\x18\x03 \x01(\x03R\x04time\"\x8f\x02\n" +
 	"\x06Stream\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\x11R\tpartition\x12\x14\n" +
 	"\x05topic\x18\x03 \x01(\tR\x05topic\x12\x1a\n" +
 	"\bencoding\x18\x04 \x01(\tR\bencoding\x12\x12\n" +
 	"\x04path\x18\x05 \x01(\fR\x04path\x12-\n" +
-	"\x04file\x18\x06 \x01(\v2\x19.tailrace.checkpoint.FileR\x04file\"\xa4\x02\n" +
+	"\x04file\x18\x06 \x01(\v2\x19.tailrace.checkpoint.FileR\x04file\x12B\n" +
+	"\vpredecessor\x18\a \x01(\v2 .tailrace.checkpoint.PredecessorR\vpredecessor\x12\x1e\n" +
+	"\n" +
+	"superseded\x18\b \x01(\bR\n" +
+	"superseded\"7\n" +
+	"\vPredecessor\x12\x16\n" +
+	"\x06stream\x18\x01 \x01(\fR\x06stream\x12\x10\n" +
+	"\x03end\x18\x02 \x01(\x03R\x03end\"\xa4\x02\n" +
 	"\bProgress\x12\x16\n" +
 	"\x06length\x18\x01 \x01(\x03R\x06length\x12/\n" +
 	"\x05acked\x18\x02 \x01(\v2\x19.tailrace.checkpoint.MarkR\x05acked\x12-\n" +
@@ -912,12 +1061,17 @@ const file_checkpointpb_checkpoint_proto_rawDesc = "" +
 	"\aarchive\x18\v \x01(\bR\aarchive\x12\x12\n" +
 	"\x04copy\x18\f \x01(\bR\x04copy\x12\x10\n" +
 	"\x03old\x18\r \x01(\bR\x03old\x12\x10\n" +
-	"\x03own\x18\x0e \x01(\bR\x03own\"\x86\x01\n" +
+	"\x03own\x18\x0e \x01(\bR\x03own\"\xbf\x01\n" +
 	"\fFileProgress\x12\x12\n" +
 	"\x04size\x18\x01 \x01(\x03R\x04size\x12\x19\n" +
 	"\bmod_time\x18\x02 \x01(\x10R\amodTime\x12-\n" +
 	"\x04seen\x18\x03 \x01(\v2\x19.tailrace.checkpoint.MarkR\x04seen\x12\x18\n" +
-	"\amissing\x18\x04 \x01(\x03R\amissingB6Z4github.com/tailrace-logs/tailrace/proto/checkpointpbb\x06proto3"
+	"\amissing\x18\x04 \x01(\x03R\amissing\x127\n" +
+	"\ashipped\x18\x05 \x01(\v2\x1d.tailrace.checkpoint.ChecksumR\ashipped\"H\n" +
+	"\bChecksum\x12\x14\n" +
+	"\x05start\x18\x01 \x01(\x03R\x05start\x12\x10\n" +
+	"\x03sum\x18\x02 \x01(\aR\x03sum\x12\x14\n" +
+	"\x05rungs\x18\x03 \x01(\fR\x05rungsB6Z4github.com/tailrace-logs/tailrace/proto/checkpointpbb\x06proto3"
 
 var (
 	file_checkpointpb_checkpoint_proto_rawDescOnce sync.Once
@@ -931,36 +1085,40 @@ func file_checkpointpb_checkpoint_proto_rawDescGZIP() []byte {
 	return file_checkpointpb_checkpoint_proto_rawDescData
 }
 
-var file_checkpointpb_checkpoint_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_checkpointpb_checkpoint_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_checkpointpb_checkpoint_proto_goTypes = []any{
 	(*Record)(nil),       // 0: tailrace.checkpoint.Record
 	(*Agent)(nil),        // 1: tailrace.checkpoint.Agent
 	(*Glob)(nil),         // 2: tailrace.checkpoint.Glob
 	(*Loss)(nil),         // 3: tailrace.checkpoint.Loss
 	(*Stream)(nil),       // 4: tailrace.checkpoint.Stream
-	(*Progress)(nil),     // 5: tailrace.checkpoint.Progress
-	(*Mark)(nil),         // 6: tailrace.checkpoint.Mark
-	(*File)(nil),         // 7: tailrace.checkpoint.File
-	(*FileProgress)(nil), // 8: tailrace.checkpoint.FileProgress
+	(*Predecessor)(nil),  // 5: tailrace.checkpoint.Predecessor
+	(*Progress)(nil),     // 6: tailrace.checkpoint.Progress
+	(*Mark)(nil),         // 7: tailrace.checkpoint.Mark
+	(*File)(nil),         // 8: tailrace.checkpoint.File
+	(*FileProgress)(nil), // 9: tailrace.checkpoint.FileProgress
+	(*Checksum)(nil),     // 10: tailrace.checkpoint.Checksum
 }
 var file_checkpointpb_checkpoint_proto_depIdxs = []int32{
 	1,  // 0: tailrace.checkpoint.Record.agent:type_name -> tailrace.checkpoint.Agent
 	4,  // 1: tailrace.checkpoint.Record.stream:type_name -> tailrace.checkpoint.Stream
-	5,  // 2: tailrace.checkpoint.Record.progress:type_name -> tailrace.checkpoint.Progress
+	6,  // 2: tailrace.checkpoint.Record.progress:type_name -> tailrace.checkpoint.Progress
 	2,  // 3: tailrace.checkpoint.Agent.globs:type_name -> tailrace.checkpoint.Glob
 	3,  // 4: tailrace.checkpoint.Agent.losses:type_name -> tailrace.checkpoint.Loss
-	7,  // 5: tailrace.checkpoint.Stream.file:type_name -> tailrace.checkpoint.File
-	6,  // 6: tailrace.checkpoint.Progress.acked:type_name -> tailrace.checkpoint.Mark
-	6,  // 7: tailrace.checkpoint.Progress.sent:type_name -> tailrace.checkpoint.Mark
-	8,  // 8: tailrace.checkpoint.Progress.file:type_name -> tailrace.checkpoint.FileProgress
-	6,  // 9: tailrace.checkpoint.File.head:type_name -> tailrace.checkpoint.Mark
-	6,  // 10: tailrace.checkpoint.File.spooled:type_name -> tailrace.checkpoint.Mark
-	6,  // 11: tailrace.checkpoint.FileProgress.seen:type_name -> tailrace.checkpoint.Mark
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	8,  // 5: tailrace.checkpoint.Stream.file:type_name -> tailrace.checkpoint.File
+	5,  // 6: tailrace.checkpoint.Stream.predecessor:type_name -> tailrace.checkpoint.Predecessor
+	7,  // 7: tailrace.checkpoint.Progress.acked:type_name -> tailrace.checkpoint.Mark
+	7,  // 8: tailrace.checkpoint.Progress.sent:type_name -> tailrace.checkpoint.Mark
+	9,  // 9: tailrace.checkpoint.Progress.file:type_name -> tailrace.checkpoint.FileProgress
+	7,  // 10: tailrace.checkpoint.File.head:type_name -> tailrace.checkpoint.Mark
+	7,  // 11: tailrace.checkpoint.File.spooled:type_name -> tailrace.checkpoint.Mark
+	7,  // 12: tailrace.checkpoint.FileProgress.seen:type_name -> tailrace.checkpoint.Mark
+	10, // 13: tailrace.checkpoint.FileProgress.shipped:type_name -> tailrace.checkpoint.Checksum
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_checkpointpb_checkpoint_proto_init() }
@@ -974,7 +1132,7 @@ func file_checkpointpb_checkpoint_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_checkpointpb_checkpoint_proto_rawDesc), len(file_checkpointpb_checkpoint_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -191,7 +191,7 @@ func (l *Lane[S, R]) Collect(settle func(receipt *R, delivered bool)) bool {
 	}
 }
 
-// Place chooses the partition of a stream that is new in the lane's topic. Call it only from Read.
-func (l *Lane[S, R]) Place(backlog int64, before Predecessor) int32 {
-	return partitionFor(l.shipper.config.Host, l.partitions, backlog, before)
+// Place chooses the partition of a stream that is new in the lane's topic, and is expected to reach a size. Call it only from Read.
+func (l *Lane[S, R]) Place(path string, size int64) int32 {
+	return partitionFor(l.shipper.config.Host, path, l.partitions, size)
 }

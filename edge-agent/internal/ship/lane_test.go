@@ -3,6 +3,7 @@ package ship
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -71,18 +72,21 @@ func TestALaneTakesSourcesInTurnsAndFreesItsBuffer(t *testing.T) {
 
 func TestHotStreamsStayOutOfTheirHostsPartition(t *testing.T) {
 	for _, partitions := range []int32{1, 2, 12} {
-		home := partitionFor("test", partitions, 0, Predecessor{})
+		home := partitionFor("test", "/a.log", partitions, 0)
 		expectAway := func(what string, got int32) {
 			t.Helper()
 			if got >= partitions || (got == home) != (partitions == 1) {
 				t.Fatalf("%s went to partition %d of %d, and its host's is %d", what, got, partitions, home)
 			}
 		}
-		for range 200 {
-			expectAway("a stream with a backlog", partitionFor("test", partitions, HotStream, Predecessor{}))
+		reached := map[int32]bool{}
+		for i := range 200 {
+			partition := partitionFor("test", fmt.Sprint("/", i, ".log"), partitions, HotStream)
+			expectAway("a hot stream", partition)
+			reached[partition] = true
 		}
-		for before := range partitions {
-			expectAway("a hot stream's successor", partitionFor("test", partitions, 0, Predecessor{Partition: before, Length: HotStream}))
+		if len(reached) < int(partitions)-1 {
+			t.Errorf("hot streams reach only %d of %d partitions", len(reached), partitions)
 		}
 	}
 }

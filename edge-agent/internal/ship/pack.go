@@ -15,7 +15,7 @@ const (
 	// MaxLead is how many bytes an input may read before a chunk's data, such as to check them against its checkpoint.
 	MaxLead = 1024
 	// headroom is for the data field's tag and length, and tailroom for the other fields but the origin.
-	headroom, tailroom = 4, 80
+	headroom, tailroom = 4, 112
 	dataField          = 15
 )
 
@@ -31,6 +31,14 @@ type Chunk struct {
 	// NeedsSync says that the stream's id or partition may not be on disk yet.
 	// If a crash took them, the chunk would be sent again under others.
 	NeedsSync bool
+	// Predecessor is set on a stream's first chunk if it follows another in a rotation.
+	Predecessor *Predecessor
+}
+
+// Predecessor is a stream of which Kafka has every byte before End, in the same partition.
+type Predecessor struct {
+	Stream chunk.StreamID
+	End    int64
 }
 
 // packer encodes each chunk around its data, which stays where it was read.
@@ -69,6 +77,9 @@ func (p *packer) pack(c *Chunk, origin *chunkpb.Origin, now time.Time) {
 	others := chunkpb.Chunk{
 		Version: chunk.Version, Stream: c.Stream[:], Offset: uint64(c.Offset), Skipped: uint64(c.Skipped),
 		Origin: p.origin, ReadTime: now.UnixMilli(), Partial: c.Partial, Final: c.Final,
+	}
+	if before := c.Predecessor; before != nil {
+		others.Predecessor = &chunkpb.Predecessor{Stream: before.Stream[:], End: uint64(before.End)}
 	}
 	// The data field's tag and length go just before the data, and the other fields after it.
 	data := len(p.buffer) + headroom + c.Lead

@@ -2,7 +2,6 @@ package ship
 
 import (
 	"hash/crc32"
-	"math/rand/v2"
 )
 
 const (
@@ -12,25 +11,13 @@ const (
 	HotStream = 16 << 20
 )
 
-// Predecessor is the stream that a new one takes over from, as in a rotation. It is zero if there is none.
-type Predecessor struct {
-	Partition int32
-	Length    int64
-}
-
-// partitionFor keeps a host's streams together, so that they compress together, and moves hot ones on.
-// Those stay out of the host's own partition, where its other streams would wait behind them.
-func partitionFor(host string, partitions int32, backlog int64, before Predecessor) int32 {
-	home := int32(crc32.ChecksumIEEE([]byte(host)) % uint32(partitions))
-	switch {
-	case before.Length >= HotStream:
-		next := (before.Partition + 1) % partitions
-		if next == home {
-			next = (next + 1) % partitions
-		}
-		return next
-	case backlog >= HotStream && partitions > 1:
-		return (home + 1 + rand.N(partitions-1)) % partitions
+// partitionFor keeps a host's streams together, so that they compress together. Hot ones go elsewhere, since the host's
+// other streams would wait behind them. Each generation of a log gets the same answer, so a log seldom has to move.
+func partitionFor(host, path string, partitions int32, size int64) int32 {
+	count := uint32(partitions)
+	home := crc32.ChecksumIEEE([]byte(host)) % count
+	if size < HotStream || count == 1 {
+		return int32(home)
 	}
-	return home
+	return int32((home + 1 + crc32.ChecksumIEEE([]byte(host+path))%(count-1)) % count)
 }

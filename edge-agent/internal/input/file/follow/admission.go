@@ -247,6 +247,9 @@ func (m *admission) identify(a *arrival, file *file) (*stream, error) {
 	if s, err := m.remounted(a, file, originals); s != nil || err != nil {
 		return s, err
 	}
+	if s, err := m.replacements.match(a, file); s != nil || err != nil {
+		return s, err
+	}
 	if matched {
 		originals = m.catalog.families.withThoseAbove(a.Real, originals)
 	}

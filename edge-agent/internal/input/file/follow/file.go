@@ -71,6 +71,11 @@ func (f *file) Tail() content.Mark {
 	return f.File.Tail()
 }
 
+func (f *file) Extend(c *content.Checksum, end int64) error {
+	defer f.begin().End()
+	return f.File.Extend(c, end)
+}
+
 func (f *file) MarkAt(end int64) (content.Mark, error) {
 	defer f.beginSeek().End()
 	return f.File.MarkAt(end)

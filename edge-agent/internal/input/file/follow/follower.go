@@ -24,6 +24,9 @@ type follower struct {
 	timers      *timers
 	rescuer     *rescuer
 
+	replacements *replacements
+	succession   *succession
+
 	now     time.Time // when the turn began
 	sliceAt time.Time // when its present slice of work began
 	streams int
@@ -46,9 +49,11 @@ func startFollower(sh *shared, fs *mount.FS) *follower {
 	f.tracker = &tracker{follower: f}
 	f.descriptors = &descriptors{follower: f}
 	f.reader = &reader{follower: f}
-	f.sender = &sender{follower: f, via: sh.shipper}
+	f.sender = &sender{follower: f, via: sh.shipper, oldLanes: map[string]*lane{}}
 	f.timers = &timers{follower: f, due: map[*stream]time.Time{}}
 	f.rescuer = &rescuer{follower: f, jobs: map[*stream]*file{}}
+	f.replacements = &replacements{follower: f, comparisons: map[*stream]*comparison{}}
+	f.succession = &succession{follower: f, waiting: map[*stream]*heir{}}
 	f.finder.outdate()
 	f.kick()
 	go f.run()
@@ -191,7 +196,7 @@ func (f *follower) handOver(s *stream, to *follower) {
 	f.streams--
 	to.adopt(s)
 	f.descriptors.handOver(s, to.descriptors)
-	delete(f.timers.due, s)
+	f.dropNotes(s)
 	if s.phase == queued {
 		s.phase = idle
 	}
@@ -204,8 +209,14 @@ func (f *follower) forget(s *stream) {
 	f.rescuer.drop(s)
 	f.catalog.remove(s)
 	f.ledger.changed(s, saveNothing)
-	delete(f.timers.due, s)
+	f.dropNotes(s)
 	f.streams--
+}
+
+func (f *follower) dropNotes(s *stream) {
+	delete(f.timers.due, s)
+	delete(f.replacements.comparisons, s)
+	delete(f.succession.waiting, s)
 }
 
 // retire ends the follower, even within a call. Its streams are left with no open files.

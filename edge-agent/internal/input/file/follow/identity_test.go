@@ -24,7 +24,7 @@ func (r *rig) pretend(edit func(*stream)) {
 }
 
 func TestANewFileOnAnOldInodeIsReadFromItsStart(t *testing.T) {
-	old := lines("old", 100)
+	old := lines("old", 40) // too short to be continued by a file that begins alike
 	for name, next := range map[string]string{"longer": lines("new", 200), "shorter": lines("new", 5), "beginning alike": old + "more\n"} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, oneLog)

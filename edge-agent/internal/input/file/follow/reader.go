@@ -84,6 +84,9 @@ func (r *reader) read(s *stream, buffer []byte, limit int) (piece, bool) {
 		r.failRead(s, err)
 		return piece{}, false
 	}
+	if mayGoOn := r.keepEventWhole(s, &got); !mayGoOn {
+		return piece{}, false
+	}
 	lines := s.charset().LastLineEnd(got.text)
 	if got.zeros && lines == 0 {
 		next, found := r.pastZeros(s, len(got.text))
@@ -235,7 +238,11 @@ func (r *reader) cut(s *stream, got run, size int, p piece) piece {
 	p.offset = s.Acked.End
 	p.data = got.text[:size]
 	p.end = content.MarkOf(got.known[:len(got.known)-len(got.text)+size], p.offset+int64(size))
+	if size > 0 {
+		s.endsLine = s.charset().LastLineEnd(p.data) == size
+	}
 	if p.end.End > s.Sent.End {
+		s.noteShipped(p.data, p.offset)
 		s.Sent = p.end
 	}
 	r.ledger.changed(s, saveProgress)
@@ -256,6 +263,10 @@ func (r *reader) acknowledge(p *piece) {
 	case len(p.data) > 0:
 		s.Acked = p.end
 		s.Skipped = 0
+		if s.Predecessor != nil {
+			s.Predecessor = nil
+			r.ledger.changed(s, saveAll)
+		}
 		if !p.beforeHole {
 			s.zerosAt = 0
 		}
@@ -301,6 +312,7 @@ func (r *reader) skipTo(s *stream, offset int64) error {
 		return err
 	}
 	s.Acked, s.Sent = mark, mark
+	s.Shipped = content.ChecksumFrom(start)
 	s.Skipped = start
 	s.PartialEnd = 0
 	s.Drained = start == s.Size && !s.Archive
@@ -323,6 +335,7 @@ func (r *reader) lose(s *stream, bytes int64) {
 		return
 	}
 	r.store.AddLoss(s.Path, bytes, r.now)
+	r.succession.supersede(s) // The next generation does not go on where this one stops.
 	r.ledger.changed(s, saveProgress)
 	if r.warnings.allow() {
 		r.options.Log.Error("bytes left the disk before they could be shipped; keep rotated files for longer, or name their folder in rotated",

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/content"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/identity"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/ship"
 	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 	"github.com/tailrace-logs/tailrace/proto/checkpointpb"
 )
@@ -16,6 +17,7 @@ type record struct {
 	ID              chunk.StreamID
 	Partition       int32
 	Topic, Encoding string
+	Predecessor     *ship.Predecessor
 
 	Path, Home, Location string
 
@@ -26,6 +28,7 @@ type record struct {
 
 	Guest                   uint32
 	Archive, Copy, Old, Own bool
+	Superseded              bool
 
 	progress
 }
@@ -35,6 +38,7 @@ type progress struct {
 	identity.Stamp
 	Length              int64
 	Acked, Sent, Seen   content.Mark
+	Shipped             content.Checksum
 	Skipped, PartialEnd int64
 	Missing             int64
 	Ended, Drained      bool
@@ -51,6 +55,15 @@ func decodeRecord(stored *checkpointpb.Record) record {
 		Skipped: p.GetSkipped(), PartialEnd: p.GetPartialEnd(), Missing: p.GetFile().GetMissing(), Ended: p.GetEnded(), Drained: p.GetDrained(),
 	}
 	copy(r.ID[:], s.Id)
+	r.Superseded = s.Superseded
+	if before := s.Predecessor; before != nil {
+		r.Predecessor = &ship.Predecessor{End: before.End}
+		copy(r.Predecessor.Stream[:], before.Stream)
+	}
+	if shipped := p.GetFile().GetShipped(); shipped != nil {
+		r.Shipped = content.Checksum{Start: shipped.Start, End: r.Sent.End, Sum: shipped.Sum}
+		copy(r.Shipped.Rungs[:], shipped.Rungs)
+	}
 	r.Home = cmp.Or(string(f.Home), r.Path)
 	r.Location = cmp.Or(string(f.Location), r.Home)
 	return r
@@ -67,6 +80,7 @@ type encoder struct {
 	file         checkpointpb.File
 	progress     checkpointpb.Progress
 	fileProgress checkpointpb.FileProgress
+	shipped      checkpointpb.Checksum
 
 	head, spooled, acked, sent, seen checkpointpb.Mark
 }
@@ -77,6 +91,10 @@ func (e *encoder) encode(r *record, level saveLevel) *checkpointpb.Record {
 		return &e.record
 	}
 	e.fileProgress = checkpointpb.FileProgress{Size: r.Size, ModTime: r.ModTime, Seen: encodeMark(&e.seen, r.Seen), Missing: r.Missing}
+	if r.hasChecksum() && r.Sent.End > 0 {
+		e.shipped = checkpointpb.Checksum{Start: r.Shipped.Start, Sum: r.Shipped.Sum, Rungs: r.Shipped.Reached()}
+		e.fileProgress.Shipped = &e.shipped
+	}
 	e.progress = checkpointpb.Progress{
 		Length: r.Length, Acked: encodeMark(&e.acked, r.Acked), Sent: encodeMark(&e.sent, r.Sent),
 		Skipped: r.Skipped, PartialEnd: r.PartialEnd, Ended: r.Ended, Drained: r.Drained, File: &e.fileProgress,
@@ -93,6 +111,10 @@ func (e *encoder) encode(r *record, level saveLevel) *checkpointpb.Record {
 	}
 	e.stream = checkpointpb.Stream{
 		Id: r.ID[:], Partition: r.Partition, Topic: r.Topic, Encoding: r.Encoding, Path: encodePath(e.stream.Path, r.Path, ""), File: &e.file,
+		Superseded: r.Superseded,
+	}
+	if before := r.Predecessor; before != nil {
+		e.stream.Predecessor = &checkpointpb.Predecessor{Stream: before.Stream[:], End: before.End}
 	}
 	e.record.Stream = &e.stream
 	return &e.record

@@ -40,6 +40,8 @@ type rig struct {
 
 	// away holds every load back. With deaf, Kafka takes the load and its reply is held back.
 	away, deaf bool
+	refusing   string            // a topic whose loads never arrive
+	byTopic    map[string]string // the first bytes that each has got
 	// loadsPerPoll is the speed of Kafka.
 	loadsPerPoll  int
 	streams       []*received
@@ -57,6 +59,9 @@ type received struct {
 	earlier   []byte // what came before skipped bytes
 	final     bool
 	missing   uint64
+
+	predecessor    *received
+	predecessorEnd uint64
 }
 
 const oneLog = `sources: [{paths: [$DIR/logs/a.log]}]`
@@ -66,7 +71,7 @@ func newRig(t *testing.T, yaml string) *rig {
 	t.Parallel()
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	core, logs := observer.New(zap.WarnLevel)
-	r := &rig{t: t, dir: dir, now: time.Now(), logs: logs, options: Options{Log: zap.New(core)}, loadsPerPoll: 100}
+	r := &rig{t: t, dir: dir, now: time.Now(), logs: logs, options: Options{Log: zap.New(core)}, loadsPerPoll: 100, byTopic: map[string]string{}}
 	r.options.Clock = func() time.Time { return r.now }
 	r.must(err)
 	r.must(os.Mkdir(r.path(""), 0o755))
@@ -186,10 +191,10 @@ func (r *rig) settle() { r.run(45 * time.Second) }
 func (r *rig) ship() {
 	r.t.Helper()
 	for round := 0; round < r.loadsPerPoll && len(r.loads) > 0 && !r.away; round++ {
-		loads := r.loads
+		loads := slices.DeleteFunc(slices.Clone(r.loads), func(load *ship.Load) bool { return load.Topic == r.refusing })
 		for _, load := range loads {
 			for _, record := range load.Records {
-				r.receive(record.Value, record.Partition)
+				r.receive(record.Value, load.Topic, record.Partition)
 			}
 		}
 		if r.deaf {
@@ -207,7 +212,7 @@ func (r *rig) ship() {
 }
 
 // receive holds each chunk to the contract.
-func (r *rig) receive(value []byte, partition int32) {
+func (r *rig) receive(value []byte, topic string, partition int32) {
 	r.t.Helper()
 	r.largestBuffer = max(r.largestBuffer, cap(value))
 	var c chunkpb.Chunk
@@ -218,6 +223,12 @@ func (r *rig) receive(value []byte, partition int32) {
 		r.streams = append(r.streams, &received{id: string(c.Stream), partition: partition})
 	}
 	s := r.streams[i]
+	if len(r.byTopic[topic]) < 1000 {
+		r.byTopic[topic] += string(c.Data)
+	}
+	if c.Offset == c.Skipped {
+		r.receivePredecessor(s, &c)
+	}
 	s.origin = new(chunkpb.Origin)
 	r.must(s.origin.UnmarshalVT(c.Origin))
 	if partition != s.partition || len(c.Data) > chunk.MaxData {
@@ -240,6 +251,25 @@ func (r *rig) receive(value []byte, partition int32) {
 	s.data = append(s.data, c.Data[both:]...)
 	s.final = c.Final
 	r.chunkBytes += len(c.Data)
+}
+
+func (r *rig) receivePredecessor(s *received, c *chunkpb.Chunk) {
+	r.t.Helper()
+	var former *received
+	if i := slices.IndexFunc(r.streams, func(s *received) bool { return s.id == string(c.Predecessor.GetStream()) }); i >= 0 {
+		former = r.streams[i]
+	}
+	end, resent := c.Predecessor.GetEnd(), s.origin != nil
+	switch {
+	case resent && (former != s.predecessor || end != s.predecessorEnd):
+		r.t.Fatalf("%s has changed its predecessor", s.origin.Path)
+	case c.Predecessor == nil || resent:
+	case former == nil || former.partition != s.partition || former.start+uint64(len(former.data)) < end:
+		r.t.Fatalf("the partition lacks the %d bytes of a predecessor", end)
+	case slices.ContainsFunc(r.streams, func(other *received) bool { return other.predecessor == former }):
+		r.t.Fatalf("%s has two successors", former.origin.Path)
+	}
+	s.predecessor, s.predecessorEnd = former, end
 }
 
 func (s *received) text() string { return string(s.earlier) + string(s.data) }

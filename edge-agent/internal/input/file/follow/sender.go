@@ -14,13 +14,14 @@ type lane = ship.Lane[*stream, piece]
 // sender owns the follower's lanes, one for each topic, and decides when a stream may have its turn in one.
 type sender struct {
 	*follower
-	via     *ship.Shipper // the one that the lanes belong to
-	lanes   []*lane
-	waiting []*stream // those that have passed up their turn in this dispatch
+	via      *ship.Shipper // the one that the lanes belong to
+	lanes    []*lane
+	oldLanes map[string]*lane // by topic, for the streams that finish an event in a topic which they are leaving
+	waiting  []*stream        // those that have passed up their turn in this dispatch
 }
 
 func (n *sender) findLane(topic string) *lane {
-	if i := slices.IndexFunc(n.lanes, func(l *lane) bool { return l.Topic() == topic }); i >= 0 {
+	if i := slices.IndexFunc(n.lanes, func(l *lane) bool { return l.Topic() == topic && l != n.oldLanes[topic] }); i >= 0 {
 		return n.lanes[i]
 	}
 	return nil
@@ -31,13 +32,24 @@ func (n *sender) enqueue(s *stream) {
 	if s.Drained || s.phase != idle || !s.wanted() {
 		return
 	}
-	l := n.findLane(s.source.Topic)
-	if l == nil {
-		l = ship.OpenLane[*stream, piece](n.via, s.source.Topic, n, n.now)
-		n.lanes = append(n.lanes, l)
-	}
 	s.phase = queued
-	l.Enqueue(s.source.shipping, s)
+	n.laneFor(s).Enqueue(s.source.shipping, s)
+}
+
+func (n *sender) laneFor(s *stream) *lane {
+	l := n.findLane(s.source.Topic)
+	if s.isFinishing() {
+		l = n.oldLanes[s.Topic]
+	}
+	if l != nil {
+		return l
+	}
+	l = ship.OpenLane[*stream, piece](n.via, s.topic(), n, n.now)
+	n.lanes = append(n.lanes, l)
+	if s.isFinishing() {
+		n.oldLanes[s.Topic] = l
+	}
+	return l
 }
 
 // isQueued is false for a stream that stands in a lane's queue though it has gone to another follower since.
@@ -59,6 +71,7 @@ func (n *sender) dispatch() {
 	for _, l := range n.lanes {
 		l.Dispatch(n.now)
 	}
+	n.closeOldLanes()
 	for _, s := range n.waiting {
 		n.enqueue(s)
 	}
@@ -88,7 +101,7 @@ func (n *sender) handleOutcome(p *piece, delivered bool) {
 		n.reader.acknowledge(p)
 		return
 	}
-	if p.placed {
+	if p.placed && s.Predecessor == nil {
 		s.Topic = "" // so that its partition is chosen and synced again
 	}
 	n.timers.wake(s, 0)
@@ -102,6 +115,7 @@ func (n *sender) closeLanes() {
 		}
 	}
 	n.lanes = nil
+	clear(n.oldLanes)
 }
 
 func (n *sender) isBusy() bool { return slices.ContainsFunc(n.lanes, (*lane).Busy) }
@@ -128,7 +142,7 @@ func (n *sender) isHeldUp(s *stream) bool {
 	return n.waited(s, n.now) >= rescueAfter || n.store.Paused(s.source.Name) || (s.needsSync() && !n.store.CanSync())
 }
 
-func (s *stream) needsPartition() bool { return !s.started() || s.Topic != s.source.Topic }
+func (s *stream) needsPartition() bool { return !s.started() || s.Topic != s.topic() }
 
 // needsSync says whether the stream's id or partition may not be on disk yet. Both are, once a line has been acknowledged under them.
 func (s *stream) needsSync() bool {
@@ -136,33 +150,17 @@ func (s *stream) needsSync() bool {
 	return s.needsPartition() || nothingAckedYet
 }
 
-// mustWait reports whether a stream has to wait: a new one for a state that can be synced, an
-// archive for a free decompressor, or a rotated file's successor until the old file is shipped.
+// mustWait reports whether a stream has to wait: a new one for a state that can be synced, a
+// rotated file's successor until the old file is shipped, or an archive for a free decompressor.
 func (n *sender) mustWait(s *stream) bool {
 	if s.needsSync() && !n.store.CanSync() {
 		return true
 	}
-	if (s.Archive && !s.gone()) || (s.gone() && s.hasSpool()) {
-		return !n.descriptors.mayUnpack(s)
+	if n.succession.mustWait(s) {
+		return true
 	}
-	isShipping := func(former *stream) bool {
-		rotated := former != s && former.Path == s.Path && former.Location != s.Home
-		hasMore := former.Length > former.Sent.End || former.Archive
-		return rotated && hasMore && (former.phase == queued || former.phase == sending) && !former.follower.isStalled()
-	}
-	return !s.started() && s.Location == s.Home && s.Missing == 0 && slices.ContainsFunc(n.catalog.families.at(s.Home), isShipping)
-}
-
-// predecessor is the latest stream that has been sent under the same path.
-func (n *sender) predecessor(s *stream) (before ship.Predecessor) {
-	var latest uint64
-	for _, other := range n.catalog.families.at(s.Home) {
-		if other != s && other.Path == s.Path && other.started() && other.Key > latest {
-			latest = other.Key
-			before = ship.Predecessor{Partition: other.Partition, Length: other.Length}
-		}
-	}
-	return before
+	unpacks := (s.Archive && !s.gone()) || (s.gone() && s.hasSpool())
+	return unpacks && !n.descriptors.mayUnpack(s)
 }
 
 // Describe implements ship.Input.
@@ -196,14 +194,15 @@ func (n *sender) Read(s *stream, buffer []byte, limit int) (ship.Chunk, piece, b
 	needsSync := s.needsSync()
 	if s.needsPartition() {
 		s.Topic = s.source.Topic
-		s.Partition = n.findLane(s.Topic).Place(s.behind(), n.predecessor(s))
+		s.leave = undecided
+		n.succession.place(s, n.findLane(s.Topic), p.data)
 		p.placed = true
 		n.ledger.changed(s, saveAll)
 	}
 	s.phase = sending
 	return ship.Chunk{
 		Stream: s.ID, Partition: s.Partition, Offset: p.offset, Skipped: s.Skipped, Partial: p.partial, Final: p.final,
-		Data: p.data, Lead: int(s.Acked.Len), NeedsSync: needsSync,
+		Data: p.data, Lead: int(s.Acked.Len), NeedsSync: needsSync, Predecessor: s.Predecessor,
 	}, p, true
 }
 

@@ -28,6 +28,9 @@ type stream struct {
 	search  search
 	absence absence
 	save    saveLevel
+	leave   leave
+
+	endsLine bool // its latest chunk is known to have ended with a line end
 }
 
 // phase is where a stream stands with the shipper. It goes round from idle to queued, sending and idle again.
@@ -97,6 +100,11 @@ func (s *stream) charset() *charset.Charset {
 func (s *stream) renew() {
 	_, _ = rand.Read(s.ID[:]) // it never fails
 	s.Partition = ship.NoPartition
+	s.Predecessor = nil
+	s.Superseded = false
 	s.Sent = s.Acked
+	if !s.hasChecksum() {
+		s.Shipped = content.Checksum{}
+	}
 	s.Skipped = s.Acked.End
 }

@@ -94,7 +94,7 @@ func (t *timers) tendGone(s *stream) {
 	case s.hasSpool() && s.source != nil:
 		s.Drained = false
 		t.sender.enqueue(s)
-	case s.phase == sending:
+	case s.phase == sending || t.replacements.awaits(s):
 		t.wake(s, tendEvery)
 	case s.Head.Len == 0 && s.Sent.End == 0 && s.File == noFile:
 		t.forget(s)

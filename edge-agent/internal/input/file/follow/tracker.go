@@ -213,6 +213,9 @@ func (t *tracker) check(s *stream) error {
 	if err := s.file.Holds(s.marks()...); err != nil {
 		return t.fail(s, err)
 	}
+	if err := t.replacements.checkRewrite(s); err != nil {
+		return t.fail(s, err)
+	}
 	return t.measure(s, tail)
 }
 

@@ -1,0 +1,65 @@
+package follow
+
+import (
+	"cmp"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/identity"
+)
+
+var dateInName = regexp.MustCompile(`20\d\d-?[01]\d-?[0-3]\d(?:[-T_.]?\d\d[-:.]?\d\d[-:.]?\d\d)?`)
+
+// before gives the earlier generations of a stream's log that hold anything, oldest first.
+func (f families) before(s *stream) []*stream {
+	if !s.isGeneration() {
+		return nil
+	}
+	all := slices.DeleteFunc(slices.Clone(f.at(s.Home)), func(other *stream) bool {
+		return other != s && (other.Home != s.Home || other.source != s.source || other.Head.Len == 0 || !other.isGeneration())
+	})
+	slices.SortFunc(all, byTimeWritten)
+	sortDated(all)
+	return all[:max(0, slices.Index(all, s))]
+}
+
+// isGeneration is false for a file such as job-2.log that a glob matches, which may be another program's than job.log.
+func (s *stream) isGeneration() bool {
+	name, home := filepath.Base(s.Path), filepath.Base(s.Home)
+	return strings.HasPrefix(name, home) || !identity.IsRotatedCopy(name, home)
+}
+
+func (s *stream) isCurrent() bool { return s.Location == s.Home && s.Missing == 0 }
+
+func byTimeWritten(a, b *stream) int {
+	switch {
+	case a.isCurrent() && !b.isCurrent():
+		return 1
+	case b.isCurrent() && !a.isCurrent():
+		return -1
+	}
+	return cmp.Or(cmp.Compare(a.FirstModTime, b.FirstModTime), cmp.Compare(a.ModTime, b.ModTime), cmp.Compare(a.Birth, b.Birth), cmp.Compare(a.Key, b.Key))
+}
+
+// sortDated puts the streams whose names have a date in that order, among the places that they hold.
+// A file's time can mislead, since some rotators give an archive the time at which they made it.
+func sortDated(streams []*stream) {
+	type dated struct {
+		*stream
+		date string
+	}
+	var places []int
+	var sorted []dated
+	for i, s := range streams {
+		if date := dateInName.FindString(strings.TrimPrefix(filepath.Base(s.Location), identity.Stem(filepath.Base(s.Home)))); date != "" {
+			places = append(places, i)
+			sorted = append(sorted, dated{s, date})
+		}
+	}
+	slices.SortStableFunc(sorted, func(a, b dated) int { return strings.Compare(a.date, b.date) })
+	for i, place := range places {
+		streams[place] = sorted[i].stream
+	}
+}
