@@ -31,6 +31,14 @@ type Set struct {
 
 // Compile compiles a config's pipelines under this release's built-in rules. Each error carries its place in the list.
 func Compile(configs []Config, o Options) (*Set, error) {
+	configs = slices.Clone(configs)
+	for i := range configs {
+		steps, err := step.ReadPatternFiles(configs[i].Steps, o.Dir)
+		if err != nil {
+			return nil, config.At(err, i, "steps")
+		}
+		configs[i].Steps = steps
+	}
 	// Going through the stored form ensures that Restore gives these very rules.
 	text, err := builtins.encode(configs)
 	if err != nil {

@@ -9,71 +9,72 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/elastic/go-grok/patterns"
-
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/parse/pattern"
 	"github.com/tailrace-logs/tailrace/internal/config"
 )
 
-// Grok is Regex with named parts.
+// Grok is Regex with named parts, in Logstash's dialect.
 type Grok struct {
 	Regex       `yaml:",inline"`
 	Definitions map[string]string `yaml:"definitions" json:"definitions,omitempty"`
-}
-
-// amendments make the library's patterns take what Logstash's take.
-var amendments = map[string]string{
-	"MONTHNUM": `0?[1-9]|1[0-2]`, "MONTHNUM2": `0[1-9]|1[0-2]`, "MONTHDAY": `[12][0-9]|3[01]|0?[1-9]`,
-	"BASE10NUM": `[+-]?(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)`, "EMAILLOCALPART": "[a-zA-Z0-9!#$%&'*+/=?^_`{|}~.-]+",
-	"IPV4": `\b(?:(?:25[0-5]|2[0-4][0-9]|[01]?[0-9][0-9]?)\.){3}(?:25[0-5]|2[0-4][0-9]|[01]?[0-9][0-9]?)\b`,
-	"IP":   `%{IPV4}|%{IPV6}`, "URIPATH": `(?:/[A-Za-z0-9$.+!*'(){},~:;=@#%&_-]*)+`, "UNIXPATH": `(?:/[\w%!$@:.,+~-]*)+`,
-	"SYSLOGPROG": `%{PROG:process.name}(?:\[%{POSINT:process.pid:long}\])?`, "PROG": `[\x21-\x5a\x5c\x5e-\x7e]+`,
-	// The rest of an event includes its trace.
-	"GREEDYDATA": `(?s:.*)`,
+	// PatternsDir is not stored, since ReadPatternFiles has put its content into Definitions by then.
+	PatternsDir []string `yaml:"patterns_dir" json:"-"`
 }
 
 // standardNames are the fields of the library's own patterns that have another place here.
 var standardNames = map[string]string{"timestamp": "@timestamp", "host.name": "host.hostname"}
 
 var (
-	grokPart    = regexp.MustCompile(`%\{(\w+)(?::([^:}]+)(?::(\w+))?)?\}`)
-	bracketed   = strings.NewReplacer("][", ".", "[", "", "]", "", "?", "")
-	grokLibrary = []map[string]string{
-		amendments, patterns.Default, patterns.AWS, patterns.Bind9, patterns.Bro, patterns.Exim, patterns.Firewalls, patterns.HAProxy,
-		patterns.Httpd, patterns.Java, patterns.Junos, patterns.Maven, patterns.MCollective, patterns.MongoDB, patterns.PostgreSQL,
-		patterns.Rails, patterns.Redis, patterns.Ruby, patterns.Squid, patterns.Syslog,
-	}
+	grokPart  = regexp.MustCompile(`%\{(\w+)(?::([^:}]+)(?::(\w+))?)?\}`)
+	bracketed = strings.NewReplacer("][", ".", "[", "", "]", "", "?", "")
 )
 
 func (c *Grok) compile(b *builder) (action, error) {
+	regex, err := c.asRegex(grokLibrary)
+	if err != nil {
+		return nil, err
+	}
+	return regex.compileWith(b, pattern.CompileGrok)
+}
+
+// asRegex replaces each reference with its definition.
+func (c *Grok) asRegex(library []map[string]string) (*Regex, error) {
 	regex := c.Regex
 	regex.Patterns = nil
 	for i, source := range c.Patterns {
-		budget := 5000
-		expanded, err := c.expand(source, false, &budget)
+		x := expansion{own: c.Definitions, library: library, budget: 5000}
+		expanded, err := x.expand(source, false)
 		if err != nil {
 			return nil, config.At(err, "pattern", i)
 		}
 		regex.Patterns = append(regex.Patterns, expanded)
 	}
-	return regex.compile(b)
+	return &regex, nil
 }
 
-func (c *Grok) expand(source string, standard bool, budget *int) (_ string, err error) {
+// expansion is the work on one pattern.
+type expansion struct {
+	own     map[string]string
+	library []map[string]string
+	budget  int // the references that may still follow
+}
+
+func (x *expansion) expand(source string, standard bool) (_ string, err error) {
 	return grokPart.ReplaceAllStringFunc(source, func(reference string) string {
-		*budget--
-		if err == nil && *budget < 0 {
+		x.budget--
+		if err == nil && x.budget < 0 {
 			err = errors.New("the pattern refers to itself, or to more than 5,000 others")
 		}
 		if err != nil {
 			return ""
 		}
 		m := grokPart.FindStringSubmatch(reference)
-		body, own := c.Definitions[m[1]]
+		body, own := x.own[m[1]]
 		if !own {
-			body, err = c.standard(m[1])
+			body, err = x.standard(m[1])
 		}
 		if err == nil {
-			body, err = c.expand(body, !own, budget)
+			body, err = x.expand(body, !own)
 		}
 		field := bracketed.Replace(m[2])
 		if standard {
@@ -86,14 +87,12 @@ func (c *Grok) expand(source string, standard bool, budget *int) (_ string, err 
 	}), err
 }
 
-func (c *Grok) standard(name string) (string, error) {
-	names := slices.Collect(maps.Keys(c.Definitions))
-	for _, set := range grokLibrary {
-		if body, ok := set[name]; ok {
-			return body, nil
-		}
+func (x *expansion) standard(name string) (string, error) {
+	if body, found := lookUp(x.library, name); found {
+		return body, nil
 	}
-	for _, set := range grokLibrary {
+	names := slices.Collect(maps.Keys(x.own))
+	for _, set := range x.library {
 		names = slices.AppendSeq(names, maps.Keys(set))
 	}
 	slices.Sort(names)

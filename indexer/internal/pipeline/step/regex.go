@@ -25,7 +25,9 @@ type Regex struct {
 // Shorthand implements config.Shorthand.
 func (*Regex) Shorthand() string { return "pattern" }
 
-func (c *Regex) compile(b *builder) (action, error) {
+func (c *Regex) compile(b *builder) (action, error) { return c.compileWith(b, pattern.Compile) }
+
+func (c *Regex) compileWith(b *builder, dialect func(string) (*pattern.Pattern, error)) (action, error) {
 	var starts []func([]byte) bool
 	if c.start != "" {
 		starts = append(starts, pattern.MustCompile(c.start).Match)
@@ -40,7 +42,13 @@ func (c *Regex) compile(b *builder) (action, error) {
 	if err != nil {
 		return nil, config.At(err, "time_format")
 	}
-	return firstMatch(c.Patterns, func(source string) (*extractor, error) { return b.extractor(source, formats) })
+	return firstMatch(c.Patterns, func(source string) (*extractor, error) {
+		p, err := dialect(source)
+		if err != nil {
+			return nil, err
+		}
+		return b.extractorOf(p, formats)
+	})
 }
 
 func timeFormats(layouts []string) ([]timestamp.Format, error) {
@@ -141,6 +149,10 @@ func (b *builder) extractor(source string, formats []timestamp.Format) (*extract
 	if err != nil {
 		return nil, err
 	}
+	return b.extractorOf(p, formats)
+}
+
+func (b *builder) extractorOf(p *pattern.Pattern, formats []timestamp.Format) (*extractor, error) {
 	x := &extractor{pattern: p}
 	for group, name := range p.Names() {
 		if name == "" {

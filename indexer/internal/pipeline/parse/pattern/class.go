@@ -2,6 +2,7 @@ package pattern
 
 import (
 	"bytes"
+	"regexp/syntax"
 	"slices"
 	"unicode"
 	"unicode/utf8"
@@ -127,4 +128,53 @@ func (c *class) takeAll(text []byte, pos int) int {
 		}
 		pos += width
 	}
+}
+
+// classes makes each class once.
+type classes map[string]*class
+
+// of gives nil unless re matches exactly one character.
+func (c *classes) of(re *syntax.Regexp) *class {
+	switch {
+	case re.Op == syntax.OpCharClass:
+		return c.intern(re.Rune...)
+	case re.Op == syntax.OpAnyChar:
+		return c.intern(0, unicode.MaxRune)
+	case re.Op == syntax.OpAnyCharNotNL:
+		return c.intern(0, '\n'-1, '\n'+1, unicode.MaxRune)
+	case re.Op == syntax.OpLiteral && len(re.Rune) == 1:
+		return c.ofRune(re.Rune[0], re.Flags)
+	}
+	return nil
+}
+
+func (c *classes) ofRune(r rune, flags syntax.Flags) *class {
+	ranges := []rune{r, r}
+	for twin := unicode.SimpleFold(r); flags&syntax.FoldCase != 0 && twin != r; twin = unicode.SimpleFold(twin) {
+		ranges = append(ranges, twin, twin)
+	}
+	slices.Sort(ranges)
+	return c.intern(ranges...)
+}
+
+func (c *classes) intern(ranges ...rune) *class {
+	var key []byte
+	for _, r := range ranges {
+		key = append(key, byte(r>>16), byte(r>>8), byte(r))
+	}
+	if *c == nil {
+		*c = classes{}
+	}
+	if (*c)[string(key)] == nil {
+		(*c)[string(key)] = newClass(ranges)
+	}
+	return (*c)[string(key)]
+}
+
+func everything() *byteSet {
+	set := new(byteSet)
+	for b := range set {
+		set[b] = true
+	}
+	return set
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"regexp/syntax"
 	"slices"
-	"unicode"
 	"unicode/utf8"
 )
 
@@ -19,6 +18,7 @@ const (
 	opJump
 	opSave // a group's bound that a match may bypass
 	opAssert
+	opLook
 	opMatch
 )
 
@@ -37,6 +37,7 @@ type instruction struct {
 	shape    shape
 	marks    []mark
 	class    *class
+	look     *lookaround
 	next     *byteSet // the bytes at which the next instruction can succeed
 	other    *byteSet // opSplit: likewise for target. opLazy: the bytes to pass without a try. opShape: its first bytes
 }
@@ -46,15 +47,16 @@ type mark struct{ bound, offset int }
 
 type compiler struct {
 	program     []instruction
-	classes     map[string]*class
+	classes     classes
+	looks       *lookarounds
 	firsts      []*byteSet
 	label       int // no shape grows across this instruction, since a jump lands here
 	optional    int // depth of the constructs that a match may bypass or repeat
 	unsupported bool
 }
 
-func newScanner(tree *syntax.Regexp, prefix string) *scanner {
-	c := &compiler{classes: map[string]*class{}}
+func newScanner(tree *syntax.Regexp, prefix string, looks *lookarounds) *scanner {
+	c := &compiler{looks: looks}
 	c.compile(tree)
 	c.emit(instruction{op: opMatch})
 	if c.unsupported {
@@ -96,7 +98,7 @@ func (c *compiler) compile(re *syntax.Regexp) {
 	if c.unsupported {
 		return
 	}
-	if members := c.classOf(re); members != nil {
+	if members := c.classes.of(re); members != nil {
 		c.exactly(members, 1)
 		return
 	}
@@ -104,13 +106,17 @@ func (c *compiler) compile(re *syntax.Regexp) {
 	case syntax.OpEmptyMatch:
 	case syntax.OpLiteral:
 		for _, r := range re.Rune {
-			c.exactly(c.classOfRune(r, re.Flags), 1)
+			c.exactly(c.classes.ofRune(r, re.Flags), 1)
 		}
 	case syntax.OpConcat:
 		for _, sub := range re.Sub {
 			c.compile(sub)
 		}
 	case syntax.OpCapture:
+		if look := c.looks.of(re.Cap); look != nil {
+			c.emit(instruction{op: opLook, look: look})
+			break
+		}
 		if re.Name == "" {
 			c.compile(re.Sub[0])
 			break
@@ -133,41 +139,6 @@ func (c *compiler) compile(re *syntax.Regexp) {
 		c.unsupported = !known
 		c.emit(instruction{op: opAssert, assert: assert})
 	}
-}
-
-// classOf gives nil unless re matches exactly one character.
-func (c *compiler) classOf(re *syntax.Regexp) *class {
-	switch {
-	case re.Op == syntax.OpCharClass:
-		return c.intern(re.Rune...)
-	case re.Op == syntax.OpAnyChar:
-		return c.intern(0, unicode.MaxRune)
-	case re.Op == syntax.OpAnyCharNotNL:
-		return c.intern(0, '\n'-1, '\n'+1, unicode.MaxRune)
-	case re.Op == syntax.OpLiteral && len(re.Rune) == 1:
-		return c.classOfRune(re.Rune[0], re.Flags)
-	}
-	return nil
-}
-
-func (c *compiler) classOfRune(r rune, flags syntax.Flags) *class {
-	ranges := []rune{r, r}
-	for twin := unicode.SimpleFold(r); flags&syntax.FoldCase != 0 && twin != r; twin = unicode.SimpleFold(twin) {
-		ranges = append(ranges, twin, twin)
-	}
-	slices.Sort(ranges)
-	return c.intern(ranges...)
-}
-
-func (c *compiler) intern(ranges ...rune) *class {
-	var key []byte
-	for _, r := range ranges {
-		key = append(key, byte(r>>16), byte(r>>8), byte(r))
-	}
-	if c.classes[string(key)] == nil {
-		c.classes[string(key)] = newClass(ranges)
-	}
-	return c.classes[string(key)]
 }
 
 func (c *compiler) exactly(members *class, count int) {
@@ -215,7 +186,7 @@ func (c *compiler) alternate(branches []*syntax.Regexp) {
 
 func (c *compiler) repeat(re *syntax.Regexp, least, most int) {
 	body, lazy := re.Sub[0], re.Flags&syntax.NonGreedy != 0
-	members := c.classOf(body)
+	members := c.classes.of(body)
 	switch {
 	case members != nil && least == most:
 		c.exactly(members, least)
@@ -297,9 +268,7 @@ func (c *compiler) first(pc int) *byteSet {
 	case in.op == opJump:
 		set = c.first(in.target)
 	case in.op == opMatch:
-		for b := range set {
-			set[b] = true
-		}
+		set = everything()
 	case in.assert == syntax.EmptyEndText:
 		set[endOfText] = true
 	default:

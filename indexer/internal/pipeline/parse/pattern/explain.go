@@ -1,7 +1,6 @@
 package pattern
 
 import (
-	"regexp"
 	"regexp/syntax"
 	"sort"
 	"strconv"
@@ -17,15 +16,16 @@ type Stop struct {
 
 // Explain finds the longest beginning of the pattern that text matches. It is slow.
 func (p *Pattern) Explain(text []byte) Stop {
-	tree, _ := syntax.Parse(p.reference.String(), syntax.Perl) // it has compiled
+	var tree *syntax.Regexp
+	looks := &lookarounds{first: len(p.names)}
+	if p.machine != nil {
+		tree, looks = p.machine.tree, p.machine.looks
+	} else {
+		tree, _ = syntax.Parse(p.reference.String(), syntax.Perl) // it has compiled
+	}
 	parts, names := p.sequence(tree, "")
 	find := func(count int) []int {
-		prefix := &syntax.Regexp{Op: syntax.OpConcat, Sub: parts[:count]}
-		re, err := regexp.Compile(prefix.String())
-		if err != nil {
-			return nil
-		}
-		return re.FindIndex(text)
+		return newMachine(&syntax.Regexp{Op: syntax.OpConcat, Sub: parts[:count]}, looks).find(text)
 	}
 	good := sort.Search(len(parts), func(i int) bool { return find(i+1) == nil })
 	stop := Stop{Text: text}
@@ -40,6 +40,9 @@ func (p *Pattern) Explain(text []byte) Stop {
 
 // sequence lays out what must match in turn, and the name of the group around each.
 func (p *Pattern) sequence(re *syntax.Regexp, name string) (parts []*syntax.Regexp, names []string) {
+	if re.Op == syntax.OpCapture && re.Cap >= len(p.names) { // a lookaround
+		return []*syntax.Regexp{re}, []string{name}
+	}
 	if re.Op == syntax.OpCapture && p.names[re.Cap] != "" {
 		name = p.names[re.Cap]
 	}
@@ -60,6 +63,8 @@ func describe(re *syntax.Regexp, group string) string {
 	switch {
 	case re.Op == syntax.OpLiteral:
 		text = []rune(strconv.Quote(string(re.Rune)))
+	case re.Op == syntax.OpCapture:
+		text = []rune("the edge of a number, address or word, or what a lookaround asks for,")
 	case re.Op == syntax.OpEndText:
 		text = []rune("the end of the text")
 	case len(text) > longest:

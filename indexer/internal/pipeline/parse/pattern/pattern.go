@@ -18,13 +18,19 @@ import (
 
 // Pattern is safe for concurrent use.
 type Pattern struct {
+	scanner *scanner // nil where only the slower way gives the right result
+	// The slower way is regexp, or for grok's dialect the machine.
 	reference *regexp.Regexp
-	scanner   *scanner // nil where only regexp gives the right result
+	machine   *machine
 	names     []string
 }
 
 // groupOpening finds named groups, and steps over escapes and classes that only look like one.
 var groupOpening = regexp.MustCompile(`\\Q.*?\\E|\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|\(\?P?<([\pL\pN_@][\pL\pN_@.:-]*)>`)
+
+func groupName(opening string) string {
+	return opening[strings.IndexByte(opening, '<')+1 : len(opening)-1]
+}
 
 // Compile takes RE2 syntax, in which a group's name may also be a dotted field name.
 func Compile(source string) (*Pattern, error) {
@@ -33,7 +39,7 @@ func Compile(source string) (*Pattern, error) {
 		if token[0] != '(' {
 			return token
 		}
-		names = append(names, token[strings.IndexByte(token, '<')+1:len(token)-1])
+		names = append(names, groupName(token))
 		return "(?P<n>"
 	})
 	reference, err := regexp.Compile(plain)
@@ -51,7 +57,7 @@ func Compile(source string) (*Pattern, error) {
 		return nil, explainSyntax(err)
 	}
 	prefix, _ := reference.LiteralPrefix()
-	p.scanner = newScanner(tree, prefix)
+	p.scanner = newScanner(tree, prefix, nil)
 	return p, nil
 }
 
@@ -87,6 +93,9 @@ func (p *Pattern) Match(text []byte) bool {
 	if outcome := p.scanner.search(text, 0, nil, &budget); outcome != undecided {
 		return outcome == matched
 	}
+	if p.machine != nil {
+		return p.machine.find(text) != nil
+	}
 	return p.reference.Match(text)
 }
 
@@ -97,6 +106,9 @@ func (p *Pattern) Find(text []byte, bounds []int) ([]int, bool) {
 	bounds = p.unset(bounds)
 	if outcome := p.scanner.search(text, 0, bounds, &budget); outcome != undecided {
 		return bounds, outcome == matched
+	}
+	if p.machine != nil {
+		return bounds, copy(bounds, p.machine.find(text)) > 0
 	}
 	return bounds, copy(bounds, p.reference.FindSubmatchIndex(text)) > 0
 }
@@ -128,6 +140,9 @@ func (p *Pattern) All(text []byte, bounds *[]int, visit func(bounds []int)) (sea
 }
 
 func (p *Pattern) allSlowly(text []byte, from int, visit func([]int)) int {
+	if p.machine != nil { // It finds only a first match.
+		return from
+	}
 	matches := p.reference.FindAllSubmatchIndex(text, maxSlowMatches)
 	for _, bounds := range matches {
 		if bounds[0] >= from && bounds[1] > bounds[0] {
@@ -149,4 +164,9 @@ func (p *Pattern) unset(bounds []int) []int {
 }
 
 // String gives the expression, with n for each group's name.
-func (p *Pattern) String() string { return p.reference.String() }
+func (p *Pattern) String() string {
+	if p.machine != nil {
+		return p.machine.tree.String()
+	}
+	return p.reference.String()
+}

@@ -142,6 +142,10 @@ func (s *scanner) run(pc int, text []byte, start int, bounds []int, choices []ch
 			if holds(in.assert, text, pos) {
 				continue
 			}
+		case opLook:
+			if in.look.holds(text, pos) {
+				continue
+			}
 		case opMatch:
 			if bounds != nil {
 				bounds[0], bounds[1] = start, pos

@@ -1,0 +1,32 @@
+package step
+
+// FromVersion1 rewrites steps that were stored under version 1 of the built-in rules, so that they fill the
+// fields that they filled then. Both grok and syslog were a regex step in another guise, and become one again.
+func FromVersion1(steps []Config) []Config {
+	steps, _ = rewrite(steps, func(c *Config) error { // The change gives no error.
+		if c.Preset == "syslog" {
+			c.Preset, c.Syslog = "", &Syslog{}
+		}
+		if c.Syslog != nil {
+			c.Regex = &Regex{Patterns: []string{version1RFC3164, version1RFC5424}, Field: c.Syslog.Field}
+			c.Syslog = nil
+		}
+		if c.Grok != nil {
+			// A pattern that cannot be expanded stays, and is refused when it is compiled.
+			if regex, err := c.Grok.asRegex(amendedGrok); err == nil {
+				c.Regex, c.Grok = regex, nil
+			}
+		}
+		return nil
+	})
+	return steps
+}
+
+const (
+	version1Priority = `<(?P<log.syslog:priority>\d{1,3})>`
+	version1RFC5424  = `^` + version1Priority + `1 (?:-|(?P<@timestamp>\S+)) (?:-|(?P<log.syslog.hostname>\S+)) (?:-|(?P<log.syslog.appname>\S+)) ` +
+		`(?:-|(?P<log.syslog.procid>\S+)) (?:-|(?P<log.syslog.msgid>\S+)) ` +
+		`(?:-|(?P<log.syslog.structured_data:elements>(?:\[[^ \]]+(?: [^ =\]]+="[^"\\]*(?:\\(?s:.)[^"\\]*)*")*\])+))(?: \x{FEFF}?|$)(?P<message>(?s:.*))`
+	version1RFC3164 = `^(?:` + version1Priority + ` ?)?(?P<@timestamp>[A-Z][a-z]{2} [ \d]?\d \d\d:\d\d:\d\d(?:\.\d+)?|\d{4}-\d\d-\d\dT\S+) ` +
+		`(?:(?P<log.syslog.hostname>[^\s\[]*[^\s:\[]) )?(?:(?P<log.syslog.appname>[^\s\[:]+)(?:\[(?P<log.syslog.procid>[^\s\]]+)\])?: ?)?(?P<message>(?s:.*))`
+)
