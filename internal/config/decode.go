@@ -18,6 +18,12 @@ import (
 // fills the key that Shorthand names.
 type Shorthand interface{ Shorthand() (key string) }
 
+// Hinter is a struct that knows keys which other programs have in its place.
+type Hinter interface {
+	// Hint says what to write instead of the key, or is "".
+	Hint(key string) string
+}
+
 // anchorName is stricter than the parser, which would take a value such as &x=1 for an anchor with no value.
 var anchorName = regexp.MustCompile(`^[\w-]+$`)
 
@@ -57,6 +63,9 @@ func conform(node *yaml.Node, t reflect.Type) error {
 	case reflect.Struct, reflect.Map:
 		return conformMapping(node, t)
 	case reflect.Slice:
+		if node.Kind == yaml.MappingNode && t.Elem().Kind() == reflect.String {
+			return atNode(node, errors.New("expected a single value or a list here, as in [a, b], and no keys; put quotes around text that starts with {"))
+		}
 		if node.Kind != yaml.SequenceNode {
 			wrap(node, yaml.SequenceNode)
 		}
@@ -93,7 +102,7 @@ func conformMapping(node *yaml.Node, t reflect.Type) error {
 			if field, ok := fields[key.Value]; ok {
 				errs = append(errs, conform(value, field))
 			} else {
-				errs = append(errs, atNode(key, unknownKey(node, key, value, fields)))
+				errs = append(errs, atNode(key, unknownKey(node, key, value, t)))
 			}
 		}
 	}
@@ -101,11 +110,14 @@ func conformMapping(node *yaml.Node, t reflect.Type) error {
 }
 
 // unknownKey does not repeat text that stands alone in braces, since it may be a password or the end of one.
-func unknownKey(mapping, key, value *yaml.Node, fields map[string]reflect.Type) error {
+func unknownKey(mapping, key, value *yaml.Node, t reflect.Type) error {
+	if hinter, ok := reflect.TypeAssert[Hinter](reflect.New(t)); ok && hinter.Hint(key.Value) != "" {
+		return fmt.Errorf("unknown key %q; %s", key.Value, hinter.Hint(key.Value))
+	}
 	if mapping.Style == yaml.FlowStyle && value.Tag == "!!null" && value.Value == "" {
 		return errors.New("something in these braces is not key: value; put a space after a key's colon, and quotes around a value with a comma")
 	}
-	return Unknown("key", key.Value, slices.Sorted(maps.Keys(fields)))
+	return Unknown("key", key.Value, slices.Sorted(maps.Keys(fieldsOf(t))))
 }
 
 func fieldsOf(t reflect.Type) map[string]reflect.Type {
@@ -124,6 +136,12 @@ func fieldsOf(t reflect.Type) map[string]reflect.Type {
 func conformScalar(node *yaml.Node, t reflect.Type) error {
 	if node.Kind != yaml.ScalarNode {
 		return atNode(node, errors.New("expected a single value here; put quotes around text that starts with [ or {"))
+	}
+	// Templates and converters from JSON put quotes around everything. They make no number or boolean text.
+	if node.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0 && isNumberOrBoolean(t) {
+		node.Value = strings.TrimSpace(node.Value)
+		node.Style = 0
+		node.Tag = expandedTag
 	}
 	if node.Tag == expandedTag {
 		node.Tag = tagOfExpanded(node.Value, t)
@@ -147,6 +165,11 @@ func conformScalar(node *yaml.Node, t reflect.Type) error {
 		err = fmt.Errorf("%q is not %s", node.Value, describe(t))
 	}
 	return atNode(node, err)
+}
+
+func isNumberOrBoolean(t reflect.Type) bool {
+	zero := reflect.Zero(t)
+	return zero.CanInt() || zero.CanUint() || zero.CanFloat() || t.Kind() == reflect.Bool
 }
 
 // tagOfExpanded types the text that a variable gave. Unless the field takes text, it means what it

@@ -8,15 +8,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v4"
 )
 
 // placed is an error at a line, or at a path below the place of what wraps it.
 type placed struct {
-	line int
-	path []any
-	err  error
+	line  int
+	path  []any
+	label string
+	err   error
 }
 
 func (p *placed) Error() string { return p.err.Error() }
@@ -38,54 +38,59 @@ func atNode(node *yaml.Node, err error) error {
 	return &placed{line: node.Line, err: err}
 }
 
-// Unknown refuses a name, and offers the nearest valid one or else all of a short list.
-func Unknown(kind, name string, valid []string) error {
-	name = name[:min(len(name), maxQuoted)]
-	distance := func(candidate string) int {
-		return levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate))
-	}
-	if len(valid) == 0 {
-		return fmt.Errorf("unknown %s %q", kind, name)
-	}
-	nearest := slices.MinFunc(valid, func(a, b string) int { return distance(a) - distance(b) })
-	if distance(nearest) > max(2, len(name)/2) && len(valid) <= 30 {
-		return fmt.Errorf("unknown %s %q; use one of: %s", kind, name, strings.Join(valid, ", "))
-	}
-	return fmt.Errorf("unknown %s %q; did you mean %q?", kind, name, nearest)
-}
-
-// locate prefixes each fault in err with its file and line.
-func locate(file string, node *yaml.Node, err error) error {
+// Label puts a text before each fault that At has placed in an item of a list.
+func Label(err error, ofItem func(position int) string) error {
 	switch e := err.(type) { //nolint:errorlint // walks the tree itself
-	case nil:
-		return nil
-	case *yaml.LoadErrors:
-		return locate(file, node, e.Errors[0])
-	case *yaml.LoadError:
-		if e.Mark.Line == 0 { // a fault in the encoding has no line
-			return fmt.Errorf("%s: not valid YAML: %s", file, e.Message)
-		}
-		return fmt.Errorf("%s:%d: not valid YAML: %s", file, e.Mark.Line, e.Message)
 	case interface{ Unwrap() []error }:
 		var all []error
 		for _, one := range e.Unwrap() {
-			all = append(all, locate(file, node, one))
+			all = append(all, Label(one, ofItem))
+		}
+		return errors.Join(all...)
+	case *placed:
+		if len(e.path) > 0 {
+			if position, isItem := e.path[0].(int); isItem {
+				return &placed{path: e.path, label: ofItem(position), err: e.err}
+			}
+		}
+	}
+	return err
+}
+
+// locate prefixes each fault in err with its file and line.
+func (f *files) locate(node *yaml.Node, label string, err error) error {
+	switch e := err.(type) { //nolint:errorlint // walks the tree itself
+	case nil:
+		return nil
+	case *located:
+		return e
+	case *yaml.LoadErrors:
+		return f.locate(node, label, e.Errors[0])
+	case *yaml.LoadError: // A fault in the encoding has no line.
+		return fmt.Errorf("%s: not valid YAML: %s", f.place(e.Mark.Line), e.Message)
+	case interface{ Unwrap() []error }:
+		var all []error
+		for _, one := range e.Unwrap() {
+			all = append(all, f.locate(node, label, one))
 		}
 		return errors.Join(all...)
 	case *placed:
 		if e.line > 0 {
-			return fmt.Errorf("%s:%d: %w", file, e.line, e.err)
+			return fmt.Errorf("%s: %w", f.place(e.line), e.err)
 		}
 		for _, step := range e.path {
 			node = descend(node, step)
 		}
-		return locate(file, node, e.err)
+		return f.locate(node, label+e.label, e.err)
 	}
 	if node == nil {
-		return fmt.Errorf("%s: %w", file, err)
+		return fmt.Errorf("%s: %w", f.place(0), err)
 	}
-	return fmt.Errorf("%s:%d: %w", file, node.Line, err)
+	return fmt.Errorf("%s: %s%w", f.place(node.Line), label, err)
 }
+
+// located is an error that names its own file and line.
+type located struct{ error }
 
 // descend stays at node when the step is not written in the file.
 func descend(node *yaml.Node, step any) *yaml.Node {

@@ -21,6 +21,8 @@ const (
 	maxValues = 250_000
 	// maxKeys bounds one mapping, since the YAML library compares each of its keys with every other.
 	maxKeys = 10_000
+	// maxIncluded bounds the files that a config includes.
+	maxIncluded = 1000
 	// maxFaults is the number of lines in a report of faults.
 	maxFaults = 50
 	// maxQuoted is how much of an unknown name is shown, and compared with the valid ones.
@@ -41,10 +43,25 @@ func ReadFile(path string) ([]byte, error) {
 	return raw, err
 }
 
-// checkSeparators comes before parsing, which takes some 200 bytes for each value, however short.
-func checkSeparators(text []byte) error {
-	if bytes.Count(text, []byte("\n"))+bytes.Count(text, []byte(",")) > maxValues {
+// count comes before parsing, which takes some 200 bytes for each value, however short.
+func (f *files) count(text []byte) error {
+	f.bytes += len(text)
+	f.separators += bytes.Count(text, []byte("\n")) + bytes.Count(text, []byte(","))
+	switch {
+	case len(f.names) > 0 && (f.bytes > maxBytes || f.separators > maxValues):
+		return fmt.Errorf("with this file, the config passes the limit of %v, or %s lines and commas; include less", Size(maxBytes), humanize.Comma(maxValues))
+	case f.separators > maxValues:
 		return fmt.Errorf("the file has more than the limit of %s lines and commas; check that it is the right one, or shorten it", humanize.Comma(maxValues))
+	}
+	return nil
+}
+
+// add counts a parsed file.
+func (f *files) add(file extent) error {
+	f.extent.values += file.values
+	f.extent.bytes += file.bytes
+	if f.extent.values > maxValues || f.extent.bytes > maxBytes {
+		return fmt.Errorf("with this file and its aliases written out, the config passes the limit of %s values or %v; include less", humanize.Comma(maxValues), Size(maxBytes))
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"go.yaml.in/yaml/v4"
 	"golang.org/x/text/encoding/unicode"
@@ -26,26 +27,74 @@ func Load(path string, into Validator) error {
 	return Parse(path, raw, into)
 }
 
-// Parse is Load for text already read; name stands for the file in errors.
+// Parse is Load for text already read; name stands for the file in errors, and includes start from its folder.
 func Parse(name string, raw []byte, into Validator) error {
-	root, err := parse(raw)
+	var f files
+	root, err := f.parse(name, raw)
+	if err != nil {
+		return firstFaults(err)
+	}
+	if includer, ok := into.(Includer); ok {
+		err = f.include(root, includer.Inclusion())
+	}
 	if err == nil {
 		err = decode(root, into)
-	} else if fault, ok := errors.AsType[*yaml.LoadError](err); ok {
-		err = explainSyntax(raw, fault)
 	}
 	if err == nil {
 		err = into.Validate()
 	}
-	return firstFaults(locate(name, root, err))
+	return firstFaults(f.locate(root, "", err))
 }
 
-func parse(raw []byte) (*yaml.Node, error) {
+// files are those that make one config. Their lines are numbered
+// on from one file to the next, so that a node's line also tells its file.
+type files struct {
+	names  []string
+	starts []int // how many lines come before each
+	lines  int
+	// These count towards the limits, which hold for all the files together.
+	bytes, separators int
+	extent            extent
+}
+
+// place gives the file and its own line, unless the line is 0.
+func (f *files) place(line int) string {
+	if line == 0 {
+		return f.names[0]
+	}
+	after, _ := slices.BinarySearch(f.starts, line)
+	return fmt.Sprintf("%s:%d", f.names[after-1], line-f.starts[after-1])
+}
+
+// parse gives errors that name their place.
+func (f *files) parse(name string, raw []byte) (*yaml.Node, error) {
+	root, err := f.parseText(raw)
+	if fault, ok := errors.AsType[*yaml.LoadError](err); ok {
+		err = explainSyntax(raw, fault)
+	}
+	if err != nil {
+		alone := files{names: []string{name}, starts: []int{0}}
+		return nil, &located{alone.locate(root, "", err)}
+	}
+	f.names, f.starts = append(f.names, name), append(f.starts, f.lines)
+	f.renumber(root, f.lines)
+	return root, nil
+}
+
+func (f *files) renumber(node *yaml.Node, before int) {
+	node.Line = max(node.Line, 1) + before
+	f.lines = max(f.lines, node.Line)
+	for _, child := range node.Content {
+		f.renumber(child, before)
+	}
+}
+
+func (f *files) parseText(raw []byte) (*yaml.Node, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
 	if err != nil {
 		return nil, err
 	}
-	if err := checkSeparators(text); err != nil {
+	if err := f.count(text); err != nil {
 		return nil, err
 	}
 	text, variables := hideVariables(text)
@@ -70,6 +119,9 @@ func parse(raw []byte) (*yaml.Node, error) {
 	if err := variables.expand(root); err != nil {
 		return root, err
 	}
-	_, err = extents{}.measure(root)
-	return root, err
+	whole, err := extents{}.measure(root)
+	if err != nil {
+		return root, err
+	}
+	return root, f.add(whole)
 }
