@@ -18,7 +18,7 @@ import (
 	"github.com/tailrace-logs/tailrace/internal/config"
 )
 
-// GeoIP adds what a MaxMind-format file of cities, countries or networks says of an address.
+// GeoIP adds what a file in MaxMind's format, also one from IPinfo, of cities, countries or networks says of an address.
 type GeoIP struct {
 	File   string `yaml:"file" json:"file,omitempty"`
 	Field  string `yaml:"field" json:"field,omitempty"`
@@ -114,14 +114,28 @@ func (t *geoTable) find(text []byte) ([][]byte, error) {
 	}
 	values, known := t.known.Get(result.Offset())
 	if !known {
-		var record geoRecord
-		if result.Decode(&record) != nil {
+		record, err := decodeGeoRecord(result)
+		if err != nil {
 			return nil, errGeoRecord
 		}
 		values = record.values()
 		t.known.Add(result.Offset(), values)
 	}
 	return values, nil
+}
+
+// decodeGeoRecord tries MaxMind's layout for places first. Its records of networks are flat too.
+func decodeGeoRecord(result maxminddb.Result) (*geoRecord, error) {
+	record := new(geoRecord)
+	err := result.Decode(record)
+	if err == nil && (record.Country != geoName{} || record.Continent != geoName{} || record.City != geoName{} || record.Location.Latitude != nil) {
+		return record, nil
+	}
+	var flat flatGeoRecord
+	if err := result.Decode(&flat); err != nil {
+		return nil, err
+	}
+	return flat.nested(), nil
 }
 
 func (c *GeoIP) compile(b *builder) (action, error) {

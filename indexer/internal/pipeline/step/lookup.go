@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/step/table"
@@ -38,6 +41,9 @@ func (c *Lookup) compile(b *builder) (action, error) {
 		return nil, errors.New("name the field to look up, as in field: host.name")
 	}
 	comma, err := separator(c.Separator)
+	if c.Separator == "" {
+		comma = table.AnySeparator
+	}
 	err = errors.Join(err, b.reads(c.Field))
 	if err != nil {
 		return nil, err
@@ -48,9 +54,9 @@ func (c *Lookup) compile(b *builder) (action, error) {
 		return nil, config.At(err, "file")
 	}
 	b.usesTable()
-	fields := make([]document.Field, len(reader.columns))
+	fields := make([]func() document.Field, len(reader.columns))
 	for i, column := range reader.columns {
-		fields[i], err = b.Write(cmp.Or(c.Columns[column], column), "keyword")
+		fields[i], err = b.lookupField(cmp.Or(c.Columns[column], column), len(c.Columns) == 0)
 		if err != nil {
 			return nil, config.At(fmt.Errorf("the column %q: %w", column, err), "columns", column)
 		}
@@ -59,10 +65,29 @@ func (c *Lookup) compile(b *builder) (action, error) {
 		view := t.Get()
 		row := view.index.Find(key, &e.lookup)
 		for i, column := range view.columns {
-			e.setText(fields[i], row.Cell(column))
+			e.setText(fields[i](), row.Cell(column))
 		}
 		return nil
 	}, nil
+}
+
+// lookupField gives the field for a column. A header's TEAM or Team fills team, unless a rule names it as it
+// is written. That is known only once all rules are compiled, so the result is for when events arrive.
+func (b *builder) lookupField(name string, fromHeader bool) (func() document.Field, error) {
+	target, catalog := name, b.Catalog
+	if first, _ := utf8.DecodeRuneInString(name); fromHeader && unicode.IsUpper(first) {
+		if _, err := b.Writable(strings.ToLower(name)); err == nil {
+			target = strings.ToLower(name)
+			b.touch(name)
+		}
+	}
+	field, err := b.Write(target, "keyword")
+	return sync.OnceValue(func() document.Field {
+		if asWritten, used := catalog.Used(name); used {
+			return asWritten
+		}
+		return field
+	}), err
 }
 
 func (r *lookupReader) view(sheet *table.Sheet) (*lookupView, error) {

@@ -17,8 +17,10 @@ const (
 	unquoted                   // A quote is a character like any other.
 )
 
+// ErrOpenQuote says that the text ends inside a quoted cell.
+var ErrOpenQuote = errors.New("a quote is not closed")
+
 var (
-	errOpenQuote   = errors.New("a quote is not closed")
 	errAfterQuote  = errors.New("text follows a closing quote")
 	backslashQuote = []byte(`\"`)
 )
@@ -55,7 +57,7 @@ func (r *Record) Split(text []byte, separator byte, columns int) error {
 
 // Length gives the length of the first record in text, without its line end. That is
 // its first line, unless a quoted cell goes on in later ones and is properly closed there.
-func (r *Record) Length(text []byte, separator byte) int {
+func Length(text []byte, separator byte) int {
 	line, _, _ := bytes.Cut(text, []byte("\n"))
 	if bytes.IndexByte(line, '"') < 0 {
 		return len(line)
@@ -160,7 +162,7 @@ func quotedCell(text []byte, separator byte, way quoting) (cell, rest []byte, er
 		}
 		return cell, rest, nil
 	}
-	return nil, nil, errOpenQuote
+	return nil, nil, ErrOpenQuote
 }
 
 func unescape(cell []byte, way quoting) []byte {

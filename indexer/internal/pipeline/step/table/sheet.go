@@ -50,7 +50,7 @@ func newPacker(header []string) *packer {
 	return &packer{sheet: &Sheet{Header: header, indexes: map[int]*Index{}}}
 }
 
-func (p *packer) add(line int, cells []string) {
+func (p *packer) add(line int, cells [][]byte) {
 	if len(cells) > len(p.sheet.Header) && p.sheet.WideLine == 0 {
 		p.sheet.WideLine = line
 	}
