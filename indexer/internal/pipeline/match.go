@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -62,4 +63,21 @@ func (m Match) matchesPath(file string) bool {
 		}
 		return doublestar.MatchUnvalidated(pattern, file)
 	})
+}
+
+// listInText finds a comma outside a glob's braces.
+var listInText = regexp.MustCompile(`^[^{\[]*,`)
+
+func (m Match) mistakes() error {
+	var errs []error
+	for key, globs := range map[string][]string{"source": m.Source, "host": m.Host, "path": m.Path} {
+		for _, pattern := range globs {
+			if pattern == "" {
+				errs = append(errs, config.At(errors.New("an empty glob matches nothing; write '*' for anything"), key))
+			} else if listInText.MatchString(pattern) && key != "path" {
+				errs = append(errs, config.At(fmt.Errorf("%q would be one name; write a list, as in [%[1]s]", pattern), key))
+			}
+		}
+	}
+	return errors.Join(errs...)
 }

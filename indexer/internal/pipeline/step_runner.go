@@ -74,6 +74,7 @@ func (r *stepRunner) keepsGroup() bool {
 func (r *stepRunner) begin(text []byte) {
 	e, s, event := &r.parsed, r.stream, r.event
 	s.begin(e, text, event.ReadTime)
+	e.Pipeline = s.Label()
 	e.First = event.Offset == 0
 	e.OnlyCR, e.HasNULs = event.OnlyCR, event.HasNULs
 	if event.ContainerStream != "" {

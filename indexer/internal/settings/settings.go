@@ -33,11 +33,14 @@ type Settings struct {
 	Checkpoint time.Duration     `yaml:"checkpoint"`
 	StateKeys  []string          `yaml:"state_key"`
 	Pipelines  []pipeline.Config `yaml:"pipelines"`
+	// Include names files of further pipelines, which Load adds to Pipelines.
+	Include []string `yaml:"include"`
 
 	// Rules is Pipelines, compiled with Options.
-	Rules   *pipeline.Set    `yaml:"-"`
-	Options pipeline.Options `yaml:"-"`
-	purpose Purpose
+	Rules    *pipeline.Set    `yaml:"-"`
+	Options  pipeline.Options `yaml:"-"`
+	purpose  Purpose
+	included config.Inclusion
 }
 
 // Kafka is the kafka section.
@@ -75,8 +78,7 @@ func Load(path string, purpose Purpose, options pipeline.Options) (*Settings, er
 
 // Validate implements config.Validator.
 func (s *Settings) Validate() (err error) {
-	s.Rules, err = pipeline.Compile(s.Pipelines, s.Options)
-	err = config.At(err, "pipelines")
+	err = config.At(s.compileRules(), "pipelines")
 	if s.purpose == ForRules {
 		return err
 	}

@@ -59,8 +59,8 @@ func Compile(c *Config, resolve Resolver) (*Condition, error) {
 	return &compiled, errors.Join(errs...)
 }
 
-// ReadsFields says whether Holds needs a document.
-func (c *Condition) ReadsFields() bool { return c.expression != nil }
+// ReadsFields says whether Holds needs a document. It takes nil.
+func (c *Condition) ReadsFields() bool { return c != nil && c.expression != nil }
 
 // Holds tests an event's whole text and its fields.
 func (c *Condition) Holds(text []byte, d *document.Document) bool {

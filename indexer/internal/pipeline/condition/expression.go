@@ -33,6 +33,19 @@ func (o *operand) value(d *document.Document) ([]byte, bool) {
 	return d.Value(o.field)
 }
 
+// some says whether the operand's value passes, or any of them if it is a list.
+func (o *operand) some(d *document.Document, passes func(value []byte) bool) bool {
+	if value, has := o.value(d); has || o.field == document.Root {
+		return has && passes(value)
+	}
+	for _, value := range d.Values(o.field) {
+		if passes(value) {
+			return true
+		}
+	}
+	return false
+}
+
 type builder struct{ resolve Resolver }
 
 func compileExpression(source string, resolve Resolver) (test, error) {
@@ -63,7 +76,19 @@ func (b builder) test(node ast.Node) (test, error) {
 	case *ast.StringNode:
 		return nil, fmt.Errorf("%s is text, not a test; write {contains: %[1]s}", n)
 	}
-	return b.comparison("==", node, &ast.BoolNode{Value: true})
+	subject, err := b.operand(node)
+	return func(d *document.Document) bool {
+		return subject.some(d, isTrue) || (subject.field != document.Root && d.Kind(subject.field) == document.Object)
+	}, err
+}
+
+// isTrue judges a value that stands alone as a test.
+func isTrue(value []byte) bool {
+	switch string(value) {
+	case "", "-", "0", "false", "False", "FALSE", "no", "off", "null":
+		return false
+	}
+	return true
 }
 
 func not(inner test) test { return func(d *document.Document) bool { return !inner(d) } }
@@ -97,7 +122,7 @@ func (b builder) binary(n *ast.BinaryNode) (test, error) {
 func (b builder) membership(n *ast.BinaryNode) (test, error) {
 	list, ok := n.Right.(*ast.ArrayNode)
 	if !ok {
-		return nil, unsupported(n)
+		return b.membershipOfOne(n)
 	}
 	tests, errs := make([]test, len(list.Nodes)), make([]error, len(list.Nodes))
 	for i, item := range list.Nodes {
@@ -108,6 +133,19 @@ func (b builder) membership(n *ast.BinaryNode) (test, error) {
 	}, errors.Join(errs...)
 }
 
+// membershipOfOne takes ip in "10.0.0.0/8", and "text" in field, which looks for an element of a list or a part of a text.
+func (b builder) membershipOfOne(n *ast.BinaryNode) (test, error) {
+	if constant, isText := n.Right.(*ast.StringNode); isText {
+		if _, isNetwork := parseNetwork(constant.Value); isNetwork {
+			return b.comparison("==", n.Left, n.Right)
+		}
+	}
+	if fieldName(n.Left) != "" || fieldName(n.Right) == "" {
+		return nil, unsupported(n)
+	}
+	return b.comparison("contains", n.Right, n.Left)
+}
+
 func (b builder) matches(n *ast.BinaryNode) (test, error) {
 	source, ok := n.Right.(*ast.StringNode)
 	if !ok {
@@ -115,10 +153,7 @@ func (b builder) matches(n *ast.BinaryNode) (test, error) {
 	}
 	subject, subjectErr := b.operand(n.Left)
 	p, patternErr := pattern.Compile(source.Value)
-	return func(d *document.Document) bool {
-		text, ok := subject.value(d)
-		return ok && p.Match(text)
-	}, errors.Join(subjectErr, patternErr)
+	return func(d *document.Document) bool { return subject.some(d, p.Match) }, errors.Join(subjectErr, patternErr)
 }
 
 var (
@@ -132,21 +167,33 @@ var (
 func (b builder) comparison(operator string, leftNode, rightNode ast.Node) (test, error) {
 	left, leftErr := b.operand(leftNode)
 	right, rightErr := b.operand(rightNode)
-	if left.absent {
+	if left.absent || (operator == "==" && left.field == document.Root && !right.absent) {
 		left, right = right, left
 	}
 	if right.absent && operator == "==" {
 		return func(d *document.Document) bool { return d.Kind(left.field) == document.None }, errors.Join(leftErr, rightErr)
 	}
-	holds := textTests[operator]
-	if holds == nil {
-		holds = ordering(orders[operator], left.number || right.number, operator != "==")
+	ofValue, ofElement := relation(operator, left, right), relation(operator, left, right)
+	if operator == "contains" { // A list contains its elements, and not their parts.
+		ofElement = relation("==", left, right)
 	}
 	return func(d *document.Document) bool {
-		x, hasX := left.value(d)
 		y, hasY := right.value(d)
-		return hasX && hasY && holds(x, y)
+		if x, hasX := left.value(d); hasX || !hasY {
+			return hasY && ofValue(x, y)
+		}
+		return left.some(d, func(x []byte) bool { return ofElement(x, y) })
 	}, errors.Join(leftErr, rightErr)
+}
+
+func relation(operator string, left, right *operand) func(a, b []byte) bool {
+	if network, isNetwork := parseNetwork(string(right.text)); isNetwork && operator == "==" {
+		return func(a, b []byte) bool { return bytes.Equal(a, b) || inNetwork(network, a) }
+	}
+	if holds := textTests[operator]; holds != nil {
+		return holds
+	}
+	return ordering(orders[operator], left.number || right.number, operator != "==")
 }
 
 // ordering compares two values. Beside a constant that is a number, a value that is none fails. Otherwise

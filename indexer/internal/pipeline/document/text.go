@@ -18,3 +18,17 @@ func AppendLower(dst, text []byte) []byte {
 	}
 	return dst
 }
+
+// AppendUpper is AppendLower for upper case.
+func AppendUpper(dst, text []byte) []byte {
+	for i, b := range text {
+		if b >= utf8.RuneSelf {
+			return append(dst, bytes.ToUpper(text[i:])...)
+		}
+		if b-'a' < 26 {
+			b -= 'a' - 'A'
+		}
+		dst = append(dst, b)
+	}
+	return dst
+}

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"go.uber.org/zap"
 	"go.yaml.in/yaml/v4"
@@ -25,21 +26,30 @@ type Config struct {
 	Grok      *Grok      `yaml:"grok" json:"grok,omitempty"`
 	JSON      *JSON      `yaml:"json" json:"json,omitempty"`
 	Logfmt    *Logfmt    `yaml:"logfmt" json:"logfmt,omitempty"`
+	KV        *KV        `yaml:"kv" json:"kv,omitempty"`
 	Syslog    *Syslog    `yaml:"syslog" json:"syslog,omitempty"`
 	CSV       *CSV       `yaml:"csv" json:"csv,omitempty"`
 	Preset    Preset     `yaml:"preset" json:"preset,omitempty"`
 	Timestamp *Timestamp `yaml:"timestamp" json:"timestamp,omitempty"`
 	Level     *Level     `yaml:"level" json:"level,omitempty"`
 	Set       Set        `yaml:"set" json:"set,omitempty"`
+	Append    Append     `yaml:"append" json:"append,omitempty"`
 	Rename    Rename     `yaml:"rename" json:"rename,omitempty"`
 	Remove    Remove     `yaml:"remove" json:"remove,omitempty"`
 	Convert   Convert    `yaml:"convert" json:"convert,omitempty"`
 	Lowercase Lowercase  `yaml:"lowercase" json:"lowercase,omitempty"`
+	Uppercase Uppercase  `yaml:"uppercase" json:"uppercase,omitempty"`
+	URLDecode URLDecode  `yaml:"urldecode" json:"urldecode,omitempty"`
+	Replace   *Replace   `yaml:"replace" json:"replace,omitempty"`
 	Drop      *Drop      `yaml:"drop" json:"drop,omitempty"`
 	GeoIP     *GeoIP     `yaml:"geoip" json:"geoip,omitempty"`
 	UserAgent *UserAgent `yaml:"user_agent" json:"user_agent,omitempty"`
 	Lookup    *Lookup    `yaml:"lookup" json:"lookup,omitempty"`
 	Redact    *Redact    `yaml:"redact" json:"redact,omitempty"`
+
+	Steps Group `yaml:"steps" json:"steps,omitempty"`
+	// Else runs in the place of Steps if the condition does not hold.
+	Else []Config `yaml:"else" json:"else,omitempty"`
 }
 
 // Shorthand implements config.Shorthand.
@@ -68,11 +78,33 @@ type spec interface {
 	compile(*builder) (action, error)
 }
 
-// UnmarshalYAML takes a key with no value for a step with its defaults.
+// kinds has, for each key that names a step, the type of its config.
+var kinds = sync.OnceValue(func() map[string]reflect.Type {
+	types := map[string]reflect.Type{}
+	for field := range reflect.TypeFor[Config]().Fields() {
+		if field.Type.Implements(reflect.TypeFor[spec]()) {
+			types[field.Tag.Get("yaml")] = field.Type
+		}
+	}
+	return types
+})
+
+// takesKeys says whether the key's value is a mapping, which may be empty.
+func takesKeys(key string) bool {
+	t := kinds()[key]
+	return key == "if" || (t != nil && (t.Kind() == reflect.Pointer || t.Kind() == reflect.Map))
+}
+
+// UnmarshalYAML takes a step's name alone, or with no value, for that step with its defaults.
 func (c *Config) UnmarshalYAML(node *yaml.Node) error {
 	for pair := range slices.Chunk(node.Content, 2) {
-		if pair[1].Tag == "!!null" && pair[0].Value != "preset" && pair[0].Value != "remove" && pair[0].Value != "lowercase" {
-			*pair[1] = yaml.Node{Kind: yaml.MappingNode, Line: pair[0].Line, Column: pair[0].Column}
+		key, value := pair[0], pair[1]
+		bare := key.Value == "preset" && presets[value.Value] == nil && takesKeys(value.Value)
+		if bare {
+			key.Value = value.Value
+		}
+		if bare || (value.Tag == "!!null" && takesKeys(key.Value)) {
+			*value = yaml.Node{Kind: yaml.MappingNode, Line: key.Line, Column: key.Column}
 		}
 	}
 	type plain Config
@@ -91,6 +123,12 @@ func (c *Config) only() (kind string, only spec, err error) {
 			}
 		}
 	}
+	switch {
+	case c.Else != nil && (c.If == nil || c.Steps == nil):
+		return "", nil, errors.New("else needs if and steps beside it, as in {if: …, steps: […], else: […]}")
+	case c.Preset != "" && presets[string(c.Preset)] == nil:
+		return "", nil, c.unknown(string(c.Preset))
+	}
 	switch len(given) {
 	case 0:
 		return "", nil, fmt.Errorf("this step does nothing; give it one of: %s", strings.Join(all, ", "))
@@ -98,4 +136,15 @@ func (c *Config) only() (kind string, only spec, err error) {
 		return given[0], only, nil
 	}
 	return "", nil, fmt.Errorf("%s are in one step, which leaves their order open; start each with a dash of its own", strings.Join(given, " and "))
+}
+
+// Files gives the paths of the tables that the step reads, for the caller to change.
+func (c *Config) Files() (paths []*string) {
+	if c.Lookup != nil {
+		paths = append(paths, &c.Lookup.File)
+	}
+	if c.GeoIP != nil {
+		paths = append(paths, &c.GeoIP.File)
+	}
+	return paths
 }

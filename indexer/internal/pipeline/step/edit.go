@@ -1,6 +1,7 @@
 package step
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -21,6 +22,11 @@ func forEach(names []string, compile func(name string) (action, error)) (action,
 		actions[i], errs[i] = compile(name)
 		errs[i] = config.At(errs[i], name)
 	}
+	return inTurn(actions), errors.Join(errs...)
+}
+
+// inTurn runs all the actions, and gives the first failure.
+func inTurn(actions []action) action {
 	return func(e *Event, _ []byte) (fault error) {
 		for _, act := range actions {
 			if err := act(e, nil); fault == nil {
@@ -28,7 +34,7 @@ func forEach(names []string, compile func(name string) (action, error)) (action,
 			}
 		}
 		return fault
-	}, errors.Join(errs...)
+	}
 }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
@@ -69,21 +75,6 @@ func (c Remove) compile(b *builder) (action, error) {
 	})
 }
 
-// Lowercase lists fields.
-type Lowercase []string
-
-func (c Lowercase) compile(b *builder) (action, error) {
-	return forEach(c, func(name string) (action, error) {
-		field, err := b.change(name)
-		return func(e *Event, _ []byte) error {
-			if text, _ := e.Value(field); e.Kind(field) == document.Text {
-				e.Set(field, document.Text, e.lower(text))
-			}
-			return nil
-		}, err
-	})
-}
-
 // Convert maps fields to types.
 type Convert map[string]string
 
@@ -96,13 +87,14 @@ func (c Convert) compile(b *builder) (action, error) {
 			delete(b.Types, name)
 		}
 		t, err := b.typed(name, c[name])
-		return func(e *Event, _ []byte) error {
-			text, present := e.Value(t.field)
-			if !present {
-				return nil
+		return func(e *Event, _ []byte) (fault error) {
+			for at, text := range e.Values(t.field) {
+				e.Remove(at) // the index would refuse a value of another type
+				one := t
+				one.field = at
+				fault = cmp.Or(fault, one.set(e, text))
 			}
-			e.Remove(t.field) // the index would refuse a value of another type
-			return t.set(e, text)
+			return fault
 		}, err
 	})
 }
@@ -115,9 +107,8 @@ type Drop struct {
 var errChangingDrop = errors.New("a table that can change cannot decide what is dropped, or a repeated write could differ; decide by a field of the event itself")
 
 func (c *Drop) compile(b *builder) (_ action, err error) {
-	guard := b.current.when
-	when := guard
-	if guard == nil || len(c.Contains)+len(c.Regex)+len(c.Expr) > 0 {
+	var when *condition.Condition
+	if b.current.when == nil || len(c.Contains)+len(c.Regex)+len(c.Expr) > 0 {
 		when, err = condition.Compile(&c.Config, b.Read)
 		if err != nil {
 			return nil, err
@@ -126,9 +117,9 @@ func (c *Drop) compile(b *builder) (_ action, err error) {
 	if b.readsChanging {
 		return nil, errChangingDrop
 	}
-	byFields := when.ReadsFields() || (guard != nil && guard.ReadsFields())
+	byFields := b.group.readsFields || b.own.ReadsFields() || when.ReadsFields()
 	return func(e *Event, _ []byte) error {
-		e.dropped = (!byFields || !e.Unsure) && when.Holds(e.Text, &e.Document)
+		e.dropped = (!byFields || !e.Unsure) && (when == nil || when.Holds(e.Text, &e.Document))
 		return nil
 	}, nil
 }

@@ -28,11 +28,15 @@ type Event struct {
 	Failure         Failure
 	// Unsure says that a step failed, so the fields say nothing of whether the event is wanted.
 	Unsure bool
+	// Pipeline is what a failure calls the pipeline.
+	Pipeline string
 
 	steps   *Steps
 	content document.Content
 	dropped bool
 	usual   usualKeys
+	reached []int    // the redactions whose groups have run
+	edits   []edited // noted only if a step redacts
 
 	// The rest is memory that steps use again for each event.
 	record              delimited.Record
@@ -40,6 +44,7 @@ type Event struct {
 	json                jx.Decoder
 	secrets, secretKeys redact.Scratch
 	bounds              []int
+	pairs               pairScratch
 	times               timestamp.Reader
 }
 
@@ -54,6 +59,7 @@ func (e *Event) begin(steps *Steps) {
 	e.steps = steps
 	e.Failure.Err = nil
 	e.Unsure, e.dropped = false, false
+	e.reached, e.edits = e.reached[:0], e.edits[:0]
 }
 
 // Failure is the first step that failed on an event. Err is nil if none did.
@@ -71,6 +77,23 @@ func (f *Failure) String() string {
 		return ""
 	}
 	return f.Step + ": " + f.Err.Error()
+}
+
+// flagFailure lets later rules see the failure. One that depends on a table
+// gets its marks only once the index is chosen, so that routes may read those.
+func (e *Event) flagFailure() {
+	e.Set(document.ErrorMessage, document.Text, []byte(e.Failure.String()))
+	e.Set(document.ErrorStep, document.Text, []byte(e.Failure.Step))
+	if e.Unsure {
+		e.markFailure()
+	}
+}
+
+// markFailure tells a failure from an error.message that the application has logged.
+func (e *Event) markFailure() {
+	e.Set(document.EventKind, document.Text, []byte("pipeline_error"))
+	e.Set(document.ErrorPipeline, document.Text, []byte(e.Pipeline))
+	e.Set(document.ErrorStep, document.Text, []byte(e.Failure.Step))
 }
 
 func (e *Event) parseTime(formats []timestamp.Format, text []byte, zone *time.Location) error {

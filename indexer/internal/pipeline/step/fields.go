@@ -26,7 +26,8 @@ type Fields struct {
 // NewFields knows the fields that every event has.
 func NewFields() *Fields {
 	return &Fields{Catalog: document.NewCatalog(), Types: map[string]string{}, known: []string{
-		"message", "error.message", "event.dataset", "host.name", "host.ip", "labels", "log.file.path", "log.file.id",
+		"message", "error.message", "error.pipeline", "error.step", "event.kind",
+		"event.dataset", "host.name", "host.ip", "labels", "log.file.path", "log.file.id",
 	}}
 }
 

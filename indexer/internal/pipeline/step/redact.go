@@ -1,6 +1,8 @@
 package step
 
 import (
+	"slices"
+
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/parse/redact"
 )
 
@@ -14,15 +16,33 @@ func (c *Redact) compile(b *builder) (action, error) {
 	if b.readsChanging {
 		b.touch("") // Whether it runs depends on a table, and it may change any field.
 	}
-	b.current.run = func(e *Event, _ []byte) error {
-		redactor.Learn(&e.secrets, e.Text)
-		if redactor.ByKey() {
-			e.Under(redact.IsSecretKey, e.secrets.Note)
-		}
-		e.Rewrite(func(text []byte) ([]byte, bool) { return redactor.Replace(&e.secrets, text) })
-		return nil
+	number, grouped := len(b.steps.redactions), b.group.when != nil
+	if grouped { // A group's condition is judged in its place, so the event notes that it has come here.
+		b.steps.list = append(b.steps.list, step{run: func(e *Event, _ []byte) error {
+			e.reached = append(e.reached, number)
+			return nil
+		}})
 	}
-	b.steps.redactions = append(b.steps.redactions, b.current)
+	b.steps.redactions = append(b.steps.redactions, step{when: b.own, run: func(e *Event, _ []byte) error {
+		if !grouped || slices.Contains(e.reached, number) {
+			e.redact(redactor)
+		}
+		return nil
+	}})
 	b.steps.redactors = append(b.steps.redactors, redactor)
 	return nil, err
+}
+
+func (e *Event) redact(r *redact.Redactor) {
+	r.Learn(&e.secrets, e.Text)
+	if r.ByKey() {
+		e.Under(redact.IsSecretKey, e.secrets.Note)
+	}
+	for _, was := range e.edits {
+		r.Follow(&e.secrets, was.value, func(secret []byte) []byte {
+			changed, _ := was.edit(e, secret) // A failed edit gives nothing, which is no secret.
+			return changed
+		})
+	}
+	e.Rewrite(func(text []byte) ([]byte, bool) { return r.Replace(&e.secrets, text) })
 }

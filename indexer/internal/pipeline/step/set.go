@@ -2,6 +2,7 @@ package step
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -39,29 +40,55 @@ type templatePiece struct {
 
 func (c Set) compile(b *builder) (action, error) {
 	return forEach(sortedKeys(c), func(name string) (action, error) {
-		text, isText := strings.CutPrefix(string(c[name]), `"`)
-		if isText {
-			return b.template(name, text)
-		}
-		if text == "" {
-			return nil, errors.New("give the field a value, or use the remove step")
-		}
-		kind, value := "double", []byte(text)
-		if _, whole := document.Integer(value); whole {
-			kind = "long"
-		} else if !document.IsNumber(value) {
-			kind = "boolean"
-		}
-		field, err := b.Write(name, kind)
-		return func(e *Event, _ []byte) error {
-			e.Set(field, document.Literal, value)
-			return nil
-		}, err
+		return b.value(name, c[name], (*Event).Set)
 	})
 }
 
-// template fills in each {field}, and sets nothing if one is missing.
-func (b *builder) template(name, text string) (action, error) {
+// Append maps fields to the values that are added to their lists.
+type Append map[string][]Value
+
+func (c Append) compile(b *builder) (action, error) {
+	return forEach(sortedKeys(c), func(name string) (action, error) {
+		if field, err := b.Writable(name); err == nil && (field.IsBase() || within(name, "labels")) {
+			return nil, fmt.Errorf("%s holds one value; choose another name, or use the set step", name)
+		}
+		if len(c[name]) == 0 {
+			return nil, errors.New("give the values to add, as in tags: [slow, paid]")
+		}
+		actions, errs := make([]action, len(c[name])), make([]error, len(c[name]))
+		for i, value := range c[name] {
+			actions[i], errs[i] = b.value(name, value, (*Event).Append)
+		}
+		return inTurn(actions), errors.Join(errs...)
+	})
+}
+
+// storer puts a value into a field.
+type storer func(e *Event, field document.Field, kind document.Kind, value []byte)
+
+func (b *builder) value(name string, v Value, store storer) (action, error) {
+	text, isText := strings.CutPrefix(string(v), `"`)
+	if isText {
+		return b.template(name, text, store)
+	}
+	if text == "" {
+		return nil, errors.New("give the field a value, or use the remove step")
+	}
+	kind, value := "double", []byte(text)
+	if _, whole := document.Integer(value); whole {
+		kind = "long"
+	} else if !document.IsNumber(value) {
+		kind = "boolean"
+	}
+	field, err := b.Write(name, kind)
+	return func(e *Event, _ []byte) error {
+		store(e, field, document.Literal, value)
+		return nil
+	}, err
+}
+
+// template fills in each {field}, and stores nothing if one is missing.
+func (b *builder) template(name, text string, store storer) (action, error) {
 	var pieces []templatePiece
 	for _, part := range templatePart.FindAllString(text, -1) {
 		piece := templatePiece{text: []byte(strings.Replace(part, "{{", "{", 1))}
@@ -85,9 +112,12 @@ func (b *builder) template(name, text string) (action, error) {
 			if !present {
 				return nil
 			}
+			if len(value) > 0 && len(value)+len(text) > e.longestValue() {
+				return errTooLong
+			}
 			value = append(value, text...)
 		}
-		e.Set(field, document.Text, e.Keep(value))
+		store(e, field, document.Text, e.Keep(value))
 		return nil
 	}, err
 }

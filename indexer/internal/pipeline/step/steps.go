@@ -23,6 +23,7 @@ type step struct {
 	required  bool           // an event without the input has failed, instead of needing no work
 	dependent bool           // it depends on a table that can change
 	run       action
+	skip      int // how many of the following steps are passed over if the condition does not hold
 }
 
 // Steps is one pipeline's steps. It is safe for concurrent use.
@@ -48,13 +49,13 @@ func (s *Steps) run(e *Event, all bool) bool {
 	e.begin(s)
 	s.flagMisreading(e)
 	for i := 0; i < len(s.list) && (all || !e.dropped); i++ {
-		s.list[i].apply(e)
+		i += s.list[i].apply(e)
 	}
 	if e.Unsure {
 		e.Set(document.Message, document.Text, e.Text)
 	}
 	if e.Failure.Err != nil { // A later step may have overwritten the error.
-		e.Set(document.ErrorMessage, document.Text, []byte(e.Failure.String()))
+		e.flagFailure()
 	}
 	return !e.dropped
 }
@@ -72,9 +73,15 @@ var (
 func (s *Steps) Finish(e *Event, route func()) {
 	s.Redact(e)
 	route()
-	if !e.content.Overflowed() {
-		return
+	if e.content.Overflowed() {
+		s.keepOnlyText(e)
 	}
+	if e.Failure.Err != nil {
+		e.markFailure()
+	}
+}
+
+func (s *Steps) keepOnlyText(e *Event) {
 	whole, cause := e.Text, errTooManyFields
 	if s.Redacts() {
 		// A secret that only its key gives away is found among fields, and not in text.
@@ -95,8 +102,8 @@ func (s *Steps) Finish(e *Event, route func()) {
 // FindTime runs only as many steps as it takes to know the event's time.
 func (s *Steps) FindTime(e *Event) {
 	e.begin(s)
-	for i := range s.timed {
-		s.list[i].apply(e)
+	for i := 0; i < s.timed; i++ {
+		i += s.list[i].apply(e)
 	}
 }
 
@@ -109,9 +116,9 @@ func (s *Steps) Redact(e *Event) {
 
 var errNoInput = errors.New("the event has no value in the step's field")
 
-func (s *step) apply(e *Event) {
+func (s *step) apply(e *Event) (skip int) {
 	if s.when != nil && !s.when.Holds(e.Text, &e.Document) {
-		return
+		return s.skip
 	}
 	var err error
 	input, present := e.Value(s.input)
@@ -121,12 +128,13 @@ func (s *step) apply(e *Event) {
 		err = errNoInput
 	}
 	if err == nil {
-		return
+		return 0
 	}
 	// A table may differ on a replay, so a failure that depends on one must not decide whether the event is kept.
 	e.Unsure = e.Unsure || !s.dependent
 	if e.Failure.Err == nil {
 		e.Failure = Failure{Step: s.name, Err: err, Input: input}
-		e.Set(document.ErrorMessage, document.Text, []byte(e.Failure.String()))
 	}
+	e.flagFailure()
+	return 0
 }

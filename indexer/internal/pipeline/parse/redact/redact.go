@@ -3,7 +3,6 @@ package redact
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -18,7 +17,7 @@ import (
 type Config struct {
 	Preset      []string `yaml:"preset" json:"preset,omitempty"`
 	Pattern     []string `yaml:"pattern" json:"pattern,omitempty"`
-	Replacement string   `yaml:"replacement" json:"replacement,omitempty"`
+	Replacement *string  `yaml:"replacement" json:"replacement,omitempty"`
 }
 
 // Shorthand implements config.Shorthand.
@@ -42,7 +41,10 @@ func Compile(c *Config) (*Redactor, error) {
 	if len(c.Preset)+len(c.Pattern) == 0 {
 		return nil, errors.New("say what to redact: a preset (card, email, token) or a pattern")
 	}
-	r := &Redactor{replacement: []byte(cmp.Or(c.Replacement, "[REDACTED]")), byKey: slices.Contains(c.Preset, "token")}
+	r := &Redactor{replacement: []byte("[REDACTED]"), byKey: slices.Contains(c.Preset, "token")}
+	if c.Replacement != nil {
+		r.replacement = []byte(*c.Replacement)
+	}
 	for i, name := range c.Preset {
 		if presets[name] == nil {
 			return nil, config.At(config.Unknown("preset", name, slices.Sorted(maps.Keys(presets))), "preset", i)
@@ -135,7 +137,7 @@ func (s *Scratch) Note(secret []byte) {
 	}
 	s.clean = nil
 	s.note(secret)
-	s.note(bytes.ToLower(secret)) // as the lowercase step leaves it
+	s.note(bytes.ToLower(secret)) // Text often repeats a secret in lower case.
 }
 
 func (s *Scratch) note(secret []byte) {
@@ -145,14 +147,19 @@ func (s *Scratch) note(secret []byte) {
 	s.known[string(secret)] = true
 }
 
-// Replace gives a value of the event that Learn last saw without its secrets, and whether it had any.
-func (r *Redactor) Replace(s *Scratch, text []byte) ([]byte, bool) {
-	switch {
-	case len(text) == 0 || (len(text) == len(s.clean) && &text[0] == &s.clean[0]):
-		return text, false
-	case len(s.known) > 0 && s.known[string(text)]:
-		return r.replacement, true
+// Follow notes what an edit has made of the secrets in a value, since it may have left them in a form that nothing finds.
+func (r *Redactor) Follow(s *Scratch, value []byte, edit func(secret []byte) []byte) {
+	if s.known[string(value)] {
+		s.Note(edit(value))
 	}
+	r.findAll(s, value)
+	for _, span := range s.spans {
+		s.Note(edit(value[span[0]:span[1]]))
+	}
+}
+
+// findAll is find for the noted secrets too.
+func (r *Redactor) findAll(s *Scratch, text []byte) {
 	r.find(s, text)
 	for _, secret := range s.long {
 		for from := 0; ; from += len(secret) {
@@ -164,6 +171,17 @@ func (r *Redactor) Replace(s *Scratch, text []byte) ([]byte, bool) {
 			s.spans = append(s.spans, [2]int{from, from + len(secret)})
 		}
 	}
+}
+
+// Replace gives a value of the event that Learn last saw without its secrets, and whether it had any.
+func (r *Redactor) Replace(s *Scratch, text []byte) ([]byte, bool) {
+	switch {
+	case len(text) == 0 || (len(text) == len(s.clean) && &text[0] == &s.clean[0]):
+		return text, false
+	case len(s.known) > 0 && s.known[string(text)]:
+		return r.replacement, true
+	}
+	r.findAll(s, text)
 	if len(s.spans) == 0 {
 		return text, false
 	}

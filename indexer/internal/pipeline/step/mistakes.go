@@ -1,0 +1,106 @@
+package step
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/condition"
+	"github.com/tailrace-logs/tailrace/internal/config"
+)
+
+// Mistakes finds what would compile, and then not do what its writer means.
+func (c *Config) Mistakes() error {
+	errs := []error{config.At(c.If.Mistakes(), "if")}
+	names := slices.Concat[[]string](c.Remove, c.Lowercase, c.Uppercase, c.URLDecode, sortedKeys(c.Convert), sortedKeys(c.Set), sortedKeys(c.Append))
+	for _, from := range sortedKeys(c.Rename) {
+		names = append(names, from, c.Rename[from])
+	}
+	var patterns []string
+	switch {
+	case c.Set != nil:
+		errs = append(errs, processorKeys(c.Set, "value", "set: {NAME: VALUE}"), processorKeys(c.Set, "copy_from", "set: {NAME: '{OTHER}'}"))
+		for _, name := range sortedKeys(c.Set) {
+			errs = append(errs, config.At(foreignTemplate(c.Set[name]), "set", name))
+		}
+	case c.Append != nil:
+		errs = append(errs, processorKeys(c.Append, "value", "append: {NAME: VALUE}"))
+		for _, name := range sortedKeys(c.Append) {
+			errs = append(errs, config.At(foreignTemplate(c.Append[name]...), "append", name))
+		}
+	case c.Rename != nil:
+		errs = append(errs, processorKeys(c.Rename, "target_field", "rename: {OLD: NEW}"))
+		if c.Rename["from"] != "" && c.Rename["to"] != "" {
+			errs = append(errs, errors.New("this would rename fields called from and to; write rename: {OLD: NEW}, in two steps if that is what you mean"))
+		}
+	case c.Drop != nil:
+		errs = append(errs, config.At(c.Drop.Mistakes(), "drop"))
+	case c.Redact != nil:
+		patterns = c.Redact.Pattern
+		if groupReference.MatchString(*cmp.Or(c.Redact.Replacement, new(""))) {
+			errs = append(errs, config.At(errors.New("this replacement is plain text; to keep a part of the match, name the group that is secret"), "redact", "replacement"))
+		}
+	case c.Replace != nil:
+		names, patterns = c.Replace.Field, []string{c.Replace.Pattern}
+	case c.Regex != nil:
+		names, patterns = []string{c.Regex.Field}, c.Regex.Patterns
+	case c.Grok != nil:
+		names, patterns = []string{c.Grok.Field}, c.Grok.Patterns
+	case c.JSON != nil:
+		names = []string{c.JSON.Field, c.JSON.Target}
+	case c.Logfmt != nil:
+		names = []string{c.Logfmt.Field, c.Logfmt.Target}
+	case c.KV != nil:
+		names = []string{c.KV.Field, c.KV.Target}
+	case c.GeoIP != nil:
+		names = []string{c.GeoIP.Field, c.GeoIP.Target}
+	case c.Lookup != nil:
+		names = []string{c.Lookup.Field}
+	}
+	for _, name := range names {
+		errs = append(errs, foreignName(name))
+	}
+	return errors.Join(append(errs, condition.PatternMistakes(patterns...))...)
+}
+
+var (
+	groupReference = regexp.MustCompile(`[$\\]\d|\$\{\w+\}`)
+	templateSyntax = regexp.MustCompile(`%\{[^}]+\}|\{\{+ *[\pL_][\pL\pN_.@-]* *\}\}+|\{\[[^}]+\]\}|\{@timestamp\}`)
+)
+
+// processorKeys refuses the keys of an Elasticsearch processor, which would be taken for the names of fields.
+func processorKeys[V any](keys map[string]V, other, right string) error {
+	_, hasField := keys["field"]
+	if _, hasOther := keys[other]; hasField && hasOther {
+		return fmt.Errorf("field and %s would be taken for the names of two fields; write %s, in two steps if they are", other, right)
+	}
+	return nil
+}
+
+func foreignTemplate(values ...Value) error {
+	for _, value := range values {
+		switch found := templateSyntax.FindString(string(value)); found {
+		case "":
+		case "{@timestamp}":
+			return errors.New("@timestamp is filled in last, so rules cannot read it")
+		default:
+			return fmt.Errorf("%s would not be filled in as it is elsewhere; write a field's value as {user.name}", found)
+		}
+	}
+	return nil
+}
+
+func foreignName(name string) error {
+	switch {
+	case strings.HasPrefix(name, "[") && strings.HasSuffix(name, "]"):
+		return fmt.Errorf("write the field %s as %s", name, strings.ReplaceAll(strings.Trim(name, "[]"), "][", "."))
+	case strings.Contains(name, "*") || strings.Contains(name, "%{"):
+		return fmt.Errorf("%q is no field's name, and a step takes no wildcard or template there; list the fields, or name the object that holds them", name)
+	case strings.Contains(name, ","):
+		return fmt.Errorf("%q would be one field's name; write a list, as in [%[1]s]", name)
+	}
+	return nil
+}
