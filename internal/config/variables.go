@@ -5,6 +5,7 @@ import (
 	"os"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"go.yaml.in/yaml/v4"
 )
@@ -36,9 +37,19 @@ func (v variables) size() (bytes int) {
 	return bytes
 }
 
-func (v variables) expand(node *yaml.Node) (err error) {
-	for _, child := range node.Content {
-		if err := v.expand(child); err != nil {
+func (v variables) expand(node *yaml.Node) error { return v.expandBelow(node, "") }
+
+// layoutPath ends the keys that lead to the pattern of an indexer's layout step.
+var layoutPath = regexp.MustCompile(`/steps/layout(?:/pattern)?$`)
+
+// expandBelow takes the keys that lead to node, as in /pipelines/steps.
+func (v variables) expandBelow(node *yaml.Node, path string) (err error) {
+	for i, child := range node.Content {
+		below := path
+		if node.Kind == yaml.MappingNode && i%2 == 1 {
+			below += "/" + node.Content[i-1].Value
+		}
+		if err := v.expandBelow(child, below); err != nil {
 			return err
 		}
 	}
@@ -47,11 +58,18 @@ func (v variables) expand(node *yaml.Node) (err error) {
 		if i >= len(v) {
 			return match
 		}
-		name, hasDefault, fallback := v[i][1], v[i][2] != "", v[i][3]
+		written, name, hasDefault, fallback := v[i][0], v[i][1], v[i][2] != "", v[i][3]
 		value, isSet := os.LookupEnv(name)
 		switch {
 		case name == "":
 			return "${"
+		case match != node.Value && layoutPath.MatchString(path):
+			// A variable inside a layout belongs to the program that writes the log, and the layout reads any word in its place.
+			if !plainValue.MatchString(value) {
+				err = atNode(node, fmt.Errorf("${%[1]s} in a layout is the logging program's variable, but the environment sets it too; "+
+					"write $${%[1]s} for the program's, or put the whole layout in one variable", name))
+			}
+			return unescape(written, node.Style)
 		case value == "" && hasDefault:
 			return fallback
 		case !isSet:
@@ -65,6 +83,20 @@ func (v variables) expand(node *yaml.Node) (err error) {
 		node.Tag = expandedTag
 	}
 	return err
+}
+
+// plainValue cannot have been meant to give a layout its shape.
+var plainValue = regexp.MustCompile(`^(?:\w[\w.-]*)?$`)
+
+// unescape does for a reference what the YAML parser has done for the quoted text around it.
+func unescape(text string, style yaml.Style) string {
+	if style == yaml.SingleQuotedStyle {
+		return strings.ReplaceAll(text, "''", "'")
+	}
+	if plain, err := strconv.Unquote(`"` + text + `"`); style == yaml.DoubleQuotedStyle && err == nil {
+		return plain
+	}
+	return text
 }
 
 // expandedTag marks a scalar whose type is that of the field it fills.

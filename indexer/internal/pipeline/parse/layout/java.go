@@ -44,6 +44,20 @@ var conversions = byEachName(map[string]piece{
 	"ex exception throwable xEx xException xThrowable rEx rException rThrowable rootException wEx wex nopex nopexception exceptionAsJson caller": {},
 })
 
+// jbossConversions are those of WildFly, Keycloak and Quarkus that the others lack or give another meaning.
+var jbossConversions = byEachName(map[string]piece{
+	"s":       conversions["m"],
+	"e E K z": {}, // the trace, a colour, and the zone of the times that follow
+	"P":       {field: level.field, pattern: `\pL+`, strict: levels},
+	"h H":     {field: "host.hostname", pattern: word},
+	"N":       {field: "process.name", pattern: anything},
+	"i":       conversions["pid"],
+	"k":       {pattern: word},
+})
+
+// jbossMessage finds a conversion that only those programs have.
+var jbossMessage = regexp.MustCompile(`(?:^|[^%])%[-\d.]*[seEhHi]\b`)
+
 var (
 	colours = strings.Fields(`highlight style clr black red green yellow blue magenta cyan white gray
 		boldRed boldGreen boldYellow boldBlue boldMagenta boldCyan boldWhite`)
@@ -68,6 +82,8 @@ type javaReader struct {
 	rest     string
 	coloured bool
 	depth    int
+	jboss    bool
+	zone     string // that JBoss's %z has named
 }
 
 func (r *javaReader) all() ([]piece, error) { return r.until(0) }
@@ -119,11 +135,31 @@ func (r *javaReader) next() ([]piece, error) {
 	return []piece{{text: text}}, nil
 }
 
+// springDefaults are what Spring Boot gives the variables of its layouts, unless a program sets them.
+var springDefaults = map[string]string{
+	"LOG_LEVEL_PATTERN": "%5p", "LOG_EXCEPTION_CONVERSION_WORD": "%wEx", "LOG_DATEFORMAT_PATTERN": "ISO8601",
+}
+
+// variable takes logback's name:-default, Spring's name:default and log4j2's sys:name:-default.
+var variable = regexp.MustCompile(`^(?s:(?:sys:|env:|spring:|ctx:)?([^:]*)(?::-?(.*))?)$`)
+
+func defaultOf(reference string) string {
+	m := variable.FindStringSubmatch(reference)
+	if _, afterDash, found := strings.Cut(reference, ":-"); found {
+		m[2] = afterDash
+	}
+	return cmp.Or(m[2], springDefaults[m[1]])
+}
+
 // property reads ${name:-default}. Only a default with conversions in it says what will stand there.
 func (r *javaReader) property() ([]piece, error) {
 	body, err := r.option()
-	if _, fallback, _ := strings.Cut(body, ":-"); strings.Contains(fallback, "%") {
+	fallback := defaultOf(body)
+	switch {
+	case strings.Contains(fallback, "%"):
 		return r.inside(fallback)
+	case strings.TrimSpace(fallback) != "":
+		return []piece{{pattern: `(?:` + regexp.QuoteMeta(fallback) + `|.*?)`}}, err
 	}
 	return []piece{{pattern: anything}}, err
 }
@@ -212,14 +248,21 @@ func pad(pieces []piece, width string) []piece {
 
 func (r *javaReader) expand(name string, options []string) ([]piece, error) {
 	known, isKnown := conversions[name]
+	own, isOwn := jbossConversions[name]
 	switch {
+	case r.jboss && isOwn:
+		r.coloured = r.coloured || name == "K"
+		if name == "z" {
+			r.zone = options[0]
+		}
+		return []piece{own}, nil
 	case isKnown:
 		if known.field == level.field && options[0] != "" {
 			known.pattern, known.strict = `\S+?`, "" // the options rename levels
 		}
 		return []piece{known}, nil
 	case slices.Contains(dates, name):
-		format, err := javaDate(options[0], options[1])
+		format, err := javaDate(options[0], cmp.Or(options[1], r.zone))
 		return []piece{{time: format}}, err
 	case slices.Contains(contexts, name):
 		return []piece{context(options[0])}, nil
@@ -265,8 +308,11 @@ func javaDate(pattern, zone string) (timestamp.Format, error) {
 	if m := logbackZone.FindStringSubmatch(pattern); m != nil {
 		pattern, zone = m[1], m[2]
 	}
-	if _, fallback, isProperty := strings.Cut(pattern, ":-"); isProperty && strings.HasPrefix(pattern, "${") {
-		pattern = strings.TrimSuffix(fallback, "}")
+	if reference, isVariable := strings.CutPrefix(pattern, "${"); isVariable {
+		pattern = defaultOf(strings.TrimSuffix(reference, "}"))
+		if pattern == "" {
+			return nil, errors.New("the time's format is a variable with no default; write the format in its place")
+		}
 	}
 	format, err := timestamp.ISO8601, error(nil)
 	pattern = strings.Trim(pattern, `" `)

@@ -55,6 +55,11 @@ var (
 	level          = piece{field: "log.level", pattern: `\w+`, strict: levels}
 	pythonField    = regexp.MustCompile(`%\(\w+\)[-#0 +]*\d*(?:\.\d+)?[sdfr]|\{(?:message|asctime|levelname)[:!}]`)
 	nginxVariables = regexp.MustCompile(`\$\{?[a-z]`)
+	julArgument    = regexp.MustCompile(`%\d\$[-\d.]*[sStT]`)
+	// An access log's format has one of the first, or else has one of the second and none of the third.
+	apacheOnly = regexp.MustCompile(`%[<>]s|%\{[^}]+\}[a-zA-Z]|^\s*LogFormat\s|^(?:common|combined)$`)
+	apacheLike = regexp.MustCompile(`%[hab]\b`)
+	javaOnly   = regexp.MustCompile(`%(?:[den]|date|msg|message)\b`)
 )
 
 var knownLevel = pattern.MustCompile(`^` + levels + `$`)
@@ -68,7 +73,7 @@ func IsLevel(text []byte) bool {
 	return knownLevel.Match(text)
 }
 
-// Compile reads a format in the syntax "java", "python" or "nginx", or with ""
+// Compile reads a format in the syntax "java", "jul", "python", "nginx" or "apache", or with ""
 // the one that it looks like. dateFormat is Python's datefmt.
 func Compile(format, syntax, dateFormat string) (*Layout, error) {
 	var l Layout
@@ -79,7 +84,7 @@ func Compile(format, syntax, dateFormat string) (*Layout, error) {
 	}
 	switch syntax {
 	case "java":
-		reader := javaReader{rest: format}
+		reader := javaReader{rest: format, jboss: jbossMessage.MatchString(format)}
 		pieces, err = reader.all()
 		l.Coloured = reader.coloured
 	case "python":
@@ -87,8 +92,12 @@ func Compile(format, syntax, dateFormat string) (*Layout, error) {
 		l.Coloured = strings.Contains(format, "log_color")
 	case "nginx":
 		pieces = nginx(format)
+	case "apache":
+		pieces, err = apache(format)
+	case "jul":
+		pieces, err = jul(format)
 	default:
-		err = config.Unknown("syntax", syntax, []string{"java", "python", "nginx"})
+		err = config.Unknown("syntax", syntax, []string{"java", "jul", "python", "nginx", "apache"})
 	}
 	switch {
 	case err != nil:
@@ -103,7 +112,7 @@ func Compile(format, syntax, dateFormat string) (*Layout, error) {
 	pieces = l.takeTime(pieces)
 	l.Event = eventPattern(exactPadding(pieces))
 	l.Second = eventPattern(secondReading(pieces))
-	if syntax != "nginx" {
+	if syntax != "nginx" && syntax != "apache" {
 		l.Start = startPattern(pieces)
 	}
 	return &l, nil
@@ -115,6 +124,10 @@ func guessSyntax(format string) string {
 		return "python"
 	case nginxVariables.MatchString(format) && !strings.Contains(format, "%"):
 		return "nginx"
+	case julArgument.MatchString(format):
+		return "jul"
+	case apacheOnly.MatchString(format) || (apacheLike.MatchString(format) && !javaOnly.MatchString(format)):
+		return "apache"
 	}
 	return "java"
 }
@@ -145,6 +158,26 @@ func (l *Layout) takeTime(pieces []piece) []piece {
 	pieces[at].time = format
 	pieces[at].field = "@timestamp"
 	return pieces
+}
+
+// joinTimes makes one time of all the parts that only fixed text lies between, for a syntax that writes a time part by part.
+func joinTimes(pieces []piece) (joined []piece) {
+	last, between := -1, "" // the latest time in joined, if only fixed text has followed it
+	for _, p := range pieces {
+		switch {
+		case p.time != nil && last >= 0:
+			p.time = slices.Concat(joined[last].time, timestamp.Text(between), p.time)
+			joined, between = joined[:last], ""
+		case p.time != nil:
+			last, between = len(joined), ""
+		case p.fixed():
+			between += p.text
+		default:
+			last = -1
+		}
+		joined = append(joined, p)
+	}
+	return joined
 }
 
 func (p piece) regexp() string {

@@ -51,7 +51,12 @@ func nginx(format string) (pieces []piece) {
 	return pieces
 }
 
-// nginxValue leaves out the dash that stands for no value.
+// forwardedFor has an address for each proxy passed.
+const forwardedFor = `(?:[^\s,]+, )*.*?`
+
+// optional leaves out the dash that stands for no value.
+func optional(field, value string) string { return `(?:-|(?P<` + field + `>` + value + `))` }
+
 func nginxValue(name string) string {
 	field, value := cmp.Or(variables[name], "nginx."+name), anything
 	switch {
@@ -60,9 +65,9 @@ func nginxValue(name string) string {
 	case strings.HasSuffix(field, ":address"):
 		value = word
 	case strings.HasSuffix(name, "x_forwarded_for"):
-		value = `(?:[^\s,]+, )*.*?` // one for each proxy passed
+		value = forwardedFor
 	case strings.HasPrefix(name, "upstream_") && !strings.HasPrefix(name, "upstream_http_"):
 		value = `(?:\S+(?:, | : ))*\S*?` // one for each server tried
 	}
-	return `(?:-|(?P<` + field + `>` + value + `))`
+	return optional(field, value)
 }
