@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -73,7 +74,7 @@ func (in *index) setMappings(mappings object) error {
 
 func countFields(mapping object) (n int) {
 	for _, field := range at[object](mapping, "properties") {
-		n += 1 + countFields(field.(object))
+		n += 1 + countFields(field.(object)) + len(at[object](field, "fields"))
 	}
 	return n
 }
@@ -136,7 +137,7 @@ func (w *walk) field(parent object, name string, value any, depth int) error {
 	case !known && !w.grow:
 		return errUnmapped
 	case !known:
-		mapping = w.dynamic(value)
+		mapping = w.dynamic(name, value)
 		child(parent, "properties")[name] = mapping
 	}
 	if fields, ok := value.(object); ok && typeOf(mapping) == "object" {
@@ -149,7 +150,7 @@ func (w *walk) field(parent object, name string, value any, depth int) error {
 }
 
 // dynamic gives the mapping of a field seen for the first time.
-func (w *walk) dynamic(value any) object {
+func (w *walk) dynamic(name string, value any) object {
 	detected, otherwise := "object", object{}
 	switch v := value.(type) {
 	case string:
@@ -164,12 +165,18 @@ func (w *walk) dynamic(value any) object {
 	}
 	for _, named := range at[[]any](w.in.mappings, "dynamic_templates") {
 		for _, template := range named.(object) {
-			if at[string](template, "match_mapping_type") == detected {
+			if at[string](template, "match_mapping_type") == detected && matchesName(template, name) {
 				return merge(object{}, at[object](template, "mapping"))
 			}
 		}
 	}
 	return otherwise
+}
+
+// matchesName knows only the patterns that are regular expressions.
+func matchesName(template any, name string) bool {
+	pattern := at[string](template, "match")
+	return pattern == "" || regexp.MustCompile(`^(?:`+pattern+`)$`).MatchString(name)
 }
 
 func fits(mapping object, value any) bool {

@@ -49,7 +49,10 @@ var contractTemplates = []engineStep{
 	{request: "PUT /_component_template/$PREFIX-c?create=true", body: `{"_meta":{"tailrace":{"digest":"d"}},"template":{
 		"settings":{"index.gc_deletes":"1s","index.mapping.total_fields.limit":30},
 		"mappings":{"date_detection":false,
-			"dynamic_templates":[{"strings":{"match_mapping_type":"string","mapping":{"type":"keyword","ignore_above":8191}}}],
+			"dynamic_templates":[
+				{"traces":{"match_mapping_type":"string","match_pattern":"regex","match":"(?i)stack|trace","mapping":{"type":"text","analyzer":"simple","fields":{"keyword":{"type":"keyword"}}}}},
+				{"integers":{"match_mapping_type":"long","mapping":{"type":"double"}}},
+				{"strings":{"match_mapping_type":"string","mapping":{"type":"keyword","ignore_above":8191}}}],
 			"properties":{"free":{"type":"$FLAT"},"at":{"type":"date"},"ip":{"type":"ip","ignore_malformed":true},"exact":{"type":"keyword"}}}}}`},
 	{"PUT /_component_template/$PREFIX-c?create=true", `{"template":{}}`, `already exists$`},
 	{"PUT /_component_template/$PREFIX-foreign", `{"template":{"mappings":{"properties":{"a":{"type":"$FOREIGN"}}}}}`, `\[$FOREIGN\]`},
@@ -95,6 +98,7 @@ var contractMappings = []engineStep{
 	{request: contractFits, body: contractWrites("m", `{"at":"2027-01-04T00:00:00Z"}`, `{"at":"soon"}`, `{"ip":"none"}`, `{"free":{"a":1,"a.b":{"c":"x"}}}`, `{"free":"text"}`)},
 	{request: contractFits, body: contractWrites("m", `{"s":"`+strings.Repeat("s", 40_000)+`"}`, `{"exact":"`+strings.Repeat("s", 40_000)+`"}`,
 		`{"free":`+wideObject(2000)+`}`, wideObject(2000), strings.Repeat(`{"deep":`, 50)+"1"+strings.Repeat("}", 50))},
+	{request: contractFits, body: contractWrites("m", `{"o":{"Stack":"x"},"stacks":"x"}`)},
 	{request: "GET /$PREFIX-m?filter_path=*.mappings.properties"},
 	{"PUT /$PREFIX-m/_mapping", `{"properties":` + strings.ReplaceAll(wideObject(30), ":1", `:{"type":"long"}`) + `}`, `Limit of total fields`},
 }

@@ -106,7 +106,7 @@ func (j *job) run(w *Writer, renderer *pipeline.Renderer, earlier <-chan struct{
 	return w.pool.deadLetters.Put(w.ctx, j.letters)
 }
 
-// write sends the rendered documents. Those that do not fit the mapping are sent once more, as raw text.
+// write sends the rendered documents. Those that do not fit the mapping are sent again with the keys at fault demoted, or else as raw text.
 func (j *job) write(w *Writer) error {
 	if len(j.batched) == 0 {
 		return nil
@@ -118,8 +118,9 @@ func (j *job) write(w *Writer) error {
 	}
 	p.documents.Add(float64(len(j.batched) - len(refusals)))
 	p.delay.Observe(time.Since(time.UnixMilli(first.span.ReadTime)).Seconds())
-	if len(refusals) == 0 {
-		return nil
+	refusals, err = j.demoteKeys(w, refusals)
+	if err != nil || len(refusals) == 0 {
+		return err
 	}
 	if err := j.renderMisfits(ctx, p, refusals); err != nil {
 		return err
@@ -167,6 +168,7 @@ func (j *job) render(writer *Writer, renderer *pipeline.Renderer) error {
 			continue
 		}
 		j.add(renderer, renderer.AppendDocument)
+		renderer.Parsed().LargeIntegers(j.batch.NoteLargeInteger)
 		j.batched = append(j.batched, w)
 		if renderer.Failure() != "" {
 			failed++
@@ -237,5 +239,6 @@ func (j *job) refuse(refusal output.Refusal, w *write, index string) *statepb.Do
 // add puts the event that the renderer has just parsed into the batch.
 func (j *job) add(renderer *pipeline.Renderer, appendDocument func([]byte) []byte) {
 	j.batch.ReadTime = renderer.Event().ReadTime.UnixMilli()
+	j.batch.Author = &renderer.Stream().Author
 	j.batch.Write(renderer.Address(), appendDocument)
 }

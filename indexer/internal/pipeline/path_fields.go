@@ -66,6 +66,7 @@ type container struct {
 	always bool // If false, only the streams with a container's path are.
 	paths  *pathFields
 	stream document.Field
+	attrs  document.Field
 }
 
 func compileContainer(setting *bool, fields *step.Fields) *container {
@@ -76,5 +77,6 @@ func compileContainer(setting *bool, fields *step.Fields) *container {
 	// The names are valid, so this cannot fail. They get no type, since other logs may use them for other things.
 	c.paths, _ = newPathFields(containerPaths(), fields, "")
 	c.stream, _ = fields.Write("log.iostream", "")
+	c.attrs, _ = fields.Write("log.attrs", "")
 	return c
 }

@@ -91,6 +91,7 @@ func (s *Set) compile(configs []Config, o Options) error {
 			s.schema.Fields[name] = step.Widen(s.schema.Fields[name], kind)
 		}
 	}
+	s.schema.Typing = typing(s.pipelines)
 	// A prefix that begins with a shorter one adds nothing, and sorting puts it after that one.
 	slices.Sort(prefixes)
 	for _, prefix := range prefixes {

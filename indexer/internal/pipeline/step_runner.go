@@ -83,6 +83,9 @@ func (r *stepRunner) begin(text []byte) {
 			e.Time = event.ContainerTime
 		}
 	}
+	if len(event.ContainerAttrs) > 0 {
+		e.SetAttrs(s.container.attrs, event.ContainerAttrs)
+	}
 	if k := s.correlator; k != nil && event.Key != "" {
 		e.Set(k.field, document.Text, e.Keep(append(e.Buffer(), event.Key...)))
 		e.Set(k.members, document.Literal, e.Keep(strconv.AppendInt(e.Buffer(), int64(event.Members), 10)))

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -26,6 +27,7 @@ type Stream struct {
 	Origin []byte
 	Format regroup.Format
 	Schema *route.Schema
+	Author route.Author
 
 	*pipeline
 	file *route.File
@@ -51,6 +53,7 @@ func Bind(rules *Set, id chunk.StreamID, origin []byte) (*Stream, error) {
 	s := &Stream{
 		ID: id, Origin: origin, Schema: rules.Schema(), pipeline: p,
 		Format: regroup.Format{Charset: encoding, Rules: new(p.regrouping)},
+		Author: route.Author{Pipeline: slices.Index(rules.pipelines, p), Source: o.Source},
 		file:   &route.File{Stream: id.String(), Host: o.Host, Path: o.Path},
 		zone:   timestamp.Zone(o.Timezone),
 	}

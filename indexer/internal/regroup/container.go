@@ -10,6 +10,7 @@ import (
 type containerPiece struct {
 	time    []byte
 	stream  string // "" for a line in neither format, which is then its own content
+	attrs   []byte // Docker's, as JSON
 	partial bool   // the application's line goes on in the stream's next piece
 	content []byte // with its newline, unless partial
 }
@@ -93,6 +94,8 @@ func (d *Decoder) dockerPiece(line []byte) containerPiece {
 			p.stream = streamName(name)
 		case "time":
 			p.time, err = json.StrBytes()
+		case "attrs":
+			p.attrs, err = json.Raw()
 		default:
 			err = json.Skip()
 		}

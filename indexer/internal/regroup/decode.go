@@ -30,6 +30,7 @@ func (d *Decoder) Decode(format Format, span *Span) *Event {
 		first, _, _ := bytes.Cut(span.Raw, []byte("\n"))
 		p := d.piece(first)
 		d.event.ContainerStream = p.stream
+		d.event.ContainerAttrs = p.attrs
 		d.event.ContainerTime, _ = time.Parse(time.RFC3339Nano, string(p.time)) // zero if there is none
 	}
 	return &d.event

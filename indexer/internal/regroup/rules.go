@@ -57,6 +57,8 @@ type Event struct {
 	// ContainerStream ("stdout" or "stderr") and ContainerTime come from the first container piece.
 	ContainerStream string
 	ContainerTime   time.Time
+	// ContainerAttrs is the JSON object of labels and variables that Docker has added, if any.
+	ContainerAttrs []byte
 	// OnlyCR says that its bytes have a CR and no LF, as in a file with CR line ends.
 	OnlyCR bool
 	// HasNULs says that its text has NULs as UTF-16 does when it is read as bytes, or as a file with NUL line ends does.

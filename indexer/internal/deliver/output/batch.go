@@ -1,6 +1,11 @@
 package output
 
-import "github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
+import (
+	"slices"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
+)
 
 // Encoding is what a sink needs around each document's JSON. A batch applies it while the
 // documents are rendered, so that the sink can send the batch's bytes without copying them.
@@ -18,8 +23,9 @@ type Batch struct {
 	Encoding Encoding
 	// Prefix goes before the index of each operation.
 	Prefix string
-	// ReadTime is given to the writes that are added from now on.
+	// ReadTime and Author are given to the writes that are added from now on.
 	ReadTime int64
+	Author   *route.Author
 	// Sender names the partition, so that a sink can share its capacity between partitions.
 	// A batch without one counts as a sender of its own.
 	Sender string
@@ -27,6 +33,8 @@ type Batch struct {
 	Ops []Op
 	// Body holds the encoded operations, one after the other.
 	Body []byte
+	// LargeIntegers are fields that an index which does not know them yet should map as integers, and not as doubles.
+	LargeIntegers []IndexField
 
 	// index is that of the last operation without Prefix. While it stays the same, no new name is built.
 	index string
@@ -39,6 +47,8 @@ type Op struct {
 	Delete bool
 	// ReadTime is when the agent read a write's event, in milliseconds since 1970, or 0.
 	ReadTime int64
+	// Author is that of a write, or nil.
+	Author *route.Author
 	// Encoded is where the operation lies in the batch's Body. Source is the part of it that is the document's JSON.
 	Encoded, Source Extent
 }
@@ -50,10 +60,26 @@ type Extent struct{ Start, End int }
 func (b *Batch) Write(to *document.Address, appendSource func([]byte) []byte) {
 	op := b.begin(to, false)
 	op.ReadTime = b.ReadTime
+	op.Author = b.Author
 	body := appendSource(b.Body)
 	op.Source = Extent{len(b.Body), len(body)}
 	b.Body = b.Encoding.AppendTrailer(body)
 	op.Encoded.End = len(b.Body)
+}
+
+// IndexField is a field of an index, by its dotted name. The index has its prefix.
+type IndexField struct{ Index, Name string }
+
+// mostLargeIntegers bounds the work for a log whose keys have no bound.
+const mostLargeIntegers = 64
+
+// NoteLargeInteger adds a field of the latest write to LargeIntegers.
+func (b *Batch) NoteLargeInteger(name []byte) {
+	index := b.Ops[len(b.Ops)-1].Index
+	isNoted := func(f IndexField) bool { return f.Name == string(name) && f.Index == index }
+	if len(b.LargeIntegers) < mostLargeIntegers && !slices.ContainsFunc(b.LargeIntegers, isNoted) {
+		b.LargeIntegers = append(b.LargeIntegers, IndexField{index, string(name)})
+	}
 }
 
 // Delete adds a delete.
@@ -108,4 +134,5 @@ func (b *Batch) RunEnd(first, limit int) int {
 func (b *Batch) Reset() {
 	b.Ops = b.Ops[:0]
 	b.Body = b.Body[:0]
+	b.LargeIntegers = b.LargeIntegers[:0]
 }

@@ -40,5 +40,7 @@ type Refusal struct {
 	Op int
 	// Misfit says that the fields are at fault, so the event may still fit as raw text.
 	Misfit bool
+	// Keys are the dotted names of those fields, if the sink can tell them.
+	Keys   []string
 	Reason string
 }

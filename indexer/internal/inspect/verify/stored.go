@@ -1,8 +1,8 @@
 package verify
 
 import (
-	"bytes"
 	"encoding/json"
+	"maps"
 	"reflect"
 	"slices"
 	"time"
@@ -10,6 +10,7 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/inspect"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 )
 
@@ -18,6 +19,7 @@ type stored struct {
 	source  []byte
 	Message string
 	Error   struct{ Message string }
+	Misfit  map[string]json.RawMessage
 	Host    struct{ Name string }
 	Event   struct {
 		Dataset string
@@ -52,10 +54,13 @@ func (s *stored) extra(d *output.Document, ours bool) finding {
 	return finding{extra, inspect.File{Source: s.Event.Dataset, Host: s.Host.Name, Path: s.Log.File.Path}, s.Log.Offset, d.Index, d.ID, detail}
 }
 
-// differences names the fields in which the document differs from the renderer's. A misfit, which its index took only as raw text, has none.
+// differences names the fields in which the document differs from the renderer's. A misfit, which its index took only with keys demoted or as raw text, has none.
 func (s *stored) differences(renderer *pipeline.Renderer) []string {
 	want := renderer.AppendDocument(nil)
 	fields := differingFields(s.source, want)
+	if len(fields) > 0 && s.Misfit != nil {
+		fields = differingFields(s.source, document.AppendDemoted(nil, want, slices.Collect(maps.Keys(s.Misfit)), s.Error.Message))
+	}
 	if reason := s.Error.Message; len(fields) > 0 && reason != "" {
 		// A misfit's message is its event's text if an indexer wrote it, and its whole document if it was copied between indices.
 		if len(differingFields(s.source, renderer.AppendMisfit(nil, reason))) == 0 || s.Message == string(want) {
@@ -66,16 +71,9 @@ func (s *stored) differences(renderer *pipeline.Renderer) []string {
 }
 
 func differingFields(a, b []byte) []string {
-	fields := appendDiffering(nil, "", decodeObject(a), decodeObject(b))
+	fields := appendDiffering(nil, "", document.Decode(a), document.Decode(b))
 	slices.Sort(fields)
 	return fields
-}
-
-func decodeObject(text []byte) (object map[string]any) {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	_ = decoder.Decode(&object) // What is no object gives nil, which differs in every field.
-	return object
 }
 
 func appendDiffering(fields []string, parent string, a, b map[string]any) []string {

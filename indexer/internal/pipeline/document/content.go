@@ -54,6 +54,11 @@ func (c *Content) Member(parent Field, key []byte, kind Kind) Field {
 	return nowhere
 }
 
+// FlatMember gives the place for a text in a flattened object, where the key can keep its dots.
+func (c *Content) FlatMember(parent Field, key []byte) Field {
+	return c.slot(parent, cleanKey(key), Text)
+}
+
 // isSimple says that a key has no dot to nest at, and nothing for cleanKey to change.
 func isSimple(key []byte) bool {
 	for _, b := range key {

@@ -27,6 +27,8 @@ type Document struct {
 	// Both are indexed by Field.
 	nodes  []node
 	values [][]byte // An Object's value is ready JSON members, which are written before its children.
+	// longNumbers are the fields that AppendJSON last wrote with largeDigits or more.
+	longNumbers []Field
 }
 
 // Reset empties the document, and gives it the catalog's fields.

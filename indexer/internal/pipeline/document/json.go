@@ -8,7 +8,10 @@ import (
 )
 
 // AppendJSON appends the document on one line, in the order that its fields were first set.
-func (d *Document) AppendJSON(dst []byte) []byte { return d.appendMembers(append(dst, '{'), Root, '}') }
+func (d *Document) AppendJSON(dst []byte) []byte {
+	d.longNumbers = d.longNumbers[:0]
+	return d.appendMembers(append(dst, '{'), Root, '}')
+}
 
 // appendMembers puts a comma after each member, and makes the last comma the closing bracket.
 func (d *Document) appendMembers(dst []byte, parent Field, closing byte) []byte {
@@ -31,6 +34,9 @@ func (d *Document) appendMembers(dst []byte, parent Field, closing byte) []byte 
 			dst = AppendString(dst, d.values[f])
 		case Literal:
 			dst = append(dst, d.values[f]...)
+			if value := d.values[f]; len(value) >= largeDigits && value[0] != '"' {
+				d.longNumbers = append(d.longNumbers, f)
+			}
 		case Array:
 			dst = d.appendMembers(append(dst, '['), f, ']')
 		default:

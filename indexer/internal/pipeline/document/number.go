@@ -50,3 +50,28 @@ func allDigits(text []byte) bool {
 	}
 	return len(text) > 0
 }
+
+// largeDigits is the length from which a double may not tell an integer from the next.
+const largeDigits = 16
+
+// LargeIntegers visits the dotted name of each field that AppendJSON last wrote with such an integer. A name lasts for the call.
+func (d *Document) LargeIntegers(visit func(name []byte)) {
+	for _, f := range d.longNumbers {
+		if _, isInteger := Integer(d.values[f]); isInteger {
+			visit(d.Keep(d.appendName(d.Buffer(), f))[1:])
+		}
+	}
+}
+
+// appendName puts a dot before each part of the name. An array's elements have the array's name.
+func (d *Document) appendName(dst []byte, f Field) []byte {
+	if f == Root {
+		return dst
+	}
+	key, parent := d.keyAndParent(f)
+	dst = d.appendName(dst, parent)
+	if len(key) == 0 {
+		return dst
+	}
+	return append(append(dst, '.'), key...)
+}

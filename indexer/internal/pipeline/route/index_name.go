@@ -154,10 +154,12 @@ func appendLegal(dst, value []byte) []byte {
 	return dst
 }
 
-func (n *indexName) pattern() NamePattern {
+func (n *indexName) pattern() NamePattern { return NewNamePattern(n.patternParts()...) }
+
+func (n *indexName) patternParts() []NamePart {
 	parts := make([]NamePart, len(n.parts))
 	for i, p := range n.parts {
 		parts[i] = NamePart{Text: p.text, Layout: p.date}
 	}
-	return NewNamePattern(parts...)
+	return parts
 }

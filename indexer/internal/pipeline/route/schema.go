@@ -13,6 +13,10 @@ type Schema struct {
 	// Fields gives the types of the dotted names that steps add: keyword, text,
 	// long, double, boolean, date, ip, geo_point, or object for free-form content.
 	Fields map[string]string
+	// Typing, unless nil, keeps each of them to the indices of its own pipelines.
+	Typing Typing
+	// ReplayPrefix is what a replay has put before each of Prefixes.
+	ReplayPrefix string
 }
 
 // stragglers is how long after the end of its period an index still gets events in the usual course of things.

@@ -28,6 +28,7 @@ type Target struct {
 func (r *Replay) Schema(usual *route.Schema) *route.Schema {
 	prefixed := *usual
 	prefixed.Prefixes = r.Prefixed(usual.Prefixes)
+	prefixed.ReplayPrefix = r.Prefix
 	return &prefixed
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/elastic/client"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
 )
 
 const (
@@ -25,7 +26,10 @@ type checkCache struct {
 
 // checkKey has no index for the templates, and no rules for the state index.
 // A topic sets apart another question about an index than whether it is ready.
-type checkKey struct{ topic, rules, index string }
+type checkKey struct {
+	topic, rules, index string
+	author              route.Author
+}
 
 type check struct {
 	lock chan struct{}

@@ -3,8 +3,11 @@ package elastic
 import (
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 )
 
 // baseFields are in every mapping, so that a document of them alone never needs a new field.
@@ -14,6 +17,7 @@ var baseFields = map[string]string{
 	"log.file.path": "keyword", "log.file.id": "keyword", "log.offset": "long", "log.part": "integer",
 	"log.level": "keyword", "log.logger": "keyword",
 	"event.kind": "keyword", "error.pipeline": "keyword", "error.step": "keyword",
+	"log.attrs": "object", document.Demoted: "object",
 }
 
 const (
@@ -51,13 +55,31 @@ func (f distribution) mapping(kind string) object {
 	return object{"type": kind}
 }
 
+// traceKeys matches the keys under which logging libraries put a stack trace. The engine reads it too, as a Java pattern.
+const traceKeys = `(?i).*(stack[_-]?trace|traceback|backtrace)(string)?|(err(or)?[_-]?)?stack|exception|exc_info|exc_text|throwable|errorVerbose|@x`
+
+var traceName = regexp.MustCompile(`(?:^|\.)(?:` + traceKeys + `)$`)
+
+// trace splits its text at all but letters, since the standard analyzer takes java.io.IOException for one word.
+// Its keyword serves aggregations, and searches for digits.
+func (f distribution) trace() object {
+	return object{"type": "text", "norms": false, "analyzer": "simple", "fields": object{"keyword": f.mapping("keyword")}}
+}
+
+func isTrace(name, kind string) bool {
+	return (kind == "keyword" || kind == "text") && traceName.MatchString(name)
+}
+
 // mappings gives a template's mappings for the fields, which must include baseFields.
 func (f distribution) mappings(fields map[string]string) object {
 	return object{
 		"date_detection": false,
 		"dynamic_templates": []object{
+			{"traces": object{"match_mapping_type": "string", "match_pattern": "regex", "match": traceKeys, "mapping": f.trace()}},
 			{"strings": object{"match_mapping_type": "string", "mapping": f.mapping("keyword")}},
 			{"fractions": object{"match_mapping_type": "double", "mapping": f.mapping("double")}},
+			// A long would cut off the fraction of a later value. Large integers are mapped before the engine meets them.
+			{"integers": object{"match_mapping_type": "long", "mapping": f.mapping("double")}},
 		},
 		"properties": f.properties(fields),
 	}
@@ -73,7 +95,11 @@ func (f distribution) properties(fields map[string]string) object {
 			}
 			level = level[parent].(object)["properties"].(object)
 		}
-		level[path[len(path)-1]] = f.mapping(kind)
+		mapping := f.mapping(kind)
+		if isTrace(name, kind) {
+			mapping = f.trace()
+		}
+		level[path[len(path)-1]] = mapping
 	}
 	return root
 }
@@ -112,6 +138,9 @@ type fieldMapping struct {
 	Meta       object                   `json:"_meta"`
 	Type       string                   `json:"type"`
 	Properties map[string]*fieldMapping `json:"properties"`
+	// Dynamic is "false" or "strict" where the user keeps documents from adding fields.
+	Dynamic         any  `json:"dynamic"`
+	IgnoreMalformed bool `json:"ignore_malformed"`
 }
 
 // typeOf gives the type of the field or of the leaf that it would lie in, or "" where it can be added.

@@ -94,7 +94,7 @@ func (p *Prober) simulateTemplates(ctx context.Context, report *checkup.Report, 
 		simulate(templatePrefix+prefix, func() object {
 			// A simulation can name only components that exist, so ours is written into the template.
 			body := p.templates.indexTemplate(c, prefix, prefix+"*", priority(prefix))
-			body["template"], body["composed_of"] = p.templates.componentContent(c, c.fields(prefix, schema.Fields)), c.custom()
+			body["template"], body["composed_of"] = p.templates.componentContent(c, c.fields(prefix, schema)), c.custom()
 			return body
 		})
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/elastic/bulk"
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/elastic/client"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
 )
 
@@ -46,7 +47,7 @@ func (r *Reindexer) OpenMirror(ctx context.Context, schema *route.Schema, index,
 				return f
 			}
 			maps.DeleteFunc(fields, func(name, _ string) bool { return in.Mappings.typeOf(name) != "" })
-			if f := r.setup.addFields(ctx, r.distribution(), &route.Schema{Fields: fields}, in); f != nil {
+			if f := r.setup.addFields(ctx, r.distribution(), fields, in); f != nil {
 				return f
 			}
 		case !f.HasType("index_not_found_exception"):
@@ -153,11 +154,7 @@ func fromRawText(source []byte) []byte {
 
 // asRawText keeps a document's base fields, and makes all of it the message.
 func asRawText(source []byte, reason string) []byte {
-	var whole object
-	decoder := json.NewDecoder(bytes.NewReader(source))
-	decoder.UseNumber()
-	_ = decoder.Decode(&whole) // the engine has parsed it
-	kept := keepBase("", whole)
+	kept := keepBase("", document.Decode(source))
 	kept["message"] = string(source)
 	kept["error"] = object{"message": reason}
 	plain, _ := json.Marshal(kept)

@@ -14,6 +14,7 @@ import (
 	"github.com/elastic/go-elasticsearch/v9/esapi"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/elastic/client"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
 )
 
@@ -28,7 +29,8 @@ type indexSetup struct {
 	templates *templates
 	replicas  *replicas
 	// watch is nil except in a live indexer.
-	watch *indexWatch
+	watch         *indexWatch
+	largeIntegers largeIntegers
 }
 
 // ensure makes the index or alias ready for documents of the schema.
@@ -37,6 +39,7 @@ func (s *indexSetup) ensure(ctx context.Context, schema *route.Schema, name stri
 		if f := s.templates.ensure(ctx, schema); f != nil {
 			return f
 		}
+		s.largeIntegers.forget(name)
 		in, f := s.indices.get(ctx, name)
 		if f.HasType("index_not_found_exception") {
 			in, f = s.create(ctx, schema, name)
@@ -75,7 +78,8 @@ func (s *indexSetup) update(ctx context.Context, schema *route.Schema, in *index
 	engine := s.distribution()
 	f := s.recordRules(ctx, schema.Rules, in)
 	if f == nil {
-		f = s.addFields(ctx, engine, schema, in)
+		shared, _ := schema.SharedFields("", nil)
+		f = s.addFields(ctx, engine, shared, in)
 	}
 	if f == nil {
 		f = s.ensureDurability(ctx, in)
@@ -102,15 +106,15 @@ func (s *indexSetup) recordRules(ctx context.Context, rules string, in *index) *
 	return s.indices.putMapping(ctx, in, object{"_meta": meta})
 }
 
-// addFields maps the schema's fields that the index lacks, and warns of those that it maps as another type.
-func (s *indexSetup) addFields(ctx context.Context, engine distribution, schema *route.Schema, in *index) *client.Failure {
+// addFields maps those of the fields that the index lacks, and warns of those that it maps as another type.
+func (s *indexSetup) addFields(ctx context.Context, engine distribution, fields map[string]string, in *index) *client.Failure {
 	lacking := map[string]string{}
-	for name, kind := range combine(baseFields, schema.Fields) {
+	for name, kind := range combine(baseFields, fields) {
 		switch has, want := in.Mappings.typeOf(name), engine.mapping(kind)["type"]; {
 		case has == "":
 			lacking[name] = kind
-		case has != want && baseFields[name] == "":
-			s.warn(fmt.Sprintf("Index %s maps %s as %s, and the rules make it %s; events that do not fit are stored as raw text until a new index begins", in.name, name, has, want))
+		case has != want && baseFields[name] == "" && !isTrace(name, has):
+			s.warn(fmt.Sprintf("Index %s maps %s as %s, and the rules make it %s; values that do not fit are moved into %s until a new index begins", in.name, name, has, want, document.Demoted))
 		}
 	}
 	if len(lacking) == 0 {
@@ -126,7 +130,7 @@ func (s *indexSetup) addFields(ctx context.Context, engine distribution, schema 
 		}
 	}
 	if f != nil && f.Class == client.Misfit {
-		s.warn(fmt.Sprintf("Index %s does not take the rules' new fields, so events that have them are stored as raw text: %v", in.name, f))
+		s.warn(fmt.Sprintf("Index %s does not take the rules' new fields, so their values are moved into %s: %v", in.name, document.Demoted, f))
 		return nil
 	}
 	return f

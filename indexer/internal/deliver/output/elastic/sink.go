@@ -46,11 +46,15 @@ func (s *Sink) Prepare(ctx context.Context, schema *route.Schema) error {
 
 // Write implements output.Sink.
 func (s *Sink) Write(ctx context.Context, schema *route.Schema, batch *output.Batch) ([]output.Refusal, error) {
-	policy := bulk.Policy{EnsureIndex: func(index string) *client.Failure { return s.setup.ensure(ctx, schema, index) }}
+	policy := bulk.Policy{EnsureIndex: s.setup.forBatch(ctx, schema, batch)}
 	if !s.refusesBlocked {
 		policy.OnBlocked = func(op *output.Op, refusal *client.Failure) *client.Failure {
 			return writeBlocks{s.cluster, s.indices, schema}.reasonToWait(ctx, op, refusal)
 		}
 	}
-	return s.writer.Write(ctx, batch, policy)
+	refusals, err := s.writer.Write(ctx, batch, policy)
+	if err != nil {
+		return nil, err
+	}
+	return refusals, s.nameMisfitKeys(ctx, batch, refusals)
 }

@@ -97,7 +97,7 @@ func (t *templates) installAll(ctx context.Context, schema *route.Schema) *clien
 	}
 	for _, prefix := range schema.Prefixes {
 		if f == nil {
-			f = t.install(ctx, c, prefix, schema.Fields)
+			f = t.install(ctx, c, prefix, schema)
 		}
 	}
 	return f
@@ -124,11 +124,11 @@ func (c *templateList) custom() []string {
 	return []string{}
 }
 
-func (t *templates) install(ctx context.Context, c *templateList, prefix string, declared map[string]string) *client.Failure {
+func (t *templates) install(ctx context.Context, c *templateList, prefix string, schema *route.Schema) *client.Failure {
 	if prefix == "" {
 		return &client.Failure{Subject: "An index template", Reason: "it would match every index of the cluster", Remedy: "begin each index name with fixed text"}
 	}
-	name, fields := templatePrefix+prefix, c.fields(prefix, declared)
+	name, fields := templatePrefix+prefix, c.fields(prefix, schema)
 	t.warnOfOverlaps(c, prefix)
 	component := object{"template": t.componentContent(c, fields)}
 	if addMeta(component, fields) != c.components[name].Meta.Tailrace.Digest {
@@ -143,8 +143,10 @@ func (t *templates) install(ctx context.Context, c *templateList, prefix string,
 }
 
 // fields gives the fields that the prefix's component is to map, with those that other rules have put there.
-func (c *templateList) fields(prefix string, declared map[string]string) map[string]string {
-	return combine(baseFields, declared, c.components[templatePrefix+prefix].Meta.Tailrace.Fields)
+// It leaves out any that would be in a pipeline's way. Their own indices get those before the first write.
+func (c *templateList) fields(prefix string, schema *route.Schema) map[string]string {
+	declared, inherited := schema.SharedFields(prefix, c.components[templatePrefix+prefix].Meta.Tailrace.Fields)
+	return combine(baseFields, declared, inherited)
 }
 
 func (t *templates) componentContent(c *templateList, fields map[string]string) object {
