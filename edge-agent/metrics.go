@@ -40,6 +40,7 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	one := map[bool]int64{true: 1}
 	emit(counter, "sent_bytes_total", int64(totals.SentBytes), "File bytes that Kafka has acknowledged.")
 	emit(counter, "lost_bytes_total", totals.LostBytes, "File bytes that left the disk unsent.")
+	emit(counter, "missing_generations_total", totals.MissingGenerations, "Rotated files that are known to have existed, and were not found.")
 	emit(gauge, "behind_bytes", totals.BehindBytes, "File bytes that are not in Kafka yet.")
 	emit(gauge, "spool_bytes", totals.SpoolBytes, "Size of the spool on disk.")
 	emit(gauge, "files", int64(totals.Files), "Files that are followed.")

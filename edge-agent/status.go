@@ -45,6 +45,9 @@ func (c *statusCommand) Run() error {
 func printSummary(out io.Writer, status *admin.Status) {
 	fmt.Fprintf(out, "The agent is %s. %s, %s behind, %s in the spool, %s lost.\n", map[bool]string{true: "running", false: "stopped"}[status.Running],
 		english.Plural(status.Files, "file", ""), config.Size(status.BehindBytes), config.Size(status.SpoolBytes), config.Size(status.LostBytes))
+	if status.MissingGenerations > 0 {
+		fmt.Fprintf(out, "%s could not be found, so more may be lost.\n", english.Plural(int(status.MissingGenerations), "rotated file", ""))
+	}
 	if status.AnyPaused() {
 		fmt.Fprintf(out, "Paused: %s.\n", cmp.Or(strings.Join(status.PausedSources, ", "), "all sources"))
 	}
@@ -57,7 +60,11 @@ func printSummary(out io.Writer, status *admin.Status) {
 		fmt.Fprintln(out, "Fault:", cli.Printable(stall))
 	}
 	for _, loss := range status.Losses {
-		fmt.Fprintf(out, "Lost at %s: %d bytes of %s\n", loss.Time.Format(time.RFC3339), loss.Bytes, cli.Printable(loss.Path))
+		what := fmt.Sprint(loss.Bytes, " bytes")
+		if loss.Generations > 0 {
+			what = english.Plural(int(loss.Generations), "generation", "")
+		}
+		fmt.Fprintf(out, "Lost at %s: %s of %s\n", loss.Time.Format(time.RFC3339), what, cli.Printable(loss.Path))
 	}
 }
 

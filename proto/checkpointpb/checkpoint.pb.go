@@ -123,9 +123,11 @@ type Agent struct {
 	PausedSources []string `protobuf:"bytes,8,rep,name=paused_sources,json=pausedSources,proto3" json:"paused_sources,omitempty"`
 	LostBytes     int64    `protobuf:"varint,9,opt,name=lost_bytes,json=lostBytes,proto3" json:"lost_bytes,omitempty"`
 	// The latest, oldest first.
-	Losses        []*Loss `protobuf:"bytes,10,rep,name=losses,proto3" json:"losses,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Losses []*Loss `protobuf:"bytes,10,rep,name=losses,proto3" json:"losses,omitempty"`
+	// How many generations are known to have existed, and were not found.
+	MissingGenerations int64 `protobuf:"varint,30,opt,name=missing_generations,json=missingGenerations,proto3" json:"missing_generations,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
 }
 
 func (x *Agent) Reset() {
@@ -228,6 +230,13 @@ func (x *Agent) GetLosses() []*Loss {
 	return nil
 }
 
+func (x *Agent) GetMissingGenerations() int64 {
+	if x != nil {
+		return x.MissingGenerations
+	}
+	return 0
+}
+
 // Glob is one of the sources' paths. Paths are bytes, since they need not be UTF-8.
 type Glob struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -291,13 +300,14 @@ func (x *Glob) GetUnscanned() [][]byte {
 	return nil
 }
 
-// Loss is bytes of one stream that left the disk unsent.
+// Loss is bytes of one stream that left the disk unsent, or generations of one file that were not found.
 type Loss struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Path  []byte                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
 	Bytes int64                  `protobuf:"varint,2,opt,name=bytes,proto3" json:"bytes,omitempty"`
 	// In nanoseconds since 1970.
 	Time          int64 `protobuf:"varint,3,opt,name=time,proto3" json:"time,omitempty"`
+	Generations   int64 `protobuf:"varint,30,opt,name=generations,proto3" json:"generations,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -349,6 +359,13 @@ func (x *Loss) GetBytes() int64 {
 func (x *Loss) GetTime() int64 {
 	if x != nil {
 		return x.Time
+	}
+	return 0
+}
+
+func (x *Loss) GetGenerations() int64 {
+	if x != nil {
+		return x.Generations
 	}
 	return 0
 }
@@ -711,7 +728,15 @@ type File struct {
 	// It is known only so that it is not shipped.
 	Old bool `protobuf:"varint,13,opt,name=old,proto3" json:"old,omitempty"`
 	// It is the agent's own log.
-	Own           bool `protobuf:"varint,14,opt,name=own,proto3" json:"own,omitempty"`
+	Own bool `protobuf:"varint,14,opt,name=own,proto3" json:"own,omitempty"`
+	// The shapes that the names of its generations were seen to take, latest first. In a shape,
+	// a slash stands for a counter, a weekday or a month, and a zero byte for a long number or id.
+	Shapes [][]byte `protobuf:"bytes,30,rep,name=shapes,proto3" json:"shapes,omitempty"`
+	// No file that was last written before this is a missed generation of those shapes.
+	ShapesSince int64 `protobuf:"fixed64,31,opt,name=shapes_since,json=shapesSince,proto3" json:"shapes_since,omitempty"`
+	// Why an old file that no glob matches is not taken for a missed generation: 1 it is older than
+	// the glob, 2 it has another owner, 3 it was written at the wrong time, 4 its name proves too little.
+	Doubt         uint32 `protobuf:"varint,32,opt,name=doubt,proto3" json:"doubt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -842,6 +867,27 @@ func (x *File) GetOwn() bool {
 		return x.Own
 	}
 	return false
+}
+
+func (x *File) GetShapes() [][]byte {
+	if x != nil {
+		return x.Shapes
+	}
+	return nil
+}
+
+func (x *File) GetShapesSince() int64 {
+	if x != nil {
+		return x.ShapesSince
+	}
+	return 0
+}
+
+func (x *File) GetDoubt() uint32 {
+	if x != nil {
+		return x.Doubt
+	}
+	return 0
 }
 
 // FileProgress is the last look at a stream's file.
@@ -996,7 +1042,7 @@ const file_checkpointpb_checkpoint_proto_rawDesc = "" +
 	"\x03key\x18\x02 \x01(\x04R\x03key\x123\n" +
 	"\x06stream\x18\x03 \x01(\v2\x1b.tailrace.checkpoint.StreamR\x06stream\x129\n" +
 	"\bprogress\x18\x04 \x01(\v2\x1d.tailrace.checkpoint.ProgressR\bprogress\x12\x16\n" +
-	"\x06forget\x18\x05 \x01(\bR\x06forget\"\xbd\x02\n" +
+	"\x06forget\x18\x05 \x01(\bR\x06forget\"\xee\x02\n" +
 	"\x05Agent\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x12\n" +
 	"\x04boot\x18\x02 \x01(\tR\x04boot\x12\x18\n" +
@@ -1009,15 +1055,17 @@ const file_checkpointpb_checkpoint_proto_rawDesc = "" +
 	"\n" +
 	"lost_bytes\x18\t \x01(\x03R\tlostBytes\x121\n" +
 	"\x06losses\x18\n" +
-	" \x03(\v2\x19.tailrace.checkpoint.LossR\x06losses\"T\n" +
+	" \x03(\v2\x19.tailrace.checkpoint.LossR\x06losses\x12/\n" +
+	"\x13missing_generations\x18\x1e \x01(\x03R\x12missingGenerations\"T\n" +
 	"\x04Glob\x12\x18\n" +
 	"\apattern\x18\x01 \x01(\fR\apattern\x12\x14\n" +
 	"\x05added\x18\x02 \x01(\x03R\x05added\x12\x1c\n" +
-	"\tunscanned\x18\x03 \x03(\fR\tunscanned\"D\n" +
+	"\tunscanned\x18\x03 \x03(\fR\tunscanned\"f\n" +
 	"\x04Loss\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12\x14\n" +
 	"\x05bytes\x18\x02 \x01(\x03R\x05bytes\x12\x12\n" +
-	"\x04time\x18\x03 \x01(\x03R\x04time\"\x8f\x02\n" +
+	"\x04time\x18\x03 \x01(\x03R\x04time\x12 \n" +
+	"\vgenerations\x18\x1e \x01(\x03R\vgenerations\"\x8f\x02\n" +
 	"\x06Stream\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\x11R\tpartition\x12\x14\n" +
@@ -1045,7 +1093,7 @@ const file_checkpointpb_checkpoint_proto_rawDesc = "" +
 	"\x04Mark\x12\x10\n" +
 	"\x03end\x18\x01 \x01(\x03R\x03end\x12\x10\n" +
 	"\x03len\x18\x02 \x01(\rR\x03len\x12\x10\n" +
-	"\x03sum\x18\x03 \x01(\aR\x03sum\"\x84\x03\n" +
+	"\x03sum\x18\x03 \x01(\aR\x03sum\"\xd5\x03\n" +
 	"\x04File\x12\x12\n" +
 	"\x04home\x18\x01 \x01(\fR\x04home\x12\x1a\n" +
 	"\blocation\x18\x02 \x01(\fR\blocation\x12\x16\n" +
@@ -1061,7 +1109,10 @@ const file_checkpointpb_checkpoint_proto_rawDesc = "" +
 	"\aarchive\x18\v \x01(\bR\aarchive\x12\x12\n" +
 	"\x04copy\x18\f \x01(\bR\x04copy\x12\x10\n" +
 	"\x03old\x18\r \x01(\bR\x03old\x12\x10\n" +
-	"\x03own\x18\x0e \x01(\bR\x03own\"\xbf\x01\n" +
+	"\x03own\x18\x0e \x01(\bR\x03own\x12\x16\n" +
+	"\x06shapes\x18\x1e \x03(\fR\x06shapes\x12!\n" +
+	"\fshapes_since\x18\x1f \x01(\x10R\vshapesSince\x12\x14\n" +
+	"\x05doubt\x18  \x01(\rR\x05doubt\"\xbf\x01\n" +
 	"\fFileProgress\x12\x12\n" +
 	"\x04size\x18\x01 \x01(\x03R\x04size\x12\x19\n" +
 	"\bmod_time\x18\x02 \x01(\x10R\amodTime\x12-\n" +

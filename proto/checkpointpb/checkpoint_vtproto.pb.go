@@ -128,6 +128,13 @@ func (m *Agent) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if m.MissingGenerations != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.MissingGenerations))
+		i--
+		dAtA[i] = 0x1
+		i--
+		dAtA[i] = 0xf0
+	}
 	if len(m.Losses) > 0 {
 		for iNdEx := len(m.Losses) - 1; iNdEx >= 0; iNdEx-- {
 			size, err := m.Losses[iNdEx].MarshalToSizedBufferVT(dAtA[:i])
@@ -298,6 +305,13 @@ func (m *Loss) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m.unknownFields != nil {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
+	}
+	if m.Generations != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.Generations))
+		i--
+		dAtA[i] = 0x1
+		i--
+		dAtA[i] = 0xf0
 	}
 	if m.Time != 0 {
 		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.Time))
@@ -637,6 +651,32 @@ func (m *File) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if m.Doubt != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.Doubt))
+		i--
+		dAtA[i] = 0x2
+		i--
+		dAtA[i] = 0x80
+	}
+	if m.ShapesSince != 0 {
+		i -= 8
+		binary.LittleEndian.PutUint64(dAtA[i:], uint64(m.ShapesSince))
+		i--
+		dAtA[i] = 0x1
+		i--
+		dAtA[i] = 0xf9
+	}
+	if len(m.Shapes) > 0 {
+		for iNdEx := len(m.Shapes) - 1; iNdEx >= 0; iNdEx-- {
+			i -= len(m.Shapes[iNdEx])
+			copy(dAtA[i:], m.Shapes[iNdEx])
+			i = protohelpers.EncodeVarint(dAtA, i, uint64(len(m.Shapes[iNdEx])))
+			i--
+			dAtA[i] = 0x1
+			i--
+			dAtA[i] = 0xf2
+		}
+	}
 	if m.Own {
 		i--
 		if m.Own {
@@ -942,6 +982,9 @@ func (m *Agent) SizeVT() (n int) {
 			n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 		}
 	}
+	if m.MissingGenerations != 0 {
+		n += 2 + protohelpers.SizeOfVarint(uint64(m.MissingGenerations))
+	}
 	n += len(m.unknownFields)
 	return n
 }
@@ -984,6 +1027,9 @@ func (m *Loss) SizeVT() (n int) {
 	}
 	if m.Time != 0 {
 		n += 1 + protohelpers.SizeOfVarint(uint64(m.Time))
+	}
+	if m.Generations != 0 {
+		n += 2 + protohelpers.SizeOfVarint(uint64(m.Generations))
 	}
 	n += len(m.unknownFields)
 	return n
@@ -1153,6 +1199,18 @@ func (m *File) SizeVT() (n int) {
 	}
 	if m.Own {
 		n += 2
+	}
+	if len(m.Shapes) > 0 {
+		for _, b := range m.Shapes {
+			l = len(b)
+			n += 2 + l + protohelpers.SizeOfVarint(uint64(l))
+		}
+	}
+	if m.ShapesSince != 0 {
+		n += 10
+	}
+	if m.Doubt != 0 {
+		n += 2 + protohelpers.SizeOfVarint(uint64(m.Doubt))
 	}
 	n += len(m.unknownFields)
 	return n
@@ -1724,6 +1782,25 @@ func (m *Agent) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
 				return err
 			}
 			iNdEx = postIndex
+		case 30:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field MissingGenerations", wireType)
+			}
+			m.MissingGenerations = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.MissingGenerations |= int64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])
@@ -1995,6 +2072,25 @@ func (m *Loss) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
 				b := dAtA[iNdEx]
 				iNdEx++
 				m.Time |= int64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+		case 30:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Generations", wireType)
+			}
+			m.Generations = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.Generations |= int64(b&0x7F) << shift
 				if b < 0x80 {
 					break
 				}
@@ -3161,6 +3257,67 @@ func (m *File) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
 				}
 			}
 			m.Own = bool(v != 0)
+		case 30:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Shapes", wireType)
+			}
+			var byteLen int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				byteLen |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			if byteLen < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			postIndex := iNdEx + byteLen
+			if postIndex < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			if postIndex > l {
+				return io.ErrUnexpectedEOF
+			}
+			m.Shapes = append(m.Shapes, make([]byte, postIndex-iNdEx))
+			copy(m.Shapes[len(m.Shapes)-1], dAtA[iNdEx:postIndex])
+			iNdEx = postIndex
+		case 31:
+			if wireType != 1 {
+				return fmt.Errorf("proto: wrong wireType = %d for field ShapesSince", wireType)
+			}
+			m.ShapesSince = 0
+			if (iNdEx + 8) > l {
+				return io.ErrUnexpectedEOF
+			}
+			m.ShapesSince = int64(binary.LittleEndian.Uint64(dAtA[iNdEx:]))
+			iNdEx += 8
+		case 32:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Doubt", wireType)
+			}
+			m.Doubt = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.Doubt |= uint32(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])
@@ -4012,6 +4169,25 @@ func (m *Agent) unmarshalVTUnsafeDepth(dAtA []byte, dEpTh int) error {
 				return err
 			}
 			iNdEx = postIndex
+		case 30:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field MissingGenerations", wireType)
+			}
+			m.MissingGenerations = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.MissingGenerations |= int64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])
@@ -4276,6 +4452,25 @@ func (m *Loss) unmarshalVTUnsafeDepth(dAtA []byte, dEpTh int) error {
 				b := dAtA[iNdEx]
 				iNdEx++
 				m.Time |= int64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+		case 30:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Generations", wireType)
+			}
+			m.Generations = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.Generations |= int64(b&0x7F) << shift
 				if b < 0x80 {
 					break
 				}
@@ -5435,6 +5630,66 @@ func (m *File) unmarshalVTUnsafeDepth(dAtA []byte, dEpTh int) error {
 				}
 			}
 			m.Own = bool(v != 0)
+		case 30:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Shapes", wireType)
+			}
+			var byteLen int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				byteLen |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			if byteLen < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			postIndex := iNdEx + byteLen
+			if postIndex < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			if postIndex > l {
+				return io.ErrUnexpectedEOF
+			}
+			m.Shapes = append(m.Shapes, dAtA[iNdEx:postIndex])
+			iNdEx = postIndex
+		case 31:
+			if wireType != 1 {
+				return fmt.Errorf("proto: wrong wireType = %d for field ShapesSince", wireType)
+			}
+			m.ShapesSince = 0
+			if (iNdEx + 8) > l {
+				return io.ErrUnexpectedEOF
+			}
+			m.ShapesSince = int64(binary.LittleEndian.Uint64(dAtA[iNdEx:]))
+			iNdEx += 8
+		case 32:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Doubt", wireType)
+			}
+			m.Doubt = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.Doubt |= uint32(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/follow"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
 	"github.com/tailrace-logs/tailrace/internal/cli"
@@ -90,7 +92,7 @@ func (r *reporter) problem(now time.Time, status *follow.Status) string {
 		return status.StateError
 	}
 	if n := len(status.Losses); n > 0 && now.Sub(status.Losses[n-1].Time) < lossShownFor {
-		return fmt.Sprintf("%v of %s left the disk unsent", config.Size(status.Losses[n-1].Bytes), status.Losses[n-1].Path)
+		return describeLoss(status.Losses[n-1])
 	}
 	for _, entry := range status.Entries {
 		if entry.State == follow.Failing && status.FailingFiles > 1 {
@@ -100,6 +102,13 @@ func (r *reporter) problem(now time.Time, status *follow.Status) string {
 		}
 	}
 	return ""
+}
+
+func describeLoss(loss follow.Loss) string {
+	if loss.Generations > 0 {
+		return fmt.Sprintf("%s of %s could not be found", english.Plural(int(loss.Generations), "generation", ""), loss.Path)
+	}
+	return fmt.Sprintf("%v of %s left the disk unsent", config.Size(loss.Bytes), loss.Path)
 }
 
 func flows(sent map[topicPartition]int64, seconds float64) (flows []*fleetpb.Flow) {

@@ -183,9 +183,19 @@ func (s *Store) SetPaused(source string, paused bool, sources []string) {
 
 // AddLoss counts bytes that left the disk unsent.
 func (s *Store) AddLoss(path string, bytes int64, now time.Time) {
+	s.addLoss(&checkpointpb.Loss{Path: []byte(path), Bytes: bytes, Time: now.UnixNano()})
+}
+
+// AddMissing counts generations of a file that were not found.
+func (s *Store) AddMissing(path string, generations int64, now time.Time) {
+	s.addLoss(&checkpointpb.Loss{Path: []byte(path), Generations: generations, Time: now.UnixNano()})
+}
+
+func (s *Store) addLoss(loss *checkpointpb.Loss) {
 	s.Agent.Losses = s.Agent.Losses[max(0, len(s.Agent.Losses)+1-maxLosses):]
-	s.Agent.Losses = append(s.Agent.Losses, &checkpointpb.Loss{Path: []byte(path), Bytes: bytes, Time: now.UnixNano()})
-	s.Agent.LostBytes += bytes
+	s.Agent.Losses = append(s.Agent.Losses, loss)
+	s.Agent.LostBytes += loss.Bytes
+	s.Agent.MissingGenerations += loss.Generations
 	s.AgentChanged()
 }
 

@@ -25,7 +25,7 @@ type entry struct {
 	listing       uint32
 	gone, failing bool
 	busy          bool // it had changed at the last look, and so probably has again
-	late          bool // see Change.Late
+	late, sought  bool // see Change
 }
 
 type link struct {
@@ -50,9 +50,13 @@ func (s *Scanner) track(f *folder, path string) *entry {
 	return e
 }
 
-func (s *Scanner) forget(e *entry) {
+func (s *Scanner) untrack(e *entry) {
 	e.gone = true
 	delete(e.folder.entries, s.key(e))
+}
+
+func (s *Scanner) forget(e *entry) {
+	s.untrack(e)
 	if e.id != (identity.ID{}) || e.failing {
 		s.changes = append(s.changes, &Change{Path: e.path, Was: e.id, Gone: true})
 	}
@@ -126,7 +130,7 @@ func (s *Scanner) look(e *entry) {
 	if e.link != nil && err == nil && target.Mode.IsRegular() {
 		s.Follow(target.Real) // writes and rotations are announced in the target's folder
 	}
-	s.changes = append(s.changes, &Change{Path: e.path, Real: cmp.Or(target.Real, e.path), Was: e.id, Info: target.Info, Err: err, Late: e.late})
+	s.changes = append(s.changes, &Change{Path: e.path, Real: cmp.Or(target.Real, e.path), Was: e.id, Info: target.Info, Err: err, Late: e.late, Sought: e.sought})
 	e.id = target.ID
 	e.stamp = target.Stamp
 	e.failing = err != nil

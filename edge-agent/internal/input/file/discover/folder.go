@@ -36,7 +36,8 @@ type folder struct {
 	listed     bool // it has been listed to the end
 	unlistable bool
 	listings   uint32
-	*listing   // nil unless one is under way
+	size       int // how many names the last listing had
+	*listing       // nil unless one is under way
 
 	changedAt, listedAt, listAfter time.Time
 	currentAt                      time.Time // every name from before this has been reported

@@ -15,6 +15,8 @@ const (
 	namesPerRead = 512
 	// maxListings bounds the descriptors of folders that are listed in turns. Further ones are listed at once.
 	maxListings = 8
+	// expeditedPerPoll allows for finding a rotated file, and then the generations that are named like it.
+	expeditedPerPoll = 3
 )
 
 // listing is the reading of a folder's names, which may take several visits.
@@ -67,6 +69,7 @@ func (s *Scanner) endListing(f *folder, err error) {
 	ended := f.listing
 	f.listing = nil
 	f.listed = true
+	f.size = ended.names
 	s.listings = slices.DeleteFunc(s.listings, func(other *folder) bool { return other == f })
 	s.closeFolder(ended.dir)
 	s.noteListing(f, err)
@@ -104,15 +107,18 @@ func (s *Scanner) consider(f *folder, name string, kind fs.FileMode) {
 			return
 		}
 	}
+	wanted := s.Client.Wants(path, real)
 	searching := f.listing != nil && f.searching && kind.IsRegular()
-	if s.Client.Wants(path, real) || (searching && s.isMissed(path, real)) {
-		s.look(s.track(f, path))
+	if wanted || (searching && s.isMissed(path, real)) {
+		e := s.track(f, path)
+		e.sought = !wanted
+		s.look(e)
 	}
 }
 
 func (s *Scanner) isMissed(path, real string) bool {
 	target, err := s.Calls.Look(real)
-	return err == nil && s.Client.Misses(path, target.ID)
+	return err == nil && s.Client.Misses(path, real, target.Info)
 }
 
 func (s *Scanner) openFolder(real string) (*os.File, error) {

@@ -33,6 +33,8 @@ type Change struct {
 	Err  error // the name is there, but cannot be looked at or listed
 	// Late says that the name was not there when the scanner first listed its folder.
 	Late bool
+	// Sought says that the name is reported only because Misses accepted it.
+	Sought bool
 }
 
 // Referral is a name for a scanner to look at, wherever its folder is.
@@ -49,7 +51,7 @@ type Client interface {
 	// Wants is asked about each new name.
 	Wants(path, real string) bool
 	// Misses is asked about files of any name during a search.
-	Misses(path string, id identity.ID) bool
+	Misses(path, real string, info identity.Info) bool
 	// Refer passes on a name that leads to another file system.
 	Refer(to *mount.FS, name Referral)
 	// Impatient says that the scanner should return soon, though it has not done its share of work.
@@ -78,6 +80,8 @@ type Scanner struct {
 	eager    map[*folder]struct{} // the folders that are visited in every poll
 	queue    []*folder            // those whose visit is due
 	listings []*folder            // those whose listing is under way
+	// expedited counts how often each folder was listed out of turn since the last poll.
+	expedited map[*folder]int
 
 	folderSweep sweep[*folder]
 	fileSweep   sweep[*entry]
@@ -101,7 +105,7 @@ func Root(glob string) string {
 func NewScanner(options Options) *Scanner {
 	s := &Scanner{
 		Options: options, unwatchable: !options.Notifications, strays: &folder{entries: map[string]*entry{}, referred: true},
-		folders: map[string]*folder{}, watches: map[string][]*folder{}, eager: map[*folder]struct{}{},
+		folders: map[string]*folder{}, watches: map[string][]*folder{}, eager: map[*folder]struct{}{}, expedited: map[*folder]int{},
 	}
 	for _, glob := range s.Globs {
 		_, rest := doublestar.SplitPattern(glob)
@@ -134,6 +138,7 @@ func (s *Scanner) Accept(name Referral, now time.Time) {
 func (s *Scanner) Poll(now time.Time) []*Change {
 	s.now = now
 	s.work = 0
+	clear(s.expedited)
 	s.followHints()
 	for f := range s.eager {
 		s.enqueue(f)
@@ -232,10 +237,35 @@ func (s *Scanner) Search(path string) {
 	s.markStale(f)
 }
 
-// Missed reports again the known names of the files that Misses accepts.
-func (s *Scanner) Missed() {
+// Expedite has Resume list a small folder that Relist or Search has named, without waiting for the next poll.
+func (s *Scanner) Expedite(path string) {
+	f := s.folders[path]
+	if f != nil && f.stale && f.size <= maxMutedFiles && s.expedited[f] < expeditedPerPoll {
+		s.expedited[f]++
+		f.listAfter = time.Time{}
+		s.enqueue(f)
+	}
+}
+
+// IsDue says whether Resume has yet to list a folder.
+func (s *Scanner) IsDue(path string) bool {
+	f := s.folders[path]
+	return f != nil && f.queued
+}
+
+// Drop stops the reports on a name that a search has found, and that has turned out not to matter.
+func (s *Scanner) Drop(path string) {
+	if f := s.folders[filepath.Dir(path)]; f != nil {
+		if e := f.entries[filepath.Base(path)]; e != nil && e.sought {
+			s.untrack(e)
+		}
+	}
+}
+
+// ReportAgain reports the known names of some files, though they may not have changed.
+func (s *Scanner) ReportAgain(accept func(path string, id identity.ID) bool) {
 	for _, e := range s.fileSweep.items {
-		if !e.gone && s.Client.Misses(e.path, e.id) {
+		if !e.gone && accept(e.path, e.id) {
 			s.reportAgain(e)
 		}
 	}

@@ -24,9 +24,9 @@ type rig struct {
 	referred []string
 }
 
-func (*rig) Wants(path, _ string) bool       { return strings.HasSuffix(path, ".log") }
-func (*rig) Misses(string, identity.ID) bool { return false }
-func (*rig) Impatient() bool                 { return false }
+func (*rig) Wants(path, _ string) bool                { return strings.HasSuffix(path, ".log") }
+func (*rig) Misses(_, _ string, _ identity.Info) bool { return false }
+func (*rig) Impatient() bool                          { return false }
 
 func (r *rig) Refer(_ *mount.FS, name Referral) {
 	r.referred = append(r.referred, strings.TrimPrefix(name.Path, r.dir))

@@ -31,6 +31,8 @@ type admission struct {
 	dealt    int        // how many were tried since the map was made
 }
 
+var errUnrelated = errors.New("no glob matches it, and it belongs to no log that one does")
+
 // arrival is a name whose file is no stream's yet.
 type arrival struct {
 	*discover.Change
@@ -154,10 +156,24 @@ func (m *admission) try(a *arrival) {
 	a.reason = m.admit(a)
 	_, passing := errors.AsType[wait](a.reason)
 	switch {
+	case errors.Is(a.reason, errUnrelated) || (a.reason != nil && !passing && m.isStranger(a)):
+		m.dismiss(a.Path)
+		m.finder.scanner.Drop(a.Path)
 	case a.reason == nil:
 		m.dismiss(a.Path)
 	case first && !passing && !errors.Is(a.reason, content.ErrBinary): // wtmp would be logged at every login
 		m.warnings.unread(a.Path, a.reason)
+	}
+}
+
+// isStranger says whether a name is looked at only because a search came upon it.
+func (m *admission) isStranger(a *arrival) bool { return a.Sought && !m.finder.Wants(a.Path, a.Real) }
+
+// reconsider has a file that was passed over as a neighbour admitted anew, once a glob matches it.
+func (m *admission) reconsider(change *discover.Change) {
+	s := m.catalog.byFile[change.ID]
+	if s != nil && s.Doubt != noDoubt && s.Old && s.follower == m.follower && s.Location == change.Real && m.sources.of(change.Path) != nil {
+		m.forget(s)
 	}
 }
 
@@ -170,7 +186,7 @@ func (m *admission) admit(a *arrival) error {
 	if known, err := m.recognise(a); known || err != nil {
 		return err
 	}
-	if !m.finder.Wants(a.Path, a.Real) {
+	if !a.Sought && !m.finder.Wants(a.Path, a.Real) {
 		return nil
 	}
 	if err := content.Readable(a.Path, a.Mode); err != nil {
@@ -236,6 +252,10 @@ func (m *admission) identify(a *arrival, file *file) (*stream, error) {
 	}
 	matched := m.sources.of(a.Path) != nil
 	originals := m.catalog.families.originals(a.Path, a.Real)
+	isStranger := !matched && len(originals) == 0
+	if isStranger {
+		originals = m.originalsOfStranger(a, file)
+	}
 	var guest uint32
 	if !matched && len(originals) > 0 {
 		guest = originals[0].Guest
@@ -253,7 +273,7 @@ func (m *admission) identify(a *arrival, file *file) (*stream, error) {
 	if matched {
 		originals = m.catalog.families.withThoseAbove(a.Real, originals)
 	}
-	if len(originals) == 0 && file.IsArchive() {
+	if matched && len(originals) == 0 && file.IsArchive() {
 		originals, err = m.originalsByContent(a, file)
 		if err != nil {
 			return nil, err
@@ -271,35 +291,69 @@ func (m *admission) identify(a *arrival, file *file) (*stream, error) {
 		a.retryAt = time.Time{}
 		return nil, content.ErrBinary
 	}
-	return m.newStream(a, file, guest, spare || m.wasPassedOver(file)), nil
+	s = &stream{source: m.sources.of(a.Path), phase: admitting,
+		Path: a.Path, Home: a.Real, Location: a.Real, FirstModTime: file.ModTime, Guest: guest, Old: spare || m.wasPassedOver(file)}
+	if err := m.findFamily(s, a, file); err != nil {
+		return nil, err
+	}
+	m.register(s)
+	return s, nil
 }
 
-// newStream gives nil if the file was wanted only as a copy, and its original has been forgotten meanwhile.
-func (m *admission) newStream(a *arrival, file *file, guest uint32, old bool) *stream {
-	s := &stream{source: m.sources.of(a.Path), phase: admitting,
-		Path: a.Path, Home: a.Real, Location: a.Real, FirstModTime: file.ModTime, Guest: guest, Old: old}
+// findFamily makes a new stream a generation of the log that its file is named after, if there is one.
+func (m *admission) findFamily(s *stream, a *arrival, file *file) (err error) {
 	originals := m.catalog.families.originals(a.Path, a.Real)
-	if len(originals) > 0 && (s.source == nil || len(originals) < maxFamily) {
-		s.Home = originals[0].Home
-		s.Own = originals[0].Own
-		if s.source == nil {
-			s.Path = originals[0].Path
-			s.source = m.sources.of(s.Path)
-			s.Old = s.Old || m.predates(file, originals)
-		}
-	}
-	if s.source == nil {
+	if s.source != nil && (len(originals) == 0 || len(originals) >= maxFamily || originals[0].source != s.source) {
 		return nil
 	}
+	if len(originals) == 0 {
+		originals = m.vanishedSiblings(a)
+	}
+	if len(originals) == 0 {
+		return errUnrelated
+	}
+	first := originals[0]
+	s.Home = first.Home
+	s.Own = first.Own
+	if s.source != nil {
+		return nil
+	}
+	if !s.Old {
+		s.Doubt, err = m.examine(a, file, originals)
+		s.Old = s.Doubt != noDoubt
+	}
+	s.Path = first.Path
+	s.source = m.sources.of(s.Path)
+	if s.Guest == 0 && first.Guest != 0 && err == nil {
+		s.Guest, err = file.Vet(a.Path, first.Guest)
+	}
+	if s.source == nil { // a reload has dropped it meanwhile
+		return errUnrelated
+	}
+	return err
+}
+
+// register enters a new stream in the catalog.
+func (m *admission) register(s *stream) {
 	s.Key = m.store.NewKey()
 	s.Drained = true // until it is seen to hold something
 	s.renew()
-	if len(m.catalog.families.at(s.Home)) == 0 {
+	family := m.catalog.families.at(s.Home)
+	if len(family) == 0 {
+		s.Naming = usualNaming(s.Home, m.globs.added(s))
 		m.finder.relist(s, m.finder.isScanning()) // its copies were of no interest until now
+	}
+	for _, other := range family {
+		if other.Home != s.Home {
+			continue
+		}
+		s.Naming = cmp.Or(other.Naming, s.Naming)
+		if s.wanted() && s.Location != s.Home && s.Path == other.Path {
+			m.audit.add(other) // A generation was missed, so the rotator may have deleted others.
+		}
 	}
 	m.adopt(s)
 	m.catalog.add(s)
-	return s
 }
 
 // remounted finds the stream of a file whose device has another number now.

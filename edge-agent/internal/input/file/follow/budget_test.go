@@ -199,7 +199,7 @@ func TestShortLivedFilesLeaveNoState(t *testing.T) {
 	r.run(time.Minute)
 	after, err := os.Stat(state)
 	r.must(err)
-	if len(r.streams) != 4000 || len(r.in.catalog.byKey)+len(r.in.catalog.families)+len(r.in.catalog.byFile)+len(r.in.crew.all[0].timers.due) > 0 {
+	if len(r.streams) != 4000 || len(r.in.catalog.byKey)+len(r.in.catalog.families.byStem)+len(r.in.catalog.byFile)+len(r.in.crew.all[0].timers.due) > 0 {
 		t.Errorf("%d streams were shipped, and %d are remembered", len(r.streams), len(r.in.catalog.byKey))
 	}
 	if after.Size() > 1<<20 || after.Size() != before.Size() || !os.SameFile(before, after) {

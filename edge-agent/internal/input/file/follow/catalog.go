@@ -14,7 +14,7 @@ type catalog struct {
 }
 
 func newCatalog() *catalog {
-	return &catalog{byKey: map[uint64]*stream{}, byFile: map[identity.ID]*stream{}, families: families{}}
+	return &catalog{byKey: map[uint64]*stream{}, byFile: map[identity.ID]*stream{}, families: newFamilies()}
 }
 
 // has is false for a stream that has been forgotten.
@@ -46,6 +46,12 @@ func (c *catalog) bind(s *stream, id identity.ID) {
 func (c *catalog) setSource(s *stream, source *source) {
 	c.families.remove(s)
 	s.source = source
+	c.families.add(s)
+}
+
+func (c *catalog) setNaming(s *stream, naming *naming) {
+	c.families.remove(s)
+	s.Naming = naming
 	c.families.add(s)
 }
 

@@ -41,7 +41,7 @@ func (m *admission) matchCopy(a *arrival, file *file, originals []*stream) (matc
 	}
 	known := a.original
 	a.original = nil
-	head, _, err := file.Head()
+	head, first, err := file.Head()
 	switch {
 	case errors.Is(err, content.ErrIncomplete):
 		return nil, false, a.await(originals...)
@@ -51,6 +51,9 @@ func (m *admission) matchCopy(a *arrival, file *file, originals []*stream) (matc
 	}
 	var present, longer []*stream
 	for _, s := range originals {
+		if !s.isAtHome() && s.Head.Contradicts(first, 0) {
+			continue // This spares a read for each of a log's generations.
+		}
 		if !s.gone() {
 			present = append(present, s)
 			continue
@@ -83,7 +86,11 @@ func (m *admission) matchCopy(a *arrival, file *file, originals []*stream) (matc
 		}
 	}
 	for _, s := range present {
-		if err := m.compare(a, file, s); err != nil {
+		err := m.compare(a, file, s)
+		if errors.Is(err, waitOriginal) && s.hasVanished() {
+			m.finder.learnName(s, a.Real, s.ModTime)
+		}
+		if err != nil {
 			return nil, false, err
 		}
 	}
@@ -113,7 +120,7 @@ func (m *admission) originalsByContent(a *arrival, file *file) (streams []*strea
 		if beside, _ := filepath.Split(s.Location); beside != folder || s.Head.Len == 0 || s.source == nil || (named && s.Archive) {
 			continue
 		}
-		if incomplete || s.Head == head || (s.Head.End <= int64(len(first)) && !s.Head.Contradicts(first, 0)) {
+		if incomplete || s.mayStartWith(head, first) {
 			streams = append(streams, s)
 		}
 	}

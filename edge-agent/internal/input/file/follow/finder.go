@@ -98,7 +98,11 @@ func (d *finder) step(poll bool) {
 	d.admission.step(poll)
 	if poll && !d.searchAt.IsZero() && d.now.After(d.searchAt) {
 		d.searchAt = time.Time{}
-		d.scanner.Missed()
+		d.scanner.ReportAgain(d.isMissed)
+	}
+	if poll {
+		d.searches.prune(d.catalog, d.now)
+		d.audit.step()
 	}
 	if d.isScanning() && !d.hasBacklog() {
 		d.endStage()
@@ -160,7 +164,7 @@ func (d *finder) endStage() {
 		d.advance(listing)
 	case locating:
 		if d.workOff(d.tracker.locate) {
-			d.scanner.Missed()
+			d.scanner.ReportAgain(d.isMissed)
 			d.scanner.RelistAll()
 			d.scanner.Hurry()
 			d.advance(locating)
@@ -201,6 +205,7 @@ func (d *finder) scan(poll bool) []*discover.Change {
 func (d *finder) observe(changes []*discover.Change) {
 	for _, change := range changes {
 		d.admission.dismiss(change.Path)
+		d.admission.reconsider(change)
 		if !change.Gone && !d.tracker.applyChange(change) {
 			d.admission.add(change)
 		}
@@ -214,14 +219,20 @@ func (d *finder) observe(changes []*discover.Change) {
 
 // seek starts the search for a stream's file, if that may still exist, or else for a copy of it.
 func (d *finder) seek(s *stream, mayExist bool) {
-	d.relist(s, false)
-	if !mayExist {
-		return
-	}
 	for _, folder := range s.folders() {
+		d.searches.add(folder, s)
 		d.scanner.Search(folder)
+		for _, f := range d.crew.all {
+			if other := f.finder; other.stage != outdated && other.scanner.Relist(folder) {
+				other.scanner.Search(folder)
+			}
+		}
+		d.scanner.Expedite(folder)
 	}
-	if d.searchAt.IsZero() {
+	if d.isScanning() && s.file == nil {
+		d.audit.add(s)
+	}
+	if mayExist && d.searchAt.IsZero() {
 		d.searchAt = d.now.Add(searchDelay)
 	}
 }
@@ -237,6 +248,7 @@ func (d *finder) relist(s *stream, urgent bool) {
 				other.prolongScan()
 			}
 		}
+		d.scanner.Expedite(folder)
 	}
 }
 
@@ -280,11 +292,15 @@ func (d *finder) updateCurrent() {
 
 // Wants implements discover.Client.
 func (d *finder) Wants(path, real string) bool {
-	return !d.isState(real) && (d.sources.of(path) != nil || len(d.catalog.families.originals(path, real)) > 0)
+	return !d.isState(real) && (d.sources.of(path) != nil || d.catalog.families.hasOriginal(path, real))
 }
 
 // Misses implements discover.Client.
-func (d *finder) Misses(path string, id identity.ID) bool {
+func (d *finder) Misses(path, real string, info identity.Info) bool {
+	return d.isMissed(path, info.ID) || (!d.isState(real) && d.searches.mayFind(real, info))
+}
+
+func (d *finder) isMissed(path string, id identity.ID) bool {
 	s := d.catalog.byFile[id]
 	return s != nil && s.Missing != 0 && s.source != nil && !s.source.Exclude.Match(path)
 }

@@ -17,6 +17,7 @@ type follower struct {
 
 	finder      *finder
 	admission   *admission
+	audit       *audit
 	tracker     *tracker
 	descriptors *descriptors
 	reader      *reader
@@ -46,6 +47,7 @@ func startFollower(sh *shared, fs *mount.FS) *follower {
 	f := &follower{shared: sh, calls: mount.NewCaller(sh.options.Mounts, fs, sh.store), wake: make(chan struct{}, 1), now: sh.options.Clock()}
 	f.finder = &finder{follower: f}
 	f.admission = &admission{follower: f}
+	f.audit = &audit{follower: f, pending: map[*stream]*inquiry{}}
 	f.tracker = &tracker{follower: f}
 	f.descriptors = &descriptors{follower: f}
 	f.reader = &reader{follower: f}

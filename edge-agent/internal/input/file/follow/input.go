@@ -4,7 +4,8 @@
 // that hangs stops only its own files. A follower is made of parts that each own one thing:
 //
 //	finder       the names on the file system, and the first scan of them
-//	admission    the files that no stream has yet: new ones, copies, history
+//	admission    the files that no stream has yet: new ones, copies, history, neighbours
+//	audit        the generations that cannot be found
 //	tracker      whether a file still holds its stream, and where it is
 //	descriptors  the open files
 //	reader       where chunks are cut, and what an acknowledgement means
@@ -64,6 +65,7 @@ type shared struct {
 	store    *checkpoint.Store
 	spool    *spool.Spool
 	catalog  *catalog
+	searches searches
 	ledger   *ledger
 	globs    *globHistory
 	warnings *warnings

@@ -25,8 +25,10 @@ type record struct {
 	Folder              uint64
 	Birth, FirstModTime int64
 	Head, Spooled       content.Mark
+	Naming              *naming
 
 	Guest                   uint32
+	Doubt                   doubt
 	Archive, Copy, Old, Own bool
 	Superseded              bool
 
@@ -64,6 +66,8 @@ func decodeRecord(stored *checkpointpb.Record) record {
 		r.Shipped = content.Checksum{Start: shipped.Start, End: r.Sent.End, Sum: shipped.Sum}
 		copy(r.Shipped.Rungs[:], shipped.Rungs)
 	}
+	r.Naming = decodeNaming(f)
+	r.Doubt = doubt(f.Doubt)
 	r.Home = cmp.Or(string(f.Home), r.Path)
 	r.Location = cmp.Or(string(f.Location), r.Home)
 	return r
@@ -107,8 +111,9 @@ func (e *encoder) encode(r *record, level saveLevel) *checkpointpb.Record {
 		Home: encodePath(e.file.Home, r.Home, r.Path), Location: encodePath(e.file.Location, r.Location, r.Home),
 		Device: r.File.Device, Inode: r.File.Inode, Birth: r.Birth, Folder: r.Folder, FirstModTime: r.FirstModTime,
 		Head: encodeMark(&e.head, r.Head), Spooled: encodeMark(&e.spooled, r.Spooled),
-		Guest: r.Guest, Archive: r.Archive, Copy: r.Copy, Old: r.Old, Own: r.Own,
+		Guest: r.Guest, Archive: r.Archive, Copy: r.Copy, Old: r.Old, Own: r.Own, Doubt: uint32(r.Doubt),
 	}
+	r.Naming.encode(&e.file)
 	e.stream = checkpointpb.Stream{
 		Id: r.ID[:], Partition: r.Partition, Topic: r.Topic, Encoding: r.Encoding, Path: encodePath(e.stream.Path, r.Path, ""), File: &e.file,
 		Superseded: r.Superseded,

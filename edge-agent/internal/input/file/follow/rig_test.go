@@ -64,6 +64,9 @@ type received struct {
 	predecessorEnd uint64
 }
 
+// rigLag keeps the rig's clock behind the births of its files, which cannot be set, so that these count for nothing.
+const rigLag = 30 * 24 * time.Hour
+
 const oneLog = `sources: [{paths: [$DIR/logs/a.log]}]`
 
 func newRig(t *testing.T, yaml string) *rig {
@@ -71,7 +74,7 @@ func newRig(t *testing.T, yaml string) *rig {
 	t.Parallel()
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	core, logs := observer.New(zap.WarnLevel)
-	r := &rig{t: t, dir: dir, now: time.Now(), logs: logs, options: Options{Log: zap.New(core)}, loadsPerPoll: 100, byTopic: map[string]string{}}
+	r := &rig{t: t, dir: dir, now: time.Now().Add(-rigLag), logs: logs, options: Options{Log: zap.New(core)}, loadsPerPoll: 100, byTopic: map[string]string{}}
 	r.options.Clock = func() time.Time { return r.now }
 	r.must(err)
 	r.must(os.Mkdir(r.path(""), 0o755))

@@ -11,16 +11,18 @@ import (
 
 // Totals sum up the agent.
 type Totals struct {
-	Files         int      `json:"files"`
-	OpenFiles     int      `json:"open_files"`
-	FailingFiles  int      `json:"failing_files"`
-	BehindBytes   int64    `json:"behind_bytes"`
-	SentBytes     uint64   `json:"sent_bytes"`
-	SpoolBytes    int64    `json:"spool_bytes"`
-	LostBytes     int64    `json:"lost_bytes"`
-	Paused        bool     `json:"paused"`
-	PausedSources []string `json:"paused_sources,omitempty"`
-	StateError    string   `json:"state_error,omitempty"`
+	Files        int    `json:"files"`
+	OpenFiles    int    `json:"open_files"`
+	FailingFiles int    `json:"failing_files"`
+	BehindBytes  int64  `json:"behind_bytes"`
+	SentBytes    uint64 `json:"sent_bytes"`
+	SpoolBytes   int64  `json:"spool_bytes"`
+	LostBytes    int64  `json:"lost_bytes"`
+	// MissingGenerations counts the rotated files that are known to have existed, and were not found.
+	MissingGenerations int64    `json:"missing_generations"`
+	Paused             bool     `json:"paused"`
+	PausedSources      []string `json:"paused_sources,omitempty"`
+	StateError         string   `json:"state_error,omitempty"`
 	// Stalls are the faults of the file systems that do not answer.
 	Stalls       []string `json:"stalls,omitempty"`
 	StateCreated int64    `json:"-"`
@@ -36,11 +38,12 @@ type Status struct {
 	Entries []Entry `json:"entries"`
 }
 
-// Loss is bytes of one file that left the disk unsent.
+// Loss is bytes of one file that left the disk unsent, or generations of it that were not found.
 type Loss struct {
-	Path  string    `json:"path"`
-	Bytes int64     `json:"bytes"`
-	Time  time.Time `json:"time"`
+	Path        string    `json:"path"`
+	Bytes       int64     `json:"bytes"`
+	Generations int64     `json:"generations,omitempty"`
+	Time        time.Time `json:"time"`
 }
 
 // State is what is happening to a file, as users see it.
@@ -82,7 +85,7 @@ func (in *Input) totals() Totals {
 	agent := in.store.Agent
 	totals := Totals{
 		OpenFiles: in.crew.openFiles(), SentBytes: in.sentBytes, SpoolBytes: in.spool.Size(),
-		LostBytes: agent.LostBytes, Paused: agent.Paused, StateCreated: agent.Created,
+		LostBytes: agent.LostBytes, MissingGenerations: agent.MissingGenerations, Paused: agent.Paused, StateCreated: agent.Created,
 	}
 	for _, source := range in.sources {
 		if slices.Contains(agent.PausedSources, source.Name) {
@@ -122,7 +125,7 @@ func (in *Input) totals() Totals {
 func (in *Input) summary() Status {
 	status := Status{Totals: in.totals(), Entries: []Entry{}}
 	for _, loss := range in.store.Agent.Losses {
-		status.Losses = append(status.Losses, Loss{Path: string(loss.Path), Bytes: loss.Bytes, Time: time.Unix(0, loss.Time).UTC()})
+		status.Losses = append(status.Losses, Loss{Path: string(loss.Path), Bytes: loss.Bytes, Generations: loss.Generations, Time: time.Unix(0, loss.Time).UTC()})
 	}
 	for _, f := range in.crew.all {
 		if f.stall != nil {
@@ -229,6 +232,8 @@ func (s *stream) state(paused bool) (state State, reason string) {
 	switch {
 	case s.Own:
 		return Skipped, "it is the agent's own log"
+	case s.Old && s.Doubt != noDoubt:
+		return Skipped, s.Doubt.String()
 	case s.Old:
 		return Skipped, "it is a rotated copy or archive from before the agent's time, or its lines were shipped from the original"
 	case s.fault() != nil:

@@ -38,14 +38,19 @@ func (t *tracker) applyChange(change *discover.Change) bool {
 		t.catalog.sharePath(s, change.Real) // the scanner keeps this one anyway
 	}
 	moved := s.Missing != 0 || (change.Real != s.Location && !t.isAt(s.Location, s.File))
+	former, lastWritten := s.Location, s.ModTime
 	if moved {
 		t.setLocation(s, change.Real, t.folderOf(change.Real))
 	}
 	s.search = found
 	if change.Stamp != s.Stamp || (moved && !s.Archive) {
 		if err := t.check(s); errors.Is(err, errReplaced) {
+			s.Location = former // Another file has only inherited its inode.
 			return false
 		}
+	}
+	if moved && s.Missing == 0 && s.err == nil {
+		t.finder.learnName(s, s.Location, lastWritten)
 	}
 	t.noteOwn(s)
 	t.sender.enqueue(s)
@@ -111,6 +116,7 @@ func (t *tracker) take(s *stream, file *file) {
 	t.rescuer.drop(s)
 	t.bind(s, file.ID)
 	t.setLocation(s, file.path, folder)
+	t.finder.learnName(s, file.path, s.ModTime)
 	s.Birth = file.Birth
 	s.Archive = file.IsArchive()
 	t.descriptors.hold(s, file)
@@ -298,6 +304,9 @@ func (t *tracker) measureHead(s *stream) error {
 	line := first[:bytes.IndexByte(first, '\n')+1]
 	s.firstLine = content.MarkOf(line, int64(len(line)))
 	if head.End > s.Head.End {
+		if s.Head.Len == 0 { // An empty file may have held any number of generations since it was first seen.
+			s.FirstModTime = s.file.ModTime
+		}
 		s.Head = head
 		t.settleCharset(s)
 		t.ledger.changed(s, saveAll)

@@ -20,7 +20,8 @@ type Info struct {
 	ID
 	Stamp
 	Mode    fs.FileMode
-	Deleted bool // it is open, but has no name left
+	Owner   uint32 // 0 on Windows
+	Deleted bool   // it is open, but has no name left
 }
 
 // Stat describes the file that path leads to, through any links.

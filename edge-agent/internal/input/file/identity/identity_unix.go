@@ -16,6 +16,7 @@ func identify(info fs.FileInfo, _ string, _ *os.File) (Info, error) {
 	result := portable(info)
 	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
 		result.ID = ID{Device: uint64(stat.Dev), Inode: stat.Ino} //nolint:unconvert // its type differs between systems
+		result.Owner = stat.Uid
 		result.Deleted = stat.Nlink == 0
 	}
 	return result, nil
