@@ -31,6 +31,11 @@ type Config struct {
 	route.Config `yaml:",inline"`
 }
 
+// impliesAuto says that nothing in the pipeline depends on where events end or on how they are parsed.
+func (c *Config) impliesAuto() bool {
+	return c.Multiline == nil && c.Correlate == nil && c.Keep == nil && c.Drop == nil && step.LeaveTextWhole(c.Steps)
+}
+
 // size is written as in the rest of the config, and stored as a number.
 type size int64
 
@@ -69,13 +74,20 @@ func compile(c *Config, o Options) (*pipeline, error) {
 	if err := errors.Join(config.At(pathErr, "path_fields"), config.At(keyErr, "correlate")); err != nil {
 		return nil, err
 	}
-	p.steps, err = step.Compile(c.Steps, p.fields, step.Env{Dir: o.Dir, Log: o.Log})
+	compileSteps := step.Compile
+	if c.impliesAuto() {
+		compileSteps = step.CompileAfterAuto
+	}
+	p.steps, err = compileSteps(c.Steps, p.fields, step.Env{Dir: o.Dir, Log: o.Log})
 	if err != nil {
 		return nil, config.At(err, "steps")
 	}
 	p.router, err = route.Compile(c.Config, p.routeField, o.Admission, o.Log)
 	return p, errors.Join(config.At(c.Match.validate(), "match"), p.compileRegrouping(c), p.compileFilters(c), err)
 }
+
+// Recognises says whether the pipeline has an auto step, written or implied.
+func (p *pipeline) Recognises() bool { return p.fields.HasAuto() }
 
 // routeField resolves a field in an index name, where source and host are short for their fields.
 func (p *pipeline) routeField(name string) (document.Field, error) {

@@ -132,7 +132,8 @@ func TestFirstMatchWins(t *testing.T) {
 func TestSchema(t *testing.T) {
 	schema := load(t, `
 - {match: a, index: 'a-{yyyy}', steps: [regex: '(?P<n:long>.)(?P<x:long>.)(?P<y>.)', rename: {n: m}, convert: {y: ip}]}
-- {match: b, index: a-b, steps: [regex: '(?P<x:double>.)', json: {target: free, flatten: true}]}`, Options{}).Schema()
+- {match: b, index: a-b, steps: [regex: '(?P<x:double>.)', json: {target: free, flatten: true}]}
+- {multiline: none}`, Options{}).Schema()
 	want := map[string]string{"m": "long", "x": "double", "y": "ip", "free": "object"}
 	if !maps.Equal(schema.Fields, want) || !slices.Equal(schema.Prefixes, []string{"a-", "tailrace-"}) {
 		t.Errorf("got %+v", schema)

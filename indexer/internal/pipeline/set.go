@@ -92,6 +92,9 @@ func (s *Set) compile(configs []Config, o Options) error {
 		}
 	}
 	s.schema.Typing = typing(s.pipelines)
+	for _, p := range s.pipelines {
+		p.fields.AvoidClashes(s.schema.Fields)
+	}
 	// A prefix that begins with a shorter one adds nothing, and sorting puts it after that one.
 	slices.Sort(prefixes)
 	for _, prefix := range prefixes {

@@ -9,8 +9,11 @@ const (
 )
 
 var commonSteps = []struct{ name, steps, text string }{
-	{"none", "", javaLine},
 	{"layout", `layout: '[%d{yyyy-MM-dd HH:mm:ss:SSS}] [%p] [%t] %c - %m%n'`, javaLine},
+	{"auto", "auto: {}", javaLine},
+	{"auto-access", "auto: {}", accessLine},
+	{"auto-json", "auto: {}", jsonLine},
+	{"auto-plain", "auto: {}", "Reading package lists for the third time"},
 	{"grok", `grok: '^\[%{TIMESTAMP_ISO8601:@timestamp}\] \[%{LOGLEVEL:log.level}\] \[%{DATA:thread}\] %{JAVACLASS:log.logger} - %{GREEDYDATA:message}'`, javaLine},
 	{"grok-access", `grok: '%{COMBINEDAPACHELOG}'`, accessLine},
 	{"access", "nginx_access", accessLine},
@@ -20,13 +23,21 @@ var commonSteps = []struct{ name, steps, text string }{
 	{"redact", "json, redact: [card, email, token]", jsonLine},
 }
 
+// render also asks where the event starts, since that is part of a step's cost.
 func (s *stream) render(text, dst []byte) []byte {
+	if starts := s.bound.Format.Starts; starts != nil && !starts(text, previousLine) {
+		s.t.Fatalf("%s starts no event", text)
+	}
 	s.parse(text)
 	if s.Failure() != "" {
 		s.t.Fatal(s.Failure())
 	}
 	return s.AppendDocument(dst[:0])
 }
+
+var plainLine = []byte("some line before it")
+
+func previousLine() []byte { return plainLine }
 
 func TestCommonStepsDoNotAllocate(t *testing.T) {
 	for _, c := range commonSteps {

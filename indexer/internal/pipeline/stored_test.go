@@ -82,12 +82,8 @@ func TestBuiltinRulesAreThoseOfTheirVersion(t *testing.T) {
 		t.Fatalf("the built-in rules have version %d, and their latest digests are in %s", builtins.version(), path)
 	}
 	presets := map[string]any{}
-	for name, preset := range multilinePresets {
-		var parts []any
-		for _, c := range preset() {
-			parts = append(parts, c.line, c.negate, c.after)
-		}
-		presets[name] = parts
+	for name := range multilinePresets {
+		presets[name] = startsIn(t, bind(t, load(t, "[{multiline: "+name+"}]", Options{}), "app"), "parse/recognise/testdata/events.txt")
 	}
 	builtintest.Check(t, "multiline", presets)
 	builtintest.Check(t, "container", map[string]any{"paths": []any{containerPaths(), containerPaths().Names()}})
@@ -121,4 +117,19 @@ func behaviour(s *stream) []any {
 		seen = append(seen, starts, s.parse([]byte(line)), s.document(line))
 	}
 	return seen
+}
+
+// startsIn says of each line of a file whether it starts an event.
+func startsIn(t *testing.T, s *stream, path string) (starts []bool) {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var previous []byte
+	for line := range bytes.SplitSeq(text, []byte("\n")) {
+		starts = append(starts, s.bound.Format.Starts(line, func() []byte { return previous }))
+		previous = line
+	}
+	return starts
 }

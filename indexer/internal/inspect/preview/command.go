@@ -16,11 +16,11 @@ import (
 
 // Options are the flags of `indexer preview`.
 type Options struct {
-	Config string `short:"c" placeholder:"FILE" help:"The config file. Without one, each line is a document."`
+	Config string `short:"c" placeholder:"FILE" help:"The config file. Without one, the auto step reads the file."`
 	Origin
 	Format  string `enum:"auto,table,json" default:"auto" help:"table, json, or auto: a table on a terminal or with --explain."`
 	Rows    int    `default:"40" help:"The most rows of the table, and the most explanations."`
-	Explain bool   `help:"Show where each failed event stopped matching."`
+	Explain bool   `help:"Show what auto recognised, and where each failed event stopped matching."`
 	File    string `arg:"" help:"The log file, or - for standard input."`
 }
 

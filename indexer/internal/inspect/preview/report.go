@@ -39,6 +39,7 @@ type Report struct {
 	pipeline                int
 	hint                    string
 	indices, failures       map[string]int
+	recognised              recognised
 }
 
 // Add takes the last parsed event.
@@ -55,6 +56,9 @@ func (p *Report) Add(r *pipeline.Renderer) {
 		return
 	}
 	p.indices[index]++
+	if p.Explanations > 0 && r.Stream().Recognises() {
+		p.recognised.add(r)
+	}
 	e := r.Parsed()
 	result := "ok"
 	if e.Failure.Err != nil {
@@ -86,10 +90,11 @@ func (p *Report) Print(out io.Writer) error {
 	for _, text := range p.explanations {
 		fmt.Fprintln(w, text)
 	}
+	p.recognised.print(w)
 	if p.pipeline > 0 {
 		fmt.Fprintf(w, "Pipeline %d. ", p.pipeline)
 	} else if p.events > 0 {
-		fmt.Fprint(w, "No pipeline matches (see --source), so each line is an event. ")
+		fmt.Fprint(w, "No pipeline matches (see --source), so the auto step reads it. ")
 	}
 	fmt.Fprintf(w, "Events: %d, parsed: %d, failed: %d, dropped: %d\n", p.events, p.events-p.failed-p.dropped, p.failed, p.dropped)
 	for _, counts := range []map[string]int{p.indices, p.failures} {

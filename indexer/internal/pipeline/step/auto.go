@@ -1,4 +1,133 @@
 package step
 
-// Auto reads the time and the level of a log whose format it was not told.
+import (
+	"bytes"
+	"errors"
+	"time"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/parse/recognise"
+)
+
+// Auto reads the time and the level of a log whose format it was not told. It only adds fields, and never fails.
 type Auto struct{}
+
+// autoContent is the flattened field for the keys of JSON and logfmt records. Being one field, it takes any keys and any types.
+const autoContent = "log.fields"
+
+// auto is a compiled Auto.
+type auto struct {
+	content document.Field
+	presets map[string]*borrowedPreset
+	// onlyTimeAndLevel keeps the text out of further fields, where later steps would not clean it as they do the message.
+	onlyTimeAndLevel bool
+}
+
+func (*Auto) compile(b *builder) (action, error) {
+	if err := b.recognises(); err != nil {
+		return nil, err
+	}
+	a := &auto{presets: map[string]*borrowedPreset{}}
+	var err error
+	a.content, err = b.open(autoContent)
+	b.Types[autoContent] = "object"
+	b.touch("log.level")
+	b.touch("log.logger")
+	b.Needs = isUsualKey
+	for _, name := range recognise.Presets() {
+		if spec := presets[name]; spec != nil && err == nil {
+			a.presets[name], err = b.borrow(spec)
+		}
+	}
+	b.autos = append(b.autos, a)
+	return a.run, errors.Join(err, b.setsTime())
+}
+
+func (a *auto) run(e *Event, message []byte) error {
+	text := message
+	if recognise.HasColours(text) {
+		text = e.Keep(recognise.AppendWithoutColours(e.Buffer(), text))
+	}
+	// A time that differs from the read time is a container runtime's. With no zone to
+	// go by, only a time that names its own can be read, and so take the place of that.
+	zone := e.Zone
+	if !e.Time.Equal(e.ReadTime) {
+		e.Zone = nil
+	}
+	var header recognise.Header
+	header.ReadEvent(text)
+	switch header.Kind {
+	case recognise.JSON:
+		a.readContent(e, (*Event).readJSON, firstLine(text))
+	case recognise.Logfmt:
+		a.readContent(e, (*Event).readLogfmt, text)
+	case recognise.Plain, recognise.Text, recognise.Crash, recognise.Access:
+	}
+	a.readHeader(e, &header, text)
+	e.Zone = zone
+	return nil
+}
+
+func firstLine(text []byte) []byte {
+	line, _, _ := bytes.Cut(text, []byte("\n"))
+	return line
+}
+
+func (a *auto) readHeader(e *Event, header *recognise.Header, text []byte) {
+	before := e.Time
+	if header.Level != nil {
+		e.Set(document.LogLevel, document.Text, header.Level)
+	}
+	if header.Preset != "" {
+		a.presets[header.Preset].run(e, text, a.onlyTimeAndLevel)
+	}
+	switch certainty := header.Stamp.Certainty; {
+	case certainty == recognise.Doubtful:
+		e.Time = before
+	case certainty != recognise.Absent && e.Time.Equal(before):
+		standard, formats := header.Stamp.Standard(e.Buffer())
+		_ = e.parseTime(formats, e.Keep(standard), e.Zone) // A date that cannot be, or a zone with two meanings, leaves the time as it is.
+		if age := e.ReadTime.Sub(e.Time); certainty == recognise.Dateless && (age < -time.Second || age > maxDatelessAge) {
+			e.Time = before
+		}
+	}
+}
+
+// maxDatelessAge is how long before its reading a time with no date is taken to be of that day. An older line may be of any day.
+const maxDatelessAge = time.Hour
+
+// readContent takes the time, the level and the logger from their usual keys, and leaves those in place.
+func (a *auto) readContent(e *Event, read contentReader, text []byte) {
+	e.usual = usualKeys{root: a.content}
+	if read(e, a.content, text) != nil {
+		e.Remove(a.content)
+		return
+	}
+	_ = e.parseUsualTime() // The key may mean something else, and then the time stays as it is.
+	if level := e.usualLevel(); level != nil {
+		e.Set(document.LogLevel, document.Text, level)
+	}
+	if a.onlyTimeAndLevel {
+		e.Remove(a.content)
+	} else if logger, found := e.Value(e.usual.keys[loggerKey]); found {
+		e.Set(document.LogLogger, document.Text, logger)
+	}
+}
+
+// numberedLevels are those of pino and Bunyan.
+var numberedLevels = map[string][]byte{
+	"10": []byte("trace"), "20": []byte("debug"), "30": []byte("info"), "40": []byte("warn"), "50": []byte("error"), "60": []byte("fatal"),
+}
+
+// usualLevel gives nil for a value that is no level, since such a key may mean anything in a log of unknown format.
+func (e *Event) usualLevel() []byte {
+	level, _ := e.Value(e.usual.level())
+	if recognise.SeverityOf(level) != recognise.Unknown {
+		return level
+	}
+	// Python's numbers stand for other levels, but its records have no key called time.
+	if string(e.usual.timeKey) == "time" {
+		return numberedLevels[string(level)]
+	}
+	return nil
+}

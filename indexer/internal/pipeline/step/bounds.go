@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/parse/recognise"
 )
 
 // bounds is what the steps know of where events begin.
@@ -12,11 +13,18 @@ type bounds struct {
 	starts []func(line []byte) bool
 	// exceptions find the lines that pass one of starts, and yet belong to the event before them.
 	exceptions []func(line []byte, previous func() []byte) bool
+	// anyFormat says that an auto step reads the lines that starts do not take.
+	anyFormat bool
+	// severalLines says that a layout writes a header of several lines, of which the later may look like records.
+	severalLines bool
 }
 
-// Starts gives the test for an event's first line that the steps' layouts imply, or nil if they imply none.
+// Starts gives the test for an event's first line that the steps imply, or nil if they imply none.
 func (s *bounds) Starts() func(line []byte, previous func() []byte) bool {
-	if len(s.starts) == 0 {
+	switch {
+	case s.anyFormat && len(s.starts) == 0:
+		return recognise.Starts
+	case len(s.starts) == 0:
 		return nil
 	}
 	return func(line []byte, previous func() []byte) bool {
@@ -25,7 +33,15 @@ func (s *bounds) Starts() func(line []byte, previous func() []byte) bool {
 				return false
 			}
 		}
-		return s.startsEvent(line)
+		switch {
+		case s.startsEvent(line):
+			return true
+		case s.severalLines:
+			return false
+		case s.anyFormat:
+			return recognise.Starts(line, previous)
+		}
+		return recognise.Interrupts(line, previous)
 	}
 }
 
@@ -68,7 +84,16 @@ func (b *builder) parses(name string, starts ...func([]byte) bool) error {
 	b.parsed = b.current.when == nil || len(starts) == 0
 	b.steps.starts = append(b.steps.starts, starts...)
 	if len(starts) == 0 {
-		b.steps.starts = nil
+		b.steps.bounds = bounds{}
 	}
 	return nil
+}
+
+// recognises is parses for the auto step, which knows the first lines of any format.
+func (b *builder) recognises() error {
+	if !b.parsed {
+		b.parsed = b.current.when == nil
+		b.steps.anyFormat = true
+	}
+	return b.reads("")
 }

@@ -2,11 +2,13 @@ package step
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/builtintest"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/parse/recognise"
 )
 
 func TestBuiltinRulesAreThoseOfTheirVersion(t *testing.T) {
@@ -39,7 +41,7 @@ func TestBuiltinRulesAreThoseOfTheirVersion(t *testing.T) {
 		}
 	}
 	builtintest.Check(t, "step", map[string]any{
-		"grok-fields": standardNames, "levels": spellings, "booleans": truths, "geoip-fields": geoFields,
+		"grok-fields": standardNames, "levels": maps.Collect(recognise.Spellings()), "booleans": truths, "geoip-fields": geoFields,
 		"syslog": severities, "usual-keys": meanings, "user-agent-fields": userAgentFields,
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
-	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/parse/timestamp"
 	"github.com/tailrace-logs/tailrace/internal/config"
 )
 
@@ -14,52 +13,14 @@ type Content struct {
 	Target  string `yaml:"target" json:"target,omitempty"`
 	Flatten bool   `yaml:"flatten" json:"flatten,omitempty"`
 	AsIs    bool   `yaml:"as_is" json:"as_is,omitempty"`
+	// AsIsKeys is AsIs for some keys only.
+	AsIsKeys []string `yaml:"as_is_keys" json:"as_is_keys,omitempty"`
 }
 
-// usualKeys are the places of the keys that logging libraries use for the fields of every document.
-type usualKeys struct {
-	time, level, logger, message document.Field
-	// mustBeTime says that the key can mean nothing else.
-	mustBeTime bool
-	// keepMessage says that the content had a message by that name, or that only the whole text holds all of it.
-	keepMessage bool
-}
+// contentReader stores the keys of a text in an object.
+type contentReader func(e *Event, into document.Field, text []byte) error
 
-// meaning is what logging libraries put under a key.
-type meaning uint8
-
-const (
-	unusual meaning = iota
-	surelyTime
-	likelyTime
-	perhapsTime
-	levelKey
-	loggerKey
-	messageKey
-	messageItself
-)
-
-func meaningOf(key []byte) meaning {
-	switch string(key) {
-	case "@timestamp":
-		return surelyTime
-	case "timestamp", "Timestamp", "@t":
-		return likelyTime
-	case "time", "ts", "asctime":
-		return perhapsTime
-	case "level", "severity", "lvl", "levelname", "Level", "LogLevel", "@l":
-		return levelKey
-	case "logger", "logger_name":
-		return loggerKey
-	case "msg", "Message", "@m":
-		return messageKey
-	case "message":
-		return messageItself
-	}
-	return unusual
-}
-
-func (c *Content) compile(b *builder, read func(e *Event, into document.Field, text []byte) error) (action, error) {
+func (c *Content) compile(b *builder, read contentReader) (action, error) {
 	if err := b.parses(c.Field); err != nil {
 		return nil, err
 	}
@@ -77,11 +38,11 @@ func (c *Content) compile(b *builder, read func(e *Event, into document.Field, t
 	}
 	promote := target == document.Root && !c.AsIs
 	if promote {
-		b.Needs = func(key []byte) bool { return meaningOf(key) != unusual }
+		b.Needs = isUsualKey
 		err = b.setsTime()
 	}
 	return func(e *Event, text []byte) error {
-		e.usual = usualKeys{}
+		e.usual = usualKeys{asIs: c.AsIsKeys}
 		if input == target {
 			e.Remove(input)
 		}
@@ -105,55 +66,35 @@ func (e *Event) member(parent document.Field, key []byte, kind document.Kind) do
 func (e *Event) setMember(parent document.Field, key []byte, kind document.Kind, value []byte) {
 	f := e.member(parent, key, kind)
 	e.Set(f, kind, value)
-	if parent != document.Root {
-		return
-	}
-	var place *document.Field
-	switch meaningOf(key) {
-	case unusual:
-	case surelyTime:
-		e.usual.time, e.usual.mustBeTime = f, true
-	case likelyTime:
-		if !e.usual.mustBeTime { // It takes the place of a key such as time, which may hold a duration.
-			e.usual.time = f
-		}
-	case perhapsTime:
-		place = &e.usual.time
-	case levelKey:
-		place = &e.usual.level
-	case loggerKey:
-		place = &e.usual.logger
-	case messageKey:
-		place = &e.usual.message
-	case messageItself:
-		e.usual.keepMessage = true
-	}
-	if place != nil && *place == document.Root {
-		*place = f
-	}
+	e.usual.note(parent, key, f)
 }
 
 // promote moves the usual keys to the fields that every document has. One that a rule names is copied.
 func (e *Event) promote() error {
-	if !e.usual.keepMessage {
-		e.take(e.usual.message, document.Message)
+	keys := &e.usual.keys
+	if !e.usual.keepMessage && keys[messageItself] == document.Root {
+		e.take(keys[messageKey], document.Message)
 	}
 	if e.Kind(document.LogLevel) == document.None {
-		e.take(e.usual.level, document.LogLevel)
+		e.take(e.usual.level(), document.LogLevel)
 	}
 	if e.Kind(document.LogLogger) == document.None {
-		e.take(e.usual.logger, document.LogLogger)
+		e.take(keys[loggerKey], document.LogLogger)
 	}
-	text, found := e.Value(e.usual.time)
+	at := e.usual.time()
+	text, found := e.Value(at)
 	if !found || e.steps.ownTime {
 		return nil
 	}
-	err := e.parseTime(timestamp.Usual, text, e.Zone)
+	err := e.parseUsualTime()
 	switch {
-	case e.Named(e.usual.time):
+	case e.Named(at):
 	case err == nil:
-		e.Remove(e.usual.time)
-	case e.usual.mustBeTime || looksDated(text):
+		e.Remove(at)
+		if nanos := keys[nanoseconds]; nanos != document.Root && !e.Named(nanos) {
+			e.Remove(nanos)
+		}
+	case at == keys[surelyTime] || (at != keys[seldomTime] && looksDated(text)):
 		return err
 	}
 	return nil

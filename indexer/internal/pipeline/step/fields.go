@@ -21,6 +21,8 @@ type Fields struct {
 	// changing are the fields that depend on a table, and so may differ on a replay.
 	changing      []string
 	readsChanging bool // the step being compiled depends on one
+	// autos are the pipeline's auto steps, whose fields give way to those that rules declare.
+	autos []*auto
 }
 
 // NewFields knows the fields that every event has.

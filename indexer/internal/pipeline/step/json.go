@@ -66,7 +66,9 @@ func (e *Event) jsonObject(f document.Field) error {
 		case err != nil || kind == document.None:
 			return err
 		case kind >= document.Array:
-			return e.jsonNested(e.member(f, key, kind), kind)
+			member := e.member(f, key, kind)
+			e.usual.noteObject(f, key, member)
+			return e.jsonNested(member, kind)
 		}
 		e.setMember(f, key, kind, value)
 		return nil

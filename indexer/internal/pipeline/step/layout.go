@@ -2,6 +2,7 @@ package step
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/parse/layout"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/parse/pattern"
@@ -29,6 +30,7 @@ func (c *Layout) compile(b *builder) (action, error) {
 			return nil, config.At(err, "pattern", i)
 		}
 		layouts[source] = l
+		b.steps.severalLines = b.steps.severalLines || strings.Contains(l.Event, "\n")
 		if l.Start == "" {
 			continue
 		}

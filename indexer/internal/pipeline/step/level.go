@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/parse/recognise"
 )
 
 // Level gives log.level one of six names.
@@ -17,22 +18,10 @@ type Level struct {
 // Shorthand implements config.Shorthand.
 func (*Level) Shorthand() string { return "field" }
 
-// spellings leave out numbers, whose meaning differs between syslog, Python and pino.
-var spellings = map[string]string{
-	"TRACE": "trace trc trce t finest finer verbose vrb v silly",
-	"DEBUG": "debug dbg dbug d fine config",
-	"INFO":  "info inf i information informational notice note log",
-	"WARN":  "warn wrn w warning",
-	"ERROR": "error err eror erro e severe fail",
-	"FATAL": "fatal ftl fata f critical crit alert emerg emergency panic dpanic",
-}
-
 func (c *Level) compile(b *builder) (action, error) {
 	names := map[string][]byte{}
-	for level, others := range spellings {
-		for other := range strings.FieldsSeq(others) {
-			names[other] = []byte(level)
-		}
+	for spelling, severity := range recognise.Spellings() {
+		names[spelling] = []byte(severity.String())
 	}
 	for other, level := range c.Map {
 		names[strings.ToLower(other)] = []byte(level)

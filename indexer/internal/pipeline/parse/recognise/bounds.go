@@ -8,7 +8,8 @@ import "bytes"
 func BeginsRecord(line []byte) bool {
 	plain := withoutColours(line)
 	defer plain.release()
-	return glance(plain.text).Kind != Plain
+	h := glance(plain.text)
+	return h.Kind != Plain && !h.sequel
 }
 
 // Dated says whether a line begins with a header that has a date or a time.
@@ -42,6 +43,8 @@ func interrupts(line []byte, previous *previousLine) bool {
 	switch h := glance(line); {
 	case h.Kind == Plain:
 		return traceback.fit(line) && isRoutine(previous.get())
+	case h.sequel:
+		return false
 	case h.Kind == Crash:
 		return !anyLanguage.has(line, previous)
 	case h.Kind == Text && h.Stamp.Certainty == Absent:
@@ -67,28 +70,59 @@ func Starts(line []byte, previous func() []byte) bool {
 	return glance(line).Kind == Plain && !anyLanguage.has(line, &before) && !hasMessage(before.get())
 }
 
+// Starts says whether a line starts an event, in a log in which only the traces of these languages have several lines.
+func (l Language) Starts(line []byte, previous func() []byte) bool {
+	plain, before := withoutColours(line), previousLine{fetch: previous}
+	defer plain.release()
+	defer before.release()
+	line = plain.text
+	switch {
+	case l.has(line, &before):
+		return traceback.fit(line) && isRoutine(before.get())
+	case l&(Java|DotNet) != 0:
+		return glance(line).Kind != Plain || !isThrown(before.get())
+	}
+	return true
+}
+
+// Open is what Continues needs to know of the open event.
+type Open struct {
+	First, Last []byte
+	Lines       int
+}
+
 // maxMessageLines bounds the plain lines that join a record. Otherwise one dated line would swallow all that a script prints later.
 const maxMessageLines = 200
 
-// Continues says whether a line that Starts takes for a start is still part of the message of the open event,
-// which has that first line and that many lines.
-func Continues(line, first []byte, lines int) bool {
-	if lines >= maxMessageLines || BeginsRecord(line) {
+// Continues says whether a line that Starts takes for a start is still part of the open event's message.
+func Continues(line []byte, open Open) bool { return continues(line, open, Unknown) }
+
+// ContinuesTrouble is Continues for Language.Starts. Only a warning or an error is taken to have a message of several lines.
+func ContinuesTrouble(line []byte, open Open) bool { return continues(line, open, Warn) }
+
+func continues(line []byte, open Open, least Severity) bool {
+	if open.Lines >= maxMessageLines || BeginsRecord(line) {
 		return false
 	}
-	plain, header := withoutColours(line), withoutColours(first)
+	plain, first := withoutColours(line), withoutColours(open.First)
 	defer plain.release()
-	defer header.release()
-	return glance(header.text).Kind == Text && !(traceback.fit(plain.text) && isRoutine(header.text))
+	defer first.release()
+	if isThrown(first.text) {
+		last := withoutColours(open.Last)
+		defer last.release()
+		return span(last.text, space) == 0 // The message ends where the frames begin.
+	}
+	h := Read(first.text)
+	return h.Kind == Text && SeverityOf(h.Level) >= least && !(traceback.fit(plain.text) && isRoutine(first.text))
 }
 
 // hasMessage says whether a line ends in a message that may go on in the next.
-func hasMessage(line []byte) bool {
-	kind := glance(line).Kind
-	return kind == Text || thrown.fit(line) || messageStarts.fit(line)
-}
+func hasMessage(line []byte) bool { return glance(line).Kind == Text || isThrown(line) }
 
-var messageStarts = anyOf("Caused by: ", "Exception in thread \"", "Unhandled exception. ", "### ", "[SQL: ")
+// isThrown says whether a line ends in an exception's message.
+func isThrown(line []byte) bool { return messageStarts.fit(line) }
+
+var messageStarts = anyOf("{exception}:", "{exception} ({word}):", "Caused by: ", "Exception in thread \"", "Unhandled exception. ", "### ", "[SQL: ")
 
 // leadsToTrace says whether a line is the one that the trace after it belongs to. first is the trace's first line.
 func leadsToTrace(line, first []byte) bool {

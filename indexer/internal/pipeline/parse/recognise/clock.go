@@ -8,7 +8,8 @@ import (
 // readTime takes a time of day with its fraction, AM or PM, and zone. It gives the width or -1.
 func (s *Stamp) readTime(text []byte, compact bool) int {
 	s.second, s.nanosecond, s.fractionWidth = 0, 0, 0
-	s.meridiem, s.zone = false, nil
+	s.meridiem, s.hasSeconds = false, true
+	s.zone = nil
 	at := s.readClock(text, compact)
 	if at < 0 || is(byteAt(text, at), digit) || s.hour > 24 || s.minute > 59 || s.second > 60 {
 		return -1
@@ -40,6 +41,7 @@ func (s *Stamp) readClock(text []byte, compact bool) int {
 	}
 	at += 1 + width
 	if byteAt(text, at) != mark || !is(byteAt(text, at+1), digit) {
+		s.hasSeconds = false
 		return widthIf(mark == ':' && width == 2, at)
 	}
 	s.second, width = digits(text[at+1:], 1, 2)

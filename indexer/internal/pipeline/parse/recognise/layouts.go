@@ -1,6 +1,10 @@
 package recognise
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+	"strings"
+)
 
 // layout is a header that the scanner cannot read as tokens, since only all of it together shows what its parts mean.
 type layout struct {
@@ -15,20 +19,22 @@ var layouts = []layout{
 	{compile("{address} - {word} [{stamp}]"), Access, ""},
 	{compile("{address} [{stamp}] "), Access, "haproxy"},
 	{compile("{L}{MM}{dd} {time}{_}{number} "), Text, "klog"},
-	{compile("{L}{yyyy}{MM}{dd} {time}{_}{number} "), Text, "klog"},     // glog
-	{compile("{MM}-{dd} {time}{_}{number}{_}{number} {L} "), Text, ""},  // logcat
-	{compile("{MM}-{dd} {time} {L}/"), Text, ""},                        // logcat -v time
-	{compile("{L}/{any}({_}{number}): "), Text, ""},                     // logcat -v brief
-	{compile("{L}/{word}({number}): "), Text, ""},                       // the same, with a long pid
-	{compile("{yy}/{MM}/{dd} {time} {level} {word}: "), Text, ""},       // Spark and Hadoop's tools
-	{compile("{number}:{word} {stamp} {sign} "), Text, ""},              // Redis
-	{compile("[{number}:{number}:{MM}{dd}/{time}:{level}:"), Text, ""},  // Chromium
-	{compile("{L}, [{stamp} #{number}]{_}{level} -- "), Text, ""},       // Ruby's Logger
-	{compile("{level}: {word}[{number}]{end}"), Text, ""},               // .NET's console logger
-	{compile("# Time: {yy}{MM}{dd}{_}{time}{end}"), Text, "mysql_slow"}, // MariaDB
-	{compile("# Time: {stamp}{end}"), Text, "mysql_slow"},               // MySQL
-	{compile("# User@Host: "), Text, "mysql_slow"},                      // a further query in the same second
-	{compile("PHP {level} error: "), Crash, ""},                         // PHP on standard error
+	{compile("{L}{yyyy}{MM}{dd} {time}{_}{number} "), Text, "klog"},            // glog
+	{compile("{MM}-{dd} {time}{_}{number}{_}{number} {L} "), Text, ""},         // logcat
+	{compile("{MM}-{dd} {time} {L}/"), Text, ""},                               // logcat -v time
+	{compile("{L}/{any}({_}{number}): "), Text, ""},                            // logcat -v brief
+	{compile("{L}/{word}({number}): "), Text, ""},                              // the same, with a long pid
+	{compile("{yy}/{MM}/{dd} {time} {level} {word}: "), Text, ""},              // Spark and Hadoop's tools
+	{compile("{number}:{word} {stamp} {sign} "), Text, ""},                     // Redis
+	{compile("{number}:signal-handler ({stamp}) "), Text, ""},                  // Redis, as it stops
+	{compile("[{number}:{number}:{MM}{dd}/{time}:{level}:"), Text, ""},         // Chromium
+	{compile("{L}, [{stamp} #{number}]{_}{level} -- "), Text, ""},              // Ruby's Logger
+	{compile("{level}: {word}[{number}]{end}"), Text, ""},                      // .NET's console logger
+	{compile("# Time: {yy}{MM}{dd}{_}{time}{end}"), Text, "mysql_slow"},        // MariaDB
+	{compile("# Time: {stamp}{end}"), Text, "mysql_slow"},                      // MySQL
+	{compile("# User@Host: "), Text, "mysql_slow"},                             // a further query in the same second
+	{compile("{word}, Version: {any} started with:{end}"), Text, "mysql_slow"}, // the slow log's first line
+	{compile("PHP {level} error: "), Crash, ""},                                // PHP on standard error
 	{compile("PHP Parse {level}: "), Crash, ""},
 	{compile("PHP {level}: "), Text, ""},
 	{compile("Warning: "), Text, ""},
@@ -49,6 +55,9 @@ func (s *scanner) tryLayouts() {
 		}
 		h := Header{Kind: l.kind, Preset: l.preset}
 		if l.template.match(s.line, &h) >= 0 {
+			if h.Stamp.Certainty == ifLevel { // The layout is as good a proof.
+				h.Stamp.Certainty = Sure
+			}
 			s.Header = h
 			return
 		}
@@ -76,14 +85,36 @@ var (
 	priority   = anyOf("<{number}>")
 	// A program's number makes a syslog tag plain to see. Without one, any two words and a colon would fit.
 	numberedTag = anyOf(" {name} {name}[{number}]:", " {name} {name}[{number}] ")
+	haproxyTag  = anyOf(" {name} haproxy[")
 	bareTag     = anyOf(" {name} {name}: ", " {name} {name}:{end}")
 )
 
-// isSyslog takes the stamp that a line starts with, and what follows that.
-func isSyslog(s *Stamp, rest []byte) bool {
-	traditional := s.year == 0 && s.Certainty == Sure && s.epoch == nil
+// syslogPreset names the preset for a line with a syslog header, or gives "". It takes the line's stamp and what follows that.
+func syslogPreset(s *Stamp, rest []byte) string {
+	traditional := s.year == 0 && s.month > 0 && s.Certainty == Sure
 	rsyslog := s.fractionWidth == 6 && len(s.zone) == len("+00:00")
-	return ((traditional || len(s.zone) > 0) && numberedTag.fit(rest)) || ((traditional || rsyslog) && bareTag.fit(rest))
+	switch {
+	case (traditional || len(s.zone) > 0) && numberedTag.fit(rest):
+		if haproxyTag.fit(rest) {
+			return "haproxy"
+		}
+		return "syslog"
+	case (traditional || rsyslog) && bareTag.fit(rest):
+		return "syslog"
+	}
+	return ""
+}
+
+// sequels are what PostgreSQL writes under a message, each with the time again.
+var sequels = func() (all templates) {
+	for label := range strings.FieldsSeq("DETAIL HINT QUERY CONTEXT LOCATION BACKTRACE STATEMENT") {
+		all = append(all, anyOf(" [{word}] "+label+":  ", " [{word}] {word} "+label+":  ")...)
+	}
+	return all
+}()
+
+func isSequel(afterStamp []byte) bool {
+	return hasPrefix(afterStamp, " [") && is(byteAt(afterStamp, 2), digit) && sequels.fit(afterStamp)
 }
 
 // presetHints are what follows the stamp in the formats that have a preset.
@@ -93,7 +124,7 @@ var presetHints = []struct {
 }{
 	{anyOf(" [{level}] {number}#{number}: "), "nginx_error"},
 	{anyOf("{_}{level} {number} --- ", "{_}{level} [{word}] {number} --- "), "spring_boot"},
-	{anyOf(" [{number}] {word}:  ", " [{number}] {word} {word}:  "), "postgresql"},
+	{anyOf(" [{word}] {word}:  ", " [{word}] {word} {word}:  "), "postgresql"},
 }
 
 var apacheError = anyOf("[{name} {MMM}{_}{d} {time} {yyyy}] [")
@@ -112,6 +143,19 @@ func presetOf(line, afterStamp []byte) string {
 		}
 	}
 	return ""
+}
+
+// Presets lists the names that Header.Preset may have.
+func Presets() []string {
+	names := []string{"syslog", "apache_error"}
+	for _, l := range layouts {
+		names = append(names, l.preset)
+	}
+	for _, hint := range presetHints {
+		names = append(names, hint.preset)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)[1:] // The first is "".
 }
 
 var recordKeys = []string{"time=", "ts=", "t=", "timestamp=", "level=", "lvl=", "at=", "msg=", "message="}

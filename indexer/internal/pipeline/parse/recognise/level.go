@@ -1,6 +1,9 @@
 package recognise
 
-import "strings"
+import (
+	"iter"
+	"strings"
+)
 
 // Severity orders levels, whatever their spelling.
 type Severity uint8
@@ -68,6 +71,17 @@ func spellingOf(word []byte) spelling {
 		folded[i] = b
 	}
 	return spellings[string(folded[:len(word)])]
+}
+
+// Spellings gives each level's word, in lower case.
+func Spellings() iter.Seq2[string, Severity] {
+	return func(yield func(string, Severity) bool) {
+		for word, s := range spellings {
+			if !yield(word, s.severity) {
+				return
+			}
+		}
+	}
 }
 
 // SeverityOf takes a level in any case.

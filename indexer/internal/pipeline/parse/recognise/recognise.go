@@ -9,6 +9,8 @@
 // all of it. The functions allocate nothing, and take linear time at most.
 package recognise
 
+import "bytes"
+
 // Kind is what a line begins.
 type Kind uint8
 
@@ -39,6 +41,9 @@ type Header struct {
 	Stamp  Stamp
 	// Level is as the line has it, or nil. JSON and logfmt records have theirs under a key, which is not looked for here.
 	Level []byte
+
+	// sequel says that the line repeats the header of the record before it, and adds to that record.
+	sequel bool
 }
 
 // maxHeader is how far into a line its header is looked for.
@@ -57,13 +62,14 @@ func Read(line []byte) Header {
 	return s.Header
 }
 
-// ReadEvent is Read for an event's first line, with the level that java.util.logging puts on the second.
-func ReadEvent(first, second []byte) Header {
-	h := Read(first)
-	if h.Level == nil && h.Kind == Text && len(second) > 0 && isSecondLine(second, first) {
-		h.Level = Read(second).Level
+// ReadEvent is Read for all of an event. It takes the level from the second line if java.util.logging has put it there.
+func (h *Header) ReadEvent(text []byte) {
+	// Headers are short, so there is no need to find the end of a long line.
+	first, rest, more := bytes.Cut(text[:min(len(text), 2*maxHeader)], []byte("\n"))
+	*h = Read(first)
+	if more && h.Level == nil && h.Kind == Text && isSecondLine(rest, first) {
+		h.Level, _ = takeLevel(levelWord, rest)
 	}
-	return h
 }
 
 // glance is Read for a caller that needs only the kind, and whether there is a stamp. It stops as soon as it knows.

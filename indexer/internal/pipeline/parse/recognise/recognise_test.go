@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/parse/timestamp"
 )
 
 var readTime = time.Date(2026, 12, 20, 0, 0, 0, 0, time.UTC)
@@ -14,7 +16,8 @@ func describe(line string) string {
 	h := Read([]byte(line))
 	words := []string{[...]string{"plain", "text", "crash", "access", "json", "logfmt"}[h.Kind], "-", "-"}
 	if h.Stamp.Certainty == Sure {
-		if at, err := new(Clock).Instant(&h.Stamp, time.UTC, readTime); err == nil {
+		text, formats := h.Stamp.Standard(nil)
+		if at, err := new(timestamp.Reader).ParseAny(formats, text, time.UTC, readTime); err == nil {
 			words[1] = at.UTC().Format("2006-01-02T15:04:05.999999999")
 		}
 	}

@@ -141,14 +141,14 @@ func (s *scanner) passStamp(width int) bool {
 	s.afterStamp = s.line[s.at:]
 	s.prefixed = s.names > 0
 	s.names = 0
+	s.sequel = isSequel(s.afterStamp)
 	if s.brief && !s.prefixed && !hasPrefix(s.line, " ") {
 		return false
 	}
-	if atStart && isSyslog(&s.Stamp, s.afterStamp) {
-		s.Preset = "syslog"
-		return false
+	if atStart {
+		s.Preset = syslogPreset(&s.Stamp, s.afterStamp)
 	}
-	return true
+	return s.Preset == ""
 }
 
 // passName takes a token that is neither stamp nor level, and says whether the header may go on.

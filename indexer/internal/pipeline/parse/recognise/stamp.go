@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"strings"
 	"time"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/parse/timestamp"
 )
 
 // Certainty says how far a stamp can be trusted to tell its record's time.
@@ -12,8 +14,10 @@ type Certainty uint8
 const (
 	// Absent means that the line has no stamp.
 	Absent Certainty = iota
-	// Doubtful is a stamp that has no date, or reads in two ways. It still shows that a record begins.
+	// Doubtful is a stamp that reads in two ways. It still shows that a record begins.
 	Doubtful
+	// Dateless is a time of day alone.
+	Dateless
 	// ifLevel is digits that may be any number, unless a level stands in the header too. Read never gives it.
 	ifLevel
 	// Sure is a stamp that reads in one way.
@@ -31,6 +35,7 @@ type Stamp struct {
 	fractionWidth int
 	// meridiem says that AM or PM follows the time, and padded that its hour has two digits.
 	meridiem, padded bool
+	hasSeconds       bool
 	zone             []byte
 	// epoch is the whole stamp, if it counts from 1970.
 	epoch []byte
@@ -88,7 +93,7 @@ var beforeTime = []string{"T", " - ", " | ", " at ", "  ", " ", ", ", "_", "-", 
 // read takes a stamp from the start of text, and gives its width or -1.
 func (s *Stamp) read(text []byte) int {
 	start := weekdayWidth(text)
-	if first := text[start:]; !is(byteAt(first, 0), digit) && monthNamed(first[:span(first, letter)]) == 0 {
+	if first := text[start:]; !is(byteAt(first, 0), digit) && timestamp.Month(first[:span(first, letter)]) == 0 {
 		return -1
 	}
 	var h Header
@@ -102,7 +107,7 @@ func (s *Stamp) read(text []byte) int {
 	if width := s.readEpoch(text); width >= 0 {
 		return width
 	}
-	s.Certainty = Doubtful
+	s.Certainty = Dateless
 	width := s.readTime(text, false)
 	return widthIf(width >= len("0:00:00") && bytes.Count(text[:len("0:00:00")], []byte(":")) == 2, width)
 }
@@ -132,6 +137,7 @@ func (f *dateForm) read(text []byte, h *Header) int {
 	case f.eitherOrder && s.month > 12:
 		s.month, s.day = s.day, s.month
 	case f.eitherOrder && s.day <= 12 && s.day != s.month,
+		s.year == 0 && !s.hasSeconds, // So little may be prose, the more so as some languages have a month called "set" or "out".
 		f.twelveHours && !s.meridiem && s.hour <= 12 && (s.hour >= 10 || !s.padded):
 		s.Certainty = Doubtful
 	}
@@ -158,7 +164,7 @@ func (s *Stamp) take(kind placeholder, text []byte) (width int) {
 		s.day, width = digits(text, 2, 2)
 	case monthName:
 		width = span(text, letter)
-		s.month = monthNamed(text[:width])
+		s.month = timestamp.Month(text[:width])
 		if byteAt(text, width) == '.' {
 			width++
 		}
@@ -205,15 +211,6 @@ func (s *Stamp) readEpoch(text []byte) int {
 	}
 	s.epoch = text[:width]
 	return widthIf(width == len(text) || is(text[width], separator), width)
-}
-
-func monthNamed(word []byte) int {
-	for m := time.January; m <= time.December && len(word) >= 3; m++ {
-		if abbreviates(word, m.String()) {
-			return int(m)
-		}
-	}
-	return 0
 }
 
 // weekdayWidth is that of a weekday and the space after it, or 0.
