@@ -29,24 +29,33 @@ type upgrade struct {
 	streams map[string]*harness.Stream
 }
 
-func newUpgrade(t *testing.T) *upgrade {
+// withNoSteps is a corpus for a pipeline that has no steps. The release makes a document of each line,
+// and today's indexer joins traces, so it is audited line by line.
+func withNoSteps(corpus loggen.Corpus) *loggen.Corpus {
+	corpus.Steps = "[]"
+	corpus.Format.Parse, corpus.Format.ByLine = nil, true
+	return &corpus
+}
+
+// newUpgrade takes corpora that share their steps. The traces are in the format of the first.
+func newUpgrade(t *testing.T, corpora ...*loggen.Corpus) *upgrade {
 	u := &upgrade{Rig: harness.New(t), streams: map[string]*harness.Stream{}}
 	for i, host := range []string{"web-1", "web-2"} {
-		for j, corpus := range []*loggen.Corpus{loggen.App, loggen.GB2312} {
+		for j, corpus := range corpora {
 			u.applications = append(u.applications, u.Application(host, corpus, "service.log", uint64(2*i+j)))
 		}
-		u.traces = append(u.traces, u.CorpusFile(host, loggen.App, "open.log"))
+		u.traces = append(u.traces, u.CorpusFile(host, corpora[0], "open.log"))
 		u.agents = append(u.agents, u.CorpusAgent(host).Downgrade().Start())
 	}
-	pipelines := fmt.Sprintf(`pipelines: [{match: {path: open.log}, steps: %[1]s, index: '$PREFIX-open-{yyyy.MM}'}, {steps: %[1]s}]`, loggen.App.Steps)
+	pipelines := fmt.Sprintf(`pipelines: [{match: {path: open.log}, steps: %[1]s, index: '$PREFIX-open-{yyyy.MM}'}, {steps: %[1]s}]`, corpora[0].Steps)
 	for _, name := range []string{"first", "second"} {
 		u.indexers = append(u.indexers, u.Indexer(name, briefSessions, pipelines).Downgrade().Start())
 	}
 	// By then the release has made the topic, and the agents know the files that are about to rotate.
-	u.WaitFor("each file's first event", func() bool { return u.Count() == len(u.applications) })
+	u.WaitFor("each file's first event", func() bool { return u.Count() >= len(u.applications) })
 	ends, _ := u.Ends(u.Topic)
 	for partition := range len(ends[u.Topic]) {
-		file := u.CorpusFile(fmt.Sprint("partition-", partition), loggen.App, "open.log")
+		file := u.CorpusFile(fmt.Sprint("partition-", partition), corpora[0], "open.log")
 		u.traces, u.streams[file.Path] = append(u.traces, file), u.Stream(file.Host, file.Path, partition)
 	}
 	u.appendToTraces("[2026-01-01 08:00:00:000] [ERROR] [main] shop.Cart - failed\n")
@@ -64,7 +73,7 @@ func (u *upgrade) appendToTraces(text string) {
 	u.Produce(records...)
 }
 
-// goesOn returns once so many indexers share the partitions, and each trace is one document that has gained a line.
+// goesOn returns once so many indexers share the partitions, and each trace has gained a line.
 func (u *upgrade) goesOn(members int, after string) {
 	u.T.Helper()
 	u.T.Logf("after %s", after)
@@ -102,7 +111,17 @@ func (u *upgrade) load() (stop func() []audit.File) {
 
 func TestUpgradeUnderLoadKeepsEveryLineInOneDocument(t *testing.T) {
 	t.Parallel()
-	u := newUpgrade(t)
+	t.Run("layout", func(t *testing.T) {
+		t.Parallel()
+		upgradeUnderLoad(t, newUpgrade(t, loggen.App, loggen.GB2312))
+	})
+	t.Run("no steps", func(t *testing.T) {
+		t.Parallel()
+		upgradeUnderLoad(t, newUpgrade(t, withNoSteps(*loggen.App), withNoSteps(*loggen.GB2312)))
+	})
+}
+
+func upgradeUnderLoad(t *testing.T, u *upgrade) {
 	stop, first, second := u.load(), u.indexers[0], u.indexers[1]
 	u.goesOn(2, "the release began")
 
@@ -113,10 +132,14 @@ func TestUpgradeUnderLoadKeepsEveryLineInOneDocument(t *testing.T) {
 	u.goesOn(1, "the new one handed them back")
 	first.Start()
 	u.goesOn(2, "the new one joined again")
+	// The old one cannot read the rules under which the new one may have written, so it leaves those records alone.
 	first.Kill()
-	u.goesOn(1, "the old one took over from the killed new one")
+	second.WaitForLog("cannot finish another indexer's work")
+	second.Kill()
 	first.Start()
-	u.goesOn(2, "the new one joined once more")
+	u.goesOn(1, "the killed new one came back")
+	second.Start()
+	u.goesOn(2, "the old one joined again")
 	second.Kill()
 	u.goesOn(1, "the new one took over from the killed old one")
 	second.Upgrade().Start()
@@ -140,6 +163,47 @@ func TestUpgradeUnderLoadKeepsEveryLineInOneDocument(t *testing.T) {
 	}
 	first.Once()
 	t.Log(u.Verify(files...))
+}
+
+// The release is killed with documents written and not committed. Under today's default they would have
+// other bounds, and by their own times another index.
+func TestUpgradeAfterAKillFinishesUnderTheOldBounds(t *testing.T) {
+	t.Parallel()
+	const before = "2020-01-01 08:00:00,000 ERROR failed\nException in thread \"main\" a.BError\n\tat one\n"
+	for name, c := range map[string]struct {
+		pipelines string
+		old, all  []string
+	}{
+		"no pipelines": {
+			"pipelines: []",
+			[]string{"2020-01-01 08:00:00,000 ERROR failed", `Exception in thread "main" a.BError`, "\tat one"},
+			[]string{"2020-01-01 08:00:00,000 ERROR failed", `Exception in thread "main" a.BError`, "\tat one", "\tat two", "panic: no\n\tthree"},
+		},
+		"layout": {
+			"pipelines: [{steps: [layout: '%d %p %m%n']}]",
+			[]string{"failed\nException in thread \"main\" a.BError\n\tat one"},
+			[]string{"failed\nException in thread \"main\" a.BError\n\tat one\n\tat two", "panic: no\n\tthree"},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			rig := harness.New(t)
+			agent := rig.Agent("web-1", `sources: [{name: app, paths: [$DIR/*.log]}]`).Downgrade()
+			indexer := rig.Indexer("only", briefSessions, c.pipelines, "checkpoint: 10m").Downgrade()
+			rig.Append("a.log", before)
+			agent.Once()
+			indexer.Start()
+			rig.WaitForMessages(c.old...)
+			indexer.Kill()
+
+			rig.Append("a.log", "\tat two\npanic: no\n\tthree\n")
+			agent.Once()
+			indexer.Upgrade().Start()
+			rig.WaitForMessages(c.all...)
+			indexer.Stop()
+			rig.WaitForMessages(c.all...)
+		})
+	}
 }
 
 // replayedByTheRelease has a trace that the release indexed line by line, and joined in its replay v2-.

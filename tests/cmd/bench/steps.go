@@ -37,8 +37,12 @@ func stepRows(testdata string) []stepRow {
 		return stepRow{"multiline " + preset, "multiline: " + preset, "«2006-01-02 15:04:05» " + prose + trace}
 	}
 	return []stepRow{
-		steps("no step", "", javaSample),
+		{"no step", "multiline: none", javaSample},
 		steps("layout", javaLayout, javaSample),
+		steps("auto", "auto", javaSample),
+		steps("auto, access log", "auto", accessSample),
+		steps("auto, JSON", "auto", jsonSample),
+		steps("auto, plain text", "auto", prose),
 		steps("layout, Python", `layout: '%(asctime)s %(levelname)s %(name)s: %(message)s'`, "«2006-01-02 15:04:05,000» «l» shop.«w»: "+prose),
 		steps("layout, nginx", `layout: '$remote_addr - $remote_user [$time_local] "$request" $status $body_bytes_sent "$http_referer" "$http_user_agent"'`, accessSample),
 		steps("regex", `regex: '^\[(?P<@timestamp>[^]]+)\] \[(?P<log.level>\w+)\] \[(?P<thread>[^]]+)\] (?P<log.logger>\S+) - (?P<message>.*)'`, javaSample),
