@@ -101,7 +101,8 @@ func provideExampleFiles(t *testing.T, rig *harness.Rig) *strings.Replacer {
 		"etc/tailrace/ca.pem": authority, "etc/tailrace/es-ca.pem": authority,
 		"etc/tailrace/agent-password": "secret", "etc/tailrace/es-password": "secret",
 		"var/lib/GeoIP/GeoLite2-City.mmdb": places, "var/lib/GeoIP/GeoLite2-ASN.mmdb": places,
-		"etc/tailrace/teams.csv": "host,team\nweb-1,shop\n", "etc/tailrace/owners.csv": "team;host\nshop;web-1\n",
+		"etc/tailrace/pipelines.d/shop.yaml": "match: shop",
+		"etc/tailrace/teams.csv":             "host,team\nweb-1,shop\n", "etc/tailrace/owners.csv": "team;host\nshop;web-1\n",
 	} {
 		rig.Append(name, text)
 	}

@@ -64,6 +64,7 @@ type streamKey struct {
 
 type stream struct {
 	regroup.Input[*pipeline.Stream]
+	topic string
 	// attempts are the letters that have brought its chunks in this round, or nil if none has.
 	attempts *[]*attempt
 }
@@ -76,7 +77,7 @@ func (q *Queue) Retry(ctx context.Context, w io.Writer, target Target) error {
 	// The feeder needs no Index, since a round deletes whatever a document has swallowed.
 	r.feeder = regroup.Feeder[*pipeline.Stream]{
 		Bind: func(id chunk.StreamID, origin []byte) (*pipeline.Stream, error) {
-			return pipeline.Bind(r.Rules, id, origin)
+			return pipeline.Bind(r.Rules.OnTopic(r.current.topic), id, origin)
 		},
 		Describe: func(s *pipeline.Stream) ([]byte, regroup.Format) { return s.Origin, s.Format },
 		Write:    r.takeEvent,
@@ -127,7 +128,7 @@ func (r *retry) takeDocument(a *attempt, d *statepb.Document) error {
 	if !d.Delete && r.queue.latest[documentID{id, span.Offset}] > d.Version {
 		return nil // Another letter has the same document, grown or deleted.
 	}
-	bound, err := pipeline.Bind(r.Rules, id, d.Origin)
+	bound, err := pipeline.Bind(r.Rules.OnTopic(a.Topic), id, d.Origin)
 	if err != nil {
 		return err
 	}
@@ -142,7 +143,7 @@ func (r *retry) takeRecord(ctx context.Context, a *attempt, record *statepb.Reco
 		return err
 	}
 	key := streamKey{source.Partition{Topic: a.Topic, Number: a.Partition}, chunk.StreamID(c.Stream)}
-	s := cmp.Or(r.streams[key], new(stream))
+	s := cmp.Or(r.streams[key], &stream{topic: a.Topic})
 	s.attempts = cmp.Or(s.attempts, new([]*attempt))
 	r.current = s
 	if _, err := r.feeder.Feed(ctx, &s.Input, &c); err != nil {

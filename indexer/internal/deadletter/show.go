@@ -80,7 +80,7 @@ func (s *shown) addDocument(ctx context.Context, d *statepb.Document, rules *pip
 	if d.Delete {
 		s.Kind = "delete"
 	}
-	bound, unreadable := pipeline.Bind(rules, address.Stream, d.Origin)
+	bound, unreadable := pipeline.Bind(rules.OnTopic(s.Topic), address.Stream, d.Origin)
 	if unreadable != nil {
 		s.Reason += "; and today " + unreadable.Error()
 		return nil

@@ -76,6 +76,7 @@ type reading struct {
 
 	feeder regroup.Feeder[Binding]
 	chunk  chunkpb.Chunk
+	topic  string // of the chunk
 	// current is the stream that the feeder has in hand, and flushing says that it gives open events.
 	current  *Stream
 	flushing bool
@@ -95,7 +96,9 @@ func (r *Reader) Read(ctx context.Context, v Visitor) (Totals, error) {
 	g := &reading{Reader: r, visitor: v, streams: map[streamKey]*Stream{}, unshown: map[*Stream]time.Time{}}
 	g.ends, _ = lru.New[streamKey, uint64](endsKept) // It refuses only a size below 1.
 	g.feeder = regroup.Feeder[Binding]{
-		Bind:     func(id chunk.StreamID, origin []byte) (Binding, error) { return bind(r.Rules, id, origin) },
+		Bind: func(id chunk.StreamID, origin []byte) (Binding, error) {
+			return bind(r.Rules.OnTopic(g.topic), id, origin)
+		},
 		Describe: func(b Binding) ([]byte, regroup.Format) { return b.Origin, b.Format },
 		Join: func(_ context.Context, b Binding, c *chunkpb.Chunk) (regroup.Start, bool, error) {
 			return regroup.StartPolicy{Fragment: regroup.DropFragment}.Start(b.Format, c)
@@ -123,6 +126,7 @@ func (r *Reader) Read(ctx context.Context, v Visitor) (Totals, error) {
 
 func (g *reading) take(ctx context.Context, p source.Partition, record source.Record) error {
 	c := &g.chunk
+	g.topic = p.Topic
 	if fault := chunk.Decode(record.Value, c); fault != nil {
 		g.noteUnreadable(p, record, fault)
 		return nil

@@ -28,11 +28,11 @@ type feeder struct {
 	unwritten []*stream
 }
 
-func newFeeder(scope Scope, writer Writer, cache *cache, metrics *Metrics) *feeder {
+func newFeeder(topic string, scope Scope, writer Writer, cache *cache, metrics *Metrics) *feeder {
 	f := &feeder{scope: scope, writer: writer, cache: cache, metrics: metrics}
 	f.chunks = regroup.Feeder[*pipeline.Stream]{
 		Bind: func(id chunk.StreamID, origin []byte) (*pipeline.Stream, error) {
-			return pipeline.Bind(f.rules, id, origin)
+			return pipeline.Bind(f.rules.OnTopic(topic), id, origin)
 		},
 		Describe: func(s *pipeline.Stream) ([]byte, regroup.Format) { return s.Origin, s.Format },
 		Join:     scope.Start, Write: f.write, Index: f,

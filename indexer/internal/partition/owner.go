@@ -84,7 +84,7 @@ func (s *Shared) NewOwner(a Assignment, writer Writer, commit func(context.Conte
 		keyPrefix:  func() string { return StatePrefix(a.Group, a.ID, o.progress.committed.Generation) },
 		checkStore: o.progress.record.check,
 	}
-	o.feeder = newFeeder(s.Scope, writer, o.cache, s.Metrics)
+	o.feeder = newFeeder(a.ID.Topic, s.Scope, writer, o.cache, s.Metrics)
 	o.cache.drain = o.feeder.drain
 	o.cursor = &cursor{progress: o.progress, saveStates: o.cache.saveAll, reporter: o.reporter}
 	return o

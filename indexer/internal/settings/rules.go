@@ -3,6 +3,9 @@ package settings
 import (
 	"os"
 	"path/filepath"
+	"slices"
+
+	"go.uber.org/zap"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/step"
@@ -42,4 +45,14 @@ func (s *Settings) findTables(steps []step.Config, folder string) {
 		}
 		return nil
 	})
+}
+
+// warnOfUnreadTopics refuses nothing, since indexers of different topics may include the same pipelines.
+func (s *Settings) warnOfUnreadTopics() {
+	for i := range s.Pipelines {
+		if match := s.Pipelines[i].Match; len(match.Topic) > 0 && s.Options.Log != nil && !slices.ContainsFunc(s.Kafka.Topics, match.TakesTopic) {
+			s.Options.Log.Warn("a pipeline matches none of kafka.topics, so it gets no events; add its topic there, or correct its match",
+				zap.Int("pipeline", i+1), zap.Strings("topic", match.Topic))
+		}
+	}
 }

@@ -82,6 +82,7 @@ func (s *Settings) Validate() (err error) {
 	if s.purpose == ForRules {
 		return err
 	}
+	s.warnOfUnreadTopics()
 	return errors.Join(
 		config.At(s.Kafka.validate(), "kafka"), s.validateOutput(), config.At(endpoint.Validate(s.HTTP), "http"),
 		atLeast(s.Limits.Memory, 16<<20, "limits", "memory"), atLeast(s.Checkpoint, 100*time.Millisecond, "checkpoint"),

@@ -1,6 +1,7 @@
 package wiring
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -19,6 +20,7 @@ func Preview(ctx context.Context, log *zap.Logger, console preview.Console, o pr
 	if err = errors.Join(err, o.CompleteOrigin()); err != nil {
 		return err
 	}
+	o.Topic = cmp.Or(o.Topic, cmp.Or(s.Kafka.Topics...))
 	return preview.Run(ctx, console, s.Rules, o)
 }
 
@@ -28,7 +30,7 @@ func CheckCases(ctx context.Context, log *zap.Logger, out io.Writer, config, dir
 	if err != nil {
 		return err
 	}
-	return preview.Suite{Dir: dir, Rules: s.Rules, Update: update}.Run(ctx, out)
+	return preview.Suite{Dir: dir, Rules: s.Rules, Topic: cmp.Or(s.Kafka.Topics...), Update: update}.Run(ctx, out)
 }
 
 // loadOffline gives rules that need no state store: what they admit into index names is remembered in memory.

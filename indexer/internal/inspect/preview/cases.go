@@ -26,6 +26,8 @@ const (
 type Suite struct {
 	Dir   string
 	Rules *pipeline.Set
+	// Topic is that of the cases that name none.
+	Topic string
 	// Update writes the expected documents instead of comparing them.
 	Update bool
 }
@@ -85,7 +87,7 @@ func (o *originFile) Validate() error { return o.Check() }
 func (s Suite) run(ctx context.Context, name string) error {
 	base := filepath.Join(s.Dir, name)
 	source, _, _ := strings.Cut(name, "/")
-	o := originFile{Origin{Source: source, Encoding: "utf-8", Timezone: "UTC", Host: "localhost", Path: "/" + name + logSuffix}}
+	o := originFile{Origin{Source: source, Topic: s.Topic, Encoding: "utf-8", Timezone: "UTC", Host: "localhost", Path: "/" + name + logSuffix}}
 	if err := config.Load(base+originSuffix, &o); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -123,7 +125,7 @@ func (s Suite) render(ctx context.Context, path string, o *originFile, read time
 		return nil, err
 	}
 	defer in.Close()
-	err = File{Rules: s.Rules, Origin: o.Proto(), ReadTime: read}.Read(ctx, in, func(r *pipeline.Renderer) error {
+	err = File{Rules: s.Rules.OnTopic(o.Topic), Origin: o.Proto(), ReadTime: read}.Read(ctx, in, func(r *pipeline.Renderer) error {
 		lines = AppendLine(lines, r)
 		return nil
 	})

@@ -42,7 +42,7 @@ func Run(ctx context.Context, console Console, rules *pipeline.Set, o Options) e
 		defer opened.Close()
 		console.In = opened
 	}
-	file := File{Rules: rules, Origin: o.Proto(), ReadTime: time.Now()}
+	file := File{Rules: rules.OnTopic(o.Topic), Origin: o.Proto(), ReadTime: time.Now()}
 	report := new(Report)
 	if o.Explain {
 		report.Explanations = o.Rows

@@ -14,6 +14,7 @@ import (
 // Origin is what an agent would say of a file.
 type Origin struct {
 	Source     string            `yaml:"source" default:"default" help:"The source that the file would belong to."`
+	Topic      string            `yaml:"topic" help:"The topic that the file would be shipped to. Default: the first of kafka.topics."`
 	Encoding   string            `yaml:"encoding" default:"utf-8" help:"The file's encoding."`
 	LineEnding string            `yaml:"line_ending" placeholder:"lf|cr|nul" help:"What ends its lines. Default: lf, unless its start shows another."`
 	Timezone   string            `yaml:"timezone" help:"The zone of times that name none. Default: this host's."`
