@@ -160,7 +160,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A step fails on over 5% of the events"
-          description: "They are stored whole, with error.message. Mend the pipeline, and replay."
+          description: "They are stored whole, with event.kind: pipeline_error and the cause in error.message. Mend the pipeline, and replay."
 
   # A scraped agent's own view.
   - name: tailrace-agent

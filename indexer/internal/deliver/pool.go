@@ -49,7 +49,7 @@ func NewPool(sink output.Sink, deadLetters DeadLetters, limit int64, registry pr
 
 		documents: counter("tailrace_indexer_documents_total", "Document writes, with rewrites of events that grew."),
 		dropped:   counter("tailrace_indexer_dropped_events_total", "Closed events that were blank or that a rule dropped."),
-		failed:    counter("tailrace_indexer_failed_events_total", "Document writes with error.message because a step failed."),
+		failed:    counter("tailrace_indexer_failed_events_total", "Document writes with event.kind: pipeline_error, because a step failed."),
 		misfits:   counter("tailrace_indexer_misfits_total", "Documents stored with keys demoted, or as raw text, because their fields did not fit the index."),
 		deletes:   counter("tailrace_indexer_deletes_total", "Deletes of documents that joined another or moved."),
 		delay: metrics.NewHistogram(prometheus.HistogramOpts{
