@@ -44,7 +44,7 @@ func TestUnusualEncodingsAndLineEndingsAreReadOrFlagged(t *testing.T) {
 		"cr":         {log: "one\rtwo\rthree\r", want: three},
 		"short-le":   {inUTF16(binary.LittleEndian, "a\nb\n"), "encoding", "utf-16le", []string{"a", "b"}},
 		"short-cr":   {"one\rtwo\r", "line_ending", "cr", three[:2]},
-		"lf-in-nul":  {"one\nmore\x00two\n\x00", "line_ending", "nul", []string{"one\nmore", "two"}},
+		"lf-in-nul":  {"one\nmore\n\x00two\n\x00", "line_ending", "nul", []string{"one\nmore", "two"}},
 	}
 	rig := harness.New(t)
 	sources := "sources:\n- {name: default, paths: [$DIR/*.log]}\n"

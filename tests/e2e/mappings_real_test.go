@@ -77,3 +77,17 @@ func TestAnUnconfiguredLogSharesAnIndexWithJSON(t *testing.T) {
 	})
 	wantPrinted(t, inspect(t, indexer, true, "verify"), "Compared 4 documents", agrees)
 }
+
+func TestUpgradeOfAnAgentBeforeItsIndexerMisreadsNoLineEnding(t *testing.T) {
+	t.Parallel()
+	rig := harness.New(t)
+	rig.Append("app.log", "one\rtwo\rthree\r")
+	rig.Agent("web-1", mappingSources).Once()
+	indexer := rig.Indexer("only", `kafka: {dead_letter_topic: $TOPIC-dead}`).Downgrade()
+	indexer.Once()
+	if documents := rig.Documents(); len(documents) > 0 {
+		t.Fatalf("the release indexed %s", documents[0].Source)
+	}
+	inspect(t, indexer.Upgrade(), true, "dead-letters", "retry")
+	rig.WaitForMessages("one", "two", "three")
+}

@@ -25,7 +25,7 @@ func (d *Decoder) Decode(format Format, span *Span) *Event {
 		Part: int(span.Part), Head: span.Head, Key: span.Key, Members: int(span.Members),
 	}
 	d.event.OnlyCR = span.Raw[len(span.Raw)-1] != '\n' && bytes.IndexByte(text, '\r') >= 0 && format.Charset.FirstLineEnd(span.Raw) == 0
-	d.event.HasNULs = !format.container() && hasLoneNUL(text)
+	d.event.HasNULs = !format.container() && hasMeaningfulNULs(text, span.Raw[len(span.Raw)-1] == '\n')
 	if format.container() {
 		first, _, _ := bytes.Cut(span.Raw, []byte("\n"))
 		p := d.piece(first)
@@ -36,10 +36,16 @@ func (d *Decoder) Decode(format Format, span *Span) *Event {
 	return &d.event
 }
 
-// hasLoneNUL tells the NULs of UTF-16, and those that end records, from a run of them that a crash has left.
-func hasLoneNUL(text []byte) bool {
+// hasMeaningfulNULs tells the NULs of UTF-16, and those that end records, from a run
+// that a crash has left, and from a single one inside a whole line.
+func hasMeaningfulNULs(text []byte, whole bool) bool {
 	at := bytes.IndexByte(text, 0)
-	return at >= 0 && !bytes.HasPrefix(text[at+1:], []byte{0})
+	if at < 0 {
+		return false
+	}
+	rest := text[at+1:]
+	next := bytes.IndexByte(rest, 0)
+	return next > 0 || next < 0 && (at == 0 || len(rest) == 0 || !whole)
 }
 
 func (d *Decoder) text(format Format, raw []byte) []byte {
