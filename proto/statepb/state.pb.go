@@ -27,11 +27,11 @@ const (
 // Stream is the regrouping state of one stream at a checkpoint.
 type Stream struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// 1.
+	// 1, or 2 if a document that is open here began in an earlier stream.
 	Version uint32 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
 	// The offset expected next.
 	Next uint64 `protobuf:"varint,2,opt,name=next,proto3" json:"next,omitempty"`
-	// A final chunk ended at next.
+	// A final chunk ended at next, or a successor took over there.
 	Final bool `protobuf:"varint,3,opt,name=final,proto3" json:"final,omitempty"`
 	// Names the container and correlation rules that formed the open documents.
 	Framing string `protobuf:"bytes,4,opt,name=framing,proto3" json:"framing,omitempty"`
@@ -40,7 +40,23 @@ type Stream struct {
 	// The first bytes of a character that follows the tail.
 	Cut []byte `protobuf:"bytes,6,opt,name=cut,proto3" json:"cut,omitempty"`
 	// The first is for plain files and a container's stdout, the second for stderr.
-	Lanes         []*Lane `protobuf:"bytes,7,rep,name=lanes,proto3" json:"lanes,omitempty"`
+	Lanes []*Lane `protobuf:"bytes,7,rep,name=lanes,proto3" json:"lanes,omitempty"`
+	// The encoded tailrace.chunk.Origin of the open documents that have no home.
+	Origin []byte `protobuf:"bytes,8,opt,name=origin,proto3" json:"origin,omitempty"`
+	// The offset at which reading began.
+	Start uint64 `protobuf:"varint,9,opt,name=start,proto3" json:"start,omitempty"`
+	// A checksum of the first line, unless that was the rest of an earlier stream's.
+	FirstLine uint32 `protobuf:"fixed32,10,opt,name=first_line,json=firstLine,proto3" json:"first_line,omitempty"`
+	// The predecessor's last line, which had no end, while this stream's first has none either.
+	Stub *Open `protobuf:"bytes,11,opt,name=stub,proto3" json:"stub,omitempty"`
+	// An event of the predecessor is open, and only blank lines have followed it.
+	Rotated bool `protobuf:"varint,12,opt,name=rotated,proto3" json:"rotated,omitempty"`
+	// The bytes before lead belong to events that began in earlier streams.
+	Lead   uint64  `protobuf:"varint,13,opt,name=lead,proto3" json:"lead,omitempty"`
+	Links  []*Link `protobuf:"bytes,14,rep,name=links,proto3" json:"links,omitempty"`
+	Ending *Ending `protobuf:"bytes,15,opt,name=ending,proto3" json:"ending,omitempty"`
+	// Its first chunk took over what was open in its predecessor.
+	TookOver      bool `protobuf:"varint,16,opt,name=took_over,json=tookOver,proto3" json:"took_over,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -124,6 +140,194 @@ func (x *Stream) GetLanes() []*Lane {
 	return nil
 }
 
+func (x *Stream) GetOrigin() []byte {
+	if x != nil {
+		return x.Origin
+	}
+	return nil
+}
+
+func (x *Stream) GetStart() uint64 {
+	if x != nil {
+		return x.Start
+	}
+	return 0
+}
+
+func (x *Stream) GetFirstLine() uint32 {
+	if x != nil {
+		return x.FirstLine
+	}
+	return 0
+}
+
+func (x *Stream) GetStub() *Open {
+	if x != nil {
+		return x.Stub
+	}
+	return nil
+}
+
+func (x *Stream) GetRotated() bool {
+	if x != nil {
+		return x.Rotated
+	}
+	return false
+}
+
+func (x *Stream) GetLead() uint64 {
+	if x != nil {
+		return x.Lead
+	}
+	return 0
+}
+
+func (x *Stream) GetLinks() []*Link {
+	if x != nil {
+		return x.Links
+	}
+	return nil
+}
+
+func (x *Stream) GetEnding() *Ending {
+	if x != nil {
+		return x.Ending
+	}
+	return nil
+}
+
+func (x *Stream) GetTookOver() bool {
+	if x != nil {
+		return x.TookOver
+	}
+	return false
+}
+
+// Ending is what was open when a stream first ended. Its successor goes on from
+// there, and does so again after a crash, so only who took it is ever added.
+type Ending struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Open      *Stream                `protobuf:"bytes,1,opt,name=open,proto3" json:"open,omitempty"`
+	Successor []byte                 `protobuf:"bytes,2,opt,name=successor,proto3" json:"successor,omitempty"`
+	// The Kafka offset of the chunk with which it took over.
+	TakenAt       int64 `protobuf:"varint,3,opt,name=taken_at,json=takenAt,proto3" json:"taken_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Ending) Reset() {
+	*x = Ending{}
+	mi := &file_statepb_state_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Ending) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Ending) ProtoMessage() {}
+
+func (x *Ending) ProtoReflect() protoreflect.Message {
+	mi := &file_statepb_state_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Ending.ProtoReflect.Descriptor instead.
+func (*Ending) Descriptor() ([]byte, []int) {
+	return file_statepb_state_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Ending) GetOpen() *Stream {
+	if x != nil {
+		return x.Open
+	}
+	return nil
+}
+
+func (x *Ending) GetSuccessor() []byte {
+	if x != nil {
+		return x.Successor
+	}
+	return nil
+}
+
+func (x *Ending) GetTakenAt() int64 {
+	if x != nil {
+		return x.TakenAt
+	}
+	return 0
+}
+
+// Link names the documents of an earlier stream that a stream has changed.
+type Link struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Stream []byte                 `protobuf:"bytes,1,opt,name=stream,proto3" json:"stream,omitempty"`
+	// The lowest and the highest of their offsets.
+	First         uint64 `protobuf:"varint,2,opt,name=first,proto3" json:"first,omitempty"`
+	Last          uint64 `protobuf:"varint,3,opt,name=last,proto3" json:"last,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Link) Reset() {
+	*x = Link{}
+	mi := &file_statepb_state_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Link) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Link) ProtoMessage() {}
+
+func (x *Link) ProtoReflect() protoreflect.Message {
+	mi := &file_statepb_state_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Link.ProtoReflect.Descriptor instead.
+func (*Link) Descriptor() ([]byte, []int) {
+	return file_statepb_state_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Link) GetStream() []byte {
+	if x != nil {
+		return x.Stream
+	}
+	return nil
+}
+
+func (x *Link) GetFirst() uint64 {
+	if x != nil {
+		return x.First
+	}
+	return 0
+}
+
+func (x *Link) GetLast() uint64 {
+	if x != nil {
+		return x.Last
+	}
+	return 0
+}
+
 type Lane struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The event that continuation lines join.
@@ -140,7 +344,7 @@ type Lane struct {
 
 func (x *Lane) Reset() {
 	*x = Lane{}
-	mi := &file_statepb_state_proto_msgTypes[1]
+	mi := &file_statepb_state_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -152,7 +356,7 @@ func (x *Lane) String() string {
 func (*Lane) ProtoMessage() {}
 
 func (x *Lane) ProtoReflect() protoreflect.Message {
-	mi := &file_statepb_state_proto_msgTypes[1]
+	mi := &file_statepb_state_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -165,7 +369,7 @@ func (x *Lane) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lane.ProtoReflect.Descriptor instead.
 func (*Lane) Descriptor() ([]byte, []int) {
-	return file_statepb_state_proto_rawDescGZIP(), []int{1}
+	return file_statepb_state_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Lane) GetCurrent() *Open {
@@ -206,14 +410,17 @@ type Open struct {
 	// The event time of a group's last member, in milliseconds since 1970.
 	LastTime int64 `protobuf:"varint,4,opt,name=last_time,json=lastTime,proto3" json:"last_time,omitempty"`
 	// No further member may join.
-	Ended         bool `protobuf:"varint,5,opt,name=ended,proto3" json:"ended,omitempty"`
+	Ended bool `protobuf:"varint,5,opt,name=ended,proto3" json:"ended,omitempty"`
+	// The earlier stream in which it began, if any, and that stream's encoded origin.
+	Home          []byte `protobuf:"bytes,6,opt,name=home,proto3" json:"home,omitempty"`
+	HomeOrigin    []byte `protobuf:"bytes,7,opt,name=home_origin,json=homeOrigin,proto3" json:"home_origin,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Open) Reset() {
 	*x = Open{}
-	mi := &file_statepb_state_proto_msgTypes[2]
+	mi := &file_statepb_state_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -225,7 +432,7 @@ func (x *Open) String() string {
 func (*Open) ProtoMessage() {}
 
 func (x *Open) ProtoReflect() protoreflect.Message {
-	mi := &file_statepb_state_proto_msgTypes[2]
+	mi := &file_statepb_state_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -238,7 +445,7 @@ func (x *Open) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Open.ProtoReflect.Descriptor instead.
 func (*Open) Descriptor() ([]byte, []int) {
-	return file_statepb_state_proto_rawDescGZIP(), []int{2}
+	return file_statepb_state_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Open) GetSpan() *Span {
@@ -276,6 +483,20 @@ func (x *Open) GetEnded() bool {
 	return false
 }
 
+func (x *Open) GetHome() []byte {
+	if x != nil {
+		return x.Home
+	}
+	return nil
+}
+
+func (x *Open) GetHomeOrigin() []byte {
+	if x != nil {
+		return x.HomeOrigin
+	}
+	return nil
+}
+
 // Span is the raw bytes of one document.
 type Span struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -288,15 +509,19 @@ type Span struct {
 	// The decoded start of a later part's event.
 	Head []byte `protobuf:"bytes,5,opt,name=head,proto3" json:"head,omitempty"`
 	// The correlation key, and the number of events that share it.
-	Key           string `protobuf:"bytes,6,opt,name=key,proto3" json:"key,omitempty"`
-	Members       uint32 `protobuf:"varint,7,opt,name=members,proto3" json:"members,omitempty"`
+	Key     string `protobuf:"bytes,6,opt,name=key,proto3" json:"key,omitempty"`
+	Members uint32 `protobuf:"varint,7,opt,name=members,proto3" json:"members,omitempty"`
+	// How many bytes of raw came from later streams.
+	Carried uint32 `protobuf:"varint,8,opt,name=carried,proto3" json:"carried,omitempty"`
+	// Raises the version of a document that a final chunk had closed too early.
+	Revision      uint32 `protobuf:"varint,9,opt,name=revision,proto3" json:"revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Span) Reset() {
 	*x = Span{}
-	mi := &file_statepb_state_proto_msgTypes[3]
+	mi := &file_statepb_state_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -308,7 +533,7 @@ func (x *Span) String() string {
 func (*Span) ProtoMessage() {}
 
 func (x *Span) ProtoReflect() protoreflect.Message {
-	mi := &file_statepb_state_proto_msgTypes[3]
+	mi := &file_statepb_state_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -321,7 +546,7 @@ func (x *Span) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Span.ProtoReflect.Descriptor instead.
 func (*Span) Descriptor() ([]byte, []int) {
-	return file_statepb_state_proto_rawDescGZIP(), []int{3}
+	return file_statepb_state_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Span) GetOffset() uint64 {
@@ -373,10 +598,24 @@ func (x *Span) GetMembers() uint32 {
 	return 0
 }
 
+func (x *Span) GetCarried() uint32 {
+	if x != nil {
+		return x.Carried
+	}
+	return 0
+}
+
+func (x *Span) GetRevision() uint32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
 // DeadLetter is the value of one record in the dead-letter topic.
 type DeadLetter struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// 1.
+	// 1, or 3 for a document that a later stream has changed. 2 is a LetterPart.
 	Version uint32 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
 	Reason  string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
 	// Where in Kafka it was met. A document has no offset of its own there.
@@ -395,7 +634,7 @@ type DeadLetter struct {
 
 func (x *DeadLetter) Reset() {
 	*x = DeadLetter{}
-	mi := &file_statepb_state_proto_msgTypes[4]
+	mi := &file_statepb_state_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -407,7 +646,7 @@ func (x *DeadLetter) String() string {
 func (*DeadLetter) ProtoMessage() {}
 
 func (x *DeadLetter) ProtoReflect() protoreflect.Message {
-	mi := &file_statepb_state_proto_msgTypes[4]
+	mi := &file_statepb_state_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -420,7 +659,7 @@ func (x *DeadLetter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeadLetter.ProtoReflect.Descriptor instead.
 func (*DeadLetter) Descriptor() ([]byte, []int) {
-	return file_statepb_state_proto_rawDescGZIP(), []int{4}
+	return file_statepb_state_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *DeadLetter) GetVersion() uint32 {
@@ -526,7 +765,7 @@ type Record struct {
 
 func (x *Record) Reset() {
 	*x = Record{}
-	mi := &file_statepb_state_proto_msgTypes[5]
+	mi := &file_statepb_state_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -538,7 +777,7 @@ func (x *Record) String() string {
 func (*Record) ProtoMessage() {}
 
 func (x *Record) ProtoReflect() protoreflect.Message {
-	mi := &file_statepb_state_proto_msgTypes[5]
+	mi := &file_statepb_state_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -551,7 +790,7 @@ func (x *Record) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Record.ProtoReflect.Descriptor instead.
 func (*Record) Descriptor() ([]byte, []int) {
-	return file_statepb_state_proto_rawDescGZIP(), []int{5}
+	return file_statepb_state_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Record) GetKey() []byte {
@@ -585,7 +824,7 @@ type Document struct {
 
 func (x *Document) Reset() {
 	*x = Document{}
-	mi := &file_statepb_state_proto_msgTypes[6]
+	mi := &file_statepb_state_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -597,7 +836,7 @@ func (x *Document) String() string {
 func (*Document) ProtoMessage() {}
 
 func (x *Document) ProtoReflect() protoreflect.Message {
-	mi := &file_statepb_state_proto_msgTypes[6]
+	mi := &file_statepb_state_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -610,7 +849,7 @@ func (x *Document) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Document.ProtoReflect.Descriptor instead.
 func (*Document) Descriptor() ([]byte, []int) {
-	return file_statepb_state_proto_rawDescGZIP(), []int{6}
+	return file_statepb_state_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Document) GetStream() []byte {
@@ -659,7 +898,7 @@ var File_statepb_state_proto protoreflect.FileDescriptor
 
 const file_statepb_state_proto_rawDesc = "" +
 	"\n" +
-	"\x13statepb/state.proto\x12\x0etailrace.state\"\xce\x01\n" +
+	"\x13statepb/state.proto\x12\x0etailrace.state\"\xec\x03\n" +
 	"\x06Stream\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x12\n" +
 	"\x04next\x18\x02 \x01(\x04R\x04next\x12\x14\n" +
@@ -667,18 +906,40 @@ const file_statepb_state_proto_rawDesc = "" +
 	"\aframing\x18\x04 \x01(\tR\aframing\x12(\n" +
 	"\x04tail\x18\x05 \x01(\v2\x14.tailrace.state.OpenR\x04tail\x12\x10\n" +
 	"\x03cut\x18\x06 \x01(\fR\x03cut\x12*\n" +
-	"\x05lanes\x18\a \x03(\v2\x14.tailrace.state.LaneR\x05lanes\"\xad\x01\n" +
+	"\x05lanes\x18\a \x03(\v2\x14.tailrace.state.LaneR\x05lanes\x12\x16\n" +
+	"\x06origin\x18\b \x01(\fR\x06origin\x12\x14\n" +
+	"\x05start\x18\t \x01(\x04R\x05start\x12\x1d\n" +
+	"\n" +
+	"first_line\x18\n" +
+	" \x01(\aR\tfirstLine\x12(\n" +
+	"\x04stub\x18\v \x01(\v2\x14.tailrace.state.OpenR\x04stub\x12\x18\n" +
+	"\arotated\x18\f \x01(\bR\arotated\x12\x12\n" +
+	"\x04lead\x18\r \x01(\x04R\x04lead\x12*\n" +
+	"\x05links\x18\x0e \x03(\v2\x14.tailrace.state.LinkR\x05links\x12.\n" +
+	"\x06ending\x18\x0f \x01(\v2\x16.tailrace.state.EndingR\x06ending\x12\x1b\n" +
+	"\ttook_over\x18\x10 \x01(\bR\btookOver\"m\n" +
+	"\x06Ending\x12*\n" +
+	"\x04open\x18\x01 \x01(\v2\x16.tailrace.state.StreamR\x04open\x12\x1c\n" +
+	"\tsuccessor\x18\x02 \x01(\fR\tsuccessor\x12\x19\n" +
+	"\btaken_at\x18\x03 \x01(\x03R\atakenAt\"H\n" +
+	"\x04Link\x12\x16\n" +
+	"\x06stream\x18\x01 \x01(\fR\x06stream\x12\x14\n" +
+	"\x05first\x18\x02 \x01(\x04R\x05first\x12\x12\n" +
+	"\x04last\x18\x03 \x01(\x04R\x04last\"\xad\x01\n" +
 	"\x04Lane\x12.\n" +
 	"\acurrent\x18\x01 \x01(\v2\x14.tailrace.state.OpenR\acurrent\x12\x19\n" +
 	"\bmid_line\x18\x02 \x01(\bR\amidLine\x12,\n" +
 	"\x06pieces\x18\x03 \x01(\v2\x14.tailrace.state.OpenR\x06pieces\x12,\n" +
-	"\x06groups\x18\x04 \x03(\v2\x14.tailrace.state.OpenR\x06groups\"\x93\x01\n" +
+	"\x06groups\x18\x04 \x03(\v2\x14.tailrace.state.OpenR\x06groups\"\xc8\x01\n" +
 	"\x04Open\x12(\n" +
 	"\x04span\x18\x01 \x01(\v2\x14.tailrace.state.SpanR\x04span\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\tR\x05index\x12\x18\n" +
 	"\aversion\x18\x03 \x01(\x04R\aversion\x12\x1b\n" +
 	"\tlast_time\x18\x04 \x01(\x03R\blastTime\x12\x14\n" +
-	"\x05ended\x18\x05 \x01(\bR\x05ended\"\xa1\x01\n" +
+	"\x05ended\x18\x05 \x01(\bR\x05ended\x12\x12\n" +
+	"\x04home\x18\x06 \x01(\fR\x04home\x12\x1f\n" +
+	"\vhome_origin\x18\a \x01(\fR\n" +
+	"homeOrigin\"\xd7\x01\n" +
 	"\x04Span\x12\x16\n" +
 	"\x06offset\x18\x01 \x01(\x04R\x06offset\x12\x10\n" +
 	"\x03raw\x18\x02 \x01(\fR\x03raw\x12\x1b\n" +
@@ -686,7 +947,9 @@ const file_statepb_state_proto_rawDesc = "" +
 	"\x04part\x18\x04 \x01(\rR\x04part\x12\x12\n" +
 	"\x04head\x18\x05 \x01(\fR\x04head\x12\x10\n" +
 	"\x03key\x18\x06 \x01(\tR\x03key\x12\x18\n" +
-	"\amembers\x18\a \x01(\rR\amembers\"\x97\x02\n" +
+	"\amembers\x18\a \x01(\rR\amembers\x12\x18\n" +
+	"\acarried\x18\b \x01(\rR\acarried\x12\x1a\n" +
+	"\brevision\x18\t \x01(\rR\brevision\"\x97\x02\n" +
 	"\n" +
 	"DeadLetter\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x16\n" +
@@ -721,31 +984,37 @@ func file_statepb_state_proto_rawDescGZIP() []byte {
 	return file_statepb_state_proto_rawDescData
 }
 
-var file_statepb_state_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_statepb_state_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_statepb_state_proto_goTypes = []any{
 	(*Stream)(nil),     // 0: tailrace.state.Stream
-	(*Lane)(nil),       // 1: tailrace.state.Lane
-	(*Open)(nil),       // 2: tailrace.state.Open
-	(*Span)(nil),       // 3: tailrace.state.Span
-	(*DeadLetter)(nil), // 4: tailrace.state.DeadLetter
-	(*Record)(nil),     // 5: tailrace.state.Record
-	(*Document)(nil),   // 6: tailrace.state.Document
+	(*Ending)(nil),     // 1: tailrace.state.Ending
+	(*Link)(nil),       // 2: tailrace.state.Link
+	(*Lane)(nil),       // 3: tailrace.state.Lane
+	(*Open)(nil),       // 4: tailrace.state.Open
+	(*Span)(nil),       // 5: tailrace.state.Span
+	(*DeadLetter)(nil), // 6: tailrace.state.DeadLetter
+	(*Record)(nil),     // 7: tailrace.state.Record
+	(*Document)(nil),   // 8: tailrace.state.Document
 }
 var file_statepb_state_proto_depIdxs = []int32{
-	2, // 0: tailrace.state.Stream.tail:type_name -> tailrace.state.Open
-	1, // 1: tailrace.state.Stream.lanes:type_name -> tailrace.state.Lane
-	2, // 2: tailrace.state.Lane.current:type_name -> tailrace.state.Open
-	2, // 3: tailrace.state.Lane.pieces:type_name -> tailrace.state.Open
-	2, // 4: tailrace.state.Lane.groups:type_name -> tailrace.state.Open
-	3, // 5: tailrace.state.Open.span:type_name -> tailrace.state.Span
-	5, // 6: tailrace.state.DeadLetter.record:type_name -> tailrace.state.Record
-	6, // 7: tailrace.state.DeadLetter.document:type_name -> tailrace.state.Document
-	3, // 8: tailrace.state.Document.span:type_name -> tailrace.state.Span
-	9, // [9:9] is the sub-list for method output_type
-	9, // [9:9] is the sub-list for method input_type
-	9, // [9:9] is the sub-list for extension type_name
-	9, // [9:9] is the sub-list for extension extendee
-	0, // [0:9] is the sub-list for field type_name
+	4,  // 0: tailrace.state.Stream.tail:type_name -> tailrace.state.Open
+	3,  // 1: tailrace.state.Stream.lanes:type_name -> tailrace.state.Lane
+	4,  // 2: tailrace.state.Stream.stub:type_name -> tailrace.state.Open
+	2,  // 3: tailrace.state.Stream.links:type_name -> tailrace.state.Link
+	1,  // 4: tailrace.state.Stream.ending:type_name -> tailrace.state.Ending
+	0,  // 5: tailrace.state.Ending.open:type_name -> tailrace.state.Stream
+	4,  // 6: tailrace.state.Lane.current:type_name -> tailrace.state.Open
+	4,  // 7: tailrace.state.Lane.pieces:type_name -> tailrace.state.Open
+	4,  // 8: tailrace.state.Lane.groups:type_name -> tailrace.state.Open
+	5,  // 9: tailrace.state.Open.span:type_name -> tailrace.state.Span
+	7,  // 10: tailrace.state.DeadLetter.record:type_name -> tailrace.state.Record
+	8,  // 11: tailrace.state.DeadLetter.document:type_name -> tailrace.state.Document
+	5,  // 12: tailrace.state.Document.span:type_name -> tailrace.state.Span
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_statepb_state_proto_init() }
@@ -753,7 +1022,7 @@ func file_statepb_state_proto_init() {
 	if File_statepb_state_proto != nil {
 		return
 	}
-	file_statepb_state_proto_msgTypes[4].OneofWrappers = []any{
+	file_statepb_state_proto_msgTypes[6].OneofWrappers = []any{
 		(*DeadLetter_Record)(nil),
 		(*DeadLetter_Batch)(nil),
 		(*DeadLetter_Document)(nil),
@@ -764,7 +1033,7 @@ func file_statepb_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_statepb_state_proto_rawDesc), len(file_statepb_state_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -2,6 +2,7 @@ package partition
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"maps"
@@ -51,7 +52,10 @@ type cache struct {
 // stream is a cached state. Its State is nil if the store had none, until the stream is joined.
 type stream struct {
 	regroup.Input[*pipeline.Stream]
+	id   chunk.StreamID
 	size int
+	// rank is above its predecessor's from when it takes that one's events over until both are saved. Else it is 0.
+	rank int
 	// idle counts the checkpoints since its last chunk.
 	idle uint8
 	// These say whether it is listed in cache.unsaved and in feeder.unwritten.
@@ -71,7 +75,11 @@ func (c *cache) touch(s *stream) {
 		s.unsaved = true
 		c.unsaved = append(c.unsaved, s)
 	}
-	c.resize(s, cacheOverhead+2*len(s.Binding.Origin)+s.State.Size())
+	size := cacheOverhead + s.State.Size()
+	if s.Binding != nil { // A predecessor may have had no chunk since it was loaded.
+		size += 2 * len(s.Binding.Origin)
+	}
+	c.resize(s, size)
 }
 
 func (c *cache) resize(s *stream, size int) {
@@ -92,18 +100,32 @@ func (c *cache) saveAll(ctx context.Context) error { return c.save(ctx, all) }
 
 // save makes the chosen streams' documents durable, and then their states. A state
 // saved before its documents would hide their bytes from the next owner.
+//
+// A stream's state also follows that of the predecessor whose events it has taken over. Saved
+// alone, it would let the next owner write those events again as they were, with nothing to mend them.
 func (c *cache) save(ctx context.Context, chosen func(*stream) bool) error {
+	if slices.ContainsFunc(c.unsaved, func(s *stream) bool { return s.rank > 0 && chosen(s) }) {
+		chosen = all
+		slices.SortStableFunc(c.unsaved, func(a, b *stream) int { return cmp.Compare(a.rank, b.rank) })
+	}
 	if err := c.drain(chosen); err != nil {
 		return err
 	}
 	defer c.share.endTurn()
 	var entries []state.Entry
-	size := 0
+	size, rank := 0, 0
 	prefix := c.keyPrefix()
 	for _, s := range c.unsaved {
 		if !chosen(s) {
 			continue
 		}
+		if len(entries) > 0 && (size >= saveBytes || s.rank > rank) {
+			if err := c.store.Save(ctx, entries); err != nil {
+				return err
+			}
+			entries, size = nil, 0
+		}
+		rank = s.rank
 		// A state's encoding takes about as much memory as the state.
 		if err := c.share.expect(ctx, s.size); err != nil {
 			return err
@@ -112,15 +134,9 @@ func (c *cache) save(ctx context.Context, chosen func(*stream) bool) error {
 		if err != nil {
 			return err
 		}
-		entries = append(entries, state.Entry{Key: prefix + s.Binding.ID.String(), Version: s.State.Version(), Value: c.cipher.encrypt(plain)})
-		s.unsaved = false
+		entries = append(entries, state.Entry{Key: prefix + s.id.String(), Version: s.State.Version(), Value: c.cipher.encrypt(plain)})
+		s.unsaved, s.rank = false, 0
 		size += len(plain)
-		if size >= saveBytes {
-			if err := c.store.Save(ctx, entries); err != nil {
-				return err
-			}
-			entries, size = nil, 0
-		}
 	}
 	c.unsaved = slices.DeleteFunc(c.unsaved, chosen)
 	if len(entries) == 0 {

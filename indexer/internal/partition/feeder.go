@@ -24,18 +24,23 @@ type feeder struct {
 	rules *pipeline.Set
 
 	chunks regroup.Feeder[*pipeline.Stream]
+	// record is the Kafka offset of the chunk in hand.
+	record int64
 	// unwritten are the streams whose open documents have changed since they were last written.
 	unwritten []*stream
 }
 
-func newFeeder(topic string, scope Scope, writer Writer, cache *cache, metrics *Metrics) *feeder {
+func newFeeder(topic string, scope Scope, writer Writer, cache *cache, past *past, metrics *Metrics) *feeder {
 	f := &feeder{scope: scope, writer: writer, cache: cache, metrics: metrics}
 	f.chunks = regroup.Feeder[*pipeline.Stream]{
 		Bind: func(id chunk.StreamID, origin []byte) (*pipeline.Stream, error) {
 			return pipeline.Bind(f.rules.OnTopic(topic), id, origin)
 		},
 		Describe: func(s *pipeline.Stream) ([]byte, regroup.Format) { return s.Origin, s.Format },
-		Join:     scope.Start, Write: f.write, Index: f,
+		Join: func(ctx context.Context, s *pipeline.Stream, c *chunkpb.Chunk) (regroup.Start, bool, error) {
+			return scope.Start(ctx, s, c, func() (*regroup.Past, error) { return past.find(ctx, s, c, f.record) })
+		},
+		Write: f.write, Index: f,
 	}
 	return f
 }
@@ -55,16 +60,19 @@ func (f *feeder) feed(ctx context.Context, records []source.Record) error {
 			wanted = append(wanted, i)
 		}
 	}
-	err := f.cache.withStates(ctx, byStream(chunks, wanted), func(s *stream, i int) error {
+	feed := func(s *stream, i int) error {
+		f.record = records[i].Offset
 		err := f.feedChunk(ctx, s, &chunks[i])
 		if fault, unreadable := errors.AsType[*regroup.BindError](err); unreadable {
 			faults[i] = fault
 			return nil
 		}
 		return err
-	})
-	if err != nil {
-		return err
+	}
+	for _, wave := range inWaves(chunks, wanted, f.chunks.Predecessor) {
+		if err := f.cache.withStates(ctx, wave, feed); err != nil {
+			return err
+		}
 	}
 	for i, r := range records {
 		switch fault := faults[i]; {
@@ -80,6 +88,9 @@ func (f *feeder) feed(ctx context.Context, records []source.Record) error {
 }
 
 func (f *feeder) feedChunk(ctx context.Context, s *stream, c *chunkpb.Chunk) error {
+	if err := f.succeed(ctx, s, c); err != nil {
+		return err
+	}
 	fresh, err := f.chunks.Feed(ctx, &s.Input, c)
 	if err != nil || s.State == nil {
 		return err
@@ -92,6 +103,24 @@ func (f *feeder) feedChunk(ctx context.Context, s *stream, c *chunkpb.Chunk) err
 	f.metrics.bytes.Add(float64(fresh))
 	f.metrics.repeatedBytes.Add(float64(uint64(len(c.Data)) - fresh))
 	return nil
+}
+
+// succeed lets a stream's first chunk take over the events that a rotation may have cut.
+func (f *feeder) succeed(ctx context.Context, s *stream, c *chunkpb.Chunk) error {
+	id, needed := f.chunks.Predecessor(c)
+	if !needed {
+		return nil
+	}
+	predecessor, err := f.cache.get(ctx, id)
+	if err != nil {
+		return err
+	}
+	took, err := f.chunks.Succeed(ctx, &s.Input, &predecessor.Input, c, f.record)
+	if took {
+		f.cache.touch(predecessor)
+		s.rank = predecessor.rank + 1
+	}
+	return err
 }
 
 // tick writes the open documents that have waited long enough.

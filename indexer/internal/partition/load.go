@@ -1,36 +1,12 @@
 package partition
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/tailrace-logs/tailrace/internal/format/chunk"
-	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 )
-
-// arrival is the chunks of one stream among some records.
-type arrival struct {
-	id      chunk.StreamID
-	records []int // their positions, in order
-}
-
-// byStream gathers the wanted chunks, so that a state which does not fit in the cache is
-// loaded once for them all. Streams do not depend on each other, so their order is free.
-func byStream(chunks []chunkpb.Chunk, wanted []int) (arrivals []arrival) {
-	slices.SortStableFunc(wanted, func(a, b int) int { return bytes.Compare(chunks[a].Stream, chunks[b].Stream) })
-	for len(wanted) > 0 {
-		id, n := chunks[wanted[0]].Stream, 1
-		for n < len(wanted) && bytes.Equal(chunks[wanted[n]].Stream, id) {
-			n++
-		}
-		arrivals = append(arrivals, arrival{chunk.StreamID(id), wanted[:n]})
-		wanted = wanted[n:]
-	}
-	return arrivals
-}
 
 // withStates calls feed for each record with its stream, and keeps the cache within its budget meanwhile.
 func (c *cache) withStates(ctx context.Context, arrivals []arrival, feed func(s *stream, record int) error) error {
@@ -82,6 +58,14 @@ func (c *cache) feedCached(ctx context.Context, arrivals []arrival, feed func(*s
 	return nil
 }
 
+// get gives any stream, which stays in the cache until that next makes room.
+func (c *cache) get(ctx context.Context, id chunk.StreamID) (_ *stream, err error) {
+	if c.streams[id] == nil {
+		_, err = c.load(ctx, []arrival{{id: id}})
+	}
+	return c.streams[id], err
+}
+
 // load brings the streams of the first arrivals into the cache, at least one, and says how many.
 func (c *cache) load(ctx context.Context, arrivals []arrival) (int, error) {
 	const atFirst = 16
@@ -101,7 +85,10 @@ func (c *cache) load(ctx context.Context, arrivals []arrival) (int, error) {
 		c.loadCount = max(c.loadCount, 2*len(values))
 	}
 	for i, value := range values {
-		s, size := &stream{}, cacheOverhead
+		if c.streams[arrivals[i].id] != nil {
+			continue // It has been loaded meanwhile, as another's predecessor.
+		}
+		s, size := &stream{id: arrivals[i].id}, cacheOverhead
 		if value != nil {
 			s.State, err = c.cipher.Open(value)
 			if err != nil {

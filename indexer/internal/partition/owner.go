@@ -70,6 +70,8 @@ type Owner struct {
 	feeder   *feeder
 	cache    *cache
 	progress *progress
+	// live has, in a replay, the live group's generations once they are known.
+	live []generation
 }
 
 // NewOwner makes an owner, whose first call must be Resume. commit must fail once another member may own the partition.
@@ -84,7 +86,7 @@ func (s *Shared) NewOwner(a Assignment, writer Writer, commit func(context.Conte
 		keyPrefix:  func() string { return StatePrefix(a.Group, a.ID, o.progress.committed.Generation) },
 		checkStore: o.progress.record.check,
 	}
-	o.feeder = newFeeder(a.ID.Topic, s.Scope, writer, o.cache, s.Metrics)
+	o.feeder = newFeeder(a.ID.Topic, s.Scope, writer, o.cache, &past{cache: o.cache, prefixes: o.indexedPrefixes}, s.Metrics)
 	o.cache.drain = o.feeder.drain
 	o.cursor = &cursor{progress: o.progress, saveStates: o.cache.saveAll, reporter: o.reporter}
 	return o

@@ -73,7 +73,10 @@ func (p *progress) saveRecord(ctx context.Context, c source.Commit) error {
 func (p *progress) recordOf(c source.Commit) progressRecord {
 	c.Until = max(c.Until, p.writingUntil)
 	c.Held, c.Reached, c.Term, c.Saved = "", 0, 0, 0
-	return progressRecord{Version: progressVersion, Serial: p.record.saved.Serial, Offset: c.Offset, Commit: c, History: p.history.with(leaseOf(c))}
+	saved := &p.record.saved
+	return progressRecord{
+		Version: progressVersion, Serial: saved.Serial, Offset: c.Offset, Commit: c, History: p.history.with(leaseOf(c)), Former: saved.before(c.Generation),
+	}
 }
 
 // load reads what former owners have recorded, and takes a term above all of theirs.

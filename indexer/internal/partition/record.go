@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/state"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source"
@@ -27,6 +28,24 @@ type progressRecord struct {
 	Offset  int64         `json:"offset"`
 	Commit  source.Commit `json:"commit"`
 	History history       `json:"history"`
+	// Former are the generations that offset resets have left behind, the latest first.
+	Former []generation `json:"former,omitempty"`
+}
+
+// generation is a set of stream states, and the offset up to which its owners had read.
+type generation struct {
+	Name  string `json:"name"`
+	Until int64  `json:"until"`
+}
+
+// formerGenerations is how many of them a record keeps.
+const formerGenerations = 8
+
+// before gives the generations that the group has used before this one, the latest first.
+func (p *progressRecord) before(name string) []generation {
+	used := append([]generation{{p.Commit.Generation, p.Offset}}, p.Former...)
+	used = slices.DeleteFunc(used, func(g generation) bool { return g.Name == "" || g.Name == name })
+	return used[:min(len(used), formerGenerations)]
 }
 
 const termShift = 32

@@ -17,7 +17,10 @@ type Scope interface {
 	// Origin gives the origin under which to index the chunk, or nil to pass over it.
 	Origin(*chunkpb.Chunk) []byte
 	// Start gives the place from which to index a stream that has no state, or false to be asked again at its next chunk.
-	Start(context.Context, *pipeline.Stream, *chunkpb.Chunk) (regroup.Start, bool, error)
+	// past is for regroup.StartPolicy.
+	Start(ctx context.Context, s *pipeline.Stream, c *chunkpb.Chunk, past func() (*regroup.Past, error)) (regroup.Start, bool, error)
+	// LiveGroup names the group whose documents the indices hold, or is "" for the owner's own.
+	LiveGroup() string
 	// Gap hears that the stream's bytes between two offsets never arrived.
 	Gap(ctx context.Context, s *pipeline.Stream, from, to uint64) error
 	// Covered gives the end of the indexed document that the offset lies inside, or 0 for none.
@@ -49,10 +52,13 @@ func (Everything) Origin(c *chunkpb.Chunk) []byte {
 // Keeps implements Scope.
 func (Everything) Keeps(*pipeline.Stream, *regroup.Span) bool { return true }
 
+// LiveGroup implements Scope.
+func (Everything) LiveGroup() string { return "" }
+
 // Start implements Scope.
-func (e Everything) Start(ctx context.Context, s *pipeline.Stream, c *chunkpb.Chunk) (regroup.Start, bool, error) {
+func (e Everything) Start(ctx context.Context, s *pipeline.Stream, c *chunkpb.Chunk, past func() (*regroup.Past, error)) (regroup.Start, bool, error) {
 	covered := func(offset uint64) (uint64, error) { return e.Covered(ctx, s, offset) }
-	start, found, err := regroup.StartPolicy{Covered: covered, Fragment: regroup.ReportFragment}.Start(s.Format, c)
+	start, found, err := regroup.StartPolicy{Covered: covered, Past: past, Fragment: regroup.ReportFragment}.Start(s.Format, c)
 	if !found || !start.MidFile {
 		return start, found, err
 	}

@@ -67,6 +67,7 @@ func Bind(rules *Set, id chunk.StreamID, origin []byte) (*Stream, error) {
 	if p.correlator != nil {
 		s.Format.Correlation = p.correlator.bind(s)
 	}
+	s.Format.Rotation = p.rotation()
 	s.Format.Keeps = func(first *regroup.Event) bool { return new(stepRunner).keeps(s, first) }
 	return s, nil
 }

@@ -3,5 +3,6 @@
 //
 // Every chunk enters through a [Feeder], whether an indexer, a replay or a command has read it.
 // A [StartPolicy] says where a stream begins that is first met in its middle, and a [Stream] is all
-// that is remembered from one chunk to the next.
+// that is remembered from one chunk to the next. An event that a rotation cuts passes from one
+// Stream to its successor, in [Feeder.Succeed].
 package regroup

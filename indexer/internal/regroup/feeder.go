@@ -138,6 +138,9 @@ func (f *Feeder[B]) join(ctx context.Context, in *Input[B], c *chunkpb.Chunk) er
 		start = joined
 	}
 	in.Start, in.State = start, NewStream(start.Offset)
+	if start.past != nil {
+		in.State.lead, in.State.links = start.past.End, start.past.Links
+	}
 	return nil
 }
 
@@ -156,12 +159,13 @@ type output[B comparable] struct {
 
 	regrouper regrouper
 	decoder   Decoder
-	deletes   []deletion
+	deletes   []deletion[B]
 	// err is the caller's first error. The regrouper cannot stop inside a chunk, so nothing is passed on after it.
 	err error
 }
 
-type deletion struct {
+type deletion[B any] struct {
+	binding         B
 	index           string
 	offset, version uint64
 }
@@ -182,22 +186,36 @@ func (o *output[B]) write(span *Span) {
 	if o.err != nil || in.Start.mayDrop() && in.Start.drops(o.format, span, &o.decoder) {
 		return
 	}
-	binding := in.Binding
-	if in.formerEnd > 0 && span.Offset+uint64(len(span.Raw)) <= in.formerEnd {
+	binding := o.bindingOf(span.Home)
+	if in.formerEnd > 0 && span.Home == nil && span.Offset+uint64(len(span.Raw)) <= in.formerEnd {
 		binding = in.former
 	}
-	o.err = o.feeder.Write(binding, span)
+	if o.err == nil {
+		o.err = o.feeder.Write(binding, span)
+	}
+}
+
+// bindingOf takes nil for the stream in hand.
+func (o *output[B]) bindingOf(home *Home) (binding B) {
+	if home == nil {
+		return o.in.Binding
+	}
+	if o.err == nil {
+		binding, o.err = o.feeder.Bind(home.Stream, home.Origin)
+	}
+	return binding
 }
 
 func (o *output[B]) route(span *Span) (index string) {
+	binding := o.bindingOf(span.Home)
 	if o.err == nil {
-		index, o.err = o.feeder.Index.Route(o.ctx, o.in.Binding, span)
+		index, o.err = o.feeder.Index.Route(o.ctx, binding, span)
 	}
 	return index
 }
 
-func (o *output[B]) delete(index string, offset, version uint64) {
-	o.deletes = append(o.deletes, deletion{index, offset, version})
+func (o *output[B]) delete(index string, home *Home, offset, version uint64) {
+	o.deletes = append(o.deletes, deletion[B]{o.bindingOf(home), index, offset, version})
 }
 
 // sendDeletes first writes the open documents, which may now hold the deleted lines.
@@ -210,7 +228,8 @@ func (o *output[B]) sendDeletes() {
 		return
 	}
 	for _, d := range o.deletes {
-		o.feeder.Index.Delete(o.in.Binding, d.index, d.offset, d.version)
+		o.feeder.Index.Delete(d.binding, d.index, d.offset, d.version)
 	}
+	clear(o.deletes)
 	o.deletes = o.deletes[:0]
 }

@@ -1,18 +1,44 @@
 package regroup
 
-import "slices"
+import (
+	"slices"
 
-// AppendOpen appends the offset of each document that may still change, in no order.
+	"github.com/tailrace-logs/tailrace/internal/format/chunk"
+)
+
+// AppendOpen appends the offset of each of the stream's own documents that it may still change, in no order.
 func (s *Stream) AppendOpen(offsets []uint64) []uint64 {
-	s.eachOpen(func(d *document) { offsets = append(offsets, d.Offset) })
+	s.eachOwn(func(offset uint64) { offsets = append(offsets, offset) })
 	return offsets
 }
 
-// Settled is the offset before which no document will change again.
+// Settled is the offset before which the stream will change none of its own documents again.
 func (s *Stream) Settled() uint64 {
 	settled := s.next
-	s.eachOpen(func(d *document) { settled = min(settled, d.Offset) })
+	s.eachOwn(func(offset uint64) { settled = min(settled, offset) })
 	return settled
+}
+
+// EachCarried visits the open documents that began in earlier streams.
+func (s *Stream) EachCarried(visit func(home chunk.StreamID, offset uint64)) {
+	s.eachOpen(func(d *document) {
+		if d.Home != nil {
+			visit(d.Home.Stream, d.Offset)
+		}
+	})
+}
+
+func (s *Stream) eachOwn(visit func(offset uint64)) {
+	s.eachOpen(func(d *document) {
+		if d.Home == nil {
+			visit(d.Offset)
+		}
+	})
+}
+
+// HasOpen says whether the stream holds any document that may still change.
+func (s *Stream) HasOpen() bool {
+	return s.hasUnfinishedLine() || slices.ContainsFunc(s.lanes[:], func(l lane) bool { return l.current != nil || l.groups != nil })
 }
 
 func (s *Stream) eachOpen(visit func(*document)) {
@@ -21,14 +47,15 @@ func (s *Stream) eachOpen(visit func(*document)) {
 			visit(d)
 		}
 	}
+	open(s.stub)
 	open(s.tail)
 	for i := range s.lanes {
 		lane := &s.lanes[i]
 		open(lane.current)
 		open(lane.pieces)
 		if lane.groups != nil {
-			for _, group := range lane.groups.byKey {
-				open(group.Value.(*document))
+			for e := lane.groups.order.Front(); e != nil; e = e.Next() {
+				open(e.Value.(*document))
 			}
 		}
 	}
@@ -50,6 +77,8 @@ func (s *Stream) Stranded(format Format) bool {
 	switch {
 	case s.tail == nil || format.HoldPartial:
 		return s.tail != nil
+	case s.stub != nil:
+		return true
 	case event == nil || format.container():
 		return false
 	}

@@ -72,7 +72,7 @@ func (b *bench) write(span *Span) {
 	}
 }
 
-func (b *bench) delete(index string, offset, version uint64) {
+func (b *bench) delete(index string, _ *Home, offset, version uint64) {
 	b.apply(place{index, offset}, stored{version: version})
 }
 

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/tailrace-logs/tailrace/proto/chunkpb"
+	"github.com/tailrace-logs/tailrace/proto/statepb"
 )
 
 // regrouper finds the events of one chunk at a time. It holds nothing
@@ -19,6 +20,8 @@ type regrouper struct {
 	sink   sink
 	router router // It is nil if documents are only read.
 	*scratch
+	// copies has, while a final chunk closes the open documents, the copy that the stream keeps of each.
+	copies map[*document]*statepb.Open
 }
 
 // scratch grows with the largest event that it has met. A process may have hundreds
@@ -47,8 +50,14 @@ func (r *regrouper) feed(s *Stream, format Format, c *chunkpb.Chunk, sink sink, 
 	if end < s.next || (end == s.next && (s.final || !c.Final)) {
 		return
 	}
-	*r = regrouper{s, format, sink, router, scratches.Get().(*scratch)}
+	*r = regrouper{s, format, sink, router, scratches.Get().(*scratch), nil}
 	r.previousFormat = format
+	if !bytes.Equal(s.origin, c.Origin) {
+		s.origin = bytes.Clone(c.Origin)
+	}
+	if s.inherited != nil {
+		r.inherit()
+	}
 	if framing := format.framing(); framing != s.framing {
 		r.closeLanes()
 		s.framing = framing
@@ -60,7 +69,7 @@ func (r *regrouper) feed(s *Stream, format Format, c *chunkpb.Chunk, sink sink, 
 	r.split(c.Data[s.next-c.Offset:], c.ReadTime)
 	s.next, s.final = end, c.Final
 	if s.final {
-		r.closeAll()
+		r.end()
 	}
 	r.settleAll()
 	s.prune()
@@ -91,7 +100,7 @@ func (r *regrouper) split(data []byte, readTime int64) {
 			s.tail, s.cut = d, bytes.Clone(data[n:])
 			return
 		}
-		r.piece(d, cut)
+		r.fileLine(d, cut)
 		data, offset = data[n:], offset+uint64(n)
 		limit = r.format.MaxEventSize
 	}
@@ -114,7 +123,7 @@ func (r *regrouper) take(offset uint64, raw []byte, readTime int64) *document {
 	return d
 }
 
-// piece takes a line of the file; cut says that it goes on past the size limit.
+// piece takes a line of the file, as fileLine has passed it on.
 func (r *regrouper) piece(d *document, cut bool) {
 	lane := &r.stream.lanes[0]
 	if !r.format.container() {
@@ -149,8 +158,11 @@ func (r *regrouper) line(lane *lane, d *document, cut bool) {
 		text = r.decoder.text(r.format, d.Raw)
 	}
 	last := !cut && (!multiline || (rules.Ends != nil && rules.Ends(text)))
-	d.Span = Span{Offset: d.Offset, Raw: d.Raw, ReadTime: d.ReadTime}
+	d.Part, d.Head, d.Key, d.Members = 0, nil, "", 0
 	d.changed = true
+	if r.stream.rotated {
+		r.endUnlessTrace(lane, text)
+	}
 	switch {
 	case lane.current != nil && (lane.midLine || (multiline && !r.starts(lane.current, text))):
 		lane.current = r.extend(lane.current, d)
@@ -176,6 +188,9 @@ func (r *regrouper) starts(current *document, text []byte) bool {
 func (r *regrouper) extend(event, d *document) *document {
 	if r.fits(event, d) {
 		return r.appendLine(event, d)
+	}
+	if event.Home != nil {
+		r.stream.give(event, d)
 	}
 	r.markAsPartAfter(event, d)
 	d.lastTime, d.ended = event.lastTime, event.ended
@@ -205,6 +220,9 @@ func (r *regrouper) fits(event, d *document) bool {
 
 // appendLine copies nothing while the event is one run of the chunk in hand.
 func (r *regrouper) appendLine(event, d *document) *document {
+	if event.Home != nil {
+		r.carry(event, d)
+	}
 	switch {
 	case !event.borrowed:
 		event.Raw = append(event.Raw, d.Raw...)
@@ -233,11 +251,15 @@ func (r *regrouper) endEvent(lane *lane) {
 
 // closeAll ends the last line and every event, as at the end of a file.
 func (r *regrouper) closeAll() {
-	if s := r.stream; s.tail != nil {
-		d := s.tail
+	s := r.stream
+	if d := s.tail; d != nil {
 		d.Raw, d.borrowed = slices.Concat(d.Raw, s.cut), false
 		d.changed = true
 		s.tail, s.cut = nil, nil
+		r.fileLine(d, false)
+	}
+	if d := s.stub; d != nil {
+		s.stub = nil
 		r.piece(d, false)
 	}
 	r.closeLanes()

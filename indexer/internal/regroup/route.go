@@ -6,7 +6,7 @@ import "bytes"
 type router interface {
 	// route gives the document's index, or "" if the rules drop it.
 	route(*Span) string
-	delete(index string, offset, version uint64)
+	delete(index string, home *Home, offset, version uint64)
 }
 
 // unrouted is the index of every visible document where there is no router.
@@ -36,6 +36,7 @@ func (r *regrouper) settleAll() {
 		r.settle(lane.current, true)
 		r.settleUnfinished(lane, lane.pieces)
 	}
+	r.settleUnfinished(&s.lanes[0], s.stub)
 	r.settleUnfinished(&s.lanes[0], s.tail)
 }
 
@@ -51,9 +52,7 @@ func (r *regrouper) settle(d *document, visible bool) {
 	if d == nil || d.closed || !d.changed {
 		return
 	}
-	if d.borrowed {
-		d.Raw, d.borrowed = bytes.Clone(d.Raw), false
-	}
+	d.own()
 	index := ""
 	if visible {
 		index = r.route(d)
@@ -66,17 +65,30 @@ func (r *regrouper) settle(d *document, visible bool) {
 	}
 }
 
+// own frees a document from the chunk's memory.
+func (d *document) own() {
+	if d.borrowed {
+		d.Raw, d.borrowed = bytes.Clone(d.Raw), false
+	}
+}
+
 // move notes the index that a document now belongs in, and deletes it from the one that it leaves.
 func (r *regrouper) move(d *document, index string) {
 	if d.index != "" && d.index != index && r.router != nil {
-		r.router.delete(d.index, d.Offset, d.version+1)
+		r.router.delete(d.index, d.Home, d.Offset, d.version+1)
+	}
+	if d.Home != nil {
+		r.stream.link(d)
 	}
 	d.index, d.version = index, d.Version()
 }
 
 // close writes a document for the last time, unless it stands as it is.
 func (r *regrouper) close(d *document) {
-	if d.changed && d.index != "" {
+	if r.copies != nil {
+		r.noteClosed(d)
+	}
+	if d.changed && (d.index != "" || d.Home != nil) {
 		r.move(d, r.route(d))
 	}
 	if d.changed || (d.listed && d.index != "") {
@@ -87,6 +99,9 @@ func (r *regrouper) close(d *document) {
 
 // discard drops a line that proved not to be a document of its own.
 func (r *regrouper) discard(d *document) {
+	if r.copies != nil {
+		r.noteDiscarded(d)
+	}
 	r.move(d, "")
 	r.retire(d)
 }

@@ -25,6 +25,8 @@ type Rules struct {
 	// HoldPartial keeps a line out of sight until it is complete, since half a
 	// secret matches no pattern.
 	HoldPartial bool
+	// Rotation, if set, joins an event that a rotation has cut.
+	Rotation *Rotation
 }
 
 // Correlation says which events belong together, and when a group ends.

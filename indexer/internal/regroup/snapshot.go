@@ -4,22 +4,50 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 	"github.com/tailrace-logs/tailrace/proto/statepb"
 )
 
-const stateVersion = 1
+const (
+	// stateVersion is the format of most states. The first release reads it, and ignores what it says of rotations.
+	stateVersion = 1
+	// carriedVersion is that of a state with open documents of an earlier stream, to which that release would give wrong ids.
+	carriedVersion = 2
+)
 
 // Snapshot gives the stream's state, to be saved once all that Feeder.Flush wrote is durable.
 func (s *Stream) Snapshot() *statepb.Stream {
+	state := s.snapshotOpen((*document).snapshot)
+	state.Version = stateVersion
+	s.EachCarried(func(chunk.StreamID, uint64) { state.Version = carriedVersion })
+	state.Final, state.Start, state.Lead, state.Ending = s.final, s.start, s.lead, s.ending
+	state.TookOver = s.tookOver
+	for _, l := range s.links {
+		state.Links = append(state.Links, &statepb.Link{Stream: l.Stream[:], First: l.First, Last: l.Last})
+	}
+	return state
+}
+
+// snapshotOpen gives the open documents, each as snapshot makes it, with all that is needed to go on with them.
+func (s *Stream) snapshotOpen(snapshot func(*document) *statepb.Open) *statepb.Stream {
+	save := func(d *document) *statepb.Open {
+		if d == nil {
+			return nil
+		}
+		return snapshot(d)
+	}
 	state := &statepb.Stream{
-		Version: stateVersion, Next: s.next, Final: s.final, Framing: s.framing, Tail: s.tail.snapshot(), Cut: s.cut,
+		Next: s.next, Framing: s.framing, Tail: save(s.tail), Cut: s.cut, Stub: save(s.stub), Rotated: s.rotated, FirstLine: s.firstLine,
+	}
+	if s.HasOpen() {
+		state.Origin = s.origin
 	}
 	for i := range s.lanes {
 		lane := &s.lanes[i]
-		saved := &statepb.Lane{Current: lane.current.snapshot(), MidLine: lane.midLine, Pieces: lane.pieces.snapshot()}
+		saved := &statepb.Lane{Current: save(lane.current), MidLine: lane.midLine, Pieces: save(lane.pieces)}
 		if lane.groups != nil {
 			for e := lane.groups.order.Front(); e != nil; e = e.Next() {
-				saved.Groups = append(saved.Groups, e.Value.(*document).snapshot())
+				saved.Groups = append(saved.Groups, save(e.Value.(*document)))
 			}
 		}
 		state.Lanes = append(state.Lanes, saved)
@@ -29,12 +57,27 @@ func (s *Stream) Snapshot() *statepb.Stream {
 
 // Restore resumes a stream from its snapshot.
 func Restore(state *statepb.Stream) (*Stream, error) {
-	s := &Stream{next: state.Next, final: state.Final, framing: state.Framing, tail: restore(state.Tail), cut: state.Cut}
-	if state.Version > stateVersion {
-		return nil, fmt.Errorf("it has format version %d and this release reads up to %d; upgrade this indexer", state.Version, stateVersion)
+	if state.Version > carriedVersion {
+		return nil, fmt.Errorf("it has format version %d and this release reads up to %d; upgrade this indexer", state.Version, carriedVersion)
 	}
-	if state.Version == 0 || len(state.Lanes) != len(s.lanes) {
+	const lanes = len(Stream{}.lanes)
+	if state.Version == 0 || len(state.Lanes) != lanes || state.Ending != nil && len(state.Ending.Open.GetLanes()) != lanes {
 		return nil, errors.New("it is not a stream's state")
+	}
+	s := restoreOpen(state)
+	s.final, s.start, s.lead, s.ending = state.Final, state.Start, state.Lead, state.Ending
+	s.tookOver = state.TookOver
+	for _, l := range state.Links {
+		s.links = append(s.links, Link{Stream: streamID(l.Stream), First: l.First, Last: l.Last})
+	}
+	return s, nil
+}
+
+// restoreOpen reverses snapshotOpen.
+func restoreOpen(state *statepb.Stream) *Stream {
+	s := &Stream{
+		next: state.Next, framing: state.Framing, origin: state.Origin, tail: restore(state.Tail), cut: state.Cut,
+		stub: restore(state.Stub), rotated: state.Rotated, firstLine: state.FirstLine,
 	}
 	for i, saved := range state.Lanes {
 		s.lanes[i] = lane{current: restore(saved.Current), midLine: saved.MidLine, pieces: restore(saved.Pieces)}
@@ -42,12 +85,20 @@ func Restore(state *statepb.Stream) (*Stream, error) {
 			s.lanes[i].park(restore(group))
 		}
 	}
-	return s, nil
+	return s
 }
 
-// Proto gives the span as it is stored.
+func streamID(stored []byte) (id chunk.StreamID) {
+	copy(id[:], stored)
+	return id
+}
+
+// Proto gives the span as it is stored, which is without its home.
 func (s *Span) Proto() *statepb.Span {
-	return &statepb.Span{Offset: s.Offset, Raw: s.Raw, ReadTime: s.ReadTime, Part: s.Part, Head: s.Head, Key: s.Key, Members: s.Members}
+	return &statepb.Span{
+		Offset: s.Offset, Raw: s.Raw, ReadTime: s.ReadTime, Part: s.Part, Head: s.Head, Key: s.Key, Members: s.Members,
+		Carried: s.Carried, Revision: s.Revision,
+	}
 }
 
 // SpanOf reverses Proto.
@@ -55,19 +106,25 @@ func SpanOf(s *statepb.Span) Span {
 	return Span{
 		Offset: s.GetOffset(), Raw: s.GetRaw(), ReadTime: s.GetReadTime(),
 		Part: s.GetPart(), Head: s.GetHead(), Key: s.GetKey(), Members: s.GetMembers(),
+		Carried: s.GetCarried(), Revision: s.GetRevision(),
 	}
 }
 
 func (d *document) snapshot() *statepb.Open {
-	if d == nil {
-		return nil
+	open := &statepb.Open{Span: d.Proto(), Index: d.index, Version: d.version, LastTime: d.lastTime, Ended: d.ended}
+	if d.Home != nil {
+		open.Home, open.HomeOrigin = d.Home.Stream[:], d.Home.Origin
 	}
-	return &statepb.Open{Span: d.Proto(), Index: d.index, Version: d.version, LastTime: d.lastTime, Ended: d.ended}
+	return open
 }
 
 func restore(open *statepb.Open) *document {
 	if open == nil {
 		return nil
 	}
-	return &document{Span: SpanOf(open.Span), index: open.Index, version: open.Version, lastTime: open.LastTime, ended: open.Ended}
+	d := &document{Span: SpanOf(open.Span), index: open.Index, version: open.Version, lastTime: open.LastTime, ended: open.Ended}
+	if len(open.Home) > 0 {
+		d.Home = &Home{streamID(open.Home), open.HomeOrigin}
+	}
+	return d
 }

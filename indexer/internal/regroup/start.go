@@ -14,6 +14,27 @@ type StartPolicy struct {
 	Covered func(offset uint64) (uint64, error)
 	// Fragment says what becomes of a fragment that no indexed document holds.
 	Fragment Fragment
+	// Past, if set, says what rotations have done to the stream's indexed documents. It gives nil if that is not known.
+	Past func() (*Past, error)
+}
+
+// Past is the joins that an earlier reader of a stream has made, and that this one has come too late to make again.
+type Past struct {
+	// Lead is what the stream has given to events whose beginning this reader has not seen.
+	Lead
+	// Taken, unless it is 0, is where the stream ended for a successor that has gone on with its last
+	// events. This reader has met only a resend of them.
+	Taken uint64
+	// Continued says that this reader has come to the predecessor's end, and so joins the two itself.
+	Continued bool
+}
+
+// Resume is the first offset from which the reader can make the same documents.
+func (p *Past) Resume() uint64 {
+	if p == nil {
+		return 0
+	}
+	return max(p.End, p.Taken)
 }
 
 // Fragment is what to do with the rest of an event whose beginning was not read.
@@ -38,6 +59,8 @@ type Start struct {
 
 	// unsure says, of a container's stdout and stderr, that the next event may still be a fragment to drop.
 	unsure [2]bool
+	// past, if set, has the lead that the stream's state keeps for whoever next begins here.
+	past *Past
 }
 
 // MidFile says whether the agent has shipped bytes of the stream before this chunk.
@@ -45,14 +68,30 @@ func MidFile(c *chunkpb.Chunk) bool { return c.Offset != c.Skipped }
 
 // Start finds where the stream begins. If this chunk does not tell, it gives false, and the next one should be tried.
 func (j StartPolicy) Start(format Format, c *chunkpb.Chunk) (start Start, found bool, err error) {
-	if !MidFile(c) {
-		return Start{Offset: c.Offset}, true, nil
+	past := new(Past)
+	if j.Past != nil {
+		past, err = j.Past()
 	}
-	covered, err := j.covered(format, c)
 	if err != nil {
 		return Start{}, false, err
 	}
-	start = Start{Offset: max(covered, c.Offset), MidFile: true}
+	if !MidFile(c) && !j.continues(format, c, past) {
+		return Start{Offset: c.Offset}, true, nil
+	}
+	start = Start{MidFile: true}
+	from := c.Offset
+	if past.Resume() > 0 && format.Adjacent() {
+		start.past = past
+		from = max(from, past.Resume())
+	}
+	covered, err := j.covered(format, from)
+	if err != nil {
+		return Start{}, false, err
+	}
+	if start.past != nil && from == past.Resume() {
+		covered = max(covered, from)
+	}
+	start.Offset = max(covered, c.Offset)
 	end := c.Offset + uint64(len(c.Data))
 	rest := c.Data[min(start.Offset, end)-c.Offset:]
 	switch {
@@ -72,15 +111,28 @@ func (j StartPolicy) Start(format Format, c *chunkpb.Chunk) (start Start, found 
 	return start, true, nil
 }
 
-func (j StartPolicy) covered(format Format, c *chunkpb.Chunk) (uint64, error) {
+// continues says whether a stream's first chunk begins with a fragment.
+func (j StartPolicy) continues(format Format, c *chunkpb.Chunk, past *Past) bool {
+	if past != nil {
+		return past.Resume() > 0
+	}
+	if _, named := format.Predecessor(c); !named || j.Fragment != DropFragment || format.Starts == nil {
+		return false
+	}
+	line := c.Data[:format.Charset.FirstLineEnd(c.Data)]
+	text, none := new(Decoder).text(format, line), func() []byte { return nil }
+	return format.Container || !blank(text) && !format.Starts(text, none) && format.Rotation.InTrace(text, none)
+}
+
+func (j StartPolicy) covered(format Format, offset uint64) (uint64, error) {
 	switch {
-	case j.Covered == nil || !format.Adjacent():
+	case j.Covered == nil || !format.Adjacent() || offset == 0:
 		return 0, nil
 	case j.Fragment == DropFragment:
 		// One byte earlier, the answer also shows a document that ends just where the chunk begins.
-		return j.Covered(c.Offset - 1)
+		return j.Covered(offset - 1)
 	}
-	return j.Covered(c.Offset)
+	return j.Covered(offset)
 }
 
 // firstEvent finds where an event surely begins in data, which starts at a line in the middle
@@ -115,7 +167,7 @@ func (s *Start) mayDrop() bool { return s.unsure[0] || s.unsure[1] }
 // drops says whether a span is a container's fragment. Its stdout and stderr are interleaved,
 // so no one offset parts fragments from whole events, and each is judged once it is regrouped.
 func (s *Start) drops(format Format, span *Span, decoder *Decoder) bool {
-	if format.Starts == nil || span.Offset > s.Offset+unsureBytes {
+	if format.Starts == nil || span.Home != nil || span.Offset > s.Offset+unsureBytes {
 		return false
 	}
 	event := decoder.Decode(format, span)

@@ -36,7 +36,7 @@ func TestWhereAStreamIsJoined(t *testing.T) {
 			return 0, nil
 		}
 		for i, fragment := range []Fragment{KeepFragment, ReportFragment, DropFragment} {
-			start, found, err := StartPolicy{covered, fragment}.Start(newBench(c.rules, "").format, chunkAt(100, "", c.data))
+			start, found, err := StartPolicy{Covered: covered, Fragment: fragment}.Start(newBench(c.rules, "").format, chunkAt(100, "", c.data))
 			got := fmt.Sprint(start.Offset)
 			if !found {
 				got = "wait"
@@ -51,7 +51,7 @@ func TestWhereAStreamIsJoined(t *testing.T) {
 }
 
 func TestTheIndexIsAskedOnlyInTheMiddleOfAFile(t *testing.T) {
-	join := StartPolicy{func(uint64) (uint64, error) { return 0, errRefused }, DropFragment}
+	join := StartPolicy{Covered: func(uint64) (uint64, error) { return 0, errRefused }, Fragment: DropFragment}
 	format := newBench(Rules{Starts: bracket}, "").format
 	c := chunkAt(100, "", " x\n")
 	if _, found, err := join.Start(format, c); found || !errors.Is(err, errRefused) {

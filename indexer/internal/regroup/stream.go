@@ -5,6 +5,7 @@ import (
 
 	"github.com/tailrace-logs/tailrace/internal/format/charset"
 	"github.com/tailrace-logs/tailrace/proto/chunkpb"
+	"github.com/tailrace-logs/tailrace/proto/statepb"
 )
 
 // Format says how to read one stream.
@@ -22,15 +23,31 @@ type Span struct {
 	Members  uint32
 	Head     []byte
 	Key      string
+	// Home is set once a later stream has taken the document over. Offset is then one in Home's stream.
+	Home *Home
+	// Carried counts the bytes of Raw that came from later streams.
+	Carried uint32
+	// Revision raises the version of a document that a final chunk had closed too early.
+	Revision uint32
 }
+
+// carriedShift is the place in a version of what later streams have added. The rest of a version stays below it.
+const carriedShift = 28
+
+// OwnLength gives, for a document's version, how many bytes it holds of the stream that its id names.
+func OwnLength(version uint64) uint64 { return version & (1<<carriedShift - 1) / 2 }
+
+// Joined says whether a later stream has changed the document that has this version.
+func Joined(version uint64) bool { return version>>carriedShift > 0 }
 
 // Version orders the writes of a document, which only ever grows. An unfinished
 // line may prove a part or a group without growing, so that counts for one more.
 func (s *Span) Version() uint64 {
+	version := uint64(s.Carried+s.Revision)<<carriedShift + 2*(uint64(len(s.Raw))-uint64(s.Carried))
 	if s.Part > 0 || s.Key != "" {
-		return 2*uint64(len(s.Raw)) + 1
+		version++
 	}
-	return 2 * uint64(len(s.Raw))
+	return version
 }
 
 // sink takes one stream's documents. It must copy a Span that it keeps.
@@ -38,9 +55,11 @@ type sink interface{ write(*Span) }
 
 // Stream is all that regrouping remembers of one stream.
 type Stream struct {
-	next    uint64
-	final   bool
-	framing string
+	start, next uint64
+	final       bool
+	framing     string
+	// origin is that of the latest chunk with new bytes. A successor needs it for the documents that it takes over.
+	origin []byte
 	// tail is a last line with no end yet. It stands as a document of its own
 	// until its end shows where it belongs.
 	tail *document
@@ -51,6 +70,22 @@ type Stream struct {
 	unwritten []*document
 	// closedUnwritten counts those of unwritten that have closed since they were listed.
 	closedUnwritten int
+
+	// inherited is set only until the first chunk is fed.
+	inherited *inheritance
+	// tookOver says that the first chunk took over what was open in the predecessor.
+	tookOver bool
+	// stub is the predecessor's last line, which had no end. It waits until this stream's first line is whole.
+	stub *document
+	// rotated says that an event of the predecessor is open, and that only blank lines have followed it.
+	rotated bool
+	// firstLine is a checksum of the first line, or 0. Until that line is whole, it is the predecessor's.
+	firstLine uint32
+	// The bytes before lead have gone to events of earlier streams, whose changed documents are in links.
+	lead  uint64
+	links []Link
+	// ending is what was open when the stream first ended, or nil.
+	ending *statepb.Ending
 }
 
 // lane is lines that regroup together: a plain file's, or a container's stdout or stderr.
@@ -89,7 +124,10 @@ type groups struct {
 }
 
 // NewStream starts a stream whose bytes before next are of no concern.
-func NewStream(next uint64) *Stream { return &Stream{next: next} }
+func NewStream(next uint64) *Stream { return &Stream{start: next, next: next} }
+
+// Start is the offset of the first byte fed.
+func (s *Stream) Start() uint64 { return s.start }
 
 // Next is the offset after the last byte fed.
 func (s *Stream) Next() uint64 { return s.next }
@@ -134,7 +172,7 @@ func (s *Stream) writeOpen(sink sink, all bool) {
 
 // Size estimates the memory that the stream holds.
 func (s *Stream) Size() int {
-	size := 160 + s.tail.size() + 8*cap(s.unwritten) + documentOverhead*s.closedUnwritten
+	size := 300 + len(s.origin) + s.ending.SizeVT() + s.stub.size() + s.tail.size() + 8*cap(s.unwritten) + documentOverhead*s.closedUnwritten
 	for i := range s.lanes {
 		lane := &s.lanes[i]
 		size += lane.current.size() + lane.pieces.size()

@@ -23,6 +23,9 @@ type file struct {
 	// acknowledged, and would resume from saved after a crash.
 	written, acked, saved  int
 	final, done, cutInLine bool
+
+	host int
+	generation
 }
 
 // text writes lines. Each that is not blank ends in a token, #N; with an N of its own.
@@ -42,7 +45,7 @@ func (t *text) line() string {
 		t.clock = t.clock.Add(time.Duration(r.IntN(40)) * time.Second)
 		start = fmt.Sprintf("[%s] %s order=%d %s", t.clock.Format(time.DateTime), pick(r, "INFO", "INFO", "WARN"), r.IntN(3), pick(r, "", "", "", "done "))
 	default:
-		start = pick(r, "\tat ", "\tat ", "Caused by ")
+		start = pick(r, "\tat ", "\tat ", "Caused by: ")
 	}
 	t.tokens++
 	words := pick(r, "", "", "", "", "", "中文 ", "NOISE ", "FATAL ", "pin=1234 ", strings.Repeat("长", pick(r, 30, 150)))
@@ -64,9 +67,8 @@ func newFiles(r *rand.Rand, container bool) (files []*file, tokens int) {
 	if container {
 		next = t.containerLine
 	}
-	for i := range 1 + r.IntN(3) {
-		f := &file{id: chunk.StreamID{byte(i)}, final: r.IntN(2) == 0}
-		f.origin, _ = (&chunkpb.Origin{Host: fmt.Sprint("host", i), Path: "/app.log", Source: "app", Timezone: "UTC"}).MarshalVT()
+	for i := 0; i == 0 || len(files) < 3 && r.IntN(2) == 0; i++ {
+		f := &file{id: chunk.StreamID{byte(i)}, final: r.IntN(2) == 0, host: i, origin: originOf(i, "/app.log")}
 		t.clock = newYear.Add(-time.Minute)
 		for range 1 + r.IntN(10) {
 			f.content = append(f.content, next()...)
@@ -74,54 +76,82 @@ func newFiles(r *rand.Rand, container bool) (files []*file, tokens int) {
 		if f.final && r.IntN(2) == 0 {
 			f.content = bytes.TrimRight(f.content, "\r\n")
 		}
-		files = append(files, f)
+		if len(f.content) > 0 && r.IntN(2) == 0 {
+			files = append(files, rotate(r, f, next)...)
+		} else {
+			files = append(files, f)
+		}
 	}
 	return files, t.tokens
+}
+
+func originOf(host int, path string) []byte {
+	origin, _ := (&chunkpb.Origin{Host: fmt.Sprint("host", host), Path: path, Source: "app", Timezone: "UTC"}).MarshalVT()
+	return origin
 }
 
 // topic is one partition's records.
 type topic []source.Record
 
-func (t *topic) produce(f *file, c *chunkpb.Chunk) {
-	c.Version, c.Stream, c.Origin = chunk.Version, f.id[:], f.origin
-	value, _ := c.MarshalVT()
-	*t = append(*t, source.Record{Offset: int64(len(*t)), Value: value})
+func (t topic) String() string {
+	var lines strings.Builder
+	for _, r := range t {
+		var c chunkpb.Chunk
+		must(chunk.Decode(r.Value, &c))
+		fmt.Fprintf(&lines, "%d: file %d.%d +%04d %q", r.Offset, c.Stream[0], c.Stream[2], c.Offset, c.Data)
+		if c.Final {
+			lines.WriteString(" final")
+		}
+		if c.Predecessor != nil {
+			fmt.Fprint(&lines, " after ", c.Predecessor.End)
+		}
+		lines.WriteString("\n")
+	}
+	return lines.String()
 }
 
-// shipWhole sends each file as one chunk.
-func shipWhole(files []*file) (t topic) {
-	for _, f := range files {
-		t.produce(f, &chunkpb.Chunk{Data: f.content, Final: f.final, ReadTime: newYear.UnixMilli()})
+func (t *topic) produce(f *file, c *chunkpb.Chunk) {
+	c.Version, c.Stream, c.Origin = chunk.Version, f.id[:], f.origin
+	if old := f.predecessor; old != nil && c.Offset == 0 {
+		c.Predecessor = &chunkpb.Predecessor{Stream: old.id[:], End: uint64(old.end)}
 	}
-	return t
+	value, _ := c.MarshalVT()
+	*t = append(*t, source.Record{Offset: int64(len(*t)), Value: value})
 }
 
 // ship sends the files while they grow, with partial lines, lost replies and crashes.
 func ship(r *rand.Rand, files []*file, clock time.Time) (t topic) {
 	for left := len(files); left > 0; clock = clock.Add(time.Second) {
 		f := pick(r, files...)
-		if f.done {
+		if f.done || f.waits() {
 			continue
 		}
-		f.written = min(len(f.content), f.written+r.IntN(pick(r, 20, 80, 400)))
+		f.written = min(f.length(), f.written+r.IntN(pick(r, 20, 80, 400)))
 		c := f.read(r)
 		if len(c.Data) == 0 && !c.Final && f.acked < len(f.content) {
 			continue
 		}
 		c.ReadTime = clock.UnixMilli()
+		f.begun = true
+		if c.Offset == 0 && r.IntN(6) == 0 {
+			continue // The request is lost, so a predecessor's late bytes may come first.
+		}
 		t.produce(f, c)
 		switch n := r.IntN(12); {
 		case n == 0: // the reply is lost
 		case n == 1:
 			f.acked = f.saved
-		case !c.Partial:
-			f.acked += len(c.Data)
-			if n < 6 {
-				f.saved = f.acked
-			}
-			f.done = f.acked == len(f.content) && c.Final == f.final
+		default:
+			f.shipped = max(f.shipped, f.acked+len(c.Data))
+			f.done = f.acked+len(c.Data) == len(f.content) && c.Final == f.final
 			if f.done {
 				left--
+			}
+			if !c.Partial {
+				f.acked += len(c.Data)
+			}
+			if n < 6 {
+				f.saved = f.acked
 			}
 		}
 	}

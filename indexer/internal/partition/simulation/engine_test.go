@@ -10,6 +10,7 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/state"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
+	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
 	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 )
 
@@ -91,8 +92,8 @@ func (e *engine) dropTombstones() {
 
 func (e *engine) Covered(_ context.Context, _ *route.Schema, stream chunk.StreamID, offset uint64) (end uint64, _ error) {
 	for at, s := range e.search(livePatterns) {
-		if at.stream == stream && at.offset < offset && at.offset+s.version/2 > offset {
-			end = max(end, at.offset+s.version/2)
+		if reach := at.offset + regroup.OwnLength(s.version); at.stream == stream && at.offset < offset && reach > offset {
+			end = max(end, reach)
 		}
 	}
 	return end, nil

@@ -75,7 +75,7 @@ func restoredEngine(w *world) error {
 // cutLogs takes the latest records from the log, as an unclean election does, and gives their offsets to those that follow.
 func cutLogs(w *world) error {
 	rules := pick(w.random, rulesWhere(func(r ruleSet) bool { return !r.drops && !r.container })...)
-	_, tokens := w.begin(false, newYear.Add(-10*time.Second))
+	files, tokens := w.begin(false, newYear.Add(-10*time.Second))
 	g := newGroup("live", rules.Set)
 	unsaved, sent := false, slices.Clone(w.topic)
 	w.run(g, func() {
@@ -97,7 +97,9 @@ func cutLogs(w *world) error {
 	w.catchUp(g) // if no record has followed the last cut, a look at the log finds it
 	counts, held := countLines(w.engine.documents, tokens), w.topic.holds(sent)
 	for n := 1; n <= tokens; n++ {
-		if counts[n] == 0 && held[n] || counts[n] > 1 && !unsaved {
+		// Those documents may include a joined one, whose version then keeps its first file's late lines out.
+		excused := unsaved && slices.ContainsFunc(files, func(f *file) bool { return f.growsLate() && bytes.Contains(f.content[f.end:], fmt.Appendf(nil, "#%d;", n)) })
+		if counts[n] == 0 && held[n] && !excused || counts[n] > 1 && !unsaved {
 			return fmt.Errorf("line #%d is in %d documents:\n%s", n, counts[n], describe(w.engine.documents))
 		}
 	}

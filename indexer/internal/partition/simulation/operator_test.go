@@ -38,6 +38,8 @@ type operator struct {
 	// neighbour, if set, writes to the same indices.
 	neighbour *neighbour
 	sequence  sequence
+	// leftFiles says that a promote has not replaced some files.
+	leftFiles bool
 }
 
 func (o *operator) passTime() {
@@ -116,9 +118,12 @@ func (o *operator) Await(_ context.Context, _ time.Duration, pending func() (rea
 	return errors.New("the promote waits for ever")
 }
 
-func (o *operator) Now() time.Time     { o.clock += time.Second; return newYear.Add(o.clock) }
-func (o *operator) Say(string, ...any) {}
-func (o *operator) NewID() string      { o.ids++; return fmt.Sprint("id", o.ids) }
+func (o *operator) Now() time.Time { o.clock += time.Second; return newYear.Add(o.clock) }
+func (o *operator) NewID() string  { o.ids++; return fmt.Sprint("id", o.ids) }
+
+func (o *operator) Say(format string, _ ...any) {
+	o.leftFiles = o.leftFiles || strings.Contains(format, "keep their live documents")
+}
 
 func (o *operator) Save(ctx context.Context, entries []state.Entry) error {
 	live := partition.StatePrefix("live", onlyPartition, o.live.commit().Generation)

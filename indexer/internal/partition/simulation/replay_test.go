@@ -46,9 +46,9 @@ func refillInPlace(w *world) error {
 	if from == 0 && !maps.Equal(got, whole) {
 		return fmt.Errorf("the index came back as\n%s\nfrom\n%s", describe(got), describe(whole))
 	}
-	want := ranges(whole)
-	for at, version := range ranges(got) {
-		if version != want[at] {
+	want := events(whole)
+	for at, text := range events(got) {
+		if text != want[at] {
 			return fmt.Errorf("from record %d, the refill made a fragment or a double:\n%s\nfrom\n%s", from, describe(got), describe(whole))
 		}
 	}
@@ -59,7 +59,7 @@ func refillInPlace(w *world) error {
 func replayAndPromote(w *world) error {
 	container := w.random.IntN(5) == 0
 	choices := rulesWhere(func(r ruleSet) bool { return !r.drops && r.container == container })
-	_, tokens := w.begin(container, newYear.Add(-10*time.Second))
+	files, tokens := w.begin(container, newYear.Add(-10*time.Second))
 	live, mended := newGroup("live", pick(w.random, choices...).Set), pick(w.random, choices...).Set
 	o := &operator{engine: w.engine, world: w, live: live, groups: map[string]*group{"live": live}}
 	if w.random.IntN(2) == 0 {
@@ -98,7 +98,9 @@ func replayAndPromote(w *world) error {
 	}
 	got := w.engine.search(livePatterns)
 	maps.DeleteFunc(got, func(at place, _ stored) bool { return isNeighbours(at) })
-	if promotes != 2 && first.From[onlyPartition] == 0 && first.Selection.Flags.Host == nil {
+	// A rotation during a promote may cut an event that the old rules began. Both files then keep their documents.
+	rotated := slices.ContainsFunc(files, func(f *file) bool { return f.successor != nil })
+	if promotes != 2 && !(rotated && o.leftFiles) && first.From[onlyPartition] == 0 && first.Selection.Flags.Host == nil {
 		if want := w.cleanPass(w.topic, mended); !maps.Equal(got, want) {
 			return fmt.Errorf("after %d promotes users find\n%s\nwant\n%s", promotes, describe(got), describe(want))
 		}

@@ -37,6 +37,8 @@ type replica struct {
 	prefix         string
 	hold           string // as last seen
 	begun, crashed bool
+	evictsNothing  bool
+	putOff         []func() // saves that wait for the next commit
 }
 
 // operation is a write on its way to the engine.
@@ -57,6 +59,7 @@ func (w *world) newReplica(g *group, set *pipeline.Set) *replica {
 			return fmt.Sprint(w.generations)
 		},
 	}
+	r.evictsNothing = shared.Cache.Limit == 1<<20
 	assigned := partition.Assignment{Group: g.name, ID: onlyPartition, Commit: g.commit(), Begin: -1}
 	if g.replay != nil {
 		shared.Scope = &replay.Scope{
@@ -247,7 +250,13 @@ func (r *replica) drain() error {
 func (r *replica) Save(_ context.Context, entries []state.Entry) error {
 	var saves []operation
 	for _, e := range entries {
-		saves = append(saves, operation{apply: func() { r.save(e.Key, stored{e.Version, string(e.Value)}) }})
+		save := func() { r.save(e.Key, stored{e.Version, string(e.Value)}) }
+		// Only a replica that evicts nothing can put a save off and not miss it.
+		if r.world.flaw == successorsFirst && r.evictsNothing && isHandedOver(e.Value) {
+			r.putOff = append(r.putOff, save)
+		} else {
+			saves = append(saves, operation{apply: save})
+		}
 	}
 	documents := r.pending // at a checkpoint none, unless the order is swapped
 	r.pending = saves
@@ -266,6 +275,10 @@ func (r *replica) commit(_ context.Context, c source.Commit) error {
 	if err := r.mayCrash(); err != nil {
 		return err
 	}
+	for _, save := range r.putOff {
+		save()
+	}
+	r.putOff = nil
 	if r != r.group.member {
 		return errFenced
 	}

@@ -18,6 +18,8 @@ type ruleSet struct {
 	adjacent bool
 	// byReadTime says that groups time out by read times, as no step finds another.
 	byReadTime bool
+	// joinsRecords says that a record may go on with the event before it, which it never does across a rotation.
+	joinsRecords bool
 }
 
 const (
@@ -47,7 +49,10 @@ var allRules = sync.OnceValue(func() (sets []ruleSet) {
 		var file rulesFile
 		must(config.Parse("rules", []byte("pipelines: [{"+keys+"}]"), &file))
 		has := func(key string) bool { return strings.Contains(keys, key+":") }
-		sets = append(sets, ruleSet{file.set, has("container"), has("drop") || has("keep"), !has("container") && !has("correlate"), has("correlate") && !has("layout")})
+		sets = append(sets, ruleSet{
+			Set: file.set, container: has("container"), drops: has("drop") || has("keep"), adjacent: !has("container") && !has("correlate"),
+			byReadTime: has("correlate") && !has("layout"), joinsRecords: has("{end") || has("max_event_size"),
+		})
 	}
 	return sets
 })

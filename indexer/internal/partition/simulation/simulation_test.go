@@ -38,8 +38,10 @@ func sameRules(w *world) error {
 	if want := w.cleanPass(w.topic, rules.Set); !maps.Equal(got, want) {
 		return fmt.Errorf("the index differs from a clean pass over the topic:\n%s\nwant\n%s", describe(got), describe(want))
 	}
-	if want := w.cleanPass(shipWhole(files), rules.Set); !rules.byReadTime && !maps.Equal(ranges(got), ranges(want)) {
-		return fmt.Errorf("the index differs from a clean pass over the files:\n%s\nwant\n%s", describe(got), describe(want))
+	if !rules.byReadTime && hidesRotation(files, rules) {
+		if want := w.cleanPass(neverRotated(files), rules.Set); !maps.Equal(inWholeLogs(events(got), files), events(want)) {
+			return fmt.Errorf("the index differs from a clean pass over the whole logs:\n%s\nwant\n%s", describe(got), describe(want))
+		}
 	}
 	if rules.drops {
 		return nil
@@ -68,11 +70,12 @@ func resetIntoTheMiddle(w *world) error {
 	_, tokens := w.begin(false, newYear)
 	g := newGroup("live", rules.Set)
 	w.run(g, func() {})
-	want := ranges(w.engine.documents)
-	g.offset, g.metadata = w.random.Int64N(g.offset), ""
+	want := events(w.engine.documents)
+	to := w.random.Int64N(g.offset)
+	g.offset, g.metadata = to, ""
 	w.run(g, func() {})
-	if got := w.engine.documents; !maps.Equal(ranges(got), want) {
-		return fmt.Errorf("the reset changed the documents to\n%s\nfrom %v", describe(got), want)
+	if got := w.engine.documents; !maps.Equal(events(got), want) {
+		return fmt.Errorf("a reset to record %d changed the documents to\n%s\nfrom %v", to, describe(got), want)
 	}
 	return eachLineOnce(w.engine.documents, tokens)
 }
@@ -85,6 +88,9 @@ var scenarios = []scenario{
 func (w *world) begin(container bool, clock time.Time) (files []*file, tokens int) {
 	files, tokens = newFiles(w.random, container)
 	w.topic = ship(w.random, files, clock)
+	if w.flaw == noJoins {
+		w.topic.forgetPredecessors()
+	}
 	return files, tokens
 }
 
@@ -108,7 +114,10 @@ func simulate(seed uint64, flaw flaw, renderer *pipeline.Renderer) error {
 	random := rand.New(rand.NewPCG(seed, 0))
 	w := &world{random: random, renderer: renderer, flaw: flaw, engine: newEngine(), crashes: pick(random, 6, 20, 60)}
 	w.engine.ignoreVersions = flaw == noVersions
-	return scenarios[seed%uint64(len(scenarios))](w)
+	if err := scenarios[seed%uint64(len(scenarios))](w); err != nil {
+		return fmt.Errorf("%w\nThe topic:\n%s", err, w.topic)
+	}
+	return nil
 }
 
 func TestEveryLineIsInOneDocument(t *testing.T) {
@@ -131,6 +140,7 @@ func TestBrokenRulesAreNoticed(t *testing.T) {
 	for name, flaw := range map[string]flaw{
 		"states before documents": statesFirst, "no versions": noVersions, "new rules at once after a crash": forgetRules,
 		"a promote that hands over no states": keepLiveStates, "no record of progress": forgetProgress, "commits with no epoch": noEpochs,
+		"a successor's state before its predecessor's": successorsFirst, "no joins across a rotation": noJoins,
 	} {
 		t.Run(name, func(t *testing.T) {
 			renderer := pipeline.NewRenderer()
@@ -168,20 +178,23 @@ func eachLineOnce(documents map[place]stored, tokens int) error {
 	return nil
 }
 
-// ranges leaves out what depends on read times.
-func ranges(documents map[place]stored) map[place]uint64 {
-	versions := map[place]uint64{}
+// events gives each document's text, and whether it is a later part or a group. It leaves
+// out what depends on read times, and on whether a final chunk came before its file's successor.
+func events(documents map[place]stored) map[place]string {
+	texts := map[place]string{}
 	for at, d := range documents {
 		at.index = ""
-		versions[at] += d.version
+		_, text, _ := strings.Cut(d.source, `"message":"`)
+		text, _, _ = strings.Cut(text, `"`)
+		texts[at] += text + strconv.FormatUint(d.version%2, 10)
 	}
-	return versions
+	return texts
 }
 
 func describe(documents map[place]stored) string {
 	var lines []string
 	for at, d := range documents {
-		lines = append(lines, fmt.Sprintf("file %d +%04d v%d %s %s", at.stream[0], at.offset, d.version, at.index, d.source))
+		lines = append(lines, fmt.Sprintf("file %d.%d +%04d v%#x %s %s", at.stream[0], at.stream[2], at.offset, d.version, at.index, d.source))
 	}
 	slices.Sort(lines)
 	return strings.Join(lines, "\n")

@@ -23,6 +23,8 @@ const (
 	keepLiveStates
 	forgetProgress
 	noEpochs
+	successorsFirst
+	noJoins
 )
 
 // world is one partition, its engine, and the replicas that have owned it.

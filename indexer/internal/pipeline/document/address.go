@@ -3,6 +3,7 @@ package document
 import (
 	"encoding/binary"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
 	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 )
 
@@ -14,8 +15,8 @@ type Address struct {
 	Version uint64
 }
 
-// End is the offset at which the document ends, which its version tells: half of that is its length.
-func (a *Address) End() uint64 { return a.Offset + a.Version/2 }
+// End is the offset at which the document ends in its stream, which its version tells.
+func (a *Address) End() uint64 { return a.Offset + regroup.OwnLength(a.Version) }
 
 // AppendID appends the document's id: its stream's id, then its offset, big-endian.
 func (a *Address) AppendID(dst []byte) []byte {

@@ -62,7 +62,11 @@ func (p planner) readPositions(ctx context.Context, live kafka.Group, before pos
 	stored, err := p.replay.Seams(ctx, p.states.Store)
 	at.seams = map[chunk.StreamID]uint64{}
 	for stream := range at.replayed {
-		at.seams[stream] = stored[stream]
+		seam, isStored := stored[stream]
+		at.seams[stream] = seam
+		if isStored && seam == 0 {
+			at.late = append(at.late, stream)
+		}
 	}
 	return at, err
 }
@@ -79,7 +83,13 @@ func (p planner) leaveMisjoined(ctx context.Context, at positions, changed []chu
 	}
 	// Only during the pause do both groups stand at the same record, so that their states can be compared.
 	for stream, replayed := range at.replayed {
-		if live, known := at.live[stream]; paused && known && (live.version != replayed.version || live.settled < at.seams[stream]) {
+		if live, known := at.live[stream]; paused && known && (live.endedVersion() != replayed.endedVersion() || live.settled < at.seams[stream]) {
+			leave(stream)
+		}
+	}
+	// Copies of a late stream's live documents do no harm if they are the same as the replay's.
+	for _, stream := range at.late {
+		if paused && !at.live[stream].lead.Equal(at.replayed[stream].lead) {
 			leave(stream)
 		}
 	}
@@ -109,6 +119,11 @@ func (p planner) leaveMisjoined(ctx context.Context, at positions, changed []chu
 	})
 	if err != nil {
 		return err
+	}
+	for cut := at.cutJoins(); paused && cut != nil; cut = at.cutJoins() {
+		for _, stream := range cut {
+			leave(stream)
+		}
 	}
 	return p.states.Save(ctx, left)
 }

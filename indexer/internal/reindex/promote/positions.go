@@ -4,12 +4,21 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/state"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
+	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
 	"github.com/tailrace-logs/tailrace/indexer/internal/reindex/replay"
 	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 )
 
 // position is how far a stream has come. Its documents before the offset settled do not change.
-type position struct{ version, settled uint64 }
+type position struct {
+	version, settled uint64
+	// lead names the documents of earlier streams that it has gone on with after a rotation.
+	lead regroup.Lead
+}
+
+// endedVersion is the version that the state has if the stream ends where it stands. Whether
+// a successor has ended it depends on the rules, so only this is the same in two groups at one record.
+func (p position) endedVersion() uint64 { return p.version | 1 }
 
 // positions says how far the live group and the replay have come in each stream, by their saved states at one time.
 type positions struct {
@@ -17,6 +26,8 @@ type positions struct {
 	live, replayed map[chunk.StreamID]position
 	// seams has every stream that the replay has a state for.
 	seams map[chunk.StreamID]uint64
+	// late has those of them that the replay took up after copying had begun.
+	late []chunk.StreamID
 	// groups are all that use the state store.
 	groups *state.Groups
 }
@@ -34,10 +45,36 @@ func (p positions) pastSeam(d output.Document) bool {
 	return ours && known && offset >= seam
 }
 
+// cutJoins gives streams that must keep their live documents, or an event that spans a rotation would be taken
+// partly from those and partly from the replay's. Once they do, there may be more.
+func (p positions) cutJoins() (streams []chunk.StreamID) {
+	check := func(stream chunk.StreamID, link regroup.Link, reach uint64) {
+		replaced := func(offset uint64) bool { return p.replaces(link.Stream) && offset >= p.seams[link.Stream] }
+		if !replaced(link.First) && p.replaces(stream) && p.seams[stream] < reach {
+			streams = append(streams, stream)
+		}
+		if replaced(link.Last) && (!p.replaces(stream) || p.seams[stream] > 0) {
+			streams = append(streams, link.Stream)
+		}
+	}
+	for stream, at := range p.live {
+		for _, link := range at.lead.Links {
+			check(stream, link, link.Reach)
+		}
+	}
+	for stream, at := range p.replayed {
+		for _, link := range at.lead.Links {
+			// The live group gets this state, and would write even an idle document over the one that is kept.
+			check(stream, link, max(link.Reach, 1))
+		}
+	}
+	return streams
+}
+
 // changedSince gives the streams whose live documents may have changed. Without a live state, there is no telling.
 func (p positions) changedSince(before positions) (changed []chunk.StreamID) {
 	for stream, at := range p.live {
-		if was, known := before.live[stream]; !known || was != at {
+		if was, known := before.live[stream]; !known || was.version != at.version {
 			changed = append(changed, stream)
 		}
 	}
@@ -60,6 +97,9 @@ func (p positions) staleRanges(before positions, changed []chunk.StreamID) []out
 		}
 		if from := before.live[stream].settled; from < seam {
 			stale = append(stale, output.Range{Stream: stream, From: from, To: seam})
+		}
+		for _, link := range p.live[stream].lead.Links {
+			stale = append(stale, output.Range{Stream: link.Stream, From: link.First, To: link.Last + 1})
 		}
 	}
 	return stale

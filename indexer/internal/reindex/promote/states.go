@@ -46,7 +46,7 @@ func (s stateStore) each(ctx context.Context, of groupStates, visit func(source.
 			if err != nil {
 				return fmt.Errorf("cannot open the state of the file %s: %w", stream, err)
 			}
-			return visit(id, stream, position{state.Version(), state.Settled()}, value)
+			return visit(id, stream, position{state.Version(), state.Reopenable(), state.Lead()}, value)
 		})
 		if err != nil {
 			return err
@@ -71,7 +71,7 @@ func (s stateStore) copy(ctx context.Context, from, to groupStates, chosen func(
 		if !chosen(stream) {
 			return nil
 		}
-		entries = append(entries, state.Entry{Key: to.prefix(id) + stream.String(), Version: at.version, Value: value})
+		entries = append(entries, state.Entry{Key: to.prefix(id) + stream.String(), Version: at.endedVersion(), Value: value})
 		size += len(value)
 		if size < batchBytes {
 			return nil

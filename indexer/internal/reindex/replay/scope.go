@@ -22,7 +22,7 @@ type Scope struct {
 	// Live has the prefixes of the live indices.
 	Live *route.Schema
 	Log  *zap.Logger
-	// KnownOnly passes over every stream that has no state yet.
+	// KnownOnly passes over every stream that has no state yet, unless it may go on with the events of one that has.
 	KnownOnly bool
 	// PastTo also keeps the events after the selection's end.
 	PastTo bool
@@ -39,24 +39,57 @@ func (s *Scope) Keeps(stream *pipeline.Stream, span *regroup.Span) bool {
 	return s.PastTo || s.Replay.Selection.Before(stream.ID, span.Offset, span.ReadTime)
 }
 
+// LiveGroup implements partition.Scope.
+func (s *Scope) LiveGroup() string { return s.Replay.Live }
+
 // Start implements partition.Scope. It never begins inside a live document.
-func (s *Scope) Start(ctx context.Context, stream *pipeline.Stream, c *chunkpb.Chunk) (regroup.Start, bool, error) {
-	join := regroup.StartPolicy{Covered: func(offset uint64) (uint64, error) { return s.Covered(ctx, stream, offset) }}
-	switch {
-	case s.KnownOnly:
-		return regroup.Start{}, false, nil
-	case !regroup.MidFile(c):
-	case !stream.Format.Adjacent():
-		s.passOver(stream)
-		return regroup.Start{}, false, nil
-	case s.Replay.Prefix == "":
+func (s *Scope) Start(ctx context.Context, stream *pipeline.Stream, c *chunkpb.Chunk, past func() (*regroup.Past, error)) (regroup.Start, bool, error) {
+	join := regroup.StartPolicy{Past: past, Covered: func(offset uint64) (uint64, error) { return s.Covered(ctx, stream, offset) }}
+	if s.Replay.Prefix == "" {
 		// A fragment would become a document of its own among the live ones, so it is left out even where they have lost it.
 		join.Fragment = regroup.DropFragment
-	default:
-		seam, err := s.seam(ctx, stream, c, join)
-		return regroup.Start{Offset: seam, MidFile: true}, true, err
 	}
-	return join.Start(stream.Format, c)
+	switch {
+	case s.KnownOnly:
+		return s.startLate(ctx, stream, c, past)
+	case !stream.Format.Adjacent():
+		return s.startInterleaved(stream, c, past)
+	}
+	start, found, err := join.Start(stream.Format, c)
+	if err == nil && start.MidFile && s.Replay.Prefix != "" {
+		// An agent that took UTF-16 for single bytes may have cut inside a character.
+		start.Offset, err = s.seam(ctx, stream, start.Offset+start.Offset%uint64(stream.Format.Charset.Unit()))
+	}
+	return start, found, err
+}
+
+// startLate takes only the successor of a replayed stream, or the replay would lack the rest of an event that
+// a rotation has cut. Its live documents may have been copied by now, which a stored seam of 0 tells the promote.
+func (s *Scope) startLate(ctx context.Context, stream *pipeline.Stream, c *chunkpb.Chunk, past func() (*regroup.Past, error)) (regroup.Start, bool, error) {
+	if _, named := stream.Format.Predecessor(c); !named {
+		return regroup.Start{}, false, nil
+	}
+	if found, err := past(); found == nil || !found.Continued {
+		return regroup.Start{}, false, err
+	}
+	return regroup.Start{}, true, s.Store.Save(ctx, []state.Entry{s.Replay.Seam(stream.ID, 0)})
+}
+
+// startInterleaved takes a stream whole or not at all. With a prefix it takes one whose first lines
+// have gone to an earlier file's event, and leaves it to the promote to keep that stream's live documents.
+func (s *Scope) startInterleaved(stream *pipeline.Stream, c *chunkpb.Chunk, past func() (*regroup.Past, error)) (regroup.Start, bool, error) {
+	whole := !regroup.MidFile(c)
+	if whole && s.Replay.Prefix == "" {
+		indexed, err := past()
+		if err != nil {
+			return regroup.Start{}, false, err
+		}
+		whole = indexed.Resume() == 0
+	}
+	if !whole {
+		s.passOver(stream)
+	}
+	return regroup.Start{Offset: c.Offset}, whole, nil
 }
 
 func (s *Scope) passOver(stream *pipeline.Stream) {
@@ -65,9 +98,9 @@ func (s *Scope) passOver(stream *pipeline.Stream) {
 	}
 }
 
-// seam finds where the replay takes over from the live documents. It is stored
-// before any document is written, so that a run after a crash finds the same.
-func (s *Scope) seam(ctx context.Context, stream *pipeline.Stream, c *chunkpb.Chunk, join regroup.StartPolicy) (uint64, error) {
+// seam gives where the replay takes over from the live documents: at the offset found, unless one is stored.
+// It is stored before any document is written, so that a run after a crash finds the same.
+func (s *Scope) seam(ctx context.Context, stream *pipeline.Stream, found uint64) (uint64, error) {
 	stored, err := s.Store.Load(ctx, []string{s.Replay.seamKey(stream.ID)})
 	if err != nil {
 		return 0, err
@@ -75,13 +108,7 @@ func (s *Scope) seam(ctx context.Context, stream *pipeline.Stream, c *chunkpb.Ch
 	if stored[0] != nil {
 		return parseSeam(stored[0])
 	}
-	start, _, err := join.Start(stream.Format, c) // A join that keeps fragments finds a start in any chunk.
-	if err != nil {
-		return 0, err
-	}
-	// An agent that took UTF-16 for single bytes may have cut inside a character.
-	seam := start.Offset + start.Offset%uint64(stream.Format.Charset.Unit())
-	return seam, s.Store.Save(ctx, []state.Entry{s.Replay.Seam(stream.ID, seam)})
+	return found, s.Store.Save(ctx, []state.Entry{s.Replay.Seam(stream.ID, found)})
 }
 
 // Covered implements partition.Scope.

@@ -10,7 +10,8 @@ import (
 )
 
 // A stream's seam is the offset at which the live documents end and the replay's
-// begin. It is 0 unless one is stored.
+// begin. It is 0 unless one is stored. A stored 0 marks a stream that the replay
+// took up only after a promote had begun to copy.
 
 // Left is the seam of a stream that keeps all its live documents.
 const Left = chunk.MaxOffset

@@ -1,0 +1,114 @@
+package partition
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
+	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
+	"github.com/tailrace-logs/tailrace/internal/format/chunk"
+	"github.com/tailrace-logs/tailrace/proto/chunkpb"
+)
+
+// past serves an owner that reads indexed records again, after an offset reset or in a replay. No search finds a
+// stream's first bytes if they went to a document of its predecessor. Only the states of whoever indexed them tell.
+type past struct {
+	cache *cache
+	// prefixes gives the key prefixes of the states that may know a record, the latest first.
+	prefixes func(ctx context.Context, record int64) ([]string, error)
+}
+
+// find is regroup.StartPolicy.Past, for a stream that has no state and is met at this record.
+func (p *past) find(ctx context.Context, s *pipeline.Stream, c *chunkpb.Chunk, record int64) (*regroup.Past, error) {
+	indexed, err := p.indexedState(ctx, s.ID, record)
+	if err != nil {
+		return nil, err
+	}
+	found := new(regroup.Past)
+	if indexed != nil {
+		found.Lead, found.Taken = indexed.Lead(), indexed.TakenBefore(record)
+		found.Links = slices.DeleteFunc(found.Links, func(link regroup.Link) bool { return link.Reach == 0 })
+	}
+	predecessor, named := s.Format.Predecessor(c)
+	if !named || found.Taken > 0 {
+		return found, nil
+	}
+	switch read, err := p.hasRead(ctx, predecessor, c.Predecessor.End, found.Links); {
+	case read:
+		return &regroup.Past{Continued: true}, nil
+	case err != nil || indexed == nil:
+		return nil, err
+	}
+	return found, nil
+}
+
+// hasRead says whether the owner stands at a stream's end, and has read the linked documents from their beginning up to there.
+func (p *past) hasRead(ctx context.Context, id chunk.StreamID, end uint64, links []regroup.Link) (bool, error) {
+	last, err := p.cache.get(ctx, id)
+	if err != nil || last.State == nil || !last.State.EndsAt(end) {
+		return false, err
+	}
+	// Only a stream's last document can have gone on. One before it has at most given its unfinished line back.
+	latest := map[chunk.StreamID]uint64{}
+	for _, link := range links {
+		latest[link.Stream] = max(latest[link.Stream], link.Last)
+	}
+	for id, offset := range latest {
+		home, err := p.cache.get(ctx, id)
+		if err != nil || home.State == nil || home.State.Start() > offset || home != last && last.State.Start() > 0 {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// indexedState gives nil if there is none.
+func (p *past) indexedState(ctx context.Context, id chunk.StreamID, record int64) (*regroup.Stream, error) {
+	prefixes, err := p.prefixes(ctx, record)
+	if err != nil {
+		return nil, err
+	}
+	for _, prefix := range prefixes {
+		key := prefix + id.String()
+		values, err := p.cache.loadSome(ctx, []string{key})
+		if err != nil {
+			return nil, err
+		}
+		if values[0] == nil {
+			continue
+		}
+		indexed, err := p.cache.cipher.Open(values[0])
+		if err != nil {
+			return nil, fmt.Errorf("cannot open the state %s: %w", key, err)
+		}
+		return indexed, nil
+	}
+	return nil, nil
+}
+
+// indexedPrefixes is past.prefixes. It gives none to a live owner, except while that reads again after a reset.
+func (o *Owner) indexedPrefixes(ctx context.Context, record int64) (prefixes []string, err error) {
+	live := o.assigned
+	generations := o.progress.record.saved.Former
+	if group := o.shared.Scope.LiveGroup(); group != "" {
+		live.Group = group
+		generations, err = o.liveGenerations(ctx, live)
+	}
+	for _, g := range generations {
+		if record < g.Until {
+			prefixes = append(prefixes, StatePrefix(live.Group, live.ID, g.Name))
+		}
+	}
+	return prefixes, err
+}
+
+func (o *Owner) liveGenerations(ctx context.Context, live Assignment) ([]generation, error) {
+	if len(o.live) > 0 {
+		return o.live, nil
+	}
+	record, err := (&progressStore{store: o.shared.Store, key: live.progressKey()}).load(ctx)
+	record.Offset = endless // The live group reads on.
+	o.live = record.before("")
+	return o.live, err
+}
