@@ -100,3 +100,16 @@ func TestATableIsFoundBesideAnIncludedFileAndElseBesideTheConfig(t *testing.T) {
 		t.Errorf("the stored rules do not find their tables: %v", err)
 	}
 }
+
+func TestPatternFilesAreFoundBesideAnIncludedFileAlsoInAGroup(t *testing.T) {
+	s, err := loadTree(t, map[string]string{
+		"indexer.yaml": "include: d", "d/patterns/shop": "ORDER A-[0-9]+\n",
+		"d/a.yaml": "steps: [{if: {contains: a}, steps: [level], else: [grok: {pattern: '%{ORDER:id}', patterns_dir: patterns}]}]",
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if text := string(s.Rules.Text()); !strings.Contains(text, "A-[0-9]+") {
+		t.Errorf("the stored rules lack the pattern: %s", text)
+	}
+}

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,18 +21,32 @@ func (s *Settings) Inclusion() *config.Inclusion {
 
 func (s *Settings) compileRules() error {
 	for i, folder := range s.included.Folders {
-		s.findTables(s.Pipelines[i].Steps, folder)
+		s.findFiles(s.Pipelines[i].Steps, folder)
 	}
-	err := pipeline.Mistakes(s.Pipelines)
+	err := errors.Join(pipeline.Mistakes(s.Pipelines), s.readPatternsInGroups())
 	if err == nil {
 		s.Rules, err = pipeline.Compile(s.Pipelines, s.Options)
 	}
 	return pipeline.NameFaults(err, s.Pipelines)
 }
 
-// findTables makes a relative path lead to the table beside an included file, if there is one.
+// readPatternsInGroups does for the steps in groups what pipeline.Compile does for the others.
+func (s *Settings) readPatternsInGroups() error {
+	errs := make([]error, len(s.Pipelines))
+	for i := range s.Pipelines {
+		errs[i] = config.At(step.Walk(s.Pipelines[i].Steps, func(c *step.Config) error {
+			var stepsErr, elseErr error
+			c.Steps, stepsErr = step.ReadPatternFiles(c.Steps, s.Options.Dir)
+			c.Else, elseErr = step.ReadPatternFiles(c.Else, s.Options.Dir)
+			return errors.Join(config.At(stepsErr, "steps"), config.At(elseErr, "else"))
+		}), i, "steps")
+	}
+	return errors.Join(errs...)
+}
+
+// findFiles makes a relative path lead to the file or folder beside an included file, if there is one.
 // Stored rules know only the main config's folder, so the path must start from there.
-func (s *Settings) findTables(steps []step.Config, folder string) {
+func (s *Settings) findFiles(steps []step.Config, folder string) {
 	_ = step.Walk(steps, func(c *step.Config) error { // No visit fails.
 		for _, path := range c.Files() {
 			moved := filepath.Join(folder, *path)
@@ -39,7 +54,7 @@ func (s *Settings) findTables(steps []step.Config, folder string) {
 			if !filepath.IsAbs(moved) {
 				whole = filepath.Join(s.Options.Dir, moved)
 			}
-			if info, err := os.Stat(whole); err == nil && !info.IsDir() && !filepath.IsAbs(*path) {
+			if _, err := os.Stat(whole); err == nil && *path != "" && !filepath.IsAbs(*path) {
 				*path = moved
 			}
 		}

@@ -138,13 +138,18 @@ func (c *Config) only() (kind string, only spec, err error) {
 	return "", nil, fmt.Errorf("%s are in one step, which leaves their order open; start each with a dash of its own", strings.Join(given, " and "))
 }
 
-// Files gives the paths of the tables that the step reads, for the caller to change.
+// Files gives the paths of the tables and patterns that the step reads, for the caller to change.
 func (c *Config) Files() (paths []*string) {
 	if c.Lookup != nil {
 		paths = append(paths, &c.Lookup.File)
 	}
 	if c.GeoIP != nil {
 		paths = append(paths, &c.GeoIP.File)
+	}
+	if c.Grok != nil {
+		for i := range c.Grok.PatternsDir {
+			paths = append(paths, &c.Grok.PatternsDir[i])
+		}
 	}
 	return paths
 }
