@@ -276,3 +276,11 @@ func TestRulesThatWouldQuietlyDoSomethingElseAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestRulesThatOnlyResembleMistakesAreTaken(t *testing.T) {
+	const rules = `pipelines: [{match: '{a,b}', steps: [json, set: {a: '{{{b}}', c: '{b}%{d}', e: '{{x}'}, {if: a == "x", drop: true}],
+  keep: 'PRIORITY <= 3 or a == b or a == $env["ERROR"] or "x" in a or a == "1/2" or a in ["GET", nil] or a startsWith "10.0."'}]`
+	if err := config.Parse("rules", []byte(rules), new(usersFile)); err != nil {
+		t.Error(err)
+	}
+}

@@ -68,7 +68,8 @@ func (c *Config) Mistakes() error {
 
 var (
 	groupReference = regexp.MustCompile(`[$\\]\d|\$\{\w+\}`)
-	templateSyntax = regexp.MustCompile(`%\{[^}]+\}|\{\{+ *[\pL_][\pL\pN_.@-]* *\}\}+|\{\[[^}]+\]\}|\{@timestamp\}`)
+	// templateSyntax has the forms of Logstash and of Mustache. It spares {share}%{unit}, and {{{name}} for a value in braces.
+	templateSyntax = regexp.MustCompile(`[^}\d](%\{[^}]+\})|[^{](\{\{ *[\w.@-]+ *\}\})|(\{\{\{[\w.@-]+\}\}\}|\{\[[^}]+\]\}|\{@timestamp\})`)
 )
 
 // processorKeys refuses the keys of an Elasticsearch processor, which would be taken for the names of fields.
@@ -82,12 +83,12 @@ func processorKeys[V any](keys map[string]V, other, right string) error {
 
 func foreignTemplate(values ...Value) error {
 	for _, value := range values {
-		switch found := templateSyntax.FindString(string(value)); found {
-		case "":
-		case "{@timestamp}":
+		switch found := templateSyntax.FindStringSubmatch(string(value)); {
+		case found == nil:
+		case found[0] == "{@timestamp}":
 			return errors.New("@timestamp is filled in last, so rules cannot read it")
 		default:
-			return fmt.Errorf("%s would not be filled in as it is elsewhere; write a field's value as {user.name}", found)
+			return fmt.Errorf("%s would not be filled in as it is elsewhere; write a field's value as {user.name}", cmp.Or(found[1:]...))
 		}
 	}
 	return nil
