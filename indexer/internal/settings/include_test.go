@@ -104,7 +104,7 @@ func TestATableIsFoundBesideAnIncludedFileAndElseBesideTheConfig(t *testing.T) {
 func TestPatternFilesAreFoundBesideAnIncludedFileAlsoInAGroup(t *testing.T) {
 	s, err := loadTree(t, map[string]string{
 		"indexer.yaml": "include: d", "d/patterns/shop": "ORDER A-[0-9]+\n",
-		"d/a.yaml": "steps: [{if: {contains: a}, steps: [level], else: [grok: {pattern: '%{ORDER:id}', patterns_dir: patterns}]}]",
+		"d/a.yaml": "steps: [{if: {contains: a}, steps: [logfmt], else: [grok: {pattern: '%{ORDER:id}', patterns_dir: patterns}]}]",
 	})
 	if err != nil {
 		t.Fatal(err)
