@@ -73,19 +73,6 @@ pipelines:
     steps:
       - logfmt
       - level: {map: {'30': INFO}}
-  - name: mail
-    match: kv
-    steps:
-      - kv: {exclude_keys: session}
-      - if: client in ["10.0.0.0/8", "fd00::/8"]
-        steps:
-          - append: {tags: inside}
-          - remove: client
-        else:
-          - append: {tags: [outside, 'via-{relay}']}
-      - urldecode: subject
-      - replace: {field: subject, pattern: '(order) \d+', replacement: '$1 N'}
-      - uppercase: status
   - match: edit
     path_fields: '/(?P<app>[^/]+)/[^/]+$'
     steps:
@@ -160,3 +147,16 @@ pipelines:
     steps: [json]
   - match: gbk
     multiline: {start: '^誠'}
+  - name: mail
+    match: kv
+    steps:
+      - kv: {exclude_keys: session}
+      - if: client in ["10.0.0.0/8", "fd00::/8"]
+        steps:
+          - append: {tags: inside}
+          - remove: client
+        else:
+          - append: {tags: [outside, 'via-{relay}']}
+      - urldecode: subject
+      - replace: {field: subject, pattern: '(order) \d+', replacement: '$1 N'}
+      - uppercase: status
