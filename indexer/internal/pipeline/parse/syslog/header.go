@@ -1,5 +1,5 @@
 // Package syslog takes apart the header of a syslog line: RFC 5424, RFC 3164, and the looser forms that devices send.
-// A word that it cannot place stays in the message.
+// The message begins at the first word that it cannot place.
 package syslog
 
 import (
@@ -83,6 +83,8 @@ func (h *Header) versioned(text []byte) bool {
 	// With no structured data, not even a dash, only a line's shape shows that these words are the header's.
 	dated := isDate(fields[0]) && bytes.ContainsAny(fields[0], "Tt")
 	switch {
+	case clockWidth(fields[1]) > 0:
+		return h.timed(text)
 	case len(data) > 0 && (dated || (h.Priority != nil && (fields[0] == nil || !isPlainWord(fields[0]) || len(data) > 1))):
 	case dated && regular && (fields[3] == nil || fields[4] == nil):
 	case h.Priority == nil:
@@ -151,9 +153,12 @@ func (h *Header) prefixed(text []byte) bool {
 		}
 		text = rest
 	}
-	if read.Host == nil && read.Time.Found() {
+	switch {
+	case read.App != nil && isCode(text): // A task's name has taken the tag's place.
+		read.Message = text
+	case read.Host == nil && read.Time.Found():
 		read.afterTime(text)
-	} else {
+	default:
 		read.tag(text)
 	}
 	*h = read
@@ -213,6 +218,8 @@ func (h *Header) tag(text []byte) {
 // isProse says that a word in the host's place begins the message instead.
 func isProse(word, rest []byte) bool {
 	switch string(word) {
+	case "TRACE", "DEBUG", "INFO", "NOTICE", "WARN", "WARNING", "ERROR", "CRITICAL", "FATAL":
+		return true
 	case "last":
 		return bytes.HasPrefix(rest, []byte("message repeated"))
 	case "message":

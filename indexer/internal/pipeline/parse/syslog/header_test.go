@@ -107,7 +107,11 @@ var lines = []struct{ line, want string }{
 	{"<187>9: xr1 RP/0/RP0/CPU0:Dec  1 08:00:00.1 UTC: ifmgr[2]: %LINK-3-UPDOWN : up", eight + ".1|xr1|ifmgr|%LINK-3-UPDOWN : up|sequence=9|pid=2"},
 	{"<187>9: RP/0/RP0/CPU0:Dec  1 08:00:00.1 : ifmgr[2]: up", eight + ".1||ifmgr|up|sequence=9|pid=2"},
 	{"<134>1 1796112000.5 MX84 flows src=a dst=b", eight + ".5|MX84||flows src=a dst=b"},
+	{"<134>wlc1: *apfTask_4: Dec 01 08:00:00.123: %APF-6-USER: in", eight + ".123|wlc1|*apfTask_4|%APF-6-USER: in"},
 	// Other devices
+	{"<13>Dec  1 08:00:00\tdc1\tMSWinEventLog\t1", eight + "|dc1||MSWinEventLog\t1"},
+	{"<13>2026-12-01 08:00:00,123 ERROR disk full", eight + ".123|||ERROR disk full"},
+	{"<13>1 2026-12-01 08:00:00 h app - - - up", eight + "|h||app - - - up"},
 	{`<189>date=2026-12-01 time=15:44:14 devname="fw-a"`, `|||date=2026-12-01 time=15:44:14 devname="fw-a"`},
 	{"<14> Dec  1 08:00:00 10.0.0.2 00076 ports: port 1 is on-line", eight + "|10.0.0.2|ports|port 1 is on-line|id=00076"},
 	{"<189>Dec  1 08:00:00 2026 core %%10SHELL/5/SHELL_LOGIN: in", eight + "|core|%%10SHELL/5/SHELL_LOGIN|in"},

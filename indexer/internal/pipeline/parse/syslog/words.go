@@ -27,7 +27,9 @@ func digits(text []byte) int { return span(text, isDigit) }
 
 func isPlainWord(word []byte) bool { return span(word, isLetter) == len(word) }
 
-func skipSpaces(text []byte) []byte { return text[span(text, func(b byte) bool { return b == ' ' }):] }
+func skipSpaces(text []byte) []byte {
+	return text[span(text, func(b byte) bool { return b == ' ' || b == '\t' }):]
+}
 
 // maxWord is longer than any word of a header, so that a huge word is not read again and again.
 const maxWord = 300
