@@ -40,7 +40,7 @@ func (v variables) size() (bytes int) {
 func (v variables) expand(node *yaml.Node) error { return v.expandBelow(node, "") }
 
 // layoutPath ends the keys that lead to the pattern of an indexer's layout step.
-var layoutPath = regexp.MustCompile(`/steps/layout(?:/pattern)?$`)
+var layoutPath = regexp.MustCompile(`/(?:steps|else)/layout(?:/pattern)?$`)
 
 // expandBelow takes the keys that lead to node, as in /pipelines/steps.
 func (v variables) expandBelow(node *yaml.Node, path string) (err error) {

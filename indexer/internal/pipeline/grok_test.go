@@ -93,7 +93,7 @@ const withPatternsDir = `[{steps: [grok: {pattern: '%{ORDER:a} %{SHOP:b} %{OWN:c
 
 func TestPatternFilesAreStoredWithTheRules(t *testing.T) {
 	files := map[string]string{
-		"a": "\uFEFFORDER A-%{INT}\r\n\r\n  # café\r\nSHOP old\r\nOWN other\r\nUNUSED (?>a)", "b": "  SHOP\t\\w+ shop\n",
+		"a": "\uFEFFORDER A-%{INT}  \r\n\r\n  # café\r\nSHOP old\r\nOWN other\r\nUNUSED (?>a)", "b": "  SHOP\t\\w+ shop\n",
 		"b~": "SHOP backup", ".b.swp": "\x00\xff", "deeper/c": "SHOP deeper",
 	}
 	dir := writePatternFiles(t, files)
@@ -113,6 +113,13 @@ func TestPatternFilesAreStoredWithTheRules(t *testing.T) {
 			t.Errorf("%q gives the hash %s", text, other.Schema().Rules)
 		}
 	}
+}
+
+func TestPatternFilesInAGroupOfSteps(t *testing.T) {
+	const grok = `[grok: {pattern: '%{KEY}%{GREEDYDATA:a}', patterns_dir: patterns/a}]`
+	const steps = `{if: 'message == ""', steps: ` + grok + `, else: ` + grok + `}`
+	set := load(t, "[{steps: ["+steps+"]}]", Options{Dir: writePatternFiles(t, map[string]string{"a": "KEY key: \n"})})
+	patternCase{steps, "key: value", "a=value"}.check(t, set)
 }
 
 func TestFaultsInPatternFilesAreNamed(t *testing.T) {

@@ -101,6 +101,7 @@ func TestALayoutKeepsItsOwnVariables(t *testing.T) {
 		{`layout: '%d %p ${PID:- } --- %m%n'`, "2026-12-01 08:00:00,123 INFO 10411 --- hi", "message=hi"},
 		{`layout: {pattern: ['%p $${PID} ${APP} %m%n']}`, "INFO 10411 shop hi", "message=hi"},
 		{`layout: '%p${GAP:-;}%m%n'`, "INFO;hi", "message=hi"},
+		{`{if: 'message == ""', steps: [json], else: [layout: '%p ${PID:- } %m%n']}`, "INFO 10411 hi", "message=hi"},
 		{`layout: '${WHOLE}'`, "INFO hi", "message=hi"},
 		{`layout: '${levelname} ${message}'`, "INFO hi", "message=hi"},
 		{`layout: '%p %m%n', set: {layout: 'a${PID}'}`, "INFO hi", "layout=a7"},

@@ -42,13 +42,19 @@ func ReadPatternFiles(steps []Config, dir string) ([]Config, error) {
 	})
 }
 
-// rewrite gives a copy of steps with each one changed. change must not write through a step's pointers.
+// rewrite gives a copy of steps with each one changed, those in groups too. change must not write through a step's pointers.
 func rewrite(steps []Config, change func(*Config) error) ([]Config, error) {
 	steps = slices.Clone(steps)
 	for i := range steps {
 		if err := change(&steps[i]); err != nil {
 			return nil, config.At(err, i)
 		}
+		then, thenErr := rewrite(steps[i].Steps, change)
+		otherwise, elseErr := rewrite(steps[i].Else, change)
+		if err := errors.Join(config.At(thenErr, i, "steps"), config.At(elseErr, i, "else")); err != nil {
+			return nil, err
+		}
+		steps[i].Steps, steps[i].Else = then, otherwise
 	}
 	return steps, nil
 }
@@ -89,8 +95,7 @@ func (p *patternFiles) readAll(path string) error {
 	return nil
 }
 
-// definition keeps the spaces that end a line, as Logstash does.
-var definition = regexp.MustCompile(`^\s*(\w+)\s+(\S.*)$`)
+var definition = regexp.MustCompile(`^\s*(\w+)\s+(\S.*?)([ \t]*)$`)
 
 func (p *patternFiles) read(path string) error {
 	raw, err := config.ReadFile(path)
@@ -113,7 +118,8 @@ func (p *patternFiles) read(path string) error {
 		case m == nil:
 			return fmt.Errorf("%s:%d: expected a name of letters, digits and _, then a space and its pattern; a comment begins with #", path, i+1)
 		default:
-			p.definitions[m[1]] = m[2]
+			// Logstash requires the spaces that end a line. As they may be meant or be a slip that nobody sees, each is optional here.
+			p.definitions[m[1]] = m[2] + strings.NewReplacer(" ", " ?", "\t", "\t?").Replace(m[3])
 		}
 	}
 	return nil
