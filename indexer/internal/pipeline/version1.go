@@ -16,6 +16,7 @@ func fromVersion1(pipelines []Config) []Config {
 	}
 	for i := range pipelines {
 		c := &pipelines[i]
+		c.Steps = step.FromVersion1(c.Steps)
 		if c.Multiline == nil {
 			c.Multiline = impliedInVersion1(c.Steps)
 		}
@@ -23,7 +24,6 @@ func fromVersion1(pipelines []Config) []Config {
 		for j := range c.Steps {
 			keepKeysOfVersion1(&c.Steps[j])
 		}
-		c.Steps = step.FromVersion1(c.Steps)
 	}
 	return pipelines
 }
@@ -58,7 +58,7 @@ var presetStartsInVersion1 = map[step.Preset][]string{
 	"nginx_error":  {`^\d{4}/\d\d/\d\d `},
 	"apache_error": {`^\[\w{3} \w{3} |^AH\d+: `},
 	"spring_boot":  {`^(?:\x1b\[[\d;]*m)*\d{4}-\d\d-\d\d[T ]\d\d:`},
-	"nginx_access": nil, "apache_access": nil, "json": nil, "logfmt": nil, "syslog": nil,
+	"nginx_access": nil, "apache_access": nil, "json": nil, "logfmt": nil,
 }
 
 // startsInVersion1 gives the field that a step parses, and the patterns for first lines. With none, each line is an event.
@@ -75,14 +75,10 @@ func startsInVersion1(c *step.Config) (field string, starts []string, parses boo
 		return c.Layout.Field, starts, true
 	case c.Regex != nil:
 		return c.Regex.Field, nil, true
-	case c.Grok != nil:
-		return c.Grok.Field, nil, true
 	case c.JSON != nil:
 		return c.JSON.Field, nil, true
 	case c.Logfmt != nil:
 		return c.Logfmt.Field, nil, true
-	case c.Syslog != nil:
-		return c.Syslog.Field, nil, true
 	case c.CSV != nil:
 		return c.CSV.Field, nil, true
 	}

@@ -111,7 +111,8 @@ func (p *patternFiles) read(path string) error {
 	}
 	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(raw)), "\n") {
 		m := definition.FindStringSubmatch(line)
-		switch text := strings.TrimSpace(line); {
+		text := strings.TrimSpace(line)
+		switch {
 		case text == "" || text[0] == '#':
 		case !utf8.ValidString(line):
 			return fmt.Errorf("%s:%d: this line is not UTF-8; save the file in that encoding", path, i+1)

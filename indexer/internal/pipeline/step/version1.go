@@ -1,5 +1,10 @@
 package step
 
+import (
+	"regexp"
+	"strings"
+)
+
 // FromVersion1 rewrites steps that were stored under version 1 of the built-in rules, so that they fill the
 // fields that they filled then. Both grok and syslog were a regex step in another guise, and become one again.
 func FromVersion1(steps []Config) []Config {
@@ -17,9 +22,39 @@ func FromVersion1(steps []Config) []Config {
 				c.Regex, c.Grok = regex, nil
 			}
 		}
+		c.keepExactFractions()
 		return nil
 	})
 	return steps
+}
+
+func (c *Config) keepExactFractions() {
+	switch {
+	case c.Layout != nil:
+		c.Layout = new(*c.Layout)
+		c.Layout.Patterns = exactFractions(c.Layout.Patterns)
+		c.Layout.DateFormat = exactFractions([]string{c.Layout.DateFormat})[0]
+	case c.Regex != nil:
+		c.Regex = new(*c.Regex)
+		c.Regex.TimeFormat = exactFractions(c.Regex.TimeFormat)
+	case c.CSV != nil:
+		c.CSV = new(*c.CSV)
+		c.CSV.TimeFormat = exactFractions(c.CSV.TimeFormat)
+	case c.Timestamp != nil:
+		c.Timestamp = new(*c.Timestamp)
+		c.Timestamp.Format = exactFractions(c.Timestamp.Format)
+	}
+}
+
+// unpaddedFraction finds the Java time patterns that now take milliseconds with no padding too.
+var unpaddedFraction = regexp.MustCompile(`m:ss?(?::SSS|[:.,]S)\b`)
+
+// exactFractions writes n for S in those, which still means exactly so many digits.
+func exactFractions(formats []string) (exact []string) {
+	for _, format := range formats {
+		exact = append(exact, unpaddedFraction.ReplaceAllStringFunc(format, func(seconds string) string { return strings.ReplaceAll(seconds, "S", "n") }))
+	}
+	return exact
 }
 
 const (

@@ -18,6 +18,7 @@ func TestStepsOfVersion1FillWhatTheyDid(t *testing.T) {
 		{grok(`%{GREEDYDATA}%{NUMBER:x} ms`), "in 1234 ms", "x", "4", "1234"},
 		{grok(`(?m)^(?<x>.*)`), "a\nb", "x", "a", "a\nb"},
 		{grok(`user %{OWN:x}`), "user Jürgen", "x", "J", "Jürgen"},
+		{Config{Layout: &Layout{Patterns: []string{"%d{HH:mm:ss:SSS} %p %m%n"}}}, "22:15:29:8 INFO up", "log.level", "", "INFO"},
 		{Config{Preset: "syslog"}, "Nov 28 06:43:28 2025 sw sshd: up", "log.syslog.hostname", "2025", "sw"},
 		{Config{Syslog: &Syslog{Field: "message"}}, "<13>up", "log.level", "", "notice"},
 	} {

@@ -22,7 +22,7 @@ var monthNames = [12]string{
 	"september septembre septiembre setiembre settembre setembro syyskuuta wrzesien wrzesnia",
 	"october oktober octobre octubre ottobre outubro lokakuuta pazdziernika",
 	"november novembre noviembre novembro marraskuuta listopada",
-	"december dezember decembre diciembre dicembre dezembro desember joulukuuta grudzien grudnia",
+	"december dezember decembre diciembre dicembre dezembro desember joulukuuta grudzien grudnia", //nolint:misspell // French
 }
 
 const (
