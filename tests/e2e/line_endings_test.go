@@ -29,6 +29,7 @@ func manyCharacters() string {
 
 func TestUnusualEncodingsAndLineEndingsAreReadOrFlagged(t *testing.T) {
 	t.Parallel()
+	const dated = "2027-01-04 10:00:00 INFO "
 	three, chinese := []string{"one", "two", "three"}, []string{manyCharacters(), "上传失败"}
 	cases := map[string]struct {
 		log string
@@ -44,6 +45,8 @@ func TestUnusualEncodingsAndLineEndingsAreReadOrFlagged(t *testing.T) {
 		"cr":         {log: "one\rtwo\rthree\r", want: three},
 		"short-le":   {inUTF16(binary.LittleEndian, "a\nb\n"), "encoding", "utf-16le", []string{"a", "b"}},
 		"short-cr":   {"one\rtwo\r", "line_ending", "cr", three[:2]},
+		"some-cr":    {dated + "a\r" + dated + "b\n", "line_ending", "cr", []string{dated + "a", dated + "b"}},
+		"one-nul":    {dated + "a\x00" + dated + "b\nc\n\x00", "line_ending", "nul", []string{dated + "a", dated + "b\nc"}},
 		"lf-in-nul":  {"one\nmore\n\x00two\n\x00", "line_ending", "nul", []string{"one\nmore", "two"}},
 	}
 	rig := harness.New(t)

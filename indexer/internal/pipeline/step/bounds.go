@@ -1,9 +1,6 @@
 package step
 
 import (
-	"bytes"
-	"errors"
-
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/parse/recognise"
 )
@@ -48,27 +45,6 @@ func (s *bounds) Starts() func(line []byte, previous func() []byte) bool {
 func (s *bounds) startsEvent(line []byte) bool {
 	for _, starts := range s.starts { // slices.ContainsFunc would allocate for each line
 		if starts(line) {
-			return true
-		}
-	}
-	return false
-}
-
-var errBareCR = errors.New("a CR without LF ends no line, so this is several events; set line_ending: cr on the agent's source")
-
-// hidesEventAfterCR tells a file with CR line ends from a message that holds a CR, as a progress bar does.
-func (s *bounds) hidesEventAfterCR(text []byte) bool {
-	for len(s.starts) > 0 {
-		at := bytes.IndexByte(text, '\r')
-		if at < 0 {
-			break
-		}
-		text = text[at+1:]
-		line := text
-		if end := bytes.IndexAny(text, "\r\n"); end >= 0 {
-			line = text[:end]
-		}
-		if s.startsEvent(line) {
 			return true
 		}
 	}
