@@ -52,9 +52,13 @@ func (c *Multiline) apply(rules *regroup.Rules) error {
 		rules.Ends = end.Match
 	}
 	if c.Start+c.Continue != "" || len(c.Join)+len(c.Preset) > 0 {
-		rules.Starts = s.starts
+		setStarts(rules, s.starts)
 	}
 	return errors.Join(config.At(startErr, "start"), s.addContinuations(c), config.At(endErr, "end"), s.addPresets(c.Preset))
+}
+
+func setStarts(rules *regroup.Rules, starts func(line []byte, previous func() []byte, open recognise.Open) bool) {
+	rules.Starts = func(line []byte, previous func() []byte) bool { return starts(line, previous, nil) }
 }
 
 func optionalPattern(source string) (*pattern.Pattern, error) {
@@ -110,7 +114,7 @@ func (s *startRule) addPresets(names []string) error {
 	return nil
 }
 
-func (s *startRule) starts(line []byte, previous func() []byte) bool {
+func (s *startRule) starts(line []byte, previous func() []byte, open recognise.Open) bool {
 	if !s.matchesStart(line) || len(bytes.TrimLeft(line, " \t")) == 0 || (s.dated && !recognise.Dated(line)) {
 		return false
 	}
@@ -122,10 +126,10 @@ func (s *startRule) starts(line []byte, previous func() []byte) bool {
 	switch {
 	case s.languages == 0:
 		return true
-	case s.start != nil: // The pattern has shown that the line is no part of an exception's message.
+	case s.start != nil || s.dated: // That has shown that the line is no part of an exception's message.
 		return !s.languages.InTrace(line, previous)
 	}
-	return s.languages.Starts(line, previous)
+	return s.languages.Starts(line, previous, open)
 }
 
 func (s *startRule) matchesStart(line []byte) bool {

@@ -109,11 +109,13 @@ func (p *pipeline) compileRegrouping(c *Config) error {
 			return config.At(fmt.Errorf("use a size from %v to %v", config.Size(least), config.Size(most)), "max_event_size")
 		}
 	}
-	if c.Multiline == nil {
-		p.regrouping.Starts = p.steps.Starts()
-		return nil
+	if c.Multiline != nil {
+		return config.At(c.Multiline.apply(&p.regrouping), "multiline")
 	}
-	return config.At(c.Multiline.apply(&p.regrouping), "multiline")
+	if p.steps.ImplyStarts() {
+		setStarts(&p.regrouping, p.steps.Starts)
+	}
+	return nil
 }
 
 func (p *pipeline) compileFilters(c *Config) error {

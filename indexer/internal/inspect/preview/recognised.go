@@ -50,8 +50,8 @@ func describe(r *pipeline.Renderer) string {
 		when = "the container runtime's time"
 	case header.Stamp.Certainty == recognise.Doubtful:
 		when = "the read time, since its own reads in two ways"
-	case header.Stamp.Certainty == recognise.Dateless:
-		when = "the read time, since its own has no date and is not of the last hour"
+	case header.Stamp.Certainty == recognise.IfRecent:
+		when = "the read time, since its own is no full date and is not recent"
 	case header.Stamp.Certainty == recognise.Sure:
 		when = "the read time, since its own cannot be or has an unclear zone"
 	default:

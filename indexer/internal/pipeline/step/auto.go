@@ -75,9 +75,7 @@ func firstLine(text []byte) []byte {
 
 func (a *auto) readHeader(e *Event, header *recognise.Header, text []byte) {
 	before := e.Time
-	if header.Level != nil {
-		e.Set(document.LogLevel, document.Text, header.Level)
-	}
+	e.setLevel(header.Level)
 	if header.Preset != "" {
 		a.presets[header.Preset].run(e, text, a.onlyTimeAndLevel)
 	}
@@ -87,14 +85,27 @@ func (a *auto) readHeader(e *Event, header *recognise.Header, text []byte) {
 	case certainty != recognise.Absent && e.Time.Equal(before):
 		standard, formats := header.Stamp.Standard(e.Buffer())
 		_ = e.parseTime(formats, e.Keep(standard), e.Zone) // A date that cannot be, or a zone with two meanings, leaves the time as it is.
-		if age := e.ReadTime.Sub(e.Time); certainty == recognise.Dateless && (age < -time.Second || age > maxDatelessAge) {
+		if age := e.ReadTime.Sub(e.Time); certainty == recognise.IfRecent && (age < -clockSlack || age > header.Stamp.MaxAge()) {
 			e.Time = before
 		}
 	}
 }
 
-// maxDatelessAge is how long before its reading a time with no date is taken to be of that day. An older line may be of any day.
-const maxDatelessAge = time.Hour
+// clockSlack is how far a line's time may lie after its read time, which the agent corrects only if its clock is further off.
+const clockSlack = 2 * time.Second
+
+// levelsByLetter spell out a level of one letter, which nobody would search for.
+var levelsByLetter = map[byte][]byte{
+	'T': []byte("TRACE"), 'V': []byte("VERBOSE"), 'D': []byte("DEBUG"), 'I': []byte("INFO"), 'W': []byte("WARN"), 'E': []byte("ERROR"), 'F': []byte("FATAL"),
+}
+
+// setLevel does nothing for nil.
+func (e *Event) setLevel(level []byte) {
+	if len(level) == 1 {
+		level = levelsByLetter[level[0]]
+	}
+	e.setText(document.LogLevel, level)
+}
 
 // readContent takes the time, the level and the logger from their usual keys, and leaves those in place.
 func (a *auto) readContent(e *Event, read contentReader, text []byte) {
@@ -104,9 +115,7 @@ func (a *auto) readContent(e *Event, read contentReader, text []byte) {
 		return
 	}
 	_ = e.parseUsualTime() // The key may mean something else, and then the time stays as it is.
-	if level := e.usualLevel(); level != nil {
-		e.Set(document.LogLevel, document.Text, level)
-	}
+	e.setLevel(e.usualLevel())
 	if a.onlyTimeAndLevel {
 		e.Remove(a.content)
 	} else if logger, found := e.Value(e.usual.keys[loggerKey]); found {

@@ -16,30 +16,25 @@ type bounds struct {
 	severalLines bool
 }
 
-// Starts gives the test for an event's first line that the steps imply, or nil if they imply none.
-func (s *bounds) Starts() func(line []byte, previous func() []byte) bool {
-	switch {
-	case s.anyFormat && len(s.starts) == 0:
-		return recognise.Starts
-	case len(s.starts) == 0:
-		return nil
-	}
-	return func(line []byte, previous func() []byte) bool {
-		for _, continues := range s.exceptions {
-			if continues(line, previous) {
-				return false
-			}
-		}
-		switch {
-		case s.startsEvent(line):
-			return true
-		case s.severalLines:
+// ImplyStarts says whether the steps know where events begin. If not, each line is one.
+func (s *bounds) ImplyStarts() bool { return s.anyFormat || len(s.starts) > 0 }
+
+// Starts says whether a line begins an event.
+func (s *bounds) Starts(line []byte, previous func() []byte, open recognise.Open) bool {
+	for _, continues := range s.exceptions {
+		if continues(line, previous) {
 			return false
-		case s.anyFormat:
-			return recognise.Starts(line, previous)
 		}
-		return recognise.Interrupts(line, previous)
 	}
+	switch {
+	case s.startsEvent(line):
+		return true
+	case s.severalLines:
+		return false
+	case s.anyFormat:
+		return recognise.Starts(line, previous, open)
+	}
+	return recognise.Interrupts(line, previous)
 }
 
 func (s *bounds) startsEvent(line []byte) bool {

@@ -34,9 +34,9 @@ func meaningOf(key []byte) meaning {
 		return surelyTime
 	case "timestamp", "Timestamp", "@t":
 		return likelyTime
-	case "time", "ts", "asctime":
+	case "time", "ts", "asctime", "time_iso8601", "time_local":
 		return perhapsTime
-	case "timeMillis", "datetime", "time_iso8601", "time_local", "Time", "t", "T":
+	case "timeMillis", "datetime", "Time", "t", "T":
 		return seldomTime
 	case "level_name":
 		return levelName
@@ -133,7 +133,13 @@ func (u *usualKeys) first(from, to meaning) document.Field {
 	return document.Root
 }
 
-func (u *usualKeys) time() document.Field { return u.first(surelyTime, seldomTime) }
+// time takes a key that is seldom the time only from a record that has a level, and so comes from a logger.
+func (u *usualKeys) time() document.Field {
+	if u.level() == document.Root {
+		return u.first(surelyTime, perhapsTime)
+	}
+	return u.first(surelyTime, seldomTime)
+}
 
 func (u *usualKeys) level() document.Field {
 	if string(u.timeKey) == "$date" {

@@ -36,11 +36,12 @@ func Interrupts(line []byte, previous func() []byte) bool {
 	plain, before := withoutColours(line), previousLine{fetch: previous}
 	defer plain.release()
 	defer before.release()
-	return interrupts(plain.text, &before)
+	h := glance(plain.text)
+	return interrupts(plain.text, &h, &before)
 }
 
-func interrupts(line []byte, previous *previousLine) bool {
-	switch h := glance(line); {
+func interrupts(line []byte, h *Header, previous *previousLine) bool {
+	switch {
 	case h.Kind == Plain:
 		return traceback.fit(line) && isRoutine(previous.get())
 	case h.sequel:
@@ -53,25 +54,34 @@ func interrupts(line []byte, previous *previousLine) bool {
 	return true
 }
 
+// Open gives the first line of the open event, and counts its lines. Where it is nil, only the previous line is
+// known, and so a plain line joins a record only if it follows directly.
+type Open = func() (first []byte, lines int)
+
 // Starts says whether a line starts an event, in a log of which nothing is known.
-func Starts(line []byte, previous func() []byte) bool {
+func Starts(line []byte, previous func() []byte, open Open) bool {
 	plain, before := withoutColours(line), previousLine{fetch: previous}
 	defer plain.release()
 	defer before.release()
 	line = plain.text
+	h := glance(line)
 	switch {
-	case interrupts(line, &before):
+	case interrupts(line, &h, &before):
 		return true
-	case len(line) == 0 || is(line[0], space):
+	case h.Kind != Plain || len(line) == 0 || is(line[0], space):
 		return false
 	case traceback.fit(line) || thrown.fit(line) || raised.fit(line):
-		return !leadsToTrace(before.get(), line)
+		if leadsToTrace(before.get(), line) {
+			return false
+		}
+	case anyLanguage.has(line, &before) || hasMessage(before.get()):
+		return false
 	}
-	return glance(line).Kind == Plain && !anyLanguage.has(line, &before) && !hasMessage(before.get())
+	return !isInMessage(line, &before, open, Unknown)
 }
 
-// Starts says whether a line starts an event, in a log in which only the traces of these languages have several lines.
-func (l Language) Starts(line []byte, previous func() []byte) bool {
+// Starts says whether a line starts an event, in a log in which only errors have several lines, with traces of these languages.
+func (l Language) Starts(line []byte, previous func() []byte, open Open) bool {
 	plain, before := withoutColours(line), previousLine{fetch: previous}
 	defer plain.release()
 	defer before.release()
@@ -79,41 +89,33 @@ func (l Language) Starts(line []byte, previous func() []byte) bool {
 	switch {
 	case l.has(line, &before):
 		return traceback.fit(line) && isRoutine(before.get())
-	case l&(Java|DotNet) != 0:
-		return glance(line).Kind != Plain || !isThrown(before.get())
+	case glance(line).Kind != Plain:
+		return true
+	case l&(Java|DotNet) != 0 && isThrown(before.get()):
+		return false
 	}
-	return true
-}
-
-// Open is what Continues needs to know of the open event.
-type Open struct {
-	First, Last []byte
-	Lines       int
+	return !isInMessage(line, &before, open, Warn)
 }
 
 // maxMessageLines bounds the plain lines that join a record. Otherwise one dated line would swallow all that a script prints later.
 const maxMessageLines = 200
 
-// Continues says whether a line that Starts takes for a start is still part of the open event's message.
-func Continues(line []byte, open Open) bool { return continues(line, open, Unknown) }
-
-// ContinuesTrouble is Continues for Language.Starts. Only a warning or an error is taken to have a message of several lines.
-func ContinuesTrouble(line []byte, open Open) bool { return continues(line, open, Warn) }
-
-func continues(line []byte, open Open, least Severity) bool {
-	if open.Lines >= maxMessageLines || BeginsRecord(line) {
+// isInMessage says whether a plain line goes on with the message of the open event: an exception, or a record of at least that severity.
+func isInMessage(line []byte, previous *previousLine, open Open, least Severity) bool {
+	if open == nil {
 		return false
 	}
-	plain, first := withoutColours(line), withoutColours(open.First)
-	defer plain.release()
+	coloured, lines := open()
+	first := withoutColours(coloured)
 	defer first.release()
-	if isThrown(first.text) {
-		last := withoutColours(open.Last)
-		defer last.release()
-		return span(last.text, space) == 0 // The message ends where the frames begin.
+	switch {
+	case lines >= maxMessageLines:
+		return false
+	case isThrown(first.text):
+		return span(previous.get(), space) == 0 // The message ends where the frames begin.
 	}
 	h := Read(first.text)
-	return h.Kind == Text && SeverityOf(h.Level) >= least && !(traceback.fit(plain.text) && isRoutine(first.text))
+	return h.Kind == Text && SeverityOf(h.Level) >= least && !(traceback.fit(line) && isRoutine(first.text))
 }
 
 // hasMessage says whether a line ends in a message that may go on in the next.

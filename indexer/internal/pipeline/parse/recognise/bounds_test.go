@@ -8,19 +8,16 @@ import (
 
 // regroup gives the lines with a tilde between events, as testdata/events.txt has them.
 func regroup(lines []string) (marked []string) {
-	var open Open
-	for _, text := range lines {
-		line := []byte(text)
-		if open.Lines > 0 && Starts(line, func() []byte { return open.Last }) && !Continues(line, open) {
+	var event [][]byte
+	previous := func() []byte { return event[len(event)-1] }
+	open := func() ([]byte, int) { return event[0], len(event) }
+	for _, line := range lines {
+		if len(event) > 0 && Starts([]byte(line), previous, open) {
 			marked = append(marked, "~")
-			open = Open{}
+			event = nil
 		}
-		if open.Lines == 0 {
-			open.First = line
-		}
-		open.Last = line
-		open.Lines++
-		marked = append(marked, text)
+		event = append(event, []byte(line))
+		marked = append(marked, line)
 	}
 	return marked
 }
@@ -58,11 +55,10 @@ func TestATraceOfAnyLengthStaysWhole(t *testing.T) {
 	}
 }
 
-func judge(line []byte, last func() []byte) (h Header) {
-	Starts(line, last)
+func judge(line []byte, last func() []byte, open Open) (h Header) {
+	Starts(line, last, open)
 	Interrupts(line, last)
-	anyLanguage.Starts(line, last)
-	Continues(line, Open{last(), last(), 1})
+	anyLanguage.Starts(line, last, open)
 	h.ReadEvent(line)
 	if h.Stamp.Certainty == Sure {
 		h.Stamp.Standard(make([]byte, 0, maxHeader))
@@ -83,9 +79,10 @@ func sampleLines(tb testing.TB) []string {
 func TestNothingIsAllocated(t *testing.T) {
 	var previous []byte
 	last := func() []byte { return previous }
+	open := func() ([]byte, int) { return previous, 1 }
 	for _, text := range sampleLines(t) {
 		line := []byte(text)
-		if count := testing.AllocsPerRun(10, func() { judge(line, last) }); count > 0 {
+		if count := testing.AllocsPerRun(10, func() { judge(line, last, open) }); count > 0 {
 			t.Errorf("%s allocates %v times", text, count)
 		}
 		previous = line
@@ -99,7 +96,7 @@ func FuzzLines(f *testing.F) {
 		previous = line
 	}
 	f.Fuzz(func(t *testing.T, line, previous []byte) {
-		h := judge(line, func() []byte { return previous })
+		h := judge(line, func() []byte { return previous }, func() ([]byte, int) { return previous, 1 })
 		if h.Stamp.Certainty == ifLevel || (h.Kind == Plain && (h.Level != nil || h.Stamp.Certainty != Absent)) {
 			t.Errorf("%q gives %+v", line, h)
 		}

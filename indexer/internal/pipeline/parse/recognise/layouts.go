@@ -15,19 +15,26 @@ type layout struct {
 
 // layouts are tried in order, on a line in which the scanner found no sure stamp.
 var layouts = []layout{
-	{compile("{address} {any}[{stamp}] \""), Access, "nginx_access"},
+	{compile("{word} - {word} [{stamp}] \""), Access, "nginx_access"},
+	{compile("{address} {any}[{stamp}] \"{word} {any} HTTP/"), Access, "nginx_access"},
+	{compile("{address} {address} - {word} [{stamp}] "), Access, "nginx_access"},
 	{compile("{address} - {word} [{stamp}]"), Access, ""},
+	{compile("{word} {stamp} app/"), Access, ""}, // Amazon's load balancers
 	{compile("{address} [{stamp}] "), Access, "haproxy"},
 	{compile("{L}{MM}{dd} {time}{_}{number} "), Text, "klog"},
-	{compile("{L}{yyyy}{MM}{dd} {time}{_}{number} "), Text, "klog"},            // glog
-	{compile("{MM}-{dd} {time}{_}{number}{_}{number} {L} "), Text, ""},         // logcat
-	{compile("{MM}-{dd} {time} {L}/"), Text, ""},                               // logcat -v time
-	{compile("{L}/{any}({_}{number}): "), Text, ""},                            // logcat -v brief
-	{compile("{L}/{word}({number}): "), Text, ""},                              // the same, with a long pid
-	{compile("{yy}/{MM}/{dd} {time} {level} {word}: "), Text, ""},              // Spark and Hadoop's tools
-	{compile("{number}:{word} {stamp} {sign} "), Text, ""},                     // Redis
-	{compile("{number}:signal-handler ({stamp}) "), Text, ""},                  // Redis, as it stops
-	{compile("[{number}:{number}:{MM}{dd}/{time}:{level}:"), Text, ""},         // Chromium
+	{compile("{L}{yyyy}{MM}{dd} {time}{_}{number} "), Text, "klog"},    // glog
+	{compile("{MM}-{dd} {time}{_}{number}{_}{number} {L} "), Text, ""}, // logcat
+	{compile("{MM}-{dd} {time} {L}/"), Text, ""},                       // logcat -v time
+	{compile("{L}/{any}({_}{number}): "), Text, ""},                    // logcat -v brief
+	{compile("{L}/{word}({number}): "), Text, ""},                      // the same, with a long pid
+	{compile("{yy}/{MM}/{dd} {time} {level} {word}: "), Text, ""},      // Spark and Hadoop's tools
+	{compile("{number}:{word} {stamp} {sign} "), Text, ""},             // Redis
+	{compile("{number}:signal-handler ({stamp}) "), Text, ""},          // Redis, as it stops
+	{compile("[{number}:{number}:{MM}{dd}/{time}:{level}:"), Text, ""}, // Chromium
+	{compile("{number}:{yyyy}{MM}{dd}:{time} "), Text, ""},             // Zabbix
+	{compile("{_}{number}:{yyyy}{MM}{dd}:{time} "), Text, ""},          // the same, with a short pid
+	{compile("{yyyy}{MM}{dd}{time} {level} "), Text, ""},
+	{compile("update-alternatives {stamp}: "), Text, ""},
 	{compile("{L}, [{stamp} #{number}]{_}{level} -- "), Text, ""},              // Ruby's Logger
 	{compile("{level}: {word}[{number}]{end}"), Text, ""},                      // .NET's console logger
 	{compile("# Time: {yy}{MM}{dd}{_}{time}{end}"), Text, "mysql_slow"},        // MariaDB
@@ -45,7 +52,7 @@ var layouts = []layout{
 }
 
 // lateLevels follow a stamp, in headers where the scanner takes them for the message.
-var lateLevels = anyOf("] PHP {level} error: ", "] PHP Parse {level}: ", "] PHP {level}: ", " {L} {word}: ")
+var lateLevels = anyOf("] PHP {level} error: ", "] PHP Parse {level}: ", "] PHP {level}: ", " {L} {word}: ", ": {L} {word}] ")
 
 func (s *scanner) tryLayouts() {
 	for i := range layouts {
@@ -55,9 +62,7 @@ func (s *scanner) tryLayouts() {
 		}
 		h := Header{Kind: l.kind, Preset: l.preset}
 		if l.template.match(s.line, &h) >= 0 {
-			if h.Stamp.Certainty == ifLevel { // The layout is as good a proof.
-				h.Stamp.Certainty = Sure
-			}
+			h.Stamp.settle(true) // The layout is as good a proof as a level.
 			s.Header = h
 			return
 		}
@@ -86,7 +91,7 @@ var (
 	// A program's number makes a syslog tag plain to see. Without one, any two words and a colon would fit.
 	numberedTag = anyOf(" {name} {name}[{number}]:", " {name} {name}[{number}] ")
 	haproxyTag  = anyOf(" {name} haproxy[")
-	bareTag     = anyOf(" {name} {name}: ", " {name} {name}:{end}")
+	bareTag     = anyOf(" {name} {name}: ", " {name} {name}:{end}", " {name} {name}.{level} ")
 )
 
 // syslogPreset names the preset for a line with a syslog header, or gives "". It takes the line's stamp and what follows that.

@@ -91,14 +91,14 @@ var redisLevels = map[byte][]byte{'.': []byte("debug"), '-': []byte("verbose"), 
 
 // takeLevel reads a level's placeholder. The width is -1 if text starts with no such level.
 func takeLevel(kind placeholder, text []byte) (level []byte, width int) {
-	switch kind {
-	case levelSign:
+	if kind == levelSign {
 		level = redisLevels[byteAt(text, 0)]
 		return level, widthIf(level != nil, 1)
-	case levelLetter:
-		level = text[:span(text, upper)]
-		return level, widthIf(len(level) == 1 && SeverityOf(level) != Unknown, 1)
 	}
 	level = text[:span(text, letter)]
-	return level, widthIf(len(level) > 1 && SeverityOf(level) != Unknown, len(level))
+	isLetter := len(level) == 1 && is(level[0], upper)
+	if SeverityOf(level) == Unknown || (kind == levelLetter && !isLetter) || (kind == levelWord && len(level) == 1) {
+		return nil, -1
+	}
+	return level, len(level)
 }

@@ -33,6 +33,8 @@ func (s *scanner) read(line []byte) {
 		s.Kind = JSON
 	case first == '<' && priority.fit(line):
 		s.Kind, s.Preset = Text, "syslog"
+	case first == ' ' && is(byteAt(line, span(line, space)), digit): // Spaces may pad a process's number.
+		s.tryLayouts()
 	case first == '\t' || hasPrefix(line, "  "):
 	case first == ' ': // One space may pad a level that is aligned to the right.
 		s.scan()
@@ -71,12 +73,7 @@ func (s *scanner) conclude() {
 	default:
 		s.Kind = Text
 	}
-	if s.Stamp.Certainty == ifLevel {
-		s.Stamp.Certainty = Doubtful
-		if s.Level != nil {
-			s.Stamp.Certainty = Sure
-		}
-	}
+	s.Stamp.settle(s.Level != nil)
 }
 
 // skipSeparators moves to the next token, and says whether the header may go on there.
@@ -135,6 +132,9 @@ func (s *scanner) tokenWidth(text []byte) int {
 	return len(text)
 }
 
+// predicates show that a stamp is the subject of a sentence, as in "ERROR: 2026-06-01 12:00:00 is not free".
+var predicates = []string{" is ", " was ", " has ", " will ", " does ", " isn't ", " lies "}
+
 func (s *scanner) passStamp(width int) bool {
 	atStart := s.at == 0
 	s.at += width
@@ -142,6 +142,10 @@ func (s *scanner) passStamp(width int) bool {
 	s.prefixed = s.names > 0
 	s.names = 0
 	s.sequel = isSequel(s.afterStamp)
+	if s.Stamp.fractionWidth == 0 && prefixWidth(s.afterStamp, predicates) > 0 {
+		s.Stamp = Stamp{}
+		return false
+	}
 	if s.brief && !s.prefixed && !hasPrefix(s.line, " ") {
 		return false
 	}
@@ -193,6 +197,8 @@ func (s *scanner) levelIn(token, rest []byte) []byte {
 		inner = token[key:]
 	} else if dot := bytes.LastIndexByte(token, '.'); colon && isUpper(token[dot+1:]) { // Monolog writes channel.LEVEL:.
 		inner = token[dot+1:]
+	} else if width := span(token, upper); width > 1 && byteAt(token, width) == '-' && s.line[s.at-1] == '-' {
+		inner = token[:width]
 	} else if len(token) == 2 && token[1] == '!' { // Telegraf writes E!.
 		inner = token[:1]
 	}
@@ -222,6 +228,9 @@ func (s *scanner) isLevel(word, rest []byte, ordinary bool) bool {
 		return colon || isDelimited(rest) || (precise && s.names == 0)
 	case capitals:
 		return s.prose == 0 || precise || colon || isDelimited(rest)
+	}
+	if colon && precise {
+		return !ordinary
 	}
 	return !ordinary && s.prose == 0 && (isDelimited(rest) || (s.names == 0 && (colon || precise || s.Stamp.Zoned())))
 }

@@ -16,8 +16,9 @@ const (
 	Absent Certainty = iota
 	// Doubtful is a stamp that reads in two ways. It still shows that a record begins.
 	Doubtful
-	// Dateless is a time of day alone.
-	Dateless
+	// IfRecent is a time of day alone, or a bare number that may count from 1970. It holds
+	// only if it falls shortly before the line was read; see Stamp.MaxAge.
+	IfRecent
 	// ifLevel is digits that may be any number, unless a level stands in the header too. Read never gives it.
 	ifLevel
 	// Sure is a stamp that reads in one way.
@@ -44,6 +45,28 @@ type Stamp struct {
 // Zoned says that the stamp is one instant whatever the source's zone.
 func (s *Stamp) Zoned() bool { return len(s.zone) > 0 || len(s.epoch) > 0 }
 
+// MaxAge is how long before its reading a stamp that is IfRecent may fall. An older time of day may
+// be of any day, whereas few numbers of another meaning would fall even in the last month.
+func (s *Stamp) MaxAge() time.Duration {
+	if s.epoch != nil {
+		return 31 * 24 * time.Hour
+	}
+	return time.Hour
+}
+
+// settle decides on a stamp that needed a level for proof.
+func (s *Stamp) settle(proven bool) {
+	switch {
+	case s.Certainty != ifLevel:
+	case proven:
+		s.Certainty = Sure
+	case s.epoch != nil:
+		s.Certainty = IfRecent
+	default:
+		s.Certainty = Doubtful
+	}
+}
+
 // dateForm is a way to write a date.
 type dateForm struct {
 	template  template
@@ -67,6 +90,7 @@ var dateForms = []dateForm{
 	{template: compile("{MMM}-{d}-{yyyy}"), certainty: Sure},
 	{template: compile("{MMM}/{d}/{yyyy}"), certainty: Sure},
 	{template: compile("{yyyy}.{M}.{d}"), certainty: Sure},
+	{template: compile("{yyyy}年{M}月{d}日"), certainty: Sure},
 	{template: compile("{yyyy}-{MMM}-{d}"), certainty: Sure},
 	{template: compile("{yyyy} {MMM}{_}{d}"), certainty: Sure},
 	{template: compile("{yyyy}{MM}{dd}"), certainty: Sure, compact: true},
@@ -107,8 +131,12 @@ func (s *Stamp) read(text []byte) int {
 	if width := s.readEpoch(text); width >= 0 {
 		return width
 	}
-	s.Certainty = Dateless
+	s.Certainty = IfRecent
 	width := s.readTime(text, false)
+	if width > 0 && s.meridiem && !s.hasSeconds { // The read time is more exact than that.
+		s.Certainty = Doubtful
+		return width
+	}
 	return widthIf(width >= len("0:00:00") && bytes.Count(text[:len("0:00:00")], []byte(":")) == 2, width)
 }
 

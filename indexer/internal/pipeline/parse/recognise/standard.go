@@ -23,7 +23,7 @@ func standardForm(layout string) []timestamp.Format {
 	return []timestamp.Format{format}
 }
 
-// Standard appends a stamp that is Sure or Dateless in a standard form, and gives the formats by which
+// Standard appends a stamp that is Sure or IfRecent in a standard form, and gives the formats by which
 // package timestamp reads that. It knows the zones, and supplies a missing year or date.
 func (s *Stamp) Standard(dst []byte) ([]byte, []timestamp.Format) {
 	if s.epoch != nil {
@@ -34,7 +34,7 @@ func (s *Stamp) Standard(dst []byte) ([]byte, []timestamp.Format) {
 	case s.year > 0:
 		forms = &fullForms
 		dst = appendPairs(dst, s.year/100, s.year%100, s.month, s.day)
-	case s.Certainty != Dateless:
+	case s.Certainty != IfRecent:
 		forms = &yearlessForms
 		dst = appendPairs(dst, s.month, s.day)
 	}
