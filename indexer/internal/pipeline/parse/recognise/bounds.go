@@ -102,7 +102,7 @@ const maxMessageLines = 200
 
 // isInMessage says whether a plain line goes on with the message of the open event: an exception, or a record of at least that severity.
 func isInMessage(line []byte, previous *previousLine, open Open, least Severity) bool {
-	if open == nil {
+	if open == nil || frame.fit(previous.get()) { // A trace comes after the message.
 		return false
 	}
 	coloured, lines := open()
