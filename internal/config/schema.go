@@ -38,7 +38,7 @@ func (d definitions) of(t reflect.Type) schema {
 	case t == reflect.TypeFor[time.Duration]():
 		return schema{"type": []string{"string", "null"}, "pattern": `^[-+]?(0|([0-9.]+(ns|us|µs|ms|s|m|h))+)$|` + variable}
 	case kind == reflect.Bool:
-		return schema{"type": []string{"boolean", "string", "null"}, "pattern": `^([YyNn]|[Yy]es|YES|[Nn]o|NO|[Oo]n|ON|[Oo]ff|OFF|[Tt]rue|TRUE|[Ff]alse|FALSE)$|` + variable}
+		return schema{"type": []string{"boolean", "string", "null"}, "pattern": `^([YyNn]|[Yy]es|YES|[Nn]o|NO|[Oo]n|ON|[Oo]ff|OFF|true|True|TRUE|false|False|FALSE)$|` + variable}
 	case zero.Elem().CanInt() || zero.Elem().CanUint():
 		return schema{"type": []string{"integer", "string", "null"}, "pattern": `^[-+]?[0-9_]+$|` + variable}
 	case zero.Elem().CanFloat():

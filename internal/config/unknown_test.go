@@ -9,7 +9,7 @@ import (
 func TestOnlyARelatedNameIsSuggested(t *testing.T) {
 	valid := strings.Fields("if csv set json rename timestamp lowercase exclude user_agent log.level host.name user.name")
 	for name, want := range map[string]string{
-		"jsno": "json", "CSV": "csv", "timestmap": "timestamp", "timstmp": "", "UserAgent": "user_agent", "level": "log.level", "lowrcas_": "",
+		"jsno": "json", "CSV": "csv", "timetsamp": "timestamp", "timstmp": "", "UserAgent": "user_agent", "level": "log.level", "lowrcas_": "",
 		"kv": "", "id": "", "cef": "", "uppercase": "", "include": "", "name": "", "split": "", "": "",
 	} {
 		if got := likelyMeant(name, valid); got != want {

@@ -220,7 +220,7 @@ func (r *pairReader) quoted(e *Event) (value []byte, closed bool) {
 	switch {
 	case r.kv == nil && end >= len(r.text):
 		return nil, false
-	case r.kv != nil && (end >= len(r.text) || !(listed || r.endsValue(after))):
+	case r.kv != nil && (end >= len(r.text) || (!listed && !r.endsValue(after))):
 		e.pairs.noClose[closer] = end
 		return nil, false
 	case listed:

@@ -15,6 +15,9 @@ func FuzzRecordAgreesWithEncodingCSV(f *testing.F) {
 		if err != nil || len(records) != 1 || strings.Contains(text, "\r") || strings.Trim(text, "\n") != text {
 			return
 		}
+		if got := Length([]byte(text+"\nnext"), ','); got != len(text) && !strings.Contains(text, `\`) {
+			t.Fatalf("the record ends at %d", got)
+		}
 		var r Record
 		err = r.Split([]byte(text), ',', len(records[0]))
 		if err != nil || !slices.EqualFunc(r.Cells, records[0], func(got []byte, want string) bool {
