@@ -1,7 +1,6 @@
 package settings
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,25 +22,11 @@ func (s *Settings) compileRules() error {
 	for i, folder := range s.included.Folders {
 		s.findFiles(s.Pipelines[i].Steps, folder)
 	}
-	err := errors.Join(pipeline.Mistakes(s.Pipelines), s.readPatternsInGroups())
+	err := pipeline.Mistakes(s.Pipelines)
 	if err == nil {
 		s.Rules, err = pipeline.Compile(s.Pipelines, s.Options)
 	}
 	return pipeline.NameFaults(err, s.Pipelines)
-}
-
-// readPatternsInGroups does for the steps in groups what pipeline.Compile does for the others.
-func (s *Settings) readPatternsInGroups() error {
-	errs := make([]error, len(s.Pipelines))
-	for i := range s.Pipelines {
-		errs[i] = config.At(step.Walk(s.Pipelines[i].Steps, func(c *step.Config) error {
-			var stepsErr, elseErr error
-			c.Steps, stepsErr = step.ReadPatternFiles(c.Steps, s.Options.Dir)
-			c.Else, elseErr = step.ReadPatternFiles(c.Else, s.Options.Dir)
-			return errors.Join(config.At(stepsErr, "steps"), config.At(elseErr, "else"))
-		}), i, "steps")
-	}
-	return errors.Join(errs...)
 }
 
 // findFiles makes a relative path lead to the file or folder beside an included file, if there is one.
