@@ -2,6 +2,7 @@ package deadletter
 
 import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
+	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
 )
 
 // action is what must be done for one item. Its zero value is nothing.
@@ -19,7 +20,9 @@ func plan(at document.Address, indexed []document.Address, same func(index strin
 	first := len(indexed) - len(from(indexed, at.Offset))
 	// reach is how far from its start the indexed documents hold the item without a break.
 	reach := at.Offset
-	if adjacent && first > 0 {
+	// An event that goes on past a rotation has lines that no document from before the join holds, however far that reaches.
+	predatesJoin := func(d document.Address) bool { return isJoined(at) && !isJoined(d) }
+	if adjacent && first > 0 && !predatesJoin(indexed[first-1]) {
 		reach = max(reach, indexed[first-1].End())
 	}
 	overlaps := reach > at.Offset
@@ -31,10 +34,10 @@ func plan(at document.Address, indexed []document.Address, same func(index strin
 			return action{}
 		}
 		// A line that has become a part or a group has a higher version and the same length.
-		if d.Offset <= reach && (d.Offset > at.Offset || d.End() < at.End()) {
+		if !predatesJoin(d) && d.Offset <= reach && (d.Offset > at.Offset || d.End() < at.End()) {
 			reach = max(reach, d.End())
 		}
-		overlaps = overlaps || d.End() > at.End()
+		overlaps = overlaps || d.End() > at.End() && !(isJoined(at) && d.Offset == at.Offset)
 		if d.Offset != at.Offset || !same(d.Index) {
 			d.Version++
 			a.deletes = append(a.deletes, d)
@@ -49,3 +52,6 @@ func plan(at document.Address, indexed []document.Address, same func(index strin
 	a.write = true
 	return a
 }
+
+// isJoined says that a later stream has changed the document.
+func isJoined(a document.Address) bool { return regroup.MostCarried(a.Version) > 0 }

@@ -54,8 +54,8 @@ func decode(key, value []byte) (letter *statepb.DeadLetter, settled []Place, err
 	switch {
 	case letter.UnmarshalVT(value) != nil || letter.Version == 0:
 		letter = &statepb.DeadLetter{Reason: "the record is no dead letter; give other producers a topic of their own"}
-	case letter.Version > Version:
-		letter = &statepb.DeadLetter{Reason: fmt.Sprintf("the letter has format version %d and this release reads up to %d; upgrade this indexer", letter.Version, Version)}
+	case letter.Version != Version && letter.Version != joinedVersion:
+		letter = &statepb.DeadLetter{Reason: fmt.Sprintf("the letter has format version %d and this release reads up to %d; upgrade this indexer", letter.Version, joinedVersion)}
 	}
 	return letter, nil, nil
 }

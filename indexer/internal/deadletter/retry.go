@@ -146,12 +146,28 @@ func (r *retry) takeRecord(ctx context.Context, a *attempt, record *statepb.Reco
 	s := cmp.Or(r.streams[key], &stream{topic: a.Topic})
 	s.attempts = cmp.Or(s.attempts, new([]*attempt))
 	r.current = s
+	if id, needed := r.feeder.Predecessor(&c); needed {
+		old := cmp.Or(r.streams[streamKey{key.partition, id}], new(stream))
+		if err := r.succeed(ctx, s, old, &c); err != nil {
+			return err
+		}
+	}
 	if _, err := r.feeder.Feed(ctx, &s.Input, &c); err != nil {
 		return err
 	}
 	r.streams[key] = s
 	*s.attempts = append(*s.attempts, a)
 	return nil
+}
+
+// succeed joins the events that a rotation has cut between two streams whose chunks are both among the letters.
+func (r *retry) succeed(ctx context.Context, s, old *stream, c *chunkpb.Chunk) error {
+	took, err := r.feeder.Succeed(ctx, &s.Input, &old.Input, c, 0)
+	if took && old.attempts != nil {
+		// The old stream's letters must wait on too if those events fail.
+		*s.attempts = append(*s.attempts, *old.attempts...)
+	}
+	return err
 }
 
 func (r *retry) takeEvent(bound *pipeline.Stream, span *regroup.Span) error {

@@ -114,7 +114,7 @@ func (r *round) planItems(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if at.Index == "" || last.Stream == at.Stream && last.End() >= at.End() && (adjacent || last.Offset == at.Offset) {
+		if at.Index == "" || last.Stream == at.Stream && (last.Offset == at.Offset || adjacent && last.End() >= at.End()) {
 			continue // The rules drop it, or the last write holds all of it.
 		}
 		i.action = plan(*at, indexed.documents[at.Stream], indexed.sameAs(at.Index), adjacent)

@@ -14,14 +14,17 @@ import (
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
 	"github.com/tailrace-logs/tailrace/internal/kafkaclient"
 	"github.com/tailrace-logs/tailrace/internal/outage"
 	"github.com/tailrace-logs/tailrace/proto/statepb"
 )
 
 const (
-	// Version is the format of the letters that this release writes.
+	// Version is the format of most letters.
 	Version = 1
+	// joinedVersion is that of a document that a later stream has changed, whose place the first release would misjudge.
+	joinedVersion = 3
 	// MaxBytes is the largest record of the topic. A letter that is larger, or larger than the topic allows, goes in parts.
 	MaxBytes = 32 << 20
 )
@@ -80,11 +83,18 @@ func Open(connection *kafkaclient.Connection, name string, log *zap.Logger, outa
 // Close drops the connections.
 func (t *Topic) Close() { t.client.Close() }
 
+func versionOf(letter *statepb.DeadLetter) uint32 {
+	if regroup.MostCarried(letter.GetDocument().GetVersion()) > 0 {
+		return joinedVersion
+	}
+	return Version
+}
+
 // Put returns once the letters are durable. It fails only when ctx ends.
 func (t *Topic) Put(ctx context.Context, letters []*statepb.DeadLetter) error {
 	records := make([]record, len(letters))
 	for i, letter := range letters {
-		letter.Version = Version
+		letter.Version = versionOf(letter)
 		records[i].value, _ = letter.MarshalVT() // Its fields cannot fail to encode.
 	}
 	if err := t.write(ctx, records); err != nil {

@@ -3,13 +3,10 @@
 package inspect
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
@@ -76,12 +73,14 @@ type reading struct {
 
 	feeder regroup.Feeder[Binding]
 	chunk  chunkpb.Chunk
-	topic  string // of the chunk
 	// current is the stream that the feeder has in hand, and flushing says that it gives open events.
 	current  *Stream
 	flushing bool
 
 	streams map[streamKey]*Stream
+	met     int
+	// held has the streams whose final chunks have come, and whose last events wait for a successor.
+	held *lru.Cache[streamKey, *Stream]
 	// ends has the offset at which each stream ended that is no longer in streams.
 	ends *lru.Cache[streamKey, uint64]
 	// unshown has, when following, the streams whose open events have not been shown, and when each was last fed.
@@ -95,19 +94,18 @@ type reading struct {
 func (r *Reader) Read(ctx context.Context, v Visitor) (Totals, error) {
 	g := &reading{Reader: r, visitor: v, streams: map[streamKey]*Stream{}, unshown: map[*Stream]time.Time{}}
 	g.ends, _ = lru.New[streamKey, uint64](endsKept) // It refuses only a size below 1.
+	g.held, _ = lru.New[streamKey, *Stream](endsKept + 1)
 	g.feeder = regroup.Feeder[Binding]{
 		Bind: func(id chunk.StreamID, origin []byte) (Binding, error) {
-			return bind(r.Rules.OnTopic(g.topic), id, origin)
+			return bind(r.Rules.OnTopic(g.current.key.partition.Topic), id, origin)
 		},
 		Describe: func(b Binding) ([]byte, regroup.Format) { return b.Origin, b.Format },
-		Join: func(_ context.Context, b Binding, c *chunkpb.Chunk) (regroup.Start, bool, error) {
-			return regroup.StartPolicy{Fragment: regroup.DropFragment}.Start(b.Format, c)
-		},
-		Write: g.write,
+		Join:     g.start,
+		Write:    g.write,
 	}
 	err := r.Chunks.Read(ctx, r.Range, source.Visitor{
 		Record: func(p source.Partition, record source.Record) error { return g.take(ctx, p, record) },
-		Paused: g.pause,
+		Paused: func() error { return g.pause(ctx) },
 	})
 	if g.unreadable > 0 {
 		r.Log.Warn(fmt.Sprintf("passed over %s that cannot be read; indexers keep such as dead letters. The first is %s",
@@ -116,22 +114,20 @@ func (r *Reader) Read(ctx context.Context, v Visitor) (Totals, error) {
 	if err != nil {
 		return g.totals, err
 	}
-	for _, s := range slices.SortedFunc(maps.Values(g.streams), func(a, b *Stream) int { return cmp.Compare(a.number, b.number) }) {
-		if err := g.flush(s); err != nil {
-			return g.totals, err
-		}
-	}
-	return g.totals, nil
+	return g.totals, g.finish(ctx)
 }
 
 func (g *reading) take(ctx context.Context, p source.Partition, record source.Record) error {
 	c := &g.chunk
-	g.topic = p.Topic
 	if fault := chunk.Decode(record.Value, c); fault != nil {
 		g.noteUnreadable(p, record, fault)
 		return nil
 	}
-	err := g.feed(ctx, streamKey{p, chunk.StreamID(c.Stream)}, c)
+	key := streamKey{p, chunk.StreamID(c.Stream)}
+	err := g.feed(ctx, key, c)
+	if err == nil {
+		err = g.closePredecessor(ctx, key, c)
+	}
 	if fault, unreadable := errors.AsType[*regroup.BindError](err); unreadable {
 		g.noteUnreadable(p, record, fault)
 		return nil
@@ -150,14 +146,22 @@ func (g *reading) noteUnreadable(p source.Partition, record source.Record, fault
 }
 
 func (g *reading) feed(ctx context.Context, key streamKey, c *chunkpb.Chunk) error {
+	end := c.Offset + uint64(len(c.Data))
+	if s, held := g.held.Peek(key); held && end > s.State.Next() {
+		if err := g.close(ctx, s); err != nil {
+			return err
+		}
+	}
 	s := g.selected(key, c)
 	if s == nil {
 		g.pass(key.id)
 		return nil
 	}
-	if !g.Selection.Holds(c) {
-		s.Stop = s.Next()
+	if err := g.succeed(ctx, s, c); err != nil {
+		return err
 	}
+	final := c.Final
+	c.Final = false
 	g.current, g.flushing = s, false
 	fresh, err := g.feeder.Feed(ctx, &s.Input, c)
 	if err != nil {
@@ -167,26 +171,33 @@ func (g *reading) feed(ctx context.Context, key streamKey, c *chunkpb.Chunk) err
 		g.pass(key.id)
 		return nil
 	}
+	g.count(s, fresh)
+	if g.Range.Ends == nil {
+		g.unshown[s] = time.Now()
+	}
+	switch {
+	case s.isDone():
+		g.forget(s, math.MaxUint64)
+		return g.fed(s)
+	case final && end == s.State.Next():
+		return g.holdFinal(ctx, s)
+	}
+	return g.fed(s)
+}
+
+// count notes a stream that has been fed so many new bytes.
+func (g *reading) count(s *Stream, fresh uint64) {
 	if s.number == 0 {
-		g.totals.Streams++
-		s.number = g.totals.Streams
-		g.streams[key] = s
+		g.met++
+		s.number = g.met
+		g.streams[s.key] = s
+		if s.Stop == NoStop {
+			g.totals.Streams++
+		}
 	}
 	if s.Stop == NoStop {
 		g.totals.Bytes += fresh
 	}
-	switch {
-	case s.Stop != NoStop && s.State.Settled() >= s.Stop:
-		g.forget(key, s, math.MaxUint64)
-	case c.Final && c.Offset+uint64(len(c.Data)) == s.State.Next():
-		g.forget(key, s, s.State.Next())
-	case g.Range.Ends == nil:
-		g.unshown[s] = time.Now()
-	}
-	if g.visitor.Fed == nil {
-		return nil
-	}
-	return g.visitor.Fed(s)
 }
 
 // selected gives the chunk's stream, which may be new, or nil if the chunk adds nothing to the selection.
@@ -200,13 +211,22 @@ func (g *reading) selected(key streamKey, c *chunkpb.Chunk) *Stream {
 		return nil
 	}
 	if s := g.streams[key]; s != nil {
+		if !g.Selection.Holds(c) {
+			s.Stop = s.Next()
+		}
 		return s
 	}
 	end, ended := g.ends.Get(key)
-	if !g.Selection.Holds(c) || ended && c.Offset+uint64(len(c.Data)) <= end {
+	s := &Stream{Stop: NoStop, key: key}
+	switch {
+	case ended && c.Offset+uint64(len(c.Data)) <= end:
+		return nil
+	case g.Selection.Holds(c):
+	case c.Predecessor != nil && g.streams[predecessorKey(key, c)] != nil:
+		s.Stop = 0 // It is read only for the rest of its predecessor's events.
+	default:
 		return nil
 	}
-	s := &Stream{Stop: NoStop}
 	if ended { // The file has grown after its last chunk, and goes on from there.
 		s.Start, s.State = regroup.Start{Offset: end}, regroup.NewStream(end)
 	}
@@ -220,10 +240,11 @@ func (g *reading) pass(id chunk.StreamID) {
 }
 
 func (g *reading) write(b Binding, span *regroup.Span) error {
-	if span.Offset >= g.current.Stop {
+	home := g.current.homeOf(span)
+	if home == nil {
 		return nil
 	}
-	return g.visitor.Event(Event{Span: span, Stream: g.current, Binding: b, Open: g.flushing})
+	return g.visitor.Event(Event{Span: span, Stream: home, Binding: b, Open: g.flushing})
 }
 
 func (g *reading) flush(s *Stream) error {
@@ -231,21 +252,28 @@ func (g *reading) flush(s *Stream) error {
 	return g.feeder.Flush(&s.Input)
 }
 
-func (g *reading) forget(key streamKey, s *Stream, end uint64) {
-	s.Ended = true
-	delete(g.streams, key)
+func (g *reading) forget(s *Stream, end uint64) {
+	s.forgotten = true
+	g.held.Remove(s.key)
+	delete(g.streams, s.key)
 	delete(g.unshown, s)
-	g.ends.Add(key, end)
+	g.ends.Add(s.key, end)
 }
 
 // pause shows the open events of the streams that have been quiet for a while.
-func (g *reading) pause() error {
+func (g *reading) pause(ctx context.Context) error {
 	for s, fed := range g.unshown {
 		if time.Since(fed) < quietSpell {
 			continue
 		}
 		delete(g.unshown, s)
-		if err := g.flush(s); err != nil {
+		var err error
+		if g.held.Contains(s.key) {
+			err = g.close(ctx, s)
+		} else {
+			err = g.flush(s)
+		}
+		if err != nil {
 			return err
 		}
 	}

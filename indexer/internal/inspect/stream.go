@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -18,9 +19,32 @@ type Stream struct {
 	// Ended says that no more of it will come.
 	Ended bool
 
+	// Unread is set if the stream may begin with the rest of an event of a predecessor that was not read.
+	Unread *Unread
+
+	key streamKey
 	// number orders the streams as they were met.
-	number uint64
+	number int
+	// forgotten says that the reader will feed it no more. It has not ended while it has a carrier.
+	forgotten bool
+	// carrier is the later stream in which some of its events are open, and has it among its homes.
+	carrier *Stream
+	homes   []*Stream
+	// lastOpen is what Open gave at the end of the records.
+	lastOpen []uint64
 }
+
+// Unread is the end of a stream.
+type Unread struct {
+	Stream chunk.StreamID
+	End    uint64
+}
+
+// MayBeginInEvent says whether the first bytes that were read may belong to an event that began before them.
+func (s *Stream) MayBeginInEvent() bool { return s.Start.MidFile || s.Unread != nil }
+
+// Latest names the stream whose next chunk, or whose successor, may change the open events.
+func (s *Stream) Latest() chunk.StreamID { return cmp.Or(s.carrier, s).key.id }
 
 // NoStop is the Stop of a stream that lies in the selection as far as it has been read.
 const NoStop = math.MaxUint64
@@ -30,9 +54,47 @@ func (s *Stream) Next() uint64 { return min(s.State.Next(), s.Stop) }
 
 // Open gives the offsets of the events that may still change, in order.
 func (s *Stream) Open() []uint64 {
+	if s.lastOpen != nil {
+		return s.lastOpen
+	}
 	open := slices.DeleteFunc(s.State.AppendOpen(nil), func(offset uint64) bool { return offset >= s.Stop })
+	open = s.appendCarried(open)
 	slices.Sort(open)
 	return open
+}
+
+// appendCarried appends the offsets of the selected events that are open in a later stream.
+func (s *Stream) appendCarried(offsets []uint64) []uint64 {
+	if s.carrier == nil {
+		return offsets
+	}
+	s.carrier.State.EachCarried(func(home chunk.StreamID, offset uint64) {
+		if home == s.key.id && offset < s.Stop {
+			offsets = append(offsets, offset)
+		}
+	})
+	return offsets
+}
+
+// isDone says that the stream is past the selection's end, and can change no event that is in it.
+func (s *Stream) isDone() bool {
+	carries := func(home *Stream) bool { return len(home.appendCarried(nil)) > 0 }
+	return s.Stop != NoStop && s.State.Settled() >= s.Stop && !slices.ContainsFunc(s.homes, carries)
+}
+
+// homeOf gives the stream in which a span began, or nil if that part of it is not selected.
+func (s *Stream) homeOf(span *regroup.Span) *Stream {
+	if span.Home != nil {
+		i := slices.IndexFunc(s.homes, func(home *Stream) bool { return home.key.id == span.Home.Stream })
+		if i < 0 {
+			return nil
+		}
+		s = s.homes[i]
+	}
+	if span.Offset >= s.Stop {
+		return nil
+	}
+	return s
 }
 
 // Binding is a stream under one origin: the rules that read it, and the name that the user knows it by.

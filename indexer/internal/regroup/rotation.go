@@ -125,7 +125,7 @@ func (r *regrouper) inherit() {
 // revise gives a document a version above the one at which a final chunk closed it. That
 // chunk had to end the last line, and may have put it into another event than its rest now does.
 func (d *document) revise() {
-	d.Revision = uint32(d.version>>carriedShift) + 1
+	d.Revision = uint32(MostCarried(d.version)) + 1
 	d.changed = true
 }
 

@@ -37,8 +37,8 @@ const carriedShift = 28
 // OwnLength gives, for a document's version, how many bytes it holds of the stream that its id names.
 func OwnLength(version uint64) uint64 { return version & (1<<carriedShift - 1) / 2 }
 
-// Joined says whether a later stream has changed the document that has this version.
-func Joined(version uint64) bool { return version>>carriedShift > 0 }
+// MostCarried gives, for a document's version, the most bytes that it may hold of later streams. It is 0 unless one has changed it.
+func MostCarried(version uint64) uint64 { return version >> carriedShift }
 
 // Version orders the writes of a document, which only ever grows. An unfinished
 // line may prove a part or a group without growing, so that counts for one more.

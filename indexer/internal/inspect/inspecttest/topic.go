@@ -88,3 +88,9 @@ func Rules(t *testing.T, text string) *pipeline.Set {
 func (t Topic) Reader(rules *pipeline.Set) *inspect.Reader {
 	return &inspect.Reader{Chunks: t, Log: zap.NewNop(), Rules: rules, Selection: new(source.Selection), Range: t.Range(0, len(t))}
 }
+
+// After makes a chunk at offset 0 the first of a file that has taken the place of another, which was so long.
+func After(predecessor string, end uint64, c *chunkpb.Chunk) *chunkpb.Chunk {
+	c.Predecessor = &chunkpb.Predecessor{Stream: Chunk(predecessor, 0, "").Stream, End: end}
+	return c
+}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
+	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
 	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 )
 
@@ -109,6 +110,11 @@ func (c *comparison) judgeClosely(ctx context.Context, d *output.Document, e *ex
 			return err
 		}
 	}
+	// A successor outside the range has added to it, so it can no longer be made from these chunks.
+	if regroup.MostCarried(d.Version) > 0 && e.track.isOpen(e.Offset) && e.Carried == 0 {
+		e.found = true
+		return nil
+	}
 	placed, err := c.indices.goesBy(ctx, d.Index, index)
 	others := false
 	if err == nil && !placed {
@@ -191,6 +197,7 @@ func (c *comparison) reportSuspects(ctx context.Context) error {
 		case explained:
 		case s.track.isOpen(s.offset):
 			c.addProvisional(s.track.Binding.ID, s.finding)
+			c.carriers[s.track.Latest()] = append(c.carriers[s.track.Latest()], s.track.Binding.ID)
 		default:
 			c.report.add(s.finding)
 		}

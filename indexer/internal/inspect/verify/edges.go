@@ -8,8 +8,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
+	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source"
 	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 	"github.com/tailrace-logs/tailrace/proto/chunkpb"
@@ -20,10 +23,12 @@ import (
 type edge struct {
 	// begun says that an earlier window had events of the stream, so that its start is past.
 	begun bool
-	// asked says that the engine has been asked for covered.
+	// asked says that the engine has been asked for covered, or for lead.
 	asked bool
 	// covered is the end of a document that reaches into the range, and resumed the first event from there on.
 	covered, resumed uint64
+	// lead is how many of the stream's first bytes a document of its predecessor may hold.
+	lead uint64
 
 	// firsts has the offset of the first event in a container's stdout, and in its stderr.
 	firsts map[string]uint64
@@ -35,7 +40,7 @@ type edge struct {
 
 // see takes an event that the renderer has just parsed.
 func (t *track) see(e *expected, r *pipeline.Renderer) {
-	if !t.Start.MidFile || t.Binding.Format.Adjacent() {
+	if !t.MayBeginInEvent() || t.Binding.Format.Adjacent() {
 		return
 	}
 	lane := r.Event().ContainerStream
@@ -76,11 +81,13 @@ func (t *track) findResumption() {
 func (r *run) startExplains(ctx context.Context, s suspect) (explains bool, err error) {
 	t := s.track
 	switch {
-	case !t.Start.MidFile:
+	case !t.MayBeginInEvent():
 		return false, nil
 	case !t.Binding.Format.Adjacent():
 		at, grouped := t.groups[s.offset]
 		return s.kind == missing && (grouped && t.early(at) || t.beginsLane(s.offset)), nil
+	case !t.Start.MidFile:
+		return r.predecessorExplains(ctx, s)
 	case !t.asked && !t.begun:
 		// Only a suspect is worth this search, which refreshes the indices.
 		t.asked = true
@@ -92,6 +99,37 @@ func (r *run) startExplains(ctx context.Context, s suspect) (explains bool, err 
 		t.findResumption()
 	}
 	return t.covered > 0 && s.offset < t.resumed, err
+}
+
+// predecessorExplains says whether a suspect is a stream's first lines, which have gone to an event of a predecessor before the range.
+func (r *run) predecessorExplains(ctx context.Context, s suspect) (bool, error) {
+	t := s.track
+	if s.kind != missing && !s.laterPart || t.begun || s.offset >= uint64(t.Binding.Format.MaxEventSize) {
+		return false, nil
+	}
+	if !t.asked {
+		t.asked = true
+		if err := r.findLead(ctx, t); err != nil {
+			return false, err
+		}
+	}
+	return s.offset < t.lead || s.offset == 0 && s.laterPart, nil
+}
+
+// findLead reads it from the version of the predecessor's last document.
+func (r *run) findLead(ctx context.Context, t *track) error {
+	id, end := t.Unread.Stream, t.Unread.End
+	last := output.Range{Stream: id, From: end - min(end, uint64(t.Binding.Format.MaxEventSize)), To: end}
+	// If there is none, the event began still earlier or a rule has dropped it, and only the first line is in doubt.
+	t.lead = 1
+	return r.Engine.Read(ctx, output.Query{Indices: r.indices.patterns, Ranges: []output.Range{last}}, func(page []output.Document) error {
+		for _, d := range page {
+			if _, offset, ours := document.ParseID(d.ID); ours && offset+regroup.OwnLength(d.Version) == end {
+				t.lead = regroup.MostCarried(d.Version)
+			}
+		}
+		return nil
+	})
 }
 
 // beginsLane says whether the first event of a container's stdout or stderr is at the offset.
@@ -117,6 +155,17 @@ func (r *run) confirm(ctx context.Context) error {
 	return nil
 }
 
+// withdraw drops the provisional findings that a further chunk of a stream, or of its successor, would explain.
+func (r *run) withdraw(stream []byte) {
+	if len(stream) != len(chunk.StreamID{}) {
+		return
+	}
+	delete(r.provisional, chunk.StreamID(stream))
+	for _, home := range r.carriers[chunk.StreamID(stream)] {
+		delete(r.provisional, home)
+	}
+}
+
 var errNoneLeft = errors.New("no provisional finding is left")
 
 // withdrawLater drops the streams that go on after the range, whose open documents may have grown, moved or gone.
@@ -134,7 +183,8 @@ func (r *run) withdrawLater(ctx context.Context) error {
 	var c chunkpb.Chunk
 	err = r.Reader.Chunks.Read(ctx, later, source.Visitor{Record: func(_ source.Partition, record source.Record) error {
 		if chunk.Decode(record.Value, &c) == nil {
-			delete(r.provisional, chunk.StreamID(c.Stream))
+			r.withdraw(c.Stream)
+			r.withdraw(c.Predecessor.GetStream())
 		}
 		if len(r.provisional) == 0 {
 			return errNoneLeft

@@ -58,6 +58,8 @@ type run struct {
 	report  *Report
 	// provisional holds the findings that chunks after the range would explain.
 	provisional map[chunk.StreamID]*findings
+	// carriers gives those streams again, by the stream in which their events were open at the end of the range.
+	carriers map[chunk.StreamID][]chunk.StreamID
 
 	tracks  map[*inspect.Stream]*track
 	window  window
@@ -72,6 +74,7 @@ func (c *Check) Run(ctx context.Context) (*Report, error) {
 	r := &run{
 		Check: c, indices: newIndices(c), report: &Report{findings: newFindings(c.Places)}, provisional: map[chunk.StreamID]*findings{},
 		tracks: map[*inspect.Stream]*track{}, extents: map[chunk.StreamID]extent{}, renderer: pipeline.NewRenderer(),
+		carriers: map[chunk.StreamID][]chunk.StreamID{},
 	}
 	began := time.Now()
 	hints, err := c.awaitGroup(ctx)

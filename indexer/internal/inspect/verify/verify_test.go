@@ -16,6 +16,7 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
+	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source/kafka"
 	"github.com/tailrace-logs/tailrace/internal/format/chunk"
@@ -67,7 +68,7 @@ func (e *engine) Read(_ context.Context, q output.Query, visit func([]output.Doc
 func (e *engine) Covered(_ context.Context, _ *route.Schema, id chunk.StreamID, inside uint64) (uint64, error) {
 	for _, d := range e.documents {
 		stream, offset, _ := document.ParseID(d.ID)
-		if end := offset + d.Version/2; stream == id && offset < inside && inside < end {
+		if end := offset + regroup.OwnLength(d.Version); stream == id && offset < inside && inside < end {
 			return end, nil
 		}
 	}

@@ -30,6 +30,7 @@ const (
 var allRules = sync.OnceValue(func() (sets []ruleSet) {
 	for _, keys := range []string{
 		``,
+		`multiline: none`,
 		layout,
 		layout + `, index: 'other-{yyyy.MM}'`,
 		layout + `, routes: [{if: {contains: FATAL}, index: 'fatal-{yyyy.MM}'}]`,
@@ -43,6 +44,7 @@ var allRules = sync.OnceValue(func() (sets []ruleSet) {
 		correlate,
 		layout + `, ` + correlate,
 		`container: true`,
+		`container: true, multiline: none`,
 		`container: true, ` + layout,
 		`container: true, ` + layout + `, ` + correlate,
 	} {
