@@ -13,7 +13,7 @@ import (
 )
 
 // ErrBinary is the reason for not shipping a file that IsBinary.
-var ErrBinary = errors.New("it holds binary data, not lines of text")
+var ErrBinary = errors.New("it holds binary data, not lines of text; if it is UTF-16, set its source's encoding to utf-16le or utf-16be")
 
 const (
 	// shortestText is how many printable characters before a newline are too many to be chance.
