@@ -12,6 +12,8 @@ import (
 )
 
 const (
+	// eachLine makes a document of each line.
+	eachLine = `pipelines: [{multiline: none}]`
 	// indentedTraces joins each indented line to the one before.
 	indentedTraces = `pipelines: [{multiline: {start: '^\S'}}]`
 	briefSession   = 4 * time.Second

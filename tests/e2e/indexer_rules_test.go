@@ -16,7 +16,7 @@ func TestSIGHUPTakesGoodRulesAndRefusesBadOnes(t *testing.T) {
 	t.Parallel()
 	rig := harness.New(t)
 	rig.CreateTopic(1)
-	stream, indexer := rig.Stream("web-1", "/logs/a.log", 0), rig.Indexer("only").Start()
+	stream, indexer := rig.Stream("web-1", "/logs/a.log", 0), rig.Indexer("only", eachLine).Start()
 	stream.Send("old\n alone\n")
 	rig.WaitForMessages("old", " alone")
 
@@ -38,7 +38,7 @@ func TestAfterACrashTheOldRulesFinishWhatTheyBegan(t *testing.T) {
 	rig := harness.New(t)
 	rig.CreateTopic(1)
 	stream := rig.Stream("web-1", "/logs/a.log", 0)
-	indexer := rig.Indexer("only", briefSessions, "checkpoint: 1h").Start()
+	indexer := rig.Indexer("only", eachLine, briefSessions, "checkpoint: 1h").Start()
 	stream.Send("old\n alone\n")
 	rig.WaitForMessages("old", " alone")
 	indexer.Kill()

@@ -12,7 +12,7 @@ func TestVerifyFollowsAReplayThroughItsPromote(t *testing.T) {
 	t.Parallel()
 	rig := harness.New(t)
 	rig.CreateTopic(1)
-	s, indexer := rig.Stream("web-1", "/a.log", 0), rig.Indexer("only")
+	s, indexer := rig.Stream("web-1", "/a.log", 0), rig.Indexer("only", eachLine)
 	s.Send("Old\nCut\n at a\n")
 	indexer.Once()
 	trimTopic(t, rig)

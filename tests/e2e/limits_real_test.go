@@ -117,7 +117,7 @@ func TestLimitOfAResetIntoAnOpenEvent(t *testing.T) {
 }
 
 func TestAResetDoesNotBringBackWhatAPromoteReplaced(t *testing.T) {
-	rig, stream, indexer := afterOneTrace(t, "pipelines: []")
+	rig, stream, indexer := afterOneTrace(t, eachLine)
 	stream.Send(" at one\n")
 	indexer.Once()
 	indexer.Configure(indentedTraces)

@@ -21,8 +21,8 @@ var layouts = []layout{
 	{compile("{address} - {word} [{stamp}]"), Access, ""},
 	{compile("{word} {stamp} app/"), Access, ""}, // Amazon's load balancers
 	{compile("{address} [{stamp}] "), Access, "haproxy"},
-	{compile("{L}{MM}{dd} {time}{_}{number} "), Text, "klog"},
-	{compile("{L}{yyyy}{MM}{dd} {time}{_}{number} "), Text, "klog"},    // glog
+	{compile("{L}{MM}{dd} {time} "), Text, "klog"},
+	{compile("{L}{yyyy}{MM}{dd} {time} "), Text, "klog"},               // glog
 	{compile("{MM}-{dd} {time}{_}{number}{_}{number} {L} "), Text, ""}, // logcat
 	{compile("{MM}-{dd} {time} {L}/"), Text, ""},                       // logcat -v time
 	{compile("{L}/{any}({_}{number}): "), Text, ""},                    // logcat -v brief
