@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -29,17 +30,56 @@ func (c *statusCommand) Run() error {
 	if err != nil {
 		return err
 	}
-	if c.JSON {
-		return json.NewEncoder(os.Stdout).Encode(reply.Status)
-	}
 	out := bufio.NewWriter(os.Stdout)
-	printSummary(out, reply.Status)
+	if c.JSON {
+		err = printJSON(out, reply)
+	} else {
+		printSummary(out, reply.Status)
+		err = printTable(out, reply)
+	}
+	return cmp.Or(err, out.Flush())
+}
+
+// printJSON writes one object, whose last member is the entries. An error in writing shows when out is flushed.
+func printJSON(out *bufio.Writer, reply admin.Reply) error {
+	summary := *reply.Status
+	summary.Entries = []follow.Entry{}
+	text, err := json.Marshal(summary)
+	if err != nil {
+		return err
+	}
+	_, _ = out.Write(bytes.TrimSuffix(text, []byte("]}")))
+	separator := ""
+	err = reply.EachEntry(func(entry follow.Entry) error {
+		text, err := json.Marshal(entry)
+		if err == nil {
+			_, err = fmt.Fprintf(out, "%s%s", separator, text)
+		}
+		separator = ","
+		return err
+	})
+	if err == nil {
+		_, err = out.WriteString("]}\n")
+	}
+	return err
+}
+
+// rowsAligned is how many rows are held back to align their columns.
+const rowsAligned = 10_000
+
+func printTable(out io.Writer, reply admin.Reply) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "\nSOURCE\tSTATE\tOFFSET\tBEHIND\tFILE")
-	for _, entry := range reply.Status.Entries {
+	rows := 0
+	err := reply.EachEntry(func(entry follow.Entry) error {
 		fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%s\n", cmp.Or(entry.Source, "-"), entry.State, entry.Offset, entry.Behind, describe(entry))
-	}
-	return cmp.Or(table.Flush(), out.Flush())
+		rows++
+		if rows%rowsAligned == 0 {
+			return table.Flush()
+		}
+		return nil
+	})
+	return cmp.Or(err, table.Flush())
 }
 
 func printSummary(out io.Writer, status *admin.Status) {

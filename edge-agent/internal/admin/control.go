@@ -3,11 +3,14 @@
 package admin
 
 import (
+	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"net"
 	"os"
 	"path/filepath"
@@ -41,6 +44,10 @@ type Reply struct {
 	Error  string         `json:"error,omitempty"`
 	Status *Status        `json:"status,omitempty"`
 	Extent *follow.Extent `json:"extent,omitempty"`
+	// More says that further entries of the status follow on the socket, one to a line, and then null.
+	More bool `json:"more,omitempty"`
+	// Entries are those further entries. There may be too many to hold at once. They can be read only once.
+	Entries iter.Seq2[follow.Entry, error] `json:"-"`
 }
 
 // Status is the output of the status command.
@@ -55,7 +62,11 @@ func (r Request) Execute(files *follow.Input) (reply Reply) {
 	var err error
 	switch r.Command {
 	case "status":
-		reply.Status = &Status{Status: files.Status()}
+		reply.Status = &Status{Status: files.Summary()}
+		reply.More = true
+		reply.Entries = func(yield func(follow.Entry, error) bool) {
+			files.Entries()(func(entry follow.Entry) bool { return yield(entry, nil) })
+		}
 	case "pause", "resume":
 		err = files.SetPaused(r.Source, r.Command == "pause")
 	case "rewind":
@@ -108,8 +119,24 @@ func serve(connection net.Conn, answer func(Request) Reply) {
 	_ = connection.SetDeadline(time.Now().Add(controlTimeout))
 	var request Request
 	if err := json.NewDecoder(connection).Decode(&request); err == nil {
-		_ = json.NewEncoder(connection).Encode(answer(request)) // the caller may have left
+		_ = send(connection, answer(request)) // the caller may have left
 	}
+}
+
+func send(connection net.Conn, reply Reply) error {
+	out := bufio.NewWriter(connection)
+	encoder := json.NewEncoder(out)
+	if err := encoder.Encode(reply); err != nil || !reply.More {
+		return cmp.Or(err, out.Flush())
+	}
+	_ = connection.SetDeadline(time.Time{}) // the caller's output may be going to a pager
+	var entry follow.Entry                  // one for all, as encoding puts it on the heap
+	for entry = range reply.Entries {
+		if err := encoder.Encode(&entry); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(encoder.Encode(nil), out.Flush())
 }
 
 // Call asks the agent that runs on a state folder.
@@ -128,16 +155,59 @@ func Call(stateDir string, request Request) (reply Reply, err error) {
 	case err != nil:
 		return reply, err
 	}
-	defer connection.Close()
 	_ = connection.SetDeadline(time.Now().Add(controlTimeout))
+	decoder := json.NewDecoder(connection)
 	err = json.NewEncoder(connection).Encode(request)
 	if err == nil {
-		err = json.NewDecoder(connection).Decode(&reply)
+		err = decoder.Decode(&reply)
 	}
+	if err == nil && reply.More {
+		reply.Entries = receiveEntries(connection, decoder)
+		return reply, nil
+	}
+	_ = connection.Close()
 	if err != nil {
 		return reply, fmt.Errorf("the agent did not answer: %w", err)
 	}
 	return reply, nil
+}
+
+func receiveEntries(connection net.Conn, decoder *json.Decoder) iter.Seq2[follow.Entry, error] {
+	return func(yield func(follow.Entry, error) bool) {
+		defer connection.Close()
+		for {
+			_ = connection.SetDeadline(time.Now().Add(controlTimeout))
+			var entry *follow.Entry
+			if err := decoder.Decode(&entry); err != nil {
+				yield(follow.Entry{}, fmt.Errorf("the agent did not list all its files: %w", err))
+				return
+			}
+			if entry == nil || !yield(*entry, nil) {
+				return
+			}
+		}
+	}
+}
+
+// EachEntry calls use for every entry of a status, in order.
+func (r Reply) EachEntry(use func(follow.Entry) error) error {
+	for _, entry := range r.Status.Entries {
+		if err := use(entry); err != nil {
+			return err
+		}
+	}
+	if !r.More {
+		return nil
+	}
+	for entry, err := range r.Entries {
+		if err == nil {
+			err = use(entry)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // address reaches a socket with a long path through a descriptor of its folder.

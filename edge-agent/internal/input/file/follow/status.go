@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
+	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -121,7 +122,6 @@ func (in *Input) totals() Totals {
 	return totals
 }
 
-// summary is a status whose only entries are the mounts that hang.
 func (in *Input) summary() Status {
 	status := Status{Totals: in.totals(), Entries: []Entry{}}
 	for _, loss := range in.store.Agent.Losses {
@@ -135,27 +135,97 @@ func (in *Input) summary() Status {
 	return status
 }
 
-// Status lists the files by path. It touches no file system.
+// Status is the summary and all of Entries. With many files it takes much memory.
 func (in *Input) Status() Status {
+	status := in.Summary()
+	status.Entries = slices.AppendSeq(status.Entries, in.Entries())
+	return status
+}
+
+// Summary is a status whose only entries are the mounts that hang.
+func (in *Input) Summary() Status {
 	in.store.Lock()
-	status := in.summary()
-	status.Entries = slices.Grow(status.Entries, len(in.catalog.byKey))
-	for _, s := range in.catalog.byKey {
-		finished := s.gone() && s.behind() == 0 && s.absence == fileAbsent
-		if s.source != nil && !finished {
-			status.Entries = append(status.Entries, in.entryOf(s))
+	defer in.store.Unlock()
+	return in.summary()
+}
+
+// Entries lists the files by path, each as it is when its turn comes. It touches no
+// file system, and holds up no follower while its caller is slow.
+func (in *Input) Entries() iter.Seq[Entry] {
+	return func(yield func(Entry) bool) {
+		var batch []Entry
+		for rest := in.listAll(); len(rest) > 0; {
+			count := min(len(rest), entriesPerBatch)
+			for count < len(rest) && rest[count].path == rest[count-1].path {
+				count++
+			}
+			batch = in.appendEntries(batch[:0], rest[:count])
+			rest = rest[count:]
+			for _, entry := range batch {
+				if !yield(entry) {
+					return
+				}
+			}
 		}
 	}
+}
+
+const entriesPerBatch = 256
+
+// listed is a stream, or else the name of an arrival.
+type listed struct {
+	path   string
+	stream *stream
+}
+
+func (in *Input) listAll() []listed {
+	in.store.Lock()
+	count := len(in.catalog.byKey)
 	for _, f := range in.crew.all {
-		for _, a := range f.admission.arrivals {
-			status.Entries = append(status.Entries, in.entryOfArrival(a))
+		count += len(f.admission.arrivals)
+	}
+	all := make([]listed, 0, count)
+	for _, s := range in.catalog.byKey {
+		all = append(all, listed{s.Path, s})
+	}
+	for _, f := range in.crew.all {
+		for path := range f.admission.arrivals {
+			all = append(all, listed{path: path})
 		}
 	}
 	in.store.Unlock()
-	slices.SortFunc(status.Entries, func(a, b Entry) int {
+	slices.SortFunc(all, func(a, b listed) int { return strings.Compare(a.path, b.path) })
+	return all
+}
+
+func (in *Input) appendEntries(entries []Entry, items []listed) []Entry {
+	in.store.Lock()
+	defer in.store.Unlock()
+	for _, item := range items {
+		s := item.stream
+		if s == nil {
+			entries = in.appendArrival(entries, item.path)
+		} else if finished := s.gone() && s.behind() == 0 && s.absence == fileAbsent; s.source != nil && !finished {
+			entries = append(entries, in.entryOf(s))
+		}
+	}
+	slices.SortFunc(entries, func(a, b Entry) int {
 		return cmp.Or(strings.Compare(a.Path, b.Path), strings.Compare(a.Location, b.Location))
 	})
-	return status
+	return entries
+}
+
+// appendArrival adds the entry of a name that had no stream when the listing began, and may have one now.
+func (in *Input) appendArrival(entries []Entry, path string) []Entry {
+	for _, f := range in.crew.all {
+		if a := f.admission.arrivals[path]; a != nil {
+			return append(entries, in.entryOfArrival(a))
+		}
+	}
+	if source := in.sources.of(path); source != nil {
+		entries = append(entries, Entry{Path: path, Source: source.Name, State: Waiting, Reason: string(waitTurn)})
+	}
+	return entries
 }
 
 // Brief is Status with only the files that matter most: those that fail, then those
