@@ -736,7 +736,11 @@ type File struct {
 	ShapesSince int64 `protobuf:"fixed64,31,opt,name=shapes_since,json=shapesSince,proto3" json:"shapes_since,omitempty"`
 	// Why an old file that no glob matches is not taken for a missed generation: 1 it is older than
 	// the glob, 2 it has another owner, 3 it was written at the wrong time, 4 its name proves too little.
-	Doubt         uint32 `protobuf:"varint,32,opt,name=doubt,proto3" json:"doubt,omitempty"`
+	Doubt uint32 `protobuf:"varint,32,opt,name=doubt,proto3" json:"doubt,omitempty"`
+	// Its first line, which vouches for a copy that is shorter than head.
+	FirstLine *Mark `protobuf:"bytes,33,opt,name=first_line,json=firstLine,proto3" json:"first_line,omitempty"`
+	// Its file has gone for good. It is kept only so that a late copy repeats nothing.
+	Departed      bool `protobuf:"varint,34,opt,name=departed,proto3" json:"departed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -888,6 +892,20 @@ func (x *File) GetDoubt() uint32 {
 		return x.Doubt
 	}
 	return 0
+}
+
+func (x *File) GetFirstLine() *Mark {
+	if x != nil {
+		return x.FirstLine
+	}
+	return nil
+}
+
+func (x *File) GetDeparted() bool {
+	if x != nil {
+		return x.Departed
+	}
+	return false
 }
 
 // FileProgress is the last look at a stream's file.
@@ -1093,7 +1111,7 @@ const file_checkpointpb_checkpoint_proto_rawDesc = "" +
 	"\x04Mark\x12\x10\n" +
 	"\x03end\x18\x01 \x01(\x03R\x03end\x12\x10\n" +
 	"\x03len\x18\x02 \x01(\rR\x03len\x12\x10\n" +
-	"\x03sum\x18\x03 \x01(\aR\x03sum\"\xd5\x03\n" +
+	"\x03sum\x18\x03 \x01(\aR\x03sum\"\xab\x04\n" +
 	"\x04File\x12\x12\n" +
 	"\x04home\x18\x01 \x01(\fR\x04home\x12\x1a\n" +
 	"\blocation\x18\x02 \x01(\fR\blocation\x12\x16\n" +
@@ -1112,7 +1130,10 @@ const file_checkpointpb_checkpoint_proto_rawDesc = "" +
 	"\x03own\x18\x0e \x01(\bR\x03own\x12\x16\n" +
 	"\x06shapes\x18\x1e \x03(\fR\x06shapes\x12!\n" +
 	"\fshapes_since\x18\x1f \x01(\x10R\vshapesSince\x12\x14\n" +
-	"\x05doubt\x18  \x01(\rR\x05doubt\"\xbf\x01\n" +
+	"\x05doubt\x18  \x01(\rR\x05doubt\x128\n" +
+	"\n" +
+	"first_line\x18! \x01(\v2\x19.tailrace.checkpoint.MarkR\tfirstLine\x12\x1a\n" +
+	"\bdeparted\x18\" \x01(\bR\bdeparted\"\xbf\x01\n" +
 	"\fFileProgress\x12\x12\n" +
 	"\x04size\x18\x01 \x01(\x03R\x04size\x12\x19\n" +
 	"\bmod_time\x18\x02 \x01(\x10R\amodTime\x12-\n" +
@@ -1163,13 +1184,14 @@ var file_checkpointpb_checkpoint_proto_depIdxs = []int32{
 	9,  // 9: tailrace.checkpoint.Progress.file:type_name -> tailrace.checkpoint.FileProgress
 	7,  // 10: tailrace.checkpoint.File.head:type_name -> tailrace.checkpoint.Mark
 	7,  // 11: tailrace.checkpoint.File.spooled:type_name -> tailrace.checkpoint.Mark
-	7,  // 12: tailrace.checkpoint.FileProgress.seen:type_name -> tailrace.checkpoint.Mark
-	10, // 13: tailrace.checkpoint.FileProgress.shipped:type_name -> tailrace.checkpoint.Checksum
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	7,  // 12: tailrace.checkpoint.File.first_line:type_name -> tailrace.checkpoint.Mark
+	7,  // 13: tailrace.checkpoint.FileProgress.seen:type_name -> tailrace.checkpoint.Mark
+	10, // 14: tailrace.checkpoint.FileProgress.shipped:type_name -> tailrace.checkpoint.Checksum
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_checkpointpb_checkpoint_proto_init() }

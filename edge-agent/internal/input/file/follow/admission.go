@@ -28,6 +28,7 @@ type admission struct {
 	arrivals map[string]*arrival
 	fresh    []*arrival // those that have never been due
 	due      []*arrival // those to try next, in order
+	effort   int        // how many streams were compared by content since the last poll
 	dealt    int        // how many were tried since the map was made
 }
 
@@ -36,12 +37,14 @@ var errUnrelated = errors.New("no glob matches it, and it belongs to no log that
 // arrival is a name whose file is no stream's yet.
 type arrival struct {
 	*discover.Change
-	rank     int
-	foundAt  int64 // in Unix nanoseconds
-	isDue    bool
-	reason   error     // why it waits; nil until it has been tried
-	retryAt  time.Time // zero to wait for a change
-	original *stream   // what it is a copy of
+	rank    int
+	foundAt int64 // in Unix nanoseconds
+	isDue   bool
+	// isUnnamed says that only its content led to the streams that it is compared with.
+	isUnnamed bool
+	reason    error     // why it waits; nil until it has been tried
+	retryAt   time.Time // zero to wait for a change
+	original  *stream   // what it is a copy of
 }
 
 func (m *admission) reset() {
@@ -75,6 +78,7 @@ func (m *admission) step(poll bool) {
 	m.beginSlice()
 	batch := m.takeFresh()
 	if poll {
+		m.effort = 0
 		batch = append(batch, m.retries()...)
 	}
 	m.schedule(batch)
@@ -199,6 +203,13 @@ func (m *admission) admit(a *arrival) error {
 	} else if err != nil {
 		return err
 	}
+	if file.ID != a.ID { // The names have shifted since the report. Under quick rotation they will have again by the next.
+		a.Info = file.Info
+		if known, err := m.recognise(a); known || err != nil {
+			file.Close()
+			return err
+		}
+	}
 	s, err := m.identify(a, file)
 	if s == nil {
 		file.Close()
@@ -247,12 +258,10 @@ func (m *admission) claimFor(a *arrival, s *stream) error {
 
 // identify gives the stream that a file holds, which may be a new one, or nil if there is to be none.
 func (m *admission) identify(a *arrival, file *file) (*stream, error) {
-	if file.ID != a.ID {
-		return nil, waitMoved
-	}
 	matched := m.sources.of(a.Path) != nil
 	originals := m.catalog.families.originals(a.Path, a.Real)
 	isStranger := !matched && len(originals) == 0
+	a.isUnnamed = isStranger
 	if isStranger {
 		originals = m.originalsOfStranger(a, file)
 	}
@@ -267,21 +276,31 @@ func (m *admission) identify(a *arrival, file *file) (*stream, error) {
 	if s, err := m.remounted(a, file, originals); s != nil || err != nil {
 		return s, err
 	}
+	if s, err := m.copiedUp(a, file); s != nil || err != nil {
+		return s, err
+	}
 	if s, err := m.replacements.match(a, file); s != nil || err != nil {
 		return s, err
 	}
 	if matched {
 		originals = m.catalog.families.withThoseAbove(a.Real, originals)
 	}
-	if matched && len(originals) == 0 && file.IsArchive() {
+	match := m.matchCopy
+	if matched && len(originals) == 0 {
+		match = m.matchMove
 		originals, err = m.originalsByContent(a, file)
 		if err != nil {
 			return nil, err
 		}
 	}
-	s, spare, err := m.matchCopy(a, file, originals)
+	s, spare, err := match(a, file, originals)
 	if s != nil || err != nil {
 		return s, err
+	}
+	if !spare && !isStranger {
+		if s := m.recall(a, file); s != nil {
+			return s, nil
+		}
 	}
 	if m.mayHaveUnknownOriginal(a, originals) {
 		a.retryAt = m.now
@@ -312,7 +331,8 @@ func (m *admission) findFamily(s *stream, a *arrival, file *file) (err error) {
 	if len(originals) == 0 {
 		return errUnrelated
 	}
-	first := originals[0]
+	// A generation that a glob first matched under its rotated name does not pass that name on.
+	first := originals[max(0, slices.IndexFunc(originals, func(s *stream) bool { return s.Home == originals[0].Home && len(s.homes()) == 1 }))]
 	s.Home = first.Home
 	s.Own = first.Own
 	if s.source != nil {

@@ -11,6 +11,8 @@ type catalog struct {
 	byKey    map[uint64]*stream
 	byFile   map[identity.ID]*stream
 	families families
+	// departed are the latest streams whose files have gone for good, oldest first. They are in none of the above.
+	departed []*stream
 }
 
 func newCatalog() *catalog {

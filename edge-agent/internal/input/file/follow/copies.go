@@ -14,6 +14,9 @@ import (
 // longestHeader is the most that two different files are assumed to share at their start. Files that share more are copies.
 const longestHeader = 256 << 10
 
+// copyPause is the longest that the writing of a copy is assumed to stand still.
+const copyPause = 30 * time.Second
+
 // discoveryWait is longer than polling alone takes to find a file.
 const discoveryWait = time.Minute
 
@@ -94,43 +97,28 @@ func (m *admission) matchCopy(a *arrival, file *file, originals []*stream) (matc
 			return nil, false, err
 		}
 	}
-	if len(longer) > 0 && !errors.Is(a.reason, waitBetter) {
+	if a.isUnnamed { // Only all of a stream's bytes can make up for a name.
+		return nil, false, nil
+	}
+	if len(longer) > 0 && !errors.Is(a.reason, waitBetter) && !errors.Is(a.reason, waitRest) {
 		a.original = known
 		return nil, false, waitBetter
 	}
-	match, spare = matchEarlyCopy(file, longer, known)
+	isLater := func(s *stream) bool {
+		return s != known && file.ModTime > s.ModTime && m.wasTruncated(s) && mayBeStartOf(file, s)
+	}
+	if !m.options.Once && !m.isAtRest(a, restFor) && slices.ContainsFunc(longer, isLater) {
+		a.retryAt = m.now
+		return nil, false, waitRest
+	}
+	match, spare = m.matchEarlyCopy(file, longer, known)
 	return match, spare, nil
-}
-
-// originalsByContent gives the streams in an archive's folder that start as it does, or all of them
-// while too little of it is written to tell. A compressor may write under any temporary name.
-func (m *admission) originalsByContent(a *arrival, file *file) (streams []*stream, err error) {
-	_, named := identity.CutCompression(a.Real)
-	switch {
-	case named && m.globs.isNew(a.Path, m.calls.Own):
-		return nil, nil // a first scan may find so many archives that a search for each would take minutes
-	case !named && len(m.due) > 0 && a.reason == nil:
-		return nil, waitBetter // its name did not rank it behind its original
-	}
-	head, first, err := file.Head()
-	incomplete := errors.Is(err, content.ErrIncomplete)
-	folder, _ := filepath.Split(a.Real)
-	for _, s := range m.catalog.byKey {
-		// Two finished archives that hold the same lines merely look alike.
-		if beside, _ := filepath.Split(s.Location); beside != folder || s.Head.Len == 0 || s.source == nil || (named && s.Archive) {
-			continue
-		}
-		if incomplete || s.mayStartWith(head, first) {
-			streams = append(streams, s)
-		}
-	}
-	return streams, nil
 }
 
 // mayHaveUnknownOriginal says whether the arrival may be a copy of a file that another follower has yet to admit.
 // One follower admits originals before their copies, but two take their turns in any order.
 func (m *admission) mayHaveUnknownOriginal(a *arrival, compared []*stream) bool {
-	if len(compared) == 0 || m.calls.Owns(compared[0].Home) {
+	if len(compared) == 0 || a.isUnnamed || m.calls.Owns(compared[0].Home) {
 		return false
 	}
 	info, err := m.calls.Lstat(compared[0].Home)
@@ -142,13 +130,15 @@ func (m *admission) mayHaveUnknownOriginal(a *arrival, compared []*stream) bool 
 
 // matchEarlyCopy deals with a copy that was made before the last lines that the agent saw.
 // It lacks the bytes that would prove it, so its time must fit, or it was compared while it could be.
-func matchEarlyCopy(file *file, longer []*stream, known *stream) (match *stream, spare bool) {
+func (m *admission) matchEarlyCopy(file *file, longer []*stream, known *stream) (match *stream, spare bool) {
 	for _, s := range longer {
 		head := s.Head
-		if s.firstLine.Len > 0 && errors.Is(file.Holds(head), content.ErrShort) {
-			head = s.firstLine
+		if s.FirstLine.Len > 0 && errors.Is(file.Holds(head), content.ErrShort) {
+			head = s.FirstLine
 		}
-		fits := s == known || (s.FirstModTime <= file.ModTime && file.ModTime <= s.ModTime && file.Holds(head) == nil)
+		// An archive, or a copy that was moved since, may have any later time.
+		inTime := s.FirstModTime <= file.ModTime && (file.ModTime <= s.ModTime || (m.wasTruncated(s) && mayBeStartOf(file, s)))
+		fits := s == known || (inTime && file.Holds(head) == nil)
 		err := file.Holds(head, s.Acked, s.Sent)
 		if err == nil && !s.hasSpool() && (fits || s.Sent.End > longestHeader) {
 			s.Copy = true
@@ -159,6 +149,12 @@ func matchEarlyCopy(file *file, longer []*stream, known *stream) (match *stream,
 		spare = spare || (fits && !errors.Is(err, content.ErrDiffers))
 	}
 	return nil, spare
+}
+
+// mayBeStartOf says whether a file may hold the start of what was sent of a stream, as far as the running checksum can tell.
+func mayBeStartOf(file *file, s *stream) bool {
+	sum := content.ChecksumFrom(s.Shipped.Start)
+	return s.hasChecksum() && file.Extend(&sum, min(s.Shipped.End, sum.Start+compareStep)) == nil && sum.End < s.Shipped.End && sum.MayLeadTo(&s.Shipped)
 }
 
 // await keeps streams from ending while an archive that may be their copy is written.
@@ -193,9 +189,19 @@ func continues(file *file, s *stream) error {
 
 // compare gives a reason to wait if the file may be a copy of one that is still there.
 func (m *admission) compare(a *arrival, file *file, s *stream) error {
-	older := !s.Copy && !s.Archive && file.Birth != 0 && file.Birth < s.Birth
+	older := s.isYoungerThan(file)
 	if s.Location != s.Home && (older || errors.Is(file.Holds(s.Head), content.ErrDiffers)) {
 		return nil
+	}
+	if s.Location != s.Home && s.mayBeFollowedBy(file) {
+		if m.isAtRest(a, copyPause) {
+			return nil
+		}
+		defer func() { a.retryAt = m.now.Add(retryEvery) }()
+	}
+	// The agent holds a deleted original open, and the file that took its place may have grown since.
+	if s.Missing != 0 && s.Head.Len > 0 && !older && file.Holds(s.marks()...) == nil {
+		return a.judge(s, older, nil)
 	}
 	if s.follower != m.follower {
 		return m.compareAcross(a, file, s, older)
@@ -218,6 +224,28 @@ func (m *admission) compare(a *arrival, file *file, s *stream) error {
 		return nil
 	}
 	return waitRotating
+}
+
+// isYoungerThan says whether the stream's file was made after another was made or last written, which then is no copy of it.
+func (s *stream) isYoungerThan(file *file) bool {
+	endedBefore := file.ModTime < s.Birth && s.Birth <= s.FirstModTime
+	return !s.Copy && !s.Archive && (endedBefore || (file.Birth != 0 && file.Birth < s.Birth))
+}
+
+// mayBeFollowedBy says whether a file that was written after a rotated one cannot be a finished copy of it, or is too
+// short to prove so. If it stays as it is, it is a later generation that holds only a header, or the same few lines.
+func (s *stream) mayBeFollowedBy(file *file) bool {
+	if file.IsArchive() || s.Archive || s.Missing != 0 || file.ModTime <= s.ModTime {
+		return false
+	}
+	home, name := filepath.Base(s.Home), filepath.Base(file.path)
+	isAlike := identity.ShapeOf(name, home) == identity.ShapeOf(filepath.Base(s.Location), home) && filepath.Dir(file.path) == filepath.Dir(s.Location)
+	return isAlike && (file.Size < s.Size || file.Size < leastToContinue)
+}
+
+// isAtRest says whether an arrival's file has not changed for so long.
+func (f *follower) isAtRest(a *arrival, pause time.Duration) bool {
+	return max(f.since(a.ModTime), f.since(a.foundAt)) >= pause
 }
 
 // judge gives a reason to wait if a comparison shows that the arrival is a copy of a stream's file, or may become one.

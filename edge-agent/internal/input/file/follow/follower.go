@@ -207,10 +207,15 @@ func (f *follower) handOver(s *stream, to *follower) {
 
 // forget drops all trace of a stream.
 func (f *follower) forget(s *stream) {
+	f.drop(s)
+	f.ledger.changed(s, saveNothing)
+}
+
+// drop takes a stream from the follower and the catalog.
+func (f *follower) drop(s *stream) {
 	f.descriptors.release(s)
 	f.rescuer.drop(s)
 	f.catalog.remove(s)
-	f.ledger.changed(s, saveNothing)
 	f.dropNotes(s)
 	f.streams--
 }

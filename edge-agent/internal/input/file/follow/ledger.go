@@ -32,13 +32,17 @@ func (l *ledger) restorer(renew bool) func(*checkpointpb.Record) bool {
 		if renew {
 			s.renew() // an unterminated line that Kafka has is sent again only if it grows
 		}
-		l.catalog.add(s)
+		if s.Departed {
+			l.catalog.departed = append(l.catalog.departed, s)
+		} else {
+			l.catalog.add(s)
+		}
 		return true
 	}
 }
 
 func (l *ledger) changed(s *stream, level saveLevel) {
-	forgotten := level != saveNothing && !l.catalog.has(s)
+	forgotten := level != saveNothing && !l.catalog.has(s) && !s.Departed
 	if s.phase == admitting || forgotten {
 		return
 	}
@@ -72,8 +76,13 @@ func (l *ledger) Records() iter.Seq[*checkpointpb.Record] {
 				return
 			}
 		}
+		for _, s := range l.catalog.departed {
+			if !yield(l.encoder.encode(&s.record, saveAll)) {
+				return
+			}
+		}
 	}
 }
 
 // Len implements checkpoint.Input.
-func (l *ledger) Len() int { return len(l.catalog.byKey) }
+func (l *ledger) Len() int { return len(l.catalog.byKey) + len(l.catalog.departed) }

@@ -134,7 +134,7 @@ func (c *suspect) examineUnusual(first *stream) (doubt, error) {
 		return doubtTime, nil
 	}
 	// A file that was last written before a rotation needs no watching. Without a rotation, that may be chance.
-	if (since == 0 || !c.endedBeforeRotation()) && !c.isAtRest() {
+	if (since == 0 || !c.endedBeforeRotation()) && !c.file.IsArchive() && !c.options.Once && !c.isAtRest(c.arrival, restFor) {
 		c.arrival.retryAt = c.now
 		return noDoubt, waitRest
 	}
@@ -194,15 +194,11 @@ func (c *suspect) wasBornAtRotation(s *stream) bool {
 // truncated while all that was known of it was a header, which its writer has put back since.
 func (c *suspect) mayBeUnnoticedCopy(s *stream) bool {
 	atOnce := c.file.begun() == 0 || c.file.ModTime-c.file.begun() < handover
-	return s.isAtHome() && s.Head.Len > 0 && atOnce && !content.Mismatch(c.file.Holds(cmp.Or(s.firstLine, s.Head)))
+	return s.isAtHome() && s.Head.Len > 0 && atOnce && !content.Mismatch(c.file.Holds(cmp.Or(s.FirstLine, s.Head)))
 }
 
 func (c *suspect) endedBeforeRotation() bool {
 	return slices.ContainsFunc(c.family, func(s *stream) bool { return c.wasBornAtRotation(s) && c.file.ModTime <= s.Birth })
-}
-
-func (c *suspect) isAtRest() bool {
-	return c.file.IsArchive() || c.options.Once || max(c.since(c.file.ModTime), c.since(c.arrival.foundAt)) >= restFor
 }
 
 // begun is when the file's first line was written, or 0. The birth of a file whose time was set back says nothing about that.

@@ -21,16 +21,16 @@ type record struct {
 
 	Path, Home, Location string
 
-	File                identity.ID
-	Folder              uint64
-	Birth, FirstModTime int64
-	Head, Spooled       content.Mark
-	Naming              *naming
+	File                     identity.ID
+	Folder                   uint64
+	Birth, FirstModTime      int64
+	Head, FirstLine, Spooled content.Mark
+	Naming                   *naming
 
 	Guest                   uint32
 	Doubt                   doubt
 	Archive, Copy, Old, Own bool
-	Superseded              bool
+	Superseded, Departed    bool
 
 	progress
 }
@@ -68,6 +68,8 @@ func decodeRecord(stored *checkpointpb.Record) record {
 	}
 	r.Naming = decodeNaming(f)
 	r.Doubt = doubt(f.Doubt)
+	r.FirstLine = decodeMark(f.FirstLine)
+	r.Departed = f.Departed
 	r.Home = cmp.Or(string(f.Home), r.Path)
 	r.Location = cmp.Or(string(f.Location), r.Home)
 	return r
@@ -86,7 +88,7 @@ type encoder struct {
 	fileProgress checkpointpb.FileProgress
 	shipped      checkpointpb.Checksum
 
-	head, spooled, acked, sent, seen checkpointpb.Mark
+	head, firstLine, spooled, acked, sent, seen checkpointpb.Mark
 }
 
 func (e *encoder) encode(r *record, level saveLevel) *checkpointpb.Record {
@@ -112,6 +114,7 @@ func (e *encoder) encode(r *record, level saveLevel) *checkpointpb.Record {
 		Device: r.File.Device, Inode: r.File.Inode, Birth: r.Birth, Folder: r.Folder, FirstModTime: r.FirstModTime,
 		Head: encodeMark(&e.head, r.Head), Spooled: encodeMark(&e.spooled, r.Spooled),
 		Guest: r.Guest, Archive: r.Archive, Copy: r.Copy, Old: r.Old, Own: r.Own, Doubt: uint32(r.Doubt),
+		FirstLine: encodeMark(&e.firstLine, r.FirstLine), Departed: r.Departed,
 	}
 	r.Naming.encode(&e.file)
 	e.stream = checkpointpb.Stream{

@@ -34,7 +34,7 @@ type rig struct {
 	options Options
 	logs    *observer.ObservedLogs
 	in      *Input
-	// mounts are the folders below logs/ that pass for other file systems.
+	// mounts are the folders below logs/ that pass for other file systems, each of the type that it is named after.
 	mounts []string
 	loads  []*ship.Load // on their way
 
@@ -133,7 +133,7 @@ func (r *rig) open() {
 
 func (r *rig) mountInfo() (text string, changed bool) {
 	for _, name := range r.mounts {
-		text += fmt.Sprintf("1 1 %s / %s\n", name, strings.ReplaceAll(r.path(name), " ", `\040`))
+		text += fmt.Sprintf("1 1 %[1]s / %[2]s rw - %[1]s none rw\n", name, strings.ReplaceAll(r.path(name), " ", `\040`))
 	}
 	return text, true
 }

@@ -22,6 +22,7 @@ const (
 // searches knows, for each folder, the streams whose file has lost its name and may have a copy there under any other.
 type searches struct {
 	byFolder map[string]*folderSearch
+	all      map[*stream]struct{}
 	prunedAt time.Time
 }
 
@@ -34,7 +35,9 @@ type folderSearch struct {
 func (x *searches) add(folder string, s *stream) {
 	if x.byFolder == nil {
 		x.byFolder = map[string]*folderSearch{}
+		x.all = map[*stream]struct{}{}
 	}
+	x.all[s] = struct{}{}
 	search := x.byFolder[folder]
 	if search == nil {
 		search = &folderSearch{streams: map[*stream]struct{}{}, since: math.MaxInt64}
@@ -51,7 +54,7 @@ func (x *searches) prune(c *catalog, now time.Time) {
 	}
 	x.prunedAt = now
 	old := x.byFolder
-	x.byFolder = nil
+	x.byFolder, x.all = nil, nil
 	for folder, search := range old {
 		for s := range search.streams {
 			if s.Missing != 0 && c.has(s) {

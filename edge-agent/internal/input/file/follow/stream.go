@@ -19,8 +19,6 @@ type stream struct {
 	file     *file   // nil while closed
 	err      error   // why it cannot be read just now
 
-	firstLine content.Mark // vouches for a copy that is shorter than Head
-
 	changedAt int64 // when it was last seen to change, in Unix nanoseconds
 	zerosAt   int64 // when to look past the zeros that it stands at
 

@@ -115,6 +115,6 @@ func (t *timers) tendGone(s *stream) {
 	case missing < keep:
 		t.wake(s, keep-missing)
 	default:
-		t.forget(s)
+		t.retireStream(s)
 	}
 }

@@ -302,7 +302,7 @@ func (t *tracker) measureHead(s *stream) error {
 		return err
 	}
 	line := first[:bytes.IndexByte(first, '\n')+1]
-	s.firstLine = content.MarkOf(line, int64(len(line)))
+	s.FirstLine = content.MarkOf(line, int64(len(line)))
 	if head.End > s.Head.End {
 		if s.Head.Len == 0 { // An empty file may have held any number of generations since it was first seen.
 			s.FirstModTime = s.file.ModTime

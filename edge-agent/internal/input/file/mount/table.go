@@ -16,6 +16,8 @@ type FS struct {
 	Point string
 	// Mounted is false once no path leads to it.
 	Mounted bool
+	// IsOverlay says that a file there may be swapped for a copy when it is first written to.
+	IsOverlay bool
 
 	// The call that its own caller is in. dueAt is when that should have ended, and is zero between calls.
 	path  string
@@ -67,9 +69,11 @@ func (t *Table) Close() { t.close() }
 
 func (t *Table) parse(text string) {
 	ids := map[string]string{"/": "root"} // a chroot lists no mount at its root
+	overlays := map[string]bool{}
 	for line := range strings.Lines(text) {
 		if fields := strings.Fields(line); len(fields) > 4 {
 			ids[unescape(fields[4])] = fields[2] // a later mount covers an earlier one
+			overlays[fields[2]] = strings.Contains(line, " - overlay ") || strings.Contains(line, " - fuse.fuse-overlayfs ")
 		}
 	}
 	before := t.byID
@@ -97,6 +101,7 @@ func (t *Table) parse(text string) {
 			fs.Point = point
 		}
 		fs.Mounted = true
+		fs.IsOverlay = overlays[id]
 		t.byPoint[point] = fs
 		t.byID[id] = fs
 	}
