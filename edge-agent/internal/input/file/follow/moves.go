@@ -14,6 +14,9 @@ import (
 // effortPerPoll is how many streams new files are compared with between two polls, so that a flood of them stays cheap.
 const effortPerPoll = 300_000
 
+// maxAlike is how many streams may begin as a new file does before that says nothing, and only its name and time can.
+const maxAlike = 16
+
 const waitMove wait = "it holds the same lines as another file, which may be being moved here"
 
 // originalsByContent gives the streams that a file which a glob matches may continue, though its name leads to none.
@@ -30,7 +33,7 @@ func (m *admission) originalsByContent(a *arrival, file *file) (streams []*strea
 	if mayBeCopy && m.effort+len(m.catalog.byKey) < effortPerPoll {
 		candidates, count = maps.Values(m.catalog.byKey), len(m.catalog.byKey)
 	}
-	if count == 0 || m.effort > 10*effortPerPoll {
+	if count == 0 || m.effort > 3*effortPerPoll {
 		return nil, nil
 	}
 	m.effort += count
@@ -40,6 +43,11 @@ func (m *admission) originalsByContent(a *arrival, file *file) (streams []*strea
 		if s.source == source && s.mayStartWith(head, first) {
 			streams = append(streams, s)
 		}
+	}
+	if len(streams) > maxAlike {
+		streams = slices.DeleteFunc(streams, func(s *stream) bool {
+			return s.ModTime != file.ModTime || filepath.Base(s.Location) != filepath.Base(a.Real)
+		})
 	}
 	return slices.DeleteFunc(streams, func(s *stream) bool { return !m.mayBeMovedTo(s, a, file) }), nil
 }

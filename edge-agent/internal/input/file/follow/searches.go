@@ -90,8 +90,10 @@ func (m *admission) originalsOfStranger(a *arrival, file *file) []*stream {
 	incomplete := errors.Is(err, content.ErrIncomplete)
 	streams = slices.DeleteFunc(streams, func(s *stream) bool {
 		inTime := file.Birth == 0 || (file.Birth > s.FirstModTime && file.Birth >= s.ModTime-copyLead)
-		isTelling := file.IsArchive() || s.Head.Len >= tellingHead || s.isNumberedLike(a.Real)
-		return !inTime || !isTelling || !(incomplete || s.mayStartWith(head, first))
+		if !inTime || (!incomplete && !s.mayStartWith(head, first)) {
+			return true
+		}
+		return !file.IsArchive() && s.Head.Len < tellingHead && !s.isNumberedLike(a.Real)
 	})
 	if len(streams) > 0 && !streams[0].isNumberedLike(a.Real) && m.isNamedAfterAnother(a.Real) {
 		return nil
@@ -114,8 +116,10 @@ func (m *admission) isNamedAfterAnother(real string) bool {
 func (m *admission) vanishedSiblings(a *arrival) []*stream {
 	name := filepath.Base(a.Real)
 	return slices.DeleteFunc(m.searches.in(m.catalog, a), func(s *stream) bool {
-		isUsual := usualNaming(s.Home, 0).fits(name, filepath.Base(s.Home))
-		return !s.hasVanished() || !s.wanted() || a.ModTime < s.ModTime || !(isUsual || s.isNumberedLike(a.Real))
+		if !s.hasVanished() || !s.wanted() || a.ModTime < s.ModTime {
+			return true
+		}
+		return !usualNaming(s.Home, 0).fits(name, filepath.Base(s.Home)) && !s.isNumberedLike(a.Real)
 	})
 }
 
