@@ -50,7 +50,8 @@ type Stream struct {
 	// The predecessor's last line, which had no end, while this stream's first has none either.
 	Stub *Open `protobuf:"bytes,11,opt,name=stub,proto3" json:"stub,omitempty"`
 	// An event of the predecessor is open, and only blank lines have followed it.
-	Rotated bool `protobuf:"varint,12,opt,name=rotated,proto3" json:"rotated,omitempty"`
+	Rotated bool    `protobuf:"varint,12,opt,name=rotated,proto3" json:"rotated,omitempty"`
+	Header  *Header `protobuf:"bytes,20,opt,name=header,proto3" json:"header,omitempty"`
 	// The bytes before lead belong to events that began in earlier streams.
 	Lead   uint64  `protobuf:"varint,13,opt,name=lead,proto3" json:"lead,omitempty"`
 	Links  []*Link `protobuf:"bytes,14,rep,name=links,proto3" json:"links,omitempty"`
@@ -175,6 +176,13 @@ func (x *Stream) GetRotated() bool {
 	return false
 }
 
+func (x *Stream) GetHeader() *Header {
+	if x != nil {
+		return x.Header
+	}
+	return nil
+}
+
 func (x *Stream) GetLead() uint64 {
 	if x != nil {
 		return x.Lead
@@ -203,6 +211,68 @@ func (x *Stream) GetTookOver() bool {
 	return false
 }
 
+// Header is the latest line that names a file's columns.
+type Header struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Text   []byte                 `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	Offset uint64                 `protobuf:"varint,2,opt,name=offset,proto3" json:"offset,omitempty"`
+	// Reading began after the start of the file, which may have had one.
+	Missed        bool `protobuf:"varint,3,opt,name=missed,proto3" json:"missed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Header) Reset() {
+	*x = Header{}
+	mi := &file_statepb_state_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Header) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Header) ProtoMessage() {}
+
+func (x *Header) ProtoReflect() protoreflect.Message {
+	mi := &file_statepb_state_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Header.ProtoReflect.Descriptor instead.
+func (*Header) Descriptor() ([]byte, []int) {
+	return file_statepb_state_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Header) GetText() []byte {
+	if x != nil {
+		return x.Text
+	}
+	return nil
+}
+
+func (x *Header) GetOffset() uint64 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
+func (x *Header) GetMissed() bool {
+	if x != nil {
+		return x.Missed
+	}
+	return false
+}
+
 // Ending is what was open when a stream first ended. Its successor goes on from
 // there, and does so again after a crash, so only who took it is ever added.
 type Ending struct {
@@ -217,7 +287,7 @@ type Ending struct {
 
 func (x *Ending) Reset() {
 	*x = Ending{}
-	mi := &file_statepb_state_proto_msgTypes[1]
+	mi := &file_statepb_state_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -229,7 +299,7 @@ func (x *Ending) String() string {
 func (*Ending) ProtoMessage() {}
 
 func (x *Ending) ProtoReflect() protoreflect.Message {
-	mi := &file_statepb_state_proto_msgTypes[1]
+	mi := &file_statepb_state_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -242,7 +312,7 @@ func (x *Ending) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ending.ProtoReflect.Descriptor instead.
 func (*Ending) Descriptor() ([]byte, []int) {
-	return file_statepb_state_proto_rawDescGZIP(), []int{1}
+	return file_statepb_state_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Ending) GetOpen() *Stream {
@@ -279,7 +349,7 @@ type Link struct {
 
 func (x *Link) Reset() {
 	*x = Link{}
-	mi := &file_statepb_state_proto_msgTypes[2]
+	mi := &file_statepb_state_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -291,7 +361,7 @@ func (x *Link) String() string {
 func (*Link) ProtoMessage() {}
 
 func (x *Link) ProtoReflect() protoreflect.Message {
-	mi := &file_statepb_state_proto_msgTypes[2]
+	mi := &file_statepb_state_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -304,7 +374,7 @@ func (x *Link) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Link.ProtoReflect.Descriptor instead.
 func (*Link) Descriptor() ([]byte, []int) {
-	return file_statepb_state_proto_rawDescGZIP(), []int{2}
+	return file_statepb_state_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Link) GetStream() []byte {
@@ -344,7 +414,7 @@ type Lane struct {
 
 func (x *Lane) Reset() {
 	*x = Lane{}
-	mi := &file_statepb_state_proto_msgTypes[3]
+	mi := &file_statepb_state_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -356,7 +426,7 @@ func (x *Lane) String() string {
 func (*Lane) ProtoMessage() {}
 
 func (x *Lane) ProtoReflect() protoreflect.Message {
-	mi := &file_statepb_state_proto_msgTypes[3]
+	mi := &file_statepb_state_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -369,7 +439,7 @@ func (x *Lane) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lane.ProtoReflect.Descriptor instead.
 func (*Lane) Descriptor() ([]byte, []int) {
-	return file_statepb_state_proto_rawDescGZIP(), []int{3}
+	return file_statepb_state_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Lane) GetCurrent() *Open {
@@ -420,7 +490,7 @@ type Open struct {
 
 func (x *Open) Reset() {
 	*x = Open{}
-	mi := &file_statepb_state_proto_msgTypes[4]
+	mi := &file_statepb_state_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -432,7 +502,7 @@ func (x *Open) String() string {
 func (*Open) ProtoMessage() {}
 
 func (x *Open) ProtoReflect() protoreflect.Message {
-	mi := &file_statepb_state_proto_msgTypes[4]
+	mi := &file_statepb_state_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -445,7 +515,7 @@ func (x *Open) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Open.ProtoReflect.Descriptor instead.
 func (*Open) Descriptor() ([]byte, []int) {
-	return file_statepb_state_proto_rawDescGZIP(), []int{4}
+	return file_statepb_state_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Open) GetSpan() *Span {
@@ -509,8 +579,9 @@ type Span struct {
 	// The decoded start of a later part's event.
 	Head []byte `protobuf:"bytes,5,opt,name=head,proto3" json:"head,omitempty"`
 	// The correlation key, and the number of events that share it.
-	Key     string `protobuf:"bytes,6,opt,name=key,proto3" json:"key,omitempty"`
-	Members uint32 `protobuf:"varint,7,opt,name=members,proto3" json:"members,omitempty"`
+	Key     string  `protobuf:"bytes,6,opt,name=key,proto3" json:"key,omitempty"`
+	Members uint32  `protobuf:"varint,7,opt,name=members,proto3" json:"members,omitempty"`
+	Header  *Header `protobuf:"bytes,12,opt,name=header,proto3" json:"header,omitempty"`
 	// How many bytes of raw came from later streams.
 	Carried uint32 `protobuf:"varint,8,opt,name=carried,proto3" json:"carried,omitempty"`
 	// Raises the version of a document that a final chunk had closed too early.
@@ -521,7 +592,7 @@ type Span struct {
 
 func (x *Span) Reset() {
 	*x = Span{}
-	mi := &file_statepb_state_proto_msgTypes[5]
+	mi := &file_statepb_state_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -533,7 +604,7 @@ func (x *Span) String() string {
 func (*Span) ProtoMessage() {}
 
 func (x *Span) ProtoReflect() protoreflect.Message {
-	mi := &file_statepb_state_proto_msgTypes[5]
+	mi := &file_statepb_state_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -546,7 +617,7 @@ func (x *Span) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Span.ProtoReflect.Descriptor instead.
 func (*Span) Descriptor() ([]byte, []int) {
-	return file_statepb_state_proto_rawDescGZIP(), []int{5}
+	return file_statepb_state_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Span) GetOffset() uint64 {
@@ -598,6 +669,13 @@ func (x *Span) GetMembers() uint32 {
 	return 0
 }
 
+func (x *Span) GetHeader() *Header {
+	if x != nil {
+		return x.Header
+	}
+	return nil
+}
+
 func (x *Span) GetCarried() uint32 {
 	if x != nil {
 		return x.Carried
@@ -634,7 +712,7 @@ type DeadLetter struct {
 
 func (x *DeadLetter) Reset() {
 	*x = DeadLetter{}
-	mi := &file_statepb_state_proto_msgTypes[6]
+	mi := &file_statepb_state_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -646,7 +724,7 @@ func (x *DeadLetter) String() string {
 func (*DeadLetter) ProtoMessage() {}
 
 func (x *DeadLetter) ProtoReflect() protoreflect.Message {
-	mi := &file_statepb_state_proto_msgTypes[6]
+	mi := &file_statepb_state_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -659,7 +737,7 @@ func (x *DeadLetter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeadLetter.ProtoReflect.Descriptor instead.
 func (*DeadLetter) Descriptor() ([]byte, []int) {
-	return file_statepb_state_proto_rawDescGZIP(), []int{6}
+	return file_statepb_state_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *DeadLetter) GetVersion() uint32 {
@@ -765,7 +843,7 @@ type Record struct {
 
 func (x *Record) Reset() {
 	*x = Record{}
-	mi := &file_statepb_state_proto_msgTypes[7]
+	mi := &file_statepb_state_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -777,7 +855,7 @@ func (x *Record) String() string {
 func (*Record) ProtoMessage() {}
 
 func (x *Record) ProtoReflect() protoreflect.Message {
-	mi := &file_statepb_state_proto_msgTypes[7]
+	mi := &file_statepb_state_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -790,7 +868,7 @@ func (x *Record) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Record.ProtoReflect.Descriptor instead.
 func (*Record) Descriptor() ([]byte, []int) {
-	return file_statepb_state_proto_rawDescGZIP(), []int{7}
+	return file_statepb_state_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Record) GetKey() []byte {
@@ -824,7 +902,7 @@ type Document struct {
 
 func (x *Document) Reset() {
 	*x = Document{}
-	mi := &file_statepb_state_proto_msgTypes[8]
+	mi := &file_statepb_state_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -836,7 +914,7 @@ func (x *Document) String() string {
 func (*Document) ProtoMessage() {}
 
 func (x *Document) ProtoReflect() protoreflect.Message {
-	mi := &file_statepb_state_proto_msgTypes[8]
+	mi := &file_statepb_state_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -849,7 +927,7 @@ func (x *Document) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Document.ProtoReflect.Descriptor instead.
 func (*Document) Descriptor() ([]byte, []int) {
-	return file_statepb_state_proto_rawDescGZIP(), []int{8}
+	return file_statepb_state_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Document) GetStream() []byte {
@@ -898,7 +976,7 @@ var File_statepb_state_proto protoreflect.FileDescriptor
 
 const file_statepb_state_proto_rawDesc = "" +
 	"\n" +
-	"\x13statepb/state.proto\x12\x0etailrace.state\"\xec\x03\n" +
+	"\x13statepb/state.proto\x12\x0etailrace.state\"\x9c\x04\n" +
 	"\x06Stream\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x12\n" +
 	"\x04next\x18\x02 \x01(\x04R\x04next\x12\x14\n" +
@@ -913,11 +991,16 @@ const file_statepb_state_proto_rawDesc = "" +
 	"first_line\x18\n" +
 	" \x01(\aR\tfirstLine\x12(\n" +
 	"\x04stub\x18\v \x01(\v2\x14.tailrace.state.OpenR\x04stub\x12\x18\n" +
-	"\arotated\x18\f \x01(\bR\arotated\x12\x12\n" +
+	"\arotated\x18\f \x01(\bR\arotated\x12.\n" +
+	"\x06header\x18\x14 \x01(\v2\x16.tailrace.state.HeaderR\x06header\x12\x12\n" +
 	"\x04lead\x18\r \x01(\x04R\x04lead\x12*\n" +
 	"\x05links\x18\x0e \x03(\v2\x14.tailrace.state.LinkR\x05links\x12.\n" +
 	"\x06ending\x18\x0f \x01(\v2\x16.tailrace.state.EndingR\x06ending\x12\x1b\n" +
-	"\ttook_over\x18\x10 \x01(\bR\btookOver\"m\n" +
+	"\ttook_over\x18\x10 \x01(\bR\btookOver\"L\n" +
+	"\x06Header\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\fR\x04text\x12\x16\n" +
+	"\x06offset\x18\x02 \x01(\x04R\x06offset\x12\x16\n" +
+	"\x06missed\x18\x03 \x01(\bR\x06missed\"m\n" +
 	"\x06Ending\x12*\n" +
 	"\x04open\x18\x01 \x01(\v2\x16.tailrace.state.StreamR\x04open\x12\x1c\n" +
 	"\tsuccessor\x18\x02 \x01(\fR\tsuccessor\x12\x19\n" +
@@ -939,7 +1022,7 @@ const file_statepb_state_proto_rawDesc = "" +
 	"\x05ended\x18\x05 \x01(\bR\x05ended\x12\x12\n" +
 	"\x04home\x18\x06 \x01(\fR\x04home\x12\x1f\n" +
 	"\vhome_origin\x18\a \x01(\fR\n" +
-	"homeOrigin\"\xd7\x01\n" +
+	"homeOrigin\"\x87\x02\n" +
 	"\x04Span\x12\x16\n" +
 	"\x06offset\x18\x01 \x01(\x04R\x06offset\x12\x10\n" +
 	"\x03raw\x18\x02 \x01(\fR\x03raw\x12\x1b\n" +
@@ -947,7 +1030,8 @@ const file_statepb_state_proto_rawDesc = "" +
 	"\x04part\x18\x04 \x01(\rR\x04part\x12\x12\n" +
 	"\x04head\x18\x05 \x01(\fR\x04head\x12\x10\n" +
 	"\x03key\x18\x06 \x01(\tR\x03key\x12\x18\n" +
-	"\amembers\x18\a \x01(\rR\amembers\x12\x18\n" +
+	"\amembers\x18\a \x01(\rR\amembers\x12.\n" +
+	"\x06header\x18\f \x01(\v2\x16.tailrace.state.HeaderR\x06header\x12\x18\n" +
 	"\acarried\x18\b \x01(\rR\acarried\x12\x1a\n" +
 	"\brevision\x18\t \x01(\rR\brevision\"\x97\x02\n" +
 	"\n" +
@@ -984,37 +1068,40 @@ func file_statepb_state_proto_rawDescGZIP() []byte {
 	return file_statepb_state_proto_rawDescData
 }
 
-var file_statepb_state_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_statepb_state_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_statepb_state_proto_goTypes = []any{
 	(*Stream)(nil),     // 0: tailrace.state.Stream
-	(*Ending)(nil),     // 1: tailrace.state.Ending
-	(*Link)(nil),       // 2: tailrace.state.Link
-	(*Lane)(nil),       // 3: tailrace.state.Lane
-	(*Open)(nil),       // 4: tailrace.state.Open
-	(*Span)(nil),       // 5: tailrace.state.Span
-	(*DeadLetter)(nil), // 6: tailrace.state.DeadLetter
-	(*Record)(nil),     // 7: tailrace.state.Record
-	(*Document)(nil),   // 8: tailrace.state.Document
+	(*Header)(nil),     // 1: tailrace.state.Header
+	(*Ending)(nil),     // 2: tailrace.state.Ending
+	(*Link)(nil),       // 3: tailrace.state.Link
+	(*Lane)(nil),       // 4: tailrace.state.Lane
+	(*Open)(nil),       // 5: tailrace.state.Open
+	(*Span)(nil),       // 6: tailrace.state.Span
+	(*DeadLetter)(nil), // 7: tailrace.state.DeadLetter
+	(*Record)(nil),     // 8: tailrace.state.Record
+	(*Document)(nil),   // 9: tailrace.state.Document
 }
 var file_statepb_state_proto_depIdxs = []int32{
-	4,  // 0: tailrace.state.Stream.tail:type_name -> tailrace.state.Open
-	3,  // 1: tailrace.state.Stream.lanes:type_name -> tailrace.state.Lane
-	4,  // 2: tailrace.state.Stream.stub:type_name -> tailrace.state.Open
-	2,  // 3: tailrace.state.Stream.links:type_name -> tailrace.state.Link
-	1,  // 4: tailrace.state.Stream.ending:type_name -> tailrace.state.Ending
-	0,  // 5: tailrace.state.Ending.open:type_name -> tailrace.state.Stream
-	4,  // 6: tailrace.state.Lane.current:type_name -> tailrace.state.Open
-	4,  // 7: tailrace.state.Lane.pieces:type_name -> tailrace.state.Open
-	4,  // 8: tailrace.state.Lane.groups:type_name -> tailrace.state.Open
-	5,  // 9: tailrace.state.Open.span:type_name -> tailrace.state.Span
-	7,  // 10: tailrace.state.DeadLetter.record:type_name -> tailrace.state.Record
-	8,  // 11: tailrace.state.DeadLetter.document:type_name -> tailrace.state.Document
-	5,  // 12: tailrace.state.Document.span:type_name -> tailrace.state.Span
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	5,  // 0: tailrace.state.Stream.tail:type_name -> tailrace.state.Open
+	4,  // 1: tailrace.state.Stream.lanes:type_name -> tailrace.state.Lane
+	5,  // 2: tailrace.state.Stream.stub:type_name -> tailrace.state.Open
+	1,  // 3: tailrace.state.Stream.header:type_name -> tailrace.state.Header
+	3,  // 4: tailrace.state.Stream.links:type_name -> tailrace.state.Link
+	2,  // 5: tailrace.state.Stream.ending:type_name -> tailrace.state.Ending
+	0,  // 6: tailrace.state.Ending.open:type_name -> tailrace.state.Stream
+	5,  // 7: tailrace.state.Lane.current:type_name -> tailrace.state.Open
+	5,  // 8: tailrace.state.Lane.pieces:type_name -> tailrace.state.Open
+	5,  // 9: tailrace.state.Lane.groups:type_name -> tailrace.state.Open
+	6,  // 10: tailrace.state.Open.span:type_name -> tailrace.state.Span
+	1,  // 11: tailrace.state.Span.header:type_name -> tailrace.state.Header
+	8,  // 12: tailrace.state.DeadLetter.record:type_name -> tailrace.state.Record
+	9,  // 13: tailrace.state.DeadLetter.document:type_name -> tailrace.state.Document
+	6,  // 14: tailrace.state.Document.span:type_name -> tailrace.state.Span
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_statepb_state_proto_init() }
@@ -1022,7 +1109,7 @@ func file_statepb_state_proto_init() {
 	if File_statepb_state_proto != nil {
 		return
 	}
-	file_statepb_state_proto_msgTypes[6].OneofWrappers = []any{
+	file_statepb_state_proto_msgTypes[7].OneofWrappers = []any{
 		(*DeadLetter_Record)(nil),
 		(*DeadLetter_Batch)(nil),
 		(*DeadLetter_Document)(nil),
@@ -1033,7 +1120,7 @@ func file_statepb_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_statepb_state_proto_rawDesc), len(file_statepb_state_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

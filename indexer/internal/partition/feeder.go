@@ -38,7 +38,11 @@ func newFeeder(topic string, scope Scope, writer Writer, cache *cache, past *pas
 		},
 		Describe: func(s *pipeline.Stream) ([]byte, regroup.Format) { return s.Origin, s.Format },
 		Join: func(ctx context.Context, s *pipeline.Stream, c *chunkpb.Chunk) (regroup.Start, bool, error) {
-			return scope.Start(ctx, s, c, func() (*regroup.Past, error) { return past.find(ctx, s, c, f.record) })
+			start, found, err := scope.Start(ctx, s, c, func() (*regroup.Past, error) { return past.find(ctx, s, c, f.record) })
+			if found && err == nil {
+				start.Header, err = past.header(ctx, s, start.Offset, f.record)
+			}
+			return start, found, err
 		},
 		Write: f.write, Index: f,
 	}

@@ -43,6 +43,18 @@ func (p *past) find(ctx context.Context, s *pipeline.Stream, c *chunkpb.Chunk, r
 	return found, nil
 }
 
+// header gives the line that names a stream's columns at an offset in its middle, or nil if that is not known.
+func (p *past) header(ctx context.Context, s *pipeline.Stream, offset uint64, record int64) (*regroup.Header, error) {
+	if s.Format.IsHeader == nil || offset == 0 {
+		return nil, nil
+	}
+	indexed, err := p.indexedState(ctx, s.ID, record)
+	if indexed == nil {
+		return nil, err
+	}
+	return indexed.HeaderAt(offset), nil
+}
+
 // hasRead says whether the owner stands at a stream's end, and has read the linked documents from their beginning up to there.
 func (p *past) hasRead(ctx context.Context, id chunk.StreamID, end uint64, links []regroup.Link) (bool, error) {
 	last, err := p.cache.get(ctx, id)

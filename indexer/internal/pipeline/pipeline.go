@@ -102,7 +102,7 @@ func (p *pipeline) routeField(name string) (document.Field, error) {
 
 func (p *pipeline) compileRegrouping(c *Config) error {
 	const least, most = 1 << 10, 8 << 20
-	p.regrouping = regroup.Rules{MaxEventSize: regroup.DefaultMaxEventSize, HoldPartial: p.steps.Redacts()}
+	p.regrouping = regroup.Rules{MaxEventSize: regroup.DefaultMaxEventSize, HoldPartial: p.steps.Redacts(), IsHeader: p.steps.IsHeader}
 	if size := c.MaxEventSize; size != 0 {
 		p.regrouping.MaxEventSize = int(size)
 		if size < least || size > most {

@@ -76,6 +76,10 @@ func (r *stepRunner) begin(text []byte) {
 	s.begin(e, text, event.ReadTime)
 	e.Pipeline = s.Label()
 	e.First = event.Offset == 0
+	e.Header, e.MissedHeader = nil, false
+	if header := event.Header; header != nil {
+		e.Header, e.MissedHeader = header.Text, header.Missed
+	}
 	e.OnlyCR, e.HasNULs = event.OnlyCR, event.HasNULs
 	if event.ContainerStream != "" {
 		e.Set(s.container.stream, document.Text, e.Keep(append(e.Buffer(), event.ContainerStream...)))

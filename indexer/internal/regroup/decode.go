@@ -22,7 +22,7 @@ func (d *Decoder) Decode(format Format, span *Span) *Event {
 	}
 	d.event = Event{
 		Text: text, Offset: span.Offset, ReadTime: time.UnixMilli(span.ReadTime).UTC(),
-		Part: int(span.Part), Head: span.Head, Key: span.Key, Members: int(span.Members),
+		Part: int(span.Part), Head: span.Head, Key: span.Key, Members: int(span.Members), Header: span.Header,
 	}
 	d.event.OnlyCR = span.Raw[len(span.Raw)-1] != '\n' && bytes.IndexByte(text, '\r') >= 0 && format.Charset.FirstLineEnd(span.Raw) == 0
 	d.event.HasNULs = !format.container() && hasMeaningfulNULs(text, span.Raw[len(span.Raw)-1] == '\n')

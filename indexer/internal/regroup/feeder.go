@@ -137,7 +137,11 @@ func (f *Feeder[B]) join(ctx context.Context, in *Input[B], c *chunkpb.Chunk) er
 		}
 		start = joined
 	}
+	if _, format := f.Describe(in.Binding); format.IsHeader != nil && start.Offset > 0 && start.Header == nil {
+		start.Header = &Header{Missed: true}
+	}
 	in.Start, in.State = start, NewStream(start.Offset)
+	in.State.header = start.Header
 	if start.past != nil {
 		in.State.lead, in.State.links = start.past.End, start.past.Links
 	}

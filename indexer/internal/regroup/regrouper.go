@@ -118,7 +118,7 @@ func (r *regrouper) take(offset uint64, raw []byte, readTime int64) *document {
 	default:
 		d = new(document)
 	}
-	d.Span = Span{Offset: offset, Raw: raw, ReadTime: readTime}
+	d.Span = Span{Offset: offset, Raw: raw, ReadTime: readTime, Header: r.stream.header}
 	d.borrowed, d.changed = true, true
 	return d
 }
@@ -154,8 +154,11 @@ func (r *regrouper) line(lane *lane, d *document, cut bool) {
 	rules := r.format.Rules
 	multiline := rules.Starts != nil || rules.Ends != nil
 	var text []byte
-	if multiline || rules.Correlation != nil {
+	if multiline || rules.Correlation != nil || rules.IsHeader != nil {
 		text = r.decoder.text(r.format, d.Raw)
+	}
+	if rules.IsHeader != nil {
+		r.noteHeader(d, text)
 	}
 	last := !cut && (!multiline || (rules.Ends != nil && rules.Ends(text)))
 	d.Part, d.Head, d.Key, d.Members = 0, nil, "", 0

@@ -14,6 +14,8 @@ type Rules struct {
 	Starts func(line []byte, previous func() []byte) bool
 	// Ends says whether line is the last of its event.
 	Ends func(line []byte) bool
+	// IsHeader, if set, says whether a line names the columns of the lines after it. first says that it begins its file.
+	IsHeader func(line []byte, first bool) bool
 	// Container says that each line is a CRI or Docker JSON piece, to be joined first.
 	Container bool
 	// Correlation, if set, gathers events that share a key into one.
@@ -56,6 +58,8 @@ type Event struct {
 	// Head is the start of a later part's event, which gives it the same time and fields.
 	// It is empty if the event is not kept.
 	Head []byte
+	// Header names its columns. It may be nil.
+	Header *Header
 	// ContainerStream ("stdout" or "stderr") and ContainerTime come from the first container piece.
 	ContainerStream string
 	ContainerTime   time.Time

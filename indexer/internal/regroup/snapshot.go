@@ -19,6 +19,7 @@ const (
 func (s *Stream) Snapshot() *statepb.Stream {
 	state := s.snapshotOpen((*document).snapshot)
 	state.Version = stateVersion
+	state.Header = s.header.proto()
 	s.EachCarried(func(chunk.StreamID, uint64) { state.Version = carriedVersion })
 	state.Final, state.Start, state.Lead, state.Ending = s.final, s.start, s.lead, s.ending
 	state.TookOver = s.tookOver
@@ -65,6 +66,7 @@ func Restore(state *statepb.Stream) (*Stream, error) {
 		return nil, errors.New("it is not a stream's state")
 	}
 	s := restoreOpen(state)
+	s.header = headerOf(state.Header)
 	s.final, s.start, s.lead, s.ending = state.Final, state.Start, state.Lead, state.Ending
 	s.tookOver = state.TookOver
 	for _, l := range state.Links {
@@ -97,7 +99,7 @@ func streamID(stored []byte) (id chunk.StreamID) {
 func (s *Span) Proto() *statepb.Span {
 	return &statepb.Span{
 		Offset: s.Offset, Raw: s.Raw, ReadTime: s.ReadTime, Part: s.Part, Head: s.Head, Key: s.Key, Members: s.Members,
-		Carried: s.Carried, Revision: s.Revision,
+		Carried: s.Carried, Revision: s.Revision, Header: s.Header.proto(),
 	}
 }
 
@@ -106,7 +108,7 @@ func SpanOf(s *statepb.Span) Span {
 	return Span{
 		Offset: s.GetOffset(), Raw: s.GetRaw(), ReadTime: s.GetReadTime(),
 		Part: s.GetPart(), Head: s.GetHead(), Key: s.GetKey(), Members: s.GetMembers(),
-		Carried: s.GetCarried(), Revision: s.GetRevision(),
+		Carried: s.GetCarried(), Revision: s.GetRevision(), Header: headerOf(s.GetHeader()),
 	}
 }
 

@@ -56,6 +56,8 @@ type Start struct {
 	MidFile bool
 	// Split says that an event may be cut in two at Offset. Only ReportFragment sets it.
 	Split bool
+	// Header is the one that applies at Offset, if the caller could find it.
+	Header *Header
 
 	// unsure says, of a container's stdout and stderr, that the next event may still be a fragment to drop.
 	unsure [2]bool

@@ -23,6 +23,8 @@ type Span struct {
 	Members  uint32
 	Head     []byte
 	Key      string
+	// Header is set only under rules that look for one.
+	Header *Header
 	// Home is set once a later stream has taken the document over. Offset is then one in Home's stream.
 	Home *Home
 	// Carried counts the bytes of Raw that came from later streams.
@@ -60,6 +62,7 @@ type Stream struct {
 	framing     string
 	// origin is that of the latest chunk with new bytes. A successor needs it for the documents that it takes over.
 	origin []byte
+	header *Header
 	// tail is a last line with no end yet. It stands as a document of its own
 	// until its end shows where it belongs.
 	tail *document
@@ -173,6 +176,9 @@ func (s *Stream) writeOpen(sink sink, all bool) {
 // Size estimates the memory that the stream holds.
 func (s *Stream) Size() int {
 	size := 300 + len(s.origin) + s.ending.SizeVT() + s.stub.size() + s.tail.size() + 8*cap(s.unwritten) + documentOverhead*s.closedUnwritten
+	if s.header != nil {
+		size += len(s.header.Text)
+	}
 	for i := range s.lanes {
 		lane := &s.lanes[i]
 		size += lane.current.size() + lane.pieces.size()

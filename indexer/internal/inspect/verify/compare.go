@@ -140,6 +140,10 @@ func (c *comparison) judgeClosely(ctx context.Context, d *output.Document, e *ex
 		if len(fields) == 0 {
 			return nil
 		}
+		if header := e.Header; header != nil && header.Missed { // The indexers knew the columns, and this reader does not.
+			c.report.unjudged++
+			return nil
+		}
 		s.kind, s.detail = different, "in "+strings.Join(fields[:min(len(fields), 5)], ", ")
 	}
 	c.suspects = append(c.suspects, s)

@@ -112,7 +112,7 @@ func (r *Report) Print(w io.Writer) error {
 		}
 	}
 	if r.unjudged > 0 {
-		fmt.Fprintf(out, "Not judged: %s %s of other groups or programs, or of files that this range does not hold.\n",
+		fmt.Fprintf(out, "Not judged: %s %s of other groups or programs, or of files that this range does not hold, or whose header it lacks.\n",
 			humanize.Comma(r.unjudged), english.PluralWord(int(r.unjudged), "document", ""))
 	}
 	fmt.Fprintf(out, "Compared %s %s of %s: %v.\n", humanize.Comma(r.documents), english.PluralWord(int(r.documents), "document", ""), english.Plural(int(r.files), "file", ""), total)

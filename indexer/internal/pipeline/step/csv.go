@@ -1,12 +1,14 @@
 package step
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/parse/delimited"
 	"github.com/tailrace-logs/tailrace/internal/config"
 )
 
@@ -16,6 +18,7 @@ type CSV struct {
 	Field      string   `yaml:"field" json:"field,omitempty"`
 	Separator  string   `yaml:"separator" json:"separator,omitempty"`
 	Header     bool     `yaml:"header" json:"header,omitempty"`
+	ByPosition bool     `yaml:"by_position" json:"by_position,omitempty"`
 	TimeFormat []string `yaml:"time_format" json:"time_format,omitempty"`
 }
 
@@ -48,43 +51,90 @@ func (c *CSV) compile(b *builder) (action, error) {
 	if c.Header && b.readsChanging {
 		return nil, errChangingDrop
 	}
-	columns := make([]capture, len(c.Columns))
+	places := make(columns, len(c.Columns))
 	for i, name := range c.Columns {
 		var err error
-		if name == "-" || name == "" {
-			columns[i].set = func(*Event, []byte) error { return nil }
-		} else {
-			columns[i], err = b.capture(name, formats)
+		places[i] = skippedColumn
+		if name != "-" && name != "" {
+			places[i], err = b.capture(name, formats)
 		}
 		if err != nil {
 			return nil, config.At(err, "columns", i)
 		}
 	}
-	keepExtra := b.extraCells(columns)
-	errCount := fmt.Errorf("the record does not have %d columns separated by %q", len(columns), comma)
-	read := func(e *Event, text []byte) (fault error) {
-		fault = e.record.Split(text, comma, len(columns))
-		if fault != nil {
-			return fault
+	r := &csvReader{names: c.Columns, places: places, comma: comma, keepExtra: b.extraCells(places)}
+	switch {
+	case !c.Header:
+		return r.inOrder(places), nil
+	case c.ByPosition || b.current.input != document.Message:
+		return r.droppingHeader(r.inOrder(places)), nil
+	}
+	b.steps.IsHeader = func(_ []byte, first bool) bool { return first }
+	return r.droppingHeader(r.byHeader()), nil
+}
+
+// csvReader is a compiled CSV.
+type csvReader struct {
+	names     []string
+	places    columns
+	comma     byte
+	keepExtra func(e *Event, text []byte)
+}
+
+func (r *csvReader) inOrder(places columns) action {
+	errCount := fmt.Errorf("the record does not have %d columns separated by %q", len(places), r.comma)
+	return func(e *Event, text []byte) error {
+		if err := e.record.Split(text, r.comma, len(places)); err != nil {
+			return err
 		}
-		if len(e.record.Cells) < len(columns) {
+		if len(e.record.Cells) < len(places) {
 			return errCount
 		}
-		if len(e.record.Cells) > len(columns) {
-			keepExtra(e, e.record.Cells[len(columns)])
+		if len(e.record.Cells) > len(places) {
+			r.keepExtra(e, e.record.Cells[len(places)])
 		}
-		for i, cell := range e.record.Cells[:len(columns)] {
-			if err := columns[i].fill(e, cell); fault == nil {
-				fault = err
-			}
+		return places.fill(e, e.record.Cells)
+	}
+}
+
+// byHeader takes the columns in the order of the file's header, and in the config's where that is not known.
+func (r *csvReader) byHeader() action {
+	usual, learnt := r.inOrder(r.places), perHeader(r.compileHeader)
+	return func(e *Event, text []byte) error {
+		switch {
+		case e.MissedHeader:
+			return cmp.Or(usual(e, text), errGuessedColumns)
+		case e.First || len(e.Header) == 0:
+			return usual(e, text)
 		}
-		return fault
+		return learnt(e, text)
 	}
-	if !c.Header {
-		return read, nil
+}
+
+func (r *csvReader) compileHeader(header []byte) action {
+	var record delimited.Record
+	if err := record.Split(header, r.comma, len(header)); err != nil {
+		return r.inOrder(r.places)
 	}
-	// A rotated file may have no header. A first line whose typed cells have their types is a record.
-	typed := slices.ContainsFunc(c.Columns, typedColumn.MatchString)
+	order, err := matchHeader(r.names, record.Cells)
+	switch {
+	case err != nil:
+		return func(*Event, []byte) error { return err }
+	case order == nil:
+		return r.inOrder(r.places)
+	}
+	places := slices.Repeat(columns{skippedColumn}, len(order))
+	for cell, column := range order {
+		if column >= 0 {
+			places[cell] = r.places[column]
+		}
+	}
+	return r.inOrder(places)
+}
+
+// droppingHeader drops a file's first line. A rotated file may have no header, so one whose typed cells have their types is a record.
+func (r *csvReader) droppingHeader(read action) action {
+	typed := slices.ContainsFunc(r.names, typedColumn.MatchString)
 	return func(e *Event, text []byte) error {
 		err := read(e, text)
 		if e.First && (err != nil || !typed) {
@@ -92,7 +142,7 @@ func (c *CSV) compile(b *builder) (action, error) {
 			return nil
 		}
 		return err
-	}, nil
+	}
 }
 
 // extraCells gives what becomes of the text after the last column. It stays in the message, unless a column

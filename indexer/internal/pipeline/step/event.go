@@ -23,6 +23,9 @@ type Event struct {
 	Zone *time.Location
 	// First says that the event starts its file.
 	First bool
+	// Header is the line that names the event's columns, if any. MissedHeader says that reading began too late to know.
+	Header       []byte
+	MissedHeader bool
 	// OnlyCR says that the text has CR where lines should end, and HasNULs that it has NULs which are not mere damage.
 	OnlyCR, HasNULs bool
 	Failure         Failure
@@ -40,6 +43,7 @@ type Event struct {
 
 	// The rest is memory that steps use again for each event.
 	record              delimited.Record
+	header              lastHeader
 	lookup              table.Scratch
 	json                jx.Decoder
 	secrets, secretKeys redact.Scratch

@@ -12,6 +12,7 @@ type Preset string
 var presets = map[string]spec{
 	"nginx_access": accessLog, "apache_access": accessLog, "nginx_error": nginxErrorLog, "apache_error": apacheErrorLog,
 	"haproxy": haproxyLog, "postgresql": postgresqlLog, "mysql_slow": mysqlSlowLog, "spring_boot": springBootLog, "klog": klogLog,
+	"w3c": extendedLog, "iis": extendedLog,
 	"json": &JSON{}, "logfmt": &Logfmt{}, "syslog": &Syslog{}, "level": &Level{}, "user_agent": &UserAgent{},
 }
 

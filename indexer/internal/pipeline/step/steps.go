@@ -34,6 +34,8 @@ type Steps struct {
 	redactors  []*redact.Redactor
 	ownTime    bool // a timestamp step runs on every event
 	bounds
+	// IsHeader is set if a step takes its columns from a line of the file. first says that the line begins it.
+	IsHeader func(line []byte, first bool) bool
 }
 
 // Redacts says whether a step removes secrets.
@@ -131,7 +133,8 @@ func (s *step) apply(e *Event) (skip int) {
 		return 0
 	}
 	// A table may differ on a replay, so a failure that depends on one must not decide whether the event is kept.
-	e.Unsure = e.Unsure || !s.dependent
+	// Nor must a guess at the columns, since a reader that has seen the header mostly agrees with it.
+	e.Unsure = e.Unsure || !s.dependent && !errors.Is(err, errGuessedColumns)
 	if e.Failure.Err == nil {
 		e.Failure = Failure{Step: s.name, Err: err, Input: input}
 	}

@@ -23,6 +23,9 @@ func FromVersion1(steps []Config) []Config {
 			}
 		}
 		c.keepExactFractions()
+		if c.CSV != nil {
+			c.CSV.ByPosition = c.CSV.Header
+		}
 		return nil
 	})
 	return steps
