@@ -171,7 +171,7 @@ func (f found) level() string {
 	switch level := strings.ToUpper(f.field("log.level")); level {
 	case "NOTICE", "NOTE", "LOG", "INFORMATION", "SUCCESS", "SYSTEM":
 		return "INFO"
-	case "WARNING":
+	case "WARNING", "DEPRECATED":
 		return "WARN"
 	case "SEVERE", "FAIL", "ERR":
 		return "ERROR"
@@ -179,5 +179,30 @@ func (f found) level() string {
 		return "FATAL"
 	default:
 		return level
+	}
+}
+
+func TestProgramsAreReadWithNoConfig(t *testing.T) {
+	logs, err := filepath.Glob(filepath.Join(programsDir, "*.log"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	rules := compileRules(t, "[]")
+	var events, right int
+	for _, log := range logs {
+		p := loadProgram(t, strings.TrimSuffix(filepath.Base(log), ".log"))
+		misses, wrongTimes := p.score(p.read(t, rules))
+		for _, miss := range misses {
+			t.Log(miss)
+		}
+		if wrongTimes > 0 {
+			t.Errorf("%s.log: %d events have a wrong time", p.name, wrongTimes)
+		}
+		events += len(p.answers)
+		right += len(p.answers) - len(misses)
+	}
+	t.Logf("%d of %d events in %d logs are right", right, events, len(logs))
+	if events == 0 || right*100 < events*99 {
+		t.Error("fewer than 99% of the events are right")
 	}
 }
