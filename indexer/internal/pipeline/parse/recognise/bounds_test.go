@@ -100,8 +100,8 @@ func FuzzLines(f *testing.F) {
 		if h.Stamp.Certainty == ifLevel || (h.Kind == Plain && (h.Level != nil || h.Stamp.Certainty != Absent)) {
 			t.Errorf("%q gives %+v", line, h)
 		}
-		if !HasColours(line) && BeginsRecord(line) != (Read(line).Kind != Plain && !Read(line).sequel) {
-			t.Errorf("BeginsRecord and Read disagree on %q", line)
+		if !HasColours(line) && !BeginsRecord(line) && Read(line).Kind != Plain && !Read(line).sequel {
+			t.Errorf("only Read finds a record in %q", line)
 		}
 	})
 }

@@ -11,53 +11,74 @@ type layout struct {
 	template template
 	kind     Kind
 	preset   string
+	needs    lineMarks
+}
+
+func newLayout(source string, kind Kind, preset string) layout {
+	t := compile(source)
+	return layout{t, kind, preset, t.needs()}
 }
 
 // layouts are tried in order, on a line in which the scanner found no sure stamp.
 var layouts = []layout{
-	{compile("{word} - {word} [{stamp}] \""), Access, "nginx_access"},
-	{compile("{address} {any}[{stamp}] \"{word} {any} HTTP/"), Access, "nginx_access"},
-	{compile("{address} {address} - {word} [{stamp}] "), Access, "nginx_access"},
-	{compile("{address} - {word} [{stamp}]"), Access, ""},
-	{compile("{word} {stamp} app/"), Access, ""}, // Amazon's load balancers
-	{compile("{address} [{stamp}] "), Access, "haproxy"},
-	{compile("{L}{MM}{dd} {time} "), Text, "klog"},
-	{compile("{L}{yyyy}{MM}{dd} {time} "), Text, "klog"},               // glog
-	{compile("{MM}-{dd} {time}{_}{number}{_}{number} {L} "), Text, ""}, // logcat
-	{compile("{MM}-{dd} {time} {L}/"), Text, ""},                       // logcat -v time
-	{compile("{L}/{any}({_}{number}): "), Text, ""},                    // logcat -v brief
-	{compile("{L}/{word}({number}): "), Text, ""},                      // the same, with a long pid
-	{compile("{yy}/{MM}/{dd} {time} {level} {word}: "), Text, ""},      // Spark and Hadoop's tools
-	{compile("{number}:{word} {stamp} {sign} "), Text, ""},             // Redis
-	{compile("{number}:signal-handler ({stamp}) "), Text, ""},          // Redis, as it stops
-	{compile("[{number}:{number}:{MM}{dd}/{time}:{level}:"), Text, ""}, // Chromium
-	{compile("{number}:{yyyy}{MM}{dd}:{time} "), Text, ""},             // Zabbix
-	{compile("{_}{number}:{yyyy}{MM}{dd}:{time} "), Text, ""},          // the same, with a short pid
-	{compile("{yyyy}{MM}{dd}{time} {level} "), Text, ""},
-	{compile("update-alternatives {stamp}: "), Text, ""},
-	{compile("{L}, [{stamp} #{number}]{_}{level} -- "), Text, ""},              // Ruby's Logger
-	{compile("{level}: {word}[{number}]{end}"), Text, ""},                      // .NET's console logger
-	{compile("# Time: {yy}{MM}{dd}{_}{time}{end}"), Text, "mysql_slow"},        // MariaDB
-	{compile("# Time: {stamp}{end}"), Text, "mysql_slow"},                      // MySQL
-	{compile("# User@Host: "), Text, "mysql_slow"},                             // a further query in the same second
-	{compile("{word}, Version: {any} started with:{end}"), Text, "mysql_slow"}, // the slow log's first line
-	{compile("PHP {level} error: "), Crash, ""},                                // PHP on standard error
-	{compile("PHP Parse {level}: "), Crash, ""},
-	{compile("PHP {level}: "), Text, ""},
-	{compile("Warning: "), Text, ""},
-	{compile("{word}:{number}: {word}Warning: "), Text, ""},               // Python's warnings
-	{compile("({word}:{number}) {any}Warning: "), Text, ""},               // Node's warnings
-	{compile("type={word} msg=audit({stamp}:{number}):"), Logfmt, ""},     // Linux's audit log
-	{compile("Started {word} \"{any}\" for {word} at {stamp}"), Text, ""}, // Rails in development
+	newLayout("{address} {any}[{stamp}] \"{word} {any} HTTP/", Access, "nginx_access"),
+	newLayout("{address} {address} - {word} [{stamp}] ", Access, "nginx_access"),
+	newLayout("{address} - {word} [{stamp}]", Access, ""),
+	newLayout("{word} {stamp} app/", Access, ""), // Amazon's load balancers
+	newLayout("{address} [{stamp}] ", Access, "haproxy"),
+	newLayout("{L}{MM}{dd} {time} ", Text, "klog"),
+	newLayout("{L}{yyyy}{MM}{dd} {time} ", Text, "klog"),               // glog
+	newLayout("{MM}-{dd} {time}{_}{number}{_}{number} {L} ", Text, ""), // logcat
+	newLayout("{MM}-{dd} {time} {L}/", Text, ""),                       // logcat -v time
+	newLayout("{L}/{any}({_}{number}): ", Text, ""),                    // logcat -v brief
+	newLayout("{L}/{word}({number}): ", Text, ""),                      // the same, with a long pid
+	newLayout("{yy}/{MM}/{dd} {time} {level} {word}: ", Text, ""),      // Spark and Hadoop's tools
+	newLayout("{number}:{word} {stamp} {sign} ", Text, ""),             // Redis
+	newLayout("{number}:signal-handler ({stamp}) ", Text, ""),          // Redis, as it stops
+	newLayout("[{number}:{number}:{MM}{dd}/{time}:{level}:", Text, ""), // Chromium
+	newLayout("{number}:{yyyy}{MM}{dd}:{time} ", Text, ""),             // Zabbix
+	newLayout("{_}{number}:{yyyy}{MM}{dd}:{time} ", Text, ""),          // the same, with a short pid
+	newLayout("{yyyy}{MM}{dd}{time} {level} ", Text, ""),
+	newLayout("update-alternatives {stamp}: ", Text, ""),
+	newLayout("{L}, [{stamp} #{number}]{_}{level} -- ", Text, ""),              // Ruby's Logger
+	newLayout("{level}: {word}[{number}]{end}", Text, ""),                      // .NET's console logger
+	newLayout("# Time: {yy}{MM}{dd}{_}{time}{end}", Text, "mysql_slow"),        // MariaDB
+	newLayout("# Time: {stamp}{end}", Text, "mysql_slow"),                      // MySQL
+	newLayout("# User@Host: ", Text, "mysql_slow"),                             // a further query in the same second
+	newLayout("{word}, Version: {any} started with:{end}", Text, "mysql_slow"), // the slow log's first line
+	newLayout("PHP {level} error: ", Crash, ""),                                // PHP on standard error
+	newLayout("PHP Parse {level}: ", Crash, ""),
+	newLayout("PHP {level}: ", Text, ""),
+	newLayout("Warning: ", Text, ""),
+	newLayout("{word}:{number}: {word}Warning: ", Text, ""),               // Python's warnings
+	newLayout("({word}:{number}) {any}Warning: ", Text, ""),               // Node's warnings
+	newLayout("type={word} msg=audit({stamp}:{number}):", Logfmt, ""),     // Linux's audit log
+	newLayout("Started {word} \"{any}\" for {word} at {stamp}", Text, ""), // Rails in development
+}
+
+var commonLog, commonLogStart = compile("{word} - {word} [{stamp}] \""), compile("{word} - {word} [{number}/{word}/{number}:")
+
+// readCommonLog takes the usual access line. It is so frequent that it is tried before the scanner, which would fail on it.
+func (s *scanner) readCommonLog() bool {
+	if gap := bytes.IndexByte(s.line, ' '); gap < 0 || !hasPrefix(s.line[gap:], " - ") {
+		return false
+	}
+	h := Header{Kind: Access, Preset: "nginx_access", Stamp: Stamp{Certainty: Doubtful}}
+	if (s.brief && commonLogStart.match(s.line, &h) >= 0) || commonLog.match(s.line, &h) >= 0 {
+		h.Stamp.settle(true)
+		s.Header = h
+	}
+	return s.Kind == Access
 }
 
 // lateLevels follow a stamp, in headers where the scanner takes them for the message.
 var lateLevels = anyOf("] PHP {level} error: ", "] PHP Parse {level}: ", "] PHP {level}: ", " {L} {word}: ", ": {L} {word}] ")
 
 func (s *scanner) tryLayouts() {
+	present := marksIn(s.line)
 	for i := range layouts {
 		l := &layouts[i]
-		if !l.template.mayFit(s.line) {
+		if !present.include(l.needs) || !l.template.mayFit(s.line) {
 			continue
 		}
 		h := Header{Kind: l.kind, Preset: l.preset}
@@ -71,7 +92,7 @@ func (s *scanner) tryLayouts() {
 	case s.Kind != Plain:
 	case crashes.fit(s.line):
 		s.Kind = Crash
-	case isLogfmt(s.line):
+	case present.firstWord&markOf['='] != 0 && isLogfmt(s.line):
 		s.Kind = Logfmt
 	}
 }
@@ -90,7 +111,7 @@ var (
 	priority   = anyOf("<{number}>")
 	// A program's number makes a syslog tag plain to see. Without one, any two words and a colon would fit.
 	numberedTag = anyOf(" {name} {name}[{number}]:", " {name} {name}[{number}] ")
-	haproxyTag  = anyOf(" {name} haproxy[")
+	haproxyTag  = anyOf(" {word} haproxy[")
 	bareTag     = anyOf(" {name} {name}: ", " {name} {name}:{end}", " {name} {name}.{level} ")
 )
 

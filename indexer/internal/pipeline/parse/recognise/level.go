@@ -61,7 +61,7 @@ func spellingOf(word []byte) spelling {
 		return spelling{severity: Debug}
 	}
 	var folded [len("informational")]byte
-	if len(word) > len(folded) {
+	if len(word) > len(folded) || !is(byteAt(word, 0), letter) {
 		return spelling{}
 	}
 	for i, b := range word {

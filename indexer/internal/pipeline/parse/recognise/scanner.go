@@ -41,7 +41,7 @@ func (s *scanner) read(line []byte) {
 		if len(s.Level) != len("INFO") || span(s.Level, upper) == 0 {
 			s.Header = Header{}
 		}
-	default:
+	case !s.readCommonLog():
 		s.scan()
 		if s.Kind == Plain || (s.Stamp.Certainty != Sure && !s.brief) {
 			s.tryLayouts()

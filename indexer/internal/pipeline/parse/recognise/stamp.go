@@ -84,9 +84,9 @@ var dateForms = []dateForm{
 	{template: compile("{yyyy}-{M}-{d}"), certainty: Sure},
 	{template: compile("{yyyy}/{M}/{d}"), certainty: Sure},
 	{template: compile("{d}/{MMM}/{yyyy}"), certainty: Sure},
+	{template: compile("{MMM}{_}{d}"), certainty: Sure},
 	{template: compile("{MMM}{_}{d}, {yyyy}"), certainty: Sure, twelveHours: true},
 	{template: compile("{MMM}{_}{d} {yyyy}"), certainty: Sure},
-	{template: compile("{MMM}{_}{d}"), certainty: Sure},
 	{template: compile("{MMM}-{d}-{yyyy}"), certainty: Sure},
 	{template: compile("{MMM}/{d}/{yyyy}"), certainty: Sure},
 	{template: compile("{yyyy}.{M}.{d}"), certainty: Sure},
@@ -111,20 +111,43 @@ var dateForms = []dateForm{
 	{template: compile("{dd}.{dd}"), certainty: Doubtful},
 }
 
+// formsByDigits has the forms that can begin with so many digits, which spares trying all on each number.
+var formsByDigits = func() (forms [len("20060102") + 1][]*dateForm) {
+	widths := map[placeholder][2]int{fullYear: {4, 4}, shortYear: {2, 2}, paddedMonth: {2, 2}, paddedDay: {2, 2}, month: {1, 2}, day: {1, 2}}
+	for i, form := range dateForms {
+		var least, most int
+		for _, p := range form.template {
+			width, numeric := widths[p.kind]
+			if !numeric {
+				break
+			}
+			least, most = least+width[0], most+width[1]
+		}
+		for count := least; count <= most; count++ {
+			forms[count] = append(forms[count], &dateForms[i])
+		}
+	}
+	return forms
+}()
+
 // beforeTime is what may stand between a date and its time. Where one begins with another, the longer comes first.
 var beforeTime = []string{"T", " - ", " | ", " at ", "  ", " ", ", ", "_", "-", ":", ",", "|", "\t", "][", "] ["}
 
 // read takes a stamp from the start of text, and gives its width or -1.
 func (s *Stamp) read(text []byte) int {
 	start := weekdayWidth(text)
-	if first := text[start:]; !is(byteAt(first, 0), digit) && timestamp.Month(first[:span(first, letter)]) == 0 {
+	date := text[start:]
+	count := span(date, digit)
+	if count == 0 && timestamp.Month(date[:span(date, letter)]) == 0 {
 		return -1
 	}
-	var h Header
-	for i := range dateForms {
-		if width := dateForms[i].read(text[start:], &h); width >= 0 {
-			*s = h.Stamp
-			return start + width
+	if count < len(formsByDigits) {
+		var h Header
+		for _, form := range formsByDigits[count] {
+			if width := form.read(date, &h); width >= 0 {
+				*s = h.Stamp
+				return start + width
+			}
 		}
 	}
 	*s = Stamp{}

@@ -180,6 +180,11 @@ func addressWidth(text []byte) int {
 
 var errorEndings = []string{"Exception", "Error", "Throwable", "Failure", "Fault"}
 
+// endsClass spares searching the first word of a sentence for the endings.
+func endsClass(rest []byte) bool {
+	return len(rest) == 0 || rest[0] != ' ' || !is(byteAt(rest, 1), letter)
+}
+
 // errorWidth takes the name of an error's class, which may have its package before it.
 func errorWidth(kind placeholder, text []byte) int {
 	found := text[:span(text, letter|digit|inClassName)]
@@ -192,7 +197,7 @@ func errorWidth(kind placeholder, text []byte) int {
 		if dot > 0 || (is(last[0], upper) && span(last, upper) < len(last)) {
 			return len(found)
 		}
-	case (kind == qualifiedError) == (dot > 0):
+	case (kind == qualifiedError) == (dot > 0) && span(last, lower) < len(last) && endsClass(text[len(found):]):
 		for _, ending := range errorEndings {
 			if bytes.Contains(last, []byte(ending)) {
 				return len(found)
