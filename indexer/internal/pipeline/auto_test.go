@@ -116,7 +116,7 @@ func marks(s *stream, text string) string {
 	var previous []byte
 	for line := range strings.SplitSeq(text, "\n") {
 		mark := byte('.')
-		if starts := s.bound.Format.Starts; starts == nil || starts([]byte(line), func() []byte { return previous }) {
+		if starts := s.bound.Format.Starts; starts == nil || starts([]byte(line), func() []byte { return previous }, nil) {
 			mark = '|'
 		}
 		marks = append(marks, mark)

@@ -93,7 +93,7 @@ func (k *correlator) split(rules *regroup.Rules, group *regroup.Event) (members 
 	start, at := 0, 0
 	for line := range bytes.SplitSeq(group.Text, []byte("\n")) {
 		begins := (rules.Starts == nil && rules.Ends == nil) ||
-			(rules.Starts != nil && rules.Starts(line, previous)) || (rules.Ends != nil && rules.Ends(last))
+			(rules.Starts != nil && rules.Starts(line, previous, nil)) || (rules.Ends != nil && rules.Ends(last))
 		if at > 0 && begins && k.keyOf(in, line) == group.Key {
 			members = append(members, group.Text[start:at-1])
 			start = at

@@ -52,13 +52,9 @@ func (c *Multiline) apply(rules *regroup.Rules) error {
 		rules.Ends = end.Match
 	}
 	if c.Start+c.Continue != "" || len(c.Join)+len(c.Preset) > 0 {
-		setStarts(rules, s.starts)
+		rules.Starts = s.starts
 	}
 	return errors.Join(config.At(startErr, "start"), s.addContinuations(c), config.At(endErr, "end"), s.addPresets(c.Preset))
-}
-
-func setStarts(rules *regroup.Rules, starts func(line []byte, previous func() []byte, open recognise.Open) bool) {
-	rules.Starts = func(line []byte, previous func() []byte) bool { return starts(line, previous, nil) }
 }
 
 func optionalPattern(source string) (*pattern.Pattern, error) {

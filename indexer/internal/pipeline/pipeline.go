@@ -113,7 +113,7 @@ func (p *pipeline) compileRegrouping(c *Config) error {
 		return config.At(c.Multiline.apply(&p.regrouping), "multiline")
 	}
 	if p.steps.ImplyStarts() {
-		setStarts(&p.regrouping, p.steps.Starts)
+		p.regrouping.Starts = p.steps.Starts
 	}
 	return nil
 }

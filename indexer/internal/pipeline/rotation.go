@@ -55,5 +55,5 @@ func (p *pipeline) beginsFile(line []byte, stub func() []byte) bool {
 func (p *pipeline) matchesStart(line []byte) bool {
 	starts, anyText := p.regrouping.Starts, []byte("any text")
 	previous := func() []byte { return anyText }
-	return starts != nil && !starts(anyText, previous) && starts(line, previous)
+	return starts != nil && !starts(anyText, previous, nil) && starts(line, previous, nil)
 }

@@ -27,7 +27,7 @@ var commonSteps = []struct{ name, steps, text string }{
 
 // render also asks where the event starts, since that is part of a step's cost.
 func (s *stream) render(text, dst []byte) []byte {
-	if starts := s.bound.Format.Starts; starts != nil && !starts(text, previousLine) {
+	if starts := s.bound.Format.Starts; starts != nil && !starts(text, previousLine, nil) {
 		s.t.Fatalf("%s starts no event", text)
 	}
 	s.parse(text)

@@ -113,7 +113,7 @@ func behaviour(s *stream) []any {
 		`{"ts":1700000000,"level":"wrn","msg":"hi","a":{"b":[1]}}`, "time=2026-12-01T08:00:00Z lvl=info token=abc id=1",
 		"<13>Dec  1 08:00:00 web-1 shop[811]: hi",
 	} {
-		starts := rules.Starts == nil || rules.Starts([]byte(line), func() []byte { return []byte("before") })
+		starts := rules.Starts == nil || rules.Starts([]byte(line), func() []byte { return []byte("before") }, nil)
 		seen = append(seen, starts, s.parse([]byte(line)), s.document(line))
 	}
 	return seen
@@ -128,7 +128,7 @@ func startsIn(t *testing.T, s *stream, path string) (starts []bool) {
 	}
 	var previous []byte
 	for line := range bytes.SplitSeq(text, []byte("\n")) {
-		starts = append(starts, s.bound.Format.Starts(line, func() []byte { return previous }))
+		starts = append(starts, s.bound.Format.Starts(line, func() []byte { return previous }, nil))
 		previous = line
 	}
 	return starts

@@ -2,6 +2,7 @@ package regroup
 
 import (
 	"bytes"
+	"cmp"
 	"time"
 
 	"github.com/tailrace-logs/tailrace/internal/format/charset"
@@ -62,6 +63,19 @@ func (d *Decoder) text(format Format, raw []byte) []byte {
 		d.unixEOL = append(append(d.unixEOL, trimLineEnds(line)...), '\n')
 	}
 	return d.unixEOL[:len(d.unixEOL)-1]
+}
+
+// firstLine implements Open.
+func (d *Decoder) firstLine(format Format, raw []byte) (first []byte, lines int) {
+	end := format.Charset.FirstLineEnd(raw)
+	for rest := raw; len(rest) > 0 && lines < MostLines; lines++ {
+		rest = rest[cmp.Or(format.Charset.FirstLineEnd(rest), len(rest)):]
+	}
+	line := raw[:cmp.Or(end, len(raw))]
+	if !format.container() { // A container's piece must stay whole to be decoded, and is short.
+		line = line[:min(len(line), headSize)]
+	}
+	return d.text(format, line), lines
 }
 
 func (d *Decoder) lastLine(format Format, raw []byte) []byte {

@@ -82,8 +82,9 @@ func (s *Stream) Stranded(format Format) bool {
 	case event == nil || format.container():
 		return false
 	}
-	var decoder, aside Decoder
-	text := decoder.text(format, s.tail.Raw)
-	starts := format.Starts != nil && format.Starts(text, func() []byte { return aside.lastLine(format, event.Raw) })
-	return !starts && !blank(text)
+	r := regrouper{format: format, scratch: scratches.Get().(*scratch)}
+	defer scratches.Put(r.scratch)
+	r.previousFormat = format
+	text := r.decoder.text(format, s.tail.Raw)
+	return !r.starts(event, text) && !blank(text)
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/tailrace-logs/tailrace/proto/statepb"
 )
 
-func bracket(line []byte, _ func() []byte) bool { return bytes.HasPrefix(line, []byte("[")) }
+func bracket(line []byte, _ func() []byte, _ Open) bool { return bytes.HasPrefix(line, []byte("[")) }
 
 // byOrder reads "[SECONDS KEY text", where the key - is none and the text "done" ends a group.
 var byOrder = &Correlation{Name: "order", Timeout: time.Minute, MaxEvents: 4,
@@ -150,7 +150,7 @@ var cases = []struct {
 	{"a trace joins its event", "", Rules{Starts: bracket}, "\ufeff[1\r\n at x\r\n\r\n at y\r\n\r\n[2\r\n", []string{"[1\n at x\n\n at y", "[2"}},
 	{"a continuation with no event opens one", "", Rules{Starts: bracket}, "\n at x\n at y\n[1\n", []string{" at x\n at y", "[1"}},
 	{"an end line closes its event", "", Rules{Ends: func(l []byte) bool { return bytes.HasSuffix(l, []byte(";")) }}, "a\nb;\n\nc;\nd", []string{"a\nb;", "c;", "d"}},
-	{"a rule sees the previous line", "", Rules{Starts: func(_ []byte, previous func() []byte) bool { return !bytes.HasSuffix(previous(), []byte(`\`)) }}, "a\\\r\nb\\\r\nc\r\nd\r\n", []string{"a\\\nb\\\nc", "d"}},
+	{"a rule sees the previous line", "", Rules{Starts: func(_ []byte, previous func() []byte, _ Open) bool { return !bytes.HasSuffix(previous(), []byte(`\`)) }}, "a\\\r\nb\\\r\nc\r\nd\r\n", []string{"a\\\nb\\\nc", "d"}},
 	{"an event that grows may be dropped or move", "", Rules{Starts: bracket}, "[1\n DROP\n[2\n MOVE\n[3\n", []string{"[2\n MOVE", "[3"}},
 	{"a full event goes on in parts", "", Rules{Starts: bracket, MaxEventSize: 8}, "[1\n a\n b\n c\n d\n[2\n", []string{"[1\n a", "(2) b\n c", "(3) d", "[2"}},
 	{"a long line is cut between characters", "", Rules{MaxEventSize: 8}, "a\n中文中文中\nb\n", []string{"a", "中文", "(2)中文", "(3)中", "b"}},

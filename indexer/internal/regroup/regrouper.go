@@ -28,11 +28,12 @@ type regrouper struct {
 // of regroupers, so each borrows one only while it feeds a chunk.
 type scratch struct {
 	// decoder holds the line in hand, so whatever else must be decoded meanwhile uses aside.
-	decoder, aside Decoder
-	// previous gives Rules.Starts the last line of previousOf. It is made once, since a closure for each line would allocate.
+	decoder, aside, firsts Decoder
+	// previous and open tell Rules.Starts of previousOf. They are made once, since a closure for each line would allocate.
 	previousOf     *document
 	previousFormat Format
 	previous       func() []byte
+	open           Open
 	parked         []*document // groups that grew in this chunk
 	spare          []*document
 }
@@ -40,6 +41,7 @@ type scratch struct {
 var scratches = sync.Pool{New: func() any {
 	s := new(scratch)
 	s.previous = func() []byte { return s.aside.lastLine(s.previousFormat, s.previousOf.Raw) }
+	s.open = func() ([]byte, int) { return s.firsts.firstLine(s.previousFormat, s.previousOf.Raw) }
 	return s
 }}
 
@@ -184,7 +186,11 @@ func (r *regrouper) line(lane *lane, d *document, cut bool) {
 
 func (r *regrouper) starts(current *document, text []byte) bool {
 	r.previousOf = current
-	return r.format.Starts != nil && r.format.Starts(text, r.previous)
+	open := r.open
+	if current.Part > 0 || r.format.Correlation != nil { // The document may not begin where its last event does.
+		open = nil
+	}
+	return r.format.Starts != nil && r.format.Starts(text, r.previous, open)
 }
 
 // extend adds a line to an event, and gives the document that holds it: a new part if the event is full.

@@ -19,7 +19,7 @@ import (
 var (
 	// bracketsBegin knows records by their bracket, and traces by their indent.
 	bracketsBegin = &Rotation{
-		Begins:  func(line []byte, _ func() []byte) bool { return bracket(line, nil) },
+		Begins:  func(line []byte, _ func() []byte) bool { return bracket(line, nil, nil) },
 		InTrace: func(line []byte, _ func() []byte) bool { return bytes.HasPrefix(line, []byte(" ")) },
 	}
 	// allGoesOn joins whatever the rules would in one file.
@@ -134,7 +134,7 @@ func TestWhatANewFileGivesToTheOldOne(t *testing.T) {
 		"the rest of a character":    {Rules{}, []string{"a\xe4", "\xb8", "\xad\n"}, []string{"1:a中"}},
 		"even past the size limit":   {small, []string{"[23456\xe4\xb8", "\xad\n"}, []string{"1:[23456中"}},
 		"a later part":               {small, []string{"[1\n a\n", " b\n c\n"}, []string{"1:[1\n a", "2:(2) b\n c"}},
-		"a line that proves a start": {Rules{Starts: func(l []byte, _ func() []byte) bool { return bytes.HasPrefix(l, []byte("<<")) }}, []string{"<<1\n<", "<2\n"}, []string{"1:<<1", "1:<<2"}},
+		"a line that proves a start": {Rules{Starts: func(l []byte, _ func() []byte, _ Open) bool { return bytes.HasPrefix(l, []byte("<<")) }}, []string{"<<1\n<", "<2\n"}, []string{"1:<<1", "1:<<2"}},
 		"what drops it":              {traces, []string{"[1\n DR", "OP\n[2\n"}, []string{"2:[2"}},
 		"what moves it":              {traces, []string{"[1 MO", "VE\n"}, []string{"1:[1 MOVE"}},
 		"a secret's second half":     {Rules{HoldPartial: true}, []string{"4111 11", "11\n"}, []string{"1:4111 1111"}},

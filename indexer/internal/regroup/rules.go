@@ -9,9 +9,9 @@ const DefaultMaxEventSize = 1 << 20
 // lines without line ends, must be pure, and may be called concurrently.
 type Rules struct {
 	// Starts says whether line begins an event. It is asked only while an event
-	// is open; previous gives that event's last line. With neither Starts nor
-	// Ends, one line is one event.
-	Starts func(line []byte, previous func() []byte) bool
+	// is open; previous gives that event's last line, and open is nil if no more
+	// of it is known. With neither Starts nor Ends, one line is one event.
+	Starts func(line []byte, previous func() []byte, open Open) bool
 	// Ends says whether line is the last of its event.
 	Ends func(line []byte) bool
 	// IsHeader, if set, says whether a line names the columns of the lines after it. first says that it begins its file.
@@ -30,6 +30,12 @@ type Rules struct {
 	// Rotation, if set, joins an event that a rotation has cut.
 	Rotation *Rotation
 }
+
+// Open gives the beginning of the open event's first line, and counts its lines up to MostLines.
+type Open = func() (first []byte, lines int)
+
+// MostLines bounds the work of Open, which may be asked for each line of an event.
+const MostLines = 256
 
 // Correlation says which events belong together, and when a group ends.
 type Correlation struct {

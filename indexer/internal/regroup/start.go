@@ -123,7 +123,7 @@ func (j StartPolicy) continues(format Format, c *chunkpb.Chunk, past *Past) bool
 	}
 	line := c.Data[:format.Charset.FirstLineEnd(c.Data)]
 	text, none := new(Decoder).text(format, line), func() []byte { return nil }
-	return format.Container || !blank(text) && !format.Starts(text, none) && format.Rotation.InTrace(text, none)
+	return format.Container || !blank(text) && !format.Starts(text, none, nil) && format.Rotation.InTrace(text, none)
 }
 
 func (j StartPolicy) covered(format Format, offset uint64) (uint64, error) {
@@ -150,7 +150,7 @@ func firstEvent(format Format, data []byte, atEnd bool) (offset int, found bool)
 		}
 		line := data[offset : offset+n]
 		text := decoder.text(format, line)
-		if format.Starts != nil && format.Starts(text, func() []byte { return aside.text(format, previous) }) {
+		if format.Starts != nil && format.Starts(text, func() []byte { return aside.text(format, previous) }, nil) {
 			break
 		}
 		ended = format.Ends != nil && format.Ends(text)
@@ -181,6 +181,6 @@ func (s *Start) drops(format Format, span *Span, decoder *Decoder) bool {
 		unsure = &s.unsure[1]
 	}
 	first, _, _ := bytes.Cut(event.Text, []byte("\n"))
-	*unsure = *unsure && (span.Part > 0 || !format.Starts(first, func() []byte { return nil }))
+	*unsure = *unsure && (span.Part > 0 || !format.Starts(first, func() []byte { return nil }, nil))
 	return *unsure
 }
