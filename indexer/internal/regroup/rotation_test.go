@@ -265,10 +265,12 @@ func cutIntoFiles(format Format, log string, random *rand.Rand) (files []string)
 		at := (2 + random.IntN(len(log)-2)) &^ (format.Charset.Unit() - 1)
 		file, line := log[:at], firstLine(log[at:])
 		text := string(decoder.text(format, line))
-		earlier := string(decoder.text(format, firstLine(file)))
+		header := slices.ContainsFunc(append(files, file), func(earlier string) bool {
+			return strings.HasPrefix(text, string(decoder.text(format, firstLine(earlier))))
+		})
 		marked := bytes.HasPrefix(decoder.charset.Decode(format.Charset, line), []byte("\ufeff"))
 		piece := format.Container && !strings.HasSuffix(file, "\n") && decoder.piece(line).stream != ""
-		if marked || piece || strings.HasPrefix(text, earlier) {
+		if marked || piece || header {
 			break
 		}
 		files, log = append(files, file), log[at:]

@@ -98,7 +98,9 @@ func cutLogs(w *world) error {
 	counts, held := countLines(w.engine.documents, tokens), w.topic.holds(sent)
 	for n := 1; n <= tokens; n++ {
 		// Those documents may include a joined one, whose version then keeps its first file's late lines out.
-		excused := unsaved && slices.ContainsFunc(files, func(f *file) bool { return f.growsLate() && bytes.Contains(f.content[f.end:], fmt.Appendf(nil, "#%d;", n)) })
+		excused := unsaved && slices.ContainsFunc(files, func(f *file) bool {
+			return f.growsLate() && bytes.Contains(f.content[f.end:], fmt.Appendf(nil, "#%d;", n))
+		})
 		if counts[n] == 0 && held[n] && !excused || counts[n] > 1 && !unsaved {
 			return fmt.Errorf("line #%d is in %d documents:\n%s", n, counts[n], describe(w.engine.documents))
 		}

@@ -275,6 +275,10 @@ func (r *replica) commit(_ context.Context, c source.Commit) error {
 	if err := r.mayCrash(); err != nil {
 		return err
 	}
+	if r.putOff != nil && r.world.crashes > 0 && r.world.random.IntN(2) == 0 {
+		r.crash() // The broken order shows only in a crash just here.
+		return errCrashed
+	}
 	for _, save := range r.putOff {
 		save()
 	}

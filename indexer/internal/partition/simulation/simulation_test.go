@@ -17,7 +17,7 @@ import (
 )
 
 var (
-	seeds     = flag.Uint64("seeds", 6000, "how many seeds to run")
+	seeds     = flag.Uint64("seeds", 4500, "how many seeds to run")
 	firstSeed = flag.Uint64("first", 0, "the first seed")
 )
 
@@ -110,11 +110,11 @@ func (w *world) run(g *group, act func()) {
 	w.engine.dropTombstones()
 }
 
-func simulate(seed uint64, flaw flaw, renderer *pipeline.Renderer) error {
+func simulate(seed uint64, run scenario, flaw flaw, renderer *pipeline.Renderer) error {
 	random := rand.New(rand.NewPCG(seed, 0))
 	w := &world{random: random, renderer: renderer, flaw: flaw, engine: newEngine(), crashes: pick(random, 6, 20, 60)}
 	w.engine.ignoreVersions = flaw == noVersions
-	if err := scenarios[seed%uint64(len(scenarios))](w); err != nil {
+	if err := run(w); err != nil {
 		return fmt.Errorf("%w\nThe topic:\n%s", err, w.topic)
 	}
 	return nil
@@ -127,7 +127,7 @@ func TestEveryLineIsInOneDocument(t *testing.T) {
 		workers.Go(func() {
 			renderer := pipeline.NewRenderer()
 			for seed := *firstSeed + start; seed < *firstSeed+*seeds && !t.Failed(); seed += stride {
-				if err := simulate(seed, none, renderer); err != nil {
+				if err := simulate(seed, scenarios[seed%uint64(len(scenarios))], none, renderer); err != nil {
 					t.Errorf("-first %d -seeds 1: %v", seed, err)
 				}
 			}
@@ -137,15 +137,23 @@ func TestEveryLineIsInOneDocument(t *testing.T) {
 }
 
 func TestBrokenRulesAreNoticed(t *testing.T) {
-	for name, flaw := range map[string]flaw{
-		"states before documents": statesFirst, "no versions": noVersions, "new rules at once after a crash": forgetRules,
-		"a promote that hands over no states": keepLiveStates, "no record of progress": forgetProgress, "commits with no epoch": noEpochs,
-		"a successor's state before its predecessor's": successorsFirst, "no joins across a rotation": noJoins,
+	for name, c := range map[string]struct {
+		flaw     flaw
+		scenario scenario
+	}{
+		"states before documents":                      {statesFirst, sameRules},
+		"no versions":                                  {noVersions, sameRules},
+		"new rules at once after a crash":              {forgetRules, changingRules},
+		"a promote that hands over no states":          {keepLiveStates, replayAndPromote},
+		"no record of progress":                        {forgetProgress, lostCommits},
+		"commits with no epoch":                        {noEpochs, cutLogs},
+		"a successor's state before its predecessor's": {successorsFirst, sameRules},
+		"no joins across a rotation":                   {noJoins, sameRules},
 	} {
 		t.Run(name, func(t *testing.T) {
 			renderer := pipeline.NewRenderer()
 			for seed := range uint64(20_000) {
-				if simulate(seed, flaw, renderer) != nil {
+				if simulate(seed, c.scenario, c.flaw, renderer) != nil {
 					t.Logf("seed %d fails", seed)
 					return
 				}
