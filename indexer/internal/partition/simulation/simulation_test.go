@@ -49,6 +49,12 @@ func sameRules(w *world) error {
 	return eachLineOnce(got, tokens)
 }
 
+// longOutages leaves no tombstone to turn away what the next owner writes again.
+func longOutages(w *world) error {
+	w.longOutages = true
+	return sameRules(w)
+}
+
 // changingRules reloads the member's rules, or gives new ones to its successor.
 func changingRules(w *world) error {
 	container := w.random.IntN(5) == 0
@@ -81,7 +87,7 @@ func resetIntoTheMiddle(w *world) error {
 }
 
 var scenarios = []scenario{
-	sameRules, sameRules, changingRules, changingRules, resetIntoTheMiddle, refillInPlace, replayAndPromote, replayAndPromote,
+	sameRules, longOutages, changingRules, changingRules, resetIntoTheMiddle, refillInPlace, replayAndPromote, replayAndPromote,
 	lostCommits, lostCommits, restoredEngine, cutLogs,
 }
 
@@ -147,7 +153,7 @@ func TestBrokenRulesAreNoticed(t *testing.T) {
 		"a promote that hands over no states":          {keepLiveStates, replayAndPromote},
 		"no record of progress":                        {forgetProgress, lostCommits},
 		"commits with no epoch":                        {noEpochs, cutLogs},
-		"a successor's state before its predecessor's": {successorsFirst, sameRules},
+		"a successor's state before its predecessor's": {successorsFirst, longOutages},
 		"no joins across a rotation":                   {noJoins, sameRules},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -36,6 +36,7 @@ type world struct {
 	engine   *engine
 	// One operation in crashes is a replica's last; 0 is never.
 	crashes     int
+	longOutages bool       // A crashed member is replaced only after the tombstones have expired.
 	zombies     []*replica // former owners that have not noticed yet
 	late        []func()
 	generations int
@@ -67,6 +68,10 @@ func (g *group) commit() source.Commit {
 func (g *group) readable(t topic) topic { return t[:g.end] }
 
 func (w *world) member(g *group) *replica {
+	if g.member != nil && g.member.crashed && w.longOutages {
+		w.quiesce()
+		w.engine.dropTombstones()
+	}
 	if g.member == nil || g.member.crashed {
 		g.member = w.newReplica(g, g.rules)
 	}
