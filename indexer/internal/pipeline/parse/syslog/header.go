@@ -4,14 +4,14 @@ package syslog
 
 import (
 	"bytes"
-	"slices"
+	"strings"
 )
 
 // Header is the parts of one line. Each is a piece of that line, and is empty if the line lacks it.
 type Header struct {
 	// Priority is the digits between the angle brackets.
 	Priority []byte
-	// Selector is the facility and severity in words, as in daemon.info. See Codes.
+	// Selector is the facility and severity in words, as in daemon.info, or the severity alone. See Codes.
 	Selector []byte
 	// Sequence is the digits of a device's counter.
 	Sequence []byte
@@ -23,6 +23,8 @@ type Header struct {
 	// Data is the structured data. See Parameters.
 	Data    []byte
 	Message []byte
+	// code is a device's code that stands in the message, behind the header of the daemon that received it.
+	code []byte
 }
 
 const byteOrderMark = "\uFEFF"
@@ -34,13 +36,49 @@ func (h *Header) Parse(text []byte) bool {
 	text = bytes.TrimPrefix(text, []byte(byteOrderMark))
 	found := h.versioned(text) || h.timed(text) || h.prefixed(text)
 	if !found && h.Priority != nil {
-		h.Message = text
-		if _, _, rest, tagged := cutTag(text); tagged && text[len(text)-len(rest)-1] == ' ' {
-			h.tag(text)
-		}
+		h.untimed(text)
 	}
 	h.Message = bytes.TrimPrefix(h.Message, []byte(byteOrderMark))
+	h.relayed()
 	return found || h.Priority != nil
+}
+
+// untimed reads what follows a priority alone. A word there is a host only before a tag with a process id.
+func (h *Header) untimed(text []byte) {
+	h.Message = text
+	word, afterWord := cutWord(text)
+	if isHost(word) && hasProcess(skipSpaces(afterWord)) {
+		h.afterTime(text)
+	} else if _, _, rest, tagged := cutTag(text); tagged && text[len(text)-len(rest)-1] == ' ' {
+		h.tag(text)
+	}
+}
+
+// maxDeviceHeader is how far into a message a device's code is looked for.
+const maxDeviceHeader = 160
+
+// relayed finds a device's code behind the time and host that a daemon has put before the device's own header, as in
+// "Dec  1 08:00:00 10.0.0.1 82: *Dec  1 07:59:59: %LINK-3-UPDOWN: down". The daemon's clock is the surer one,
+// so the device's time stays in the message.
+func (h *Header) relayed() {
+	if bytes.IndexByte(h.Message[:min(len(h.Message), maxDeviceHeader)], '%') < 0 || isCode(h.App) {
+		return
+	}
+	var device Header
+	if !device.prefixed(h.Message) || !isCode(device.App) {
+		return
+	}
+	h.code = device.App
+	if digits(h.App) < len(h.App) || len(h.App) > maxSequence {
+		return // The tag is a program's name, and not the device's counter.
+	}
+	if h.App != nil {
+		h.Sequence = h.App
+	}
+	h.App = device.App
+	if isCode(h.Message) {
+		h.Message = device.Message
+	}
 }
 
 // priority reads <13>, also after the length that frames a message on TCP.
@@ -193,7 +231,7 @@ func (h *Header) afterTime(text []byte) {
 		}
 	}
 	word, rest = cutWord(text)
-	if isSelector(word) {
+	if isSelector(word) || (isSeverity(word) && hasProcess(skipSpaces(rest))) {
 		h.Selector, text = word, skipSpaces(rest)
 	} else if len(word) == len("00076") && digits(word) == len(word) && hasTag(skipSpaces(rest)) {
 		h.MsgID, text = word, skipSpaces(rest)
@@ -215,6 +253,16 @@ func (h *Header) tag(text []byte) {
 	}
 }
 
+// firstWords are words in lower case that often begin a message, and after which nobody names a host.
+var firstWords = func() map[string]bool {
+	words := map[string]bool{}
+	for word := range strings.FieldsSeq(`the this no not new cannot could unable failed invalid error warning connection session
+		user login logout authentication interface link port accepted received sending starting started stopping stopped`) {
+		words[word] = true
+	}
+	return words
+}()
+
 // isProse says that a word in the host's place begins the message instead.
 func isProse(word, rest []byte) bool {
 	switch string(word) {
@@ -225,10 +273,10 @@ func isProse(word, rest []byte) bool {
 	case "message":
 		return bytes.HasPrefix(rest, []byte("repeated"))
 	}
-	if isLower(word[0]) || !isLetter(word[0]) || slices.ContainsFunc(word[1:], func(b byte) bool { return !isLower(b) }) {
+	if span(word[1:], isLower) < len(word)-1 || (!isUpper(word[0]) && !firstWords[string(word)]) {
 		return false
 	}
-	// A capital and then small letters is how a sentence begins, unless more of a header or a list of values follows.
+	// Such a word begins a sentence, unless more of a header or a list of values follows.
 	next, _ := cutWord(rest)
 	return !hasTag(rest) && !isSelector(next) && !bytes.ContainsAny(next, ":,=|%{")
 }

@@ -100,7 +100,7 @@ var lines = []struct{ line, want string }{
 	{"<189>82: 00:20:10: %SYS-5-CONFIG_I: set", "||%SYS-5-CONFIG_I|set|sequence=82"},
 	{"<189>82: 10.0.0.1: 13w1d: %SYS-5-CONFIG_I: set", "|10.0.0.1|%SYS-5-CONFIG_I|set|sequence=82"},
 	{"000079: *Dec  1 08:00:00: %SYS-5-CONFIG_I: set", eight + "||%SYS-5-CONFIG_I|set|sequence=000079"},
-	{"Dec  1 08:00:00 10.0.0.1 82: *Mar  1 00:00:07: %SYS-5-RESTART: up", eight + "|10.0.0.1|82|*Mar  1 00:00:07: %SYS-5-RESTART: up"},
+	{"Dec  1 08:00:00 10.0.0.1 82: *Mar  1 00:00:07: %SYS-5-RESTART: up", eight + "|10.0.0.1|%SYS-5-RESTART|*Mar  1 00:00:07: %SYS-5-RESTART: up|sequence=82"},
 	{"<187>: 2026 Dec  1 08:00:00 GMT: %ETHPORT-5-IF_UP: up", eight + "||%ETHPORT-5-IF_UP|up"},
 	{"<187>nx1: 2026 Dec  1 08:00:00 UTC: %ETHPORT-5-IF_UP: up", eight + "|nx1|%ETHPORT-5-IF_UP|up"},
 	{"2026 Dec  1 08:00:00 nx1 %ETHPORT-5-IF_UP: up", eight + "|nx1|%ETHPORT-5-IF_UP|up"},

@@ -21,26 +21,15 @@ func (t *Time) Found() bool { return t.whole != nil || t.clock != nil }
 
 // The formats are those in which Read puts the pieces together.
 var (
-	named            = formats("%b %e %T%.f")
-	namedWithZone    = formats("%b %e %T%.f %Z")
-	withYear         = formats("%Y %b %e %T%.f")
-	withYearAndZone  = formats("%Y %b %e %T%.f %Z")
-	inDigits         = formats("%F %T%.f", "%Y/%m/%d %T%.f", "%Y:%m:%d %T%.f", "%Y.%m.%d %T%.f")
-	inDigitsWithZone = formats("%F %T%.f %Z", "%Y/%m/%d %T%.f %Z", "%Y:%m:%d %T%.f %Z", "%Y.%m.%d %T%.f %Z")
+	named            = timestamp.MustCompile("%b %e %T%.f")
+	namedWithZone    = timestamp.MustCompile("%b %e %T%.f %Z")
+	withYear         = timestamp.MustCompile("%Y %b %e %T%.f")
+	withYearAndZone  = timestamp.MustCompile("%Y %b %e %T%.f %Z")
+	inDigits         = timestamp.MustCompile("%F %T%.f", "%Y/%m/%d %T%.f", "%Y:%m:%d %T%.f", "%Y.%m.%d %T%.f")
+	inDigitsWithZone = timestamp.MustCompile("%F %T%.f %Z", "%Y/%m/%d %T%.f %Z", "%Y:%m:%d %T%.f %Z", "%Y.%m.%d %T%.f %Z")
 )
 
 var englishWeekdays = []string{"Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"}
-
-func formats(layouts ...string) (compiled []timestamp.Format) {
-	for _, layout := range layouts {
-		format, err := timestamp.Compile(layout)
-		if err != nil {
-			panic(err)
-		}
-		compiled = append(compiled, format)
-	}
-	return compiled
-}
 
 // Read gives the time, by the rules of timestamp.Reader.ParseAny.
 func (t *Time) Read(reader *timestamp.Reader, location *time.Location, read time.Time) (time.Time, error) {
@@ -63,6 +52,9 @@ func (t *Time) Read(reader *timestamp.Reader, location *time.Location, read time
 		text = append(text, '0')
 	}
 	text = append(text, t.clock...)
+	if bytes.Count(t.clock, []byte(":")) == 3 {
+		text[len(text)-len(":000")] = '.'
+	}
 	if t.zone == nil {
 		return reader.ParseAny(plain, text, location, read)
 	}
@@ -120,7 +112,7 @@ func dateWidth(text []byte) int {
 
 // cutDate reads the words before the clock, in any order.
 func (t *Time) cutDate(text []byte) []byte {
-	if width := dateWidth(text); width > 0 && width < len(text) && bytes.IndexByte([]byte("Tt -"), text[width]) >= 0 {
+	if width := dateWidth(text); width > 0 && width < len(text) && bytes.IndexByte([]byte("Tt -:"), text[width]) >= 0 {
 		t.date = text[:width]
 		return skipSpaces(text[width+1:])
 	}
@@ -155,7 +147,7 @@ func isYear(word []byte) bool {
 	return len(word) == 4 && digits(word) == 4 && (string(word[:2]) == "20" || string(word[:2]) == "19")
 }
 
-// clockWidth is that of 8:00:00 or 08:00:00.123 at the start of text, or 0.
+// clockWidth is that of 8:00:00, 08:00:00.123 or 08:00:00:123 at the start of text, or 0.
 func clockWidth(text []byte) int {
 	hour := digits(text)
 	end := hour + len(":00:00")
@@ -166,6 +158,8 @@ func clockWidth(text []byte) int {
 		if fraction := digits(text[end+1:]); fraction > 0 {
 			end += 1 + fraction
 		}
+	} else if hasAt(text, end, ':') && digits(text[end+1:]) == 3 && hasAt(text, end+len(":000"), ' ') {
+		end += len(":000")
 	}
 	return end
 }

@@ -112,6 +112,12 @@ func hasTag(text []byte) bool {
 	return found
 }
 
+// hasProcess says that text begins with a tag that has a process id, which prose never does.
+func hasProcess(text []byte) bool {
+	_, procID, _, found := cutTag(text)
+	return found && procID != nil
+}
+
 // isCode says that text begins with a device's code for a kind of message, which holds its severity: %SYS-5-RESTART.
 func isCode(text []byte) bool {
 	_, found := codeSeverity(text)
@@ -141,18 +147,25 @@ var (
 	}
 )
 
-// selectorPriority reads daemon.info or <daemon.info>.
+// selectorPriority reads daemon.info, <daemon.info>, or AIX's auth|security:info.
 func selectorPriority(word []byte) (priority int, found bool) {
 	if len(word) > 2 && word[0] == '<' && word[len(word)-1] == '>' {
 		word = word[1 : len(word)-1]
 	}
-	dot := bytes.IndexByte(word, '.')
-	if dot < 0 {
+	dot := span(word, func(b byte) bool { return b != '.' && b != ':' })
+	if dot >= len(word)-1 {
 		return 0, false
 	}
-	facility, isFacility := facilityCodes[string(word[:dot])]
-	severity, isSeverity := severityCodes[string(word[dot+1:])]
-	return facility*8 + severity, isFacility && isSeverity
+	facilityName, _, _ := bytes.Cut(word[:dot], []byte("|"))
+	severityName, _, _ := bytes.Cut(word[dot+1:], []byte("|"))
+	facility, knownFacility := facilityCodes[string(facilityName)]
+	severity, knownSeverity := severityCodes[string(severityName)]
+	return facility*8 + severity, knownFacility && knownSeverity
+}
+
+func isSeverity(word []byte) bool {
+	_, found := severityCodes[string(word)]
+	return found
 }
 
 func isSelector(word []byte) bool {
@@ -173,8 +186,13 @@ func (h *Header) Codes() (facility, severity int) {
 	if found {
 		return priority / 8, priority % 8
 	}
-	if severity, found := codeSeverity(h.App); found {
+	if severity, found := severityCodes[string(h.Selector)]; found {
 		return -1, severity
+	}
+	for _, code := range [...][]byte{h.App, h.code} {
+		if severity, found := codeSeverity(code); found {
+			return -1, severity
+		}
 	}
 	return -1, -1
 }

@@ -88,6 +88,18 @@ var Usual = []Format{
 	mustJava("yyyy-MM-dd HH:mm:ss:SSS"), withFraction("dd-MMM-yyyy HH:mm:ss", ""),
 }
 
+// MustCompile is Compile for formats that are part of the program.
+func MustCompile(layouts ...string) (formats []Format) {
+	for _, layout := range layouts {
+		format, err := Compile(layout)
+		if err != nil {
+			panic(err)
+		}
+		formats = append(formats, format)
+	}
+	return formats
+}
+
 func withFraction(before, after string) Format {
 	return slices.Concat(mustJava(before), Format{{unit: anyFraction}}, mustJava(after))
 }
