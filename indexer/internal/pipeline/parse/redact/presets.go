@@ -39,7 +39,11 @@ func cardWidth(text []byte) (width int) {
 	var sums [2]int // with the digits in even or in odd places doubled
 	for i, count, group := 0, 0, 0; i < len(text) && count < 19; i++ {
 		if b := text[i]; !isDigit(b) {
-			if (b != ' ' && b != '-') || group < 4 || (group == count && group != 4) {
+			if bytes.HasPrefix(text[i:], []byte("%20")) { // A form writes a space so, or as +.
+				b = ' '
+				i += len("20")
+			}
+			if (b != ' ' && b != '-' && b != '+') || group < 4 || (group == count && group != 4) {
 				break
 			}
 			group = 0
@@ -133,10 +137,11 @@ func IsSecretKey(key []byte) bool {
 
 // tokens are at most eight, since tokenFinder gives each one bit of a byte.
 var tokens = [8]token{
-	{"pass pwd secret token key",
+	{"pass pwd secret token key tified",
 		secretKey + colour + `(?:\\?["'])?[ \t]*(?:=>|[=:]|%3[Dd])` + colour + `[ \t]*` + colour +
 			`(?:\s*(?:\[\s*)?"(?P<s>[^"\\]*(?:\\.[^"\\]*)*)|\\"(?P<s>.*?)(?:\\"|(?m:$))|'(?P<s>[^'\n]*)|(?P<s>[^\s,;&"'{}\x1b]+))` +
-			`|<[\w:.-]*` + secretKey + `(?: [^<>]*)?>(?P<s>[^<]+)</|--[\w-]*` + secretKey + ` +(?P<s>[^\s-]\S*)`},
+			`|<[\w:.-]*` + secretKey + `(?: [^<>]*)?>(?P<s>[^<]+)</|--[\w-]*` + secretKey + ` +(?P<s>[^\s-]\S*)` +
+			`|(?i:password|identified(?: with \w+)? by) +E?'(?P<s>[^'\n]*(?:''[^'\n]*)*)`},
 	{"bearer", `(?i:bearer) +(?P<s>[\w.~+/=-]{8,})`},
 	{"authorization", `(?i:authorization\W{1,6}(?:basic|token|apikey)) +(?P<s>[\w.~+/=-]+)`},
 	{"://", `://[^\s:/@]*:(?P<s>[^\s/]+)@`},

@@ -140,8 +140,11 @@ func (s *Scratch) Note(secret []byte) {
 	s.note(bytes.ToLower(secret)) // Text often repeats a secret in lower case.
 }
 
+// Noted secrets are looked for inside other text if they have minLong bytes, and only the first maxLong of those.
+const minLong, maxLong = 6, 64
+
 func (s *Scratch) note(secret []byte) {
-	if !s.known[string(secret)] && len(secret) >= 6 && len(s.long) < 64 {
+	if !s.known[string(secret)] && len(secret) >= minLong && len(s.long) < maxLong {
 		s.long = append(s.long, secret)
 	}
 	s.known[string(secret)] = true
@@ -153,8 +156,21 @@ func (r *Redactor) Follow(s *Scratch, value []byte, edit func(secret []byte) []b
 		s.Note(edit(value))
 	}
 	r.findAll(s, value)
+	secrets := len(s.spans)
+	searched := true // that every edited secret will be looked for inside other text
 	for _, span := range s.spans {
-		s.Note(edit(value[span[0]:span[1]]))
+		changed := edit(value[span[0]:span[1]])
+		searched = searched && len(changed) >= minLong && len(s.long) < maxLong
+		s.Note(changed)
+	}
+	if searched {
+		return
+	}
+	// If the edit has also changed the words that gave such a secret away, only hiding the whole value is safe.
+	changed := edit(value)
+	r.findAll(s, changed)
+	if len(s.spans) < secrets {
+		s.Note(changed)
 	}
 }
 
