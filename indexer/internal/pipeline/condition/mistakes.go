@@ -73,10 +73,26 @@ func mistake(operator string, left, right ast.Node) error {
 	}
 	for _, side := range []ast.Node{left, right} {
 		if constant, isText := side.(*ast.StringNode); isText {
-			if err := constantMistake(operator, constant.Value); err != nil {
+			if err := cmp.Or(constantMistake(operator, constant.Value), addressMistake(fieldName(left), operator, constant.Value)); err != nil {
 				return err
 			}
 		}
+	}
+	return nil
+}
+
+// addressField is the name of a field that holds an address, such as source.ip, src_ip or clientip.
+var addressField = regexp.MustCompile(`(?i)(?:^|[._-]|src|dst|client|remote)ip$`)
+
+// addressMistake finds tests of an address that no address can pass.
+func addressMistake(field, operator, text string) error {
+	_, isNetwork := parseNetwork(text)
+	switch {
+	case !addressField.MatchString(field):
+	case slices.Contains([]string{"private", "public", "loopback"}, text):
+		return fmt.Errorf(`networks have no names such as %q; list them, as in %s in ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16"]`, text, field)
+	case isNetwork && strings.Contains(text, "/") && slices.Contains([]string{"contains", "startsWith", "matches"}, operator):
+		return fmt.Errorf("%s compares text; write %s in [%q]", operator, field, text)
 	}
 	return nil
 }
@@ -86,6 +102,8 @@ func constantMistake(operator, text string) error {
 	equality := slices.Contains([]string{"==", "!=", "in"}, operator)
 	ordered := orders[operator] != nil && !equality
 	switch {
+	case operator == "matches" && (strings.HasPrefix(text, "/^") || strings.HasSuffix(text, "$/")):
+		return fmt.Errorf("the slashes would be part of the regexp; write %q", strings.Trim(text, "/"))
 	case operator == "matches":
 		return PatternMistakes(text)
 	case ordered && levelName.MatchString(text):

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/parse/pattern"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/parse/timestamp"
 	"github.com/tailrace-logs/tailrace/internal/config"
 )
 
@@ -25,15 +26,21 @@ type Grok struct {
 var standardNames = map[string]string{"timestamp": "@timestamp", "host.name": "host.hostname"}
 
 var (
-	grokPart  = regexp.MustCompile(`%\{(\w+)(?::([^:}]+)(?::(\w+))?)?\}`)
-	bracketed = strings.NewReplacer("][", ".", "[", "", "]", "", "?", "")
+	grokPart = regexp.MustCompile(`%\{(\w+)(?::([^:}]+)(?::(\w+))?)?\}`)
+	// bracketedGroup is a group that is named as Logstash writes nested fields.
+	bracketedGroup = regexp.MustCompile(`\(\?<(?:\[[\w@.-]+\])+>`)
+	bracketed      = strings.NewReplacer("][", ".", "[", "", "]", "", "?", "")
 )
+
+// grokTimes adds the times of the standard patterns for Cisco, Tomcat 7 and Redis to the usual ones.
+var grokTimes = slices.Concat(timestamp.Usual, timestamp.MustCompile("%b %e %Y %T%.f", "MMM d, yyyy h:mm:ss a", "%e %b %T%.f"))
 
 func (c *Grok) compile(b *builder) (action, error) {
 	regex, err := c.asRegex(grokLibrary)
 	if err != nil {
 		return nil, err
 	}
+	regex.usualTimes = grokTimes
 	return regex.compileWith(b, pattern.CompileGrok)
 }
 
@@ -60,6 +67,7 @@ type expansion struct {
 }
 
 func (x *expansion) expand(source string, standard bool) (_ string, err error) {
+	source = bracketedGroup.ReplaceAllStringFunc(source, func(opening string) string { return "(?" + bracketed.Replace(opening[2:]) })
 	return grokPart.ReplaceAllStringFunc(source, func(reference string) string {
 		x.budget--
 		if err == nil && x.budget < 0 {

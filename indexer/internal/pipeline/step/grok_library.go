@@ -40,7 +40,11 @@ const (
 	wordLetter   = `[\pL\pM\pN_]`
 	hexGroup     = `[0-9A-Fa-f]{1,4}`
 	// inNumber is the text before a place inside a number. A hyphen after a word is no minus sign.
-	inNumber = `\d|\d\.|(?:^|\W)[-+]|(?:^|[^\w.])\.`
+	inNumber = `\d|\d\.|(?:^|\W)[-+]|(?:^|[^\w.])\.|\d[eE][-+]?`
+	// moreOfNumber is the text after such a place.
+	moreOfNumber = `\d|\.\d|[eE][-+]\d`
+	// exponent spares the digits of a hash such as 12e4f0.
+	exponent = `(?:[eE](?:[-+]\d+|\d+(?!\w)))?`
 	inIPv6   = `::|(?:^|\W)` + hexGroup + `:`
 	// moreOfHost is the text after a place inside a host's name.
 	moreOfHost = alphanumeric + `|_|\.` + alphanumeric + `|-` + alphanumeric
@@ -53,7 +57,7 @@ const (
 // The library's would take any part of one, as RE2 has no lookaround.
 func wholeTokens() map[string]string {
 	tokens := map[string]string{
-		"BASE10NUM": `[+-]?(?:\d+\.\d+|` + pattern.Whole(`\d`, `\d+`, `\.\d`) + `|\.\d+)`,
+		"BASE10NUM": `[+-]?(?:\d+\.\d+|` + pattern.Whole(`\d`, `\d+`, `\.\d`) + `|\.\d+)` + exponent,
 		"WORD":      `(?<!\w)` + wordLetter + `+(?!\w)`,
 		"IPV4":      `(?<!\d)` + dottedQuad + `(?!\d)`,
 		"IPV6":      strings.TrimSuffix(patterns.Default["IPV6"], `(%.+)?`) + `(?![0-9A-Fa-f]|\.\d{1,3}\.\d)(?:%[\w-]+(?:\.\d+)??)?`,
@@ -70,13 +74,19 @@ func wholeTokens() map[string]string {
 		"DATE":           `%{DATE_US}|%{DATE_EU}|` + pattern.Whole(`\d`, `\d{4}[-./]%{MONTHNUM}[-./]%{MONTHDAY}`, `\d`),
 		"TZ":             `[PMACE][SED]T|UTC|GMT|[CEW]ES?T`,
 		"LOGLEVEL":       `(?i:alert|trace|debug|notice|info(?:rmation(?:al)?)?|warn(?:ing)?|err(?:or)?|crit(?:ical)?|fatal|severe|emerg(?:ency)?)`,
+		// An offset may be whole hours, as PostgreSQL writes it.
+		"ISO8601_TIMEZONE": `Z|[+-]%{HOUR}:?%{MINUTE}|[+-](?:0\d|1[0-4])(?![-\w])`,
+		// A quote that Apache has escaped does not end the user agent.
+		"HTTPD_COMBINEDLOG": strings.TrimSuffix(patterns.Httpd["HTTPD_COMBINEDLOG"], `"`) + `(?<![^\\]\\)"`,
+		// The library has lost the brackets of the frame's type, which follows the two addresses.
+		"IPTABLES": strings.ReplaceAll(patterns.Firewalls["IPTABLES"], `:A-Fa-f0-9{2}`, `:[A-Fa-f0-9]{2}`),
 		"MONTH": `\b(?:[Jj](?:an(?:uary?)?|un[ei]?|ul[yi]?)|[Ff]eb(?:ruary?)?|[Mm](?:ar(?:ch)?|ärz?|a[yi])|[Aa](?:pr(?:il)?|ug(?:ust)?)|` +
 			`[Ss]ep(?:t(?:ember)?)?|[Oo][ck]t(?:ober)?|[Nn]ov(?:ember)?|[Dd]e[cz](?:ember)?)\b`,
 	}
 	unguarded := slices.Concat([]map[string]string{maps.Clone(tokens)}, amendedGrok)
 	for _, guard := range []struct{ names, before, after string }{
-		{"INT BASE10NUM", inNumber, `\d`},
-		{"POSINT NONNEGINT", letter + `|\d\.`, letter},
+		{"INT BASE10NUM", inNumber, moreOfNumber},
+		{"POSINT NONNEGINT", letter + `|\d\.`, letter + `|\.\d`},
 		{"BASE16NUM", alphanumeric + `|(?:^|\W)[-+]`, alphanumeric},
 		{"BASE16FLOAT", alphanumeric + `|[0-9A-Fa-f]\.|(?:^|\W)[-+]`, alphanumeric},
 		{"YEAR MONTHNUM MONTHNUM2 MONTHDAY HOUR MINUTE SECOND", `\d`, `\d`},

@@ -51,6 +51,17 @@ func (*KV) Hint(key string) string {
 }
 
 // Hint implements config.Hinter.
+func (*Grok) Hint(key string) string {
+	return map[string]string{
+		"match":               "use pattern, and field if that is not message",
+		"pattern_definitions": "use definitions",
+		"overwrite":           "leave it out: a capture always replaces its field",
+		"break_on_match":      "the first pattern that matches is used; to apply several, give each its own step",
+		"tag_on_failure":      counterparts["tag_on_failure"],
+	}[key]
+}
+
+// Hint implements config.Hinter.
 func (*Replace) Hint(key string) string {
 	if key == "with" {
 		return "use replacement"

@@ -21,6 +21,7 @@ type KV struct {
 	ValueSplit        string   `yaml:"value_split" json:"value_split,omitempty"`
 	FieldSplitPattern string   `yaml:"field_split_pattern" json:"field_split_pattern,omitempty"`
 	ValueSplitPattern string   `yaml:"value_split_pattern" json:"value_split_pattern,omitempty"`
+	SpacesInValues    bool     `yaml:"spaces_in_values" json:"spaces_in_values,omitempty"`
 	Quotes            *string  `yaml:"quotes" json:"quotes,omitempty"`
 	IncludeBrackets   *bool    `yaml:"include_brackets" json:"include_brackets,omitempty"`
 	TrimKey           string   `yaml:"trim_key" json:"trim_key,omitempty"`
@@ -45,7 +46,7 @@ type kvOptions struct {
 	trimKey, trimValue               string
 	allLines                         bool // Line ends separate pairs.
 	commas                           bool // Only blanks separate pairs, so a comma before one is no part of a value.
-	wordy                            bool // A space is one separator of several, and ends a value only before another pair.
+	wordy                            bool // A space ends a value only before another pair.
 }
 
 // characterEscape has the escapes that people bring from Logstash and from the patterns of Elasticsearch.
@@ -64,6 +65,8 @@ func kvSeparator(key, set, source, usual string, mark byte) (string, *pattern.Pa
 	switch {
 	case set != "" && source != "":
 		return "", nil, config.At(errors.New("give either "+key+" or "+key+"_pattern"), key)
+	case key == "field_split" && strings.Contains(source, "(?="):
+		return "", nil, config.At(errors.New("lookaround cannot be matched in linear time; to end a value only before the next key, write spaces_in_values: true"), key+"_pattern")
 	case looksLikePattern.MatchString(set):
 		return "", nil, config.At(errors.New(key+" lists characters; give a regexp as "+key+"_pattern"), key)
 	}
@@ -97,7 +100,7 @@ func (c *KV) compile(b *builder) (action, error) {
 	o.betweenPairs, o.betweenKeyAndValue, o.afterKey = pairPattern, keyPattern, []byte(keys)
 	o.allLines = strings.Contains(pairs, "\n") || (pairPattern != nil && pairPattern.Match([]byte("\n")))
 	o.commas = pairs == " "
-	o.wordy = strings.Contains(pairs, " ") && strings.TrimSpace(pairs) != ""
+	o.wordy = strings.Contains(pairs, " ") && (c.SpacesInValues || strings.TrimSpace(pairs) != "")
 	syntax := newPairSyntax(pairs, keys, quotes)
 	syntax.kv = o
 	return c.Content.compile(b, syntax.read)

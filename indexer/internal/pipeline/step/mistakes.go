@@ -40,15 +40,26 @@ func (c *Config) Mistakes() error {
 		errs = append(errs, config.At(c.Drop.Mistakes(), "drop"))
 	case c.Redact != nil:
 		patterns = c.Redact.Pattern
+		errs = append(errs, config.At(grokReference(patterns), "redact", "pattern"))
 		if groupReference.MatchString(*cmp.Or(c.Redact.Replacement, new(""))) {
 			errs = append(errs, config.At(errors.New("this replacement is plain text; to keep a part of the match, name the group that is secret"), "redact", "replacement"))
 		}
 	case c.Replace != nil:
 		names, patterns = c.Replace.Field, []string{c.Replace.Pattern}
+		errs = append(errs, config.At(grokReference(patterns), "replace", "pattern"))
+		if replacement := cmp.Or(c.Replace.Replacement, new("")); logstashField.MatchString(*replacement) {
+			errs = append(errs, config.At(errors.New("a replacement takes no field's value; name a group of the pattern, as in $1"), "replace", "replacement"))
+		}
 	case c.Regex != nil:
 		names, patterns = []string{c.Regex.Field}, c.Regex.Patterns
+		errs = append(errs, config.At(grokReference(patterns), "regex"), config.At(swappedLetters(c.Regex.TimeFormat), "regex", "time_format"))
 	case c.Grok != nil:
 		names, patterns = []string{c.Grok.Field}, c.Grok.Patterns
+		errs = append(errs, config.At(swappedLetters(c.Grok.TimeFormat), "grok", "time_format"))
+	case c.CSV != nil:
+		errs = append(errs, config.At(swappedLetters(c.CSV.TimeFormat), "csv", "time_format"))
+	case c.Timestamp != nil:
+		errs = append(errs, config.At(swappedLetters(c.Timestamp.Format), "timestamp", "format"))
 	case c.JSON != nil:
 		names = []string{c.JSON.Field, c.JSON.Target}
 	case c.Logfmt != nil:
@@ -68,9 +79,34 @@ func (c *Config) Mistakes() error {
 
 var (
 	groupReference = regexp.MustCompile(`[$\\]\d|\$\{\w+\}`)
+	logstashField  = regexp.MustCompile(`%\{[\w@.\[\]-]+\}`)
+	// wrongCase finds minutes in a date, a month in a time of day, and a fraction in the place of seconds.
+	wrongCase = regexp.MustCompile(`[yY]{2}[-/.]?mm|mm[-/.]dd|dd[-/.]mm|[Hh]{2}:?MM\b|[Hh]:mm:SS\b`)
 	// templateSyntax has the forms of Logstash and of Mustache. It spares {share}%{unit}, and {{{name}} for a value in braces.
 	templateSyntax = regexp.MustCompile(`[^}\d](%\{[^}]+\})|[^{](\{\{ *[\w.@-]+ *\}\})|(\{\{\{[\w.@-]+\}\}\}|\{\[[^}]+\]\}|\{@timestamp\})`)
 )
+
+// grokReference refuses a standard pattern's name in a plain regexp, where it would be text that no log holds.
+func grokReference(patterns []string) error {
+	for _, source := range patterns {
+		for _, reference := range grokPart.FindAllStringSubmatch(source, -1) {
+			if _, standard := lookUp(grokLibrary, reference[1]); standard {
+				return fmt.Errorf(`only the grok step knows %s; here write a regexp, or %%\{ for that very text`, reference[0])
+			}
+		}
+	}
+	return nil
+}
+
+// swappedLetters refuses a Java time pattern that would read many times without failing, and all of them wrongly.
+func swappedLetters(formats []string) error {
+	for _, format := range formats {
+		if found := wrongCase.FindString(format); found != "" {
+			return fmt.Errorf("%s would misread the time; MM is the month, mm the minute, ss the second and S its fraction, as in yyyy-MM-dd HH:mm:ss.SSS", found)
+		}
+	}
+	return nil
+}
 
 // processorKeys refuses the keys of an Elasticsearch processor, which would be taken for the names of fields.
 func processorKeys[V any](keys map[string]V, other, right string) error {

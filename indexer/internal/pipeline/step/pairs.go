@@ -26,7 +26,8 @@ type pairSyntax struct {
 type pairScratch struct {
 	marked []byte
 	seen   map[document.Field]bool
-	// noClose has, for each closing byte, the offset up to which a search for it has been in vain. It keeps reading linear.
+	// noClose has, for each closing byte, the offset up to which a search for it has been in vain. For an opening
+	// bracket it has the same for a search that counted nested ones. It keeps reading linear.
 	noClose map[byte]int
 }
 
@@ -132,7 +133,7 @@ func (r *pairReader) afterSpaces(at int) int {
 
 // key moves to the value, or past a word that has none.
 func (r *pairReader) key() (key []byte, isKey bool) {
-	end := r.find(r.at+1, endsPair|endsKey)
+	end := r.find(r.afterQuotedKey(), endsPair|endsKey)
 	key = r.text[r.at:end]
 	r.at = end
 	if r.kv != nil {
@@ -143,6 +144,21 @@ func (r *pairReader) key() (key []byte, isKey bool) {
 	}
 	r.at++
 	return key, true
+}
+
+// afterQuotedKey gives the offset after a key in quotes, which may hold separators, and else after the key's first byte.
+func (r *pairReader) afterQuotedKey() int {
+	if r.kv == nil {
+		return r.at + 1
+	}
+	start := min(r.afterSpaces(r.at), len(r.text)-1)
+	if quote := r.text[start]; quote != 0 && r.closers[quote] == quote {
+		end := start + 2 + bytes.IndexByte(r.text[start+1:], quote)
+		if r.is(r.afterSpaces(end), endsKey) {
+			return end
+		}
+	}
+	return r.at + 1
 }
 
 // looseSeparator takes a key's separator with the spaces around it, and all of one such as =>.
@@ -208,12 +224,12 @@ func (r *pairReader) quoted(e *Event) (value []byte, closed bool) {
 	if r.kv != nil && r.at < e.pairs.noClose[closer] {
 		return nil, false
 	}
-	end, escaped := r.at+1, false
-	for ; end < len(r.text) && r.text[end] != closer; end++ {
-		if r.text[end] == '\\' {
-			escaped = true
-			end++
-		}
+	opener := r.text[r.at]
+	nested := opener != closer && r.at >= e.pairs.noClose[opener]
+	end, escaped := r.findCloser(closer, nested)
+	if nested && end >= len(r.text) {
+		e.pairs.noClose[opener] = end
+		end, escaped = r.findCloser(closer, false)
 	}
 	after := end + 1
 	listed := after < len(r.text) && isComma(r.text[after]) && (r.kv == nil || r.kv.commas)
@@ -235,6 +251,25 @@ func (r *pairReader) quoted(e *Event) (value []byte, closed bool) {
 		return e.unescape(value), true
 	}
 	return bytes.ReplaceAll(value, []byte{'\\', closer}, []byte{closer}), true // Other backslashes may be those of a Windows path.
+}
+
+// findCloser gives the offset of the byte that closes the value, or one past the text, and whether it passed a backslash.
+func (r *pairReader) findCloser(closer byte, nested bool) (end int, escaped bool) {
+	opener, depth := r.text[r.at], 0
+	for end = r.at + 1; end < len(r.text); end++ {
+		switch b := r.text[end]; {
+		case b == closer && depth == 0:
+			return end, escaped
+		case b == closer:
+			depth--
+		case b == opener && nested:
+			depth++
+		case b == '\\':
+			escaped = true
+			end++
+		}
+	}
+	return end, escaped
 }
 
 func (r *pairReader) endsValue(at int) bool {

@@ -20,6 +20,8 @@ type Regex struct {
 
 	start  string     // a preset's pattern for first lines
 	except laterLines // those that match it and are not first lines
+
+	usualTimes []timestamp.Format // if set, what an empty TimeFormat stands for
 }
 
 // Shorthand implements config.Shorthand.
@@ -41,6 +43,9 @@ func (c *Regex) compileWith(b *builder, dialect func(string) (*pattern.Pattern, 
 	formats, err := timeFormats(c.TimeFormat)
 	if err != nil {
 		return nil, config.At(err, "time_format")
+	}
+	if len(c.TimeFormat) == 0 && c.usualTimes != nil {
+		formats = c.usualTimes
 	}
 	return firstMatch(c.Patterns, func(source string) (*extractor, error) {
 		p, err := dialect(source)

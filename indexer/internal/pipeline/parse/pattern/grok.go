@@ -1,6 +1,7 @@
 package pattern
 
 import (
+	"cmp"
 	"regexp"
 	"regexp/syntax"
 	"strings"
@@ -18,16 +19,23 @@ var looksByOpening = map[string]string{
 	"(?=": "ahead", "(?!": "ahead_not", "(?$": "ahead_not_yielding", "(?<=": "behind", "(?<!": "behind_not", "(?<^": "behind_not_yielding",
 }
 
-// grokOpening is groupOpening that also finds lookarounds and flags.
-var grokOpening = regexp.MustCompile(groupOpening.String() + `|\(\?(?:[=!$]|<[=!^]|[imsU]*(?:-[imsU]*)?[:)])`)
+// rubyEscapes are those that RE2 lacks. An event has no line end at its own end, so \Z is \z.
+var rubyEscapes = map[string]string{`\h`: `[0-9A-Fa-f]`, `\H`: `[^0-9A-Fa-f]`, `\Z`: `\z`, `\e`: `\x1b`, `\R`: `(?:\r\n|[\n\r])`}
+
+// grokOpening is groupOpening that also finds comments, repeats with no lower bound, lookarounds and flags.
+var grokOpening = regexp.MustCompile(groupOpening.String() + `|\(\?#[^)]*\)|\{,\d+\}|\(\?(?:[=!$]|<[=!^]|[imsU]*(?:-[imsU]*)?[:)])`)
 
 // CompileGrok is Compile for Logstash's dialect. It takes lookarounds of a bounded length, and (?m) lets a dot match a line end.
 func CompileGrok(source string) (*Pattern, error) {
 	p := &Pattern{names: []string{""}}
 	plain := grokOpening.ReplaceAllStringFunc(source, func(token string) string {
 		switch {
+		case token[0] == '{':
+			return "{0" + token[1:]
 		case token[0] != '(':
-			return token
+			return cmp.Or(rubyEscapes[token], token)
+		case strings.HasPrefix(token, "(?#"):
+			return ""
 		case looksByOpening[token] != "":
 			return "(?P<" + looksByOpening[token] + ">"
 		case strings.HasSuffix(token, ">"):

@@ -61,6 +61,11 @@ func (r *reading) normalise() bool {
 		n[year] = 1969 + (n[shortYear]+31)%100
 		r.seen |= 1 << year
 	}
+	// Beside a month, people write DD for the day of the month. Only January has such days of the year, and there the two agree.
+	if r.has(yearDay) && r.has(month) && !r.has(day) && n[yearDay] <= 31 {
+		n[day] = n[yearDay]
+		r.seen ^= 1<<yearDay | 1<<day
+	}
 	if r.has(hour12) {
 		n[hour] = n[hour12] % 12
 	}
