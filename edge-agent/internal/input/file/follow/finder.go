@@ -248,7 +248,9 @@ func (d *finder) relist(s *stream, urgent bool) {
 				other.prolongScan()
 			}
 		}
-		d.scanner.Expedite(folder)
+		if !d.isScanning() { // a first scan ends by listing every folder again
+			d.scanner.Expedite(folder)
+		}
 	}
 }
 

@@ -194,7 +194,8 @@ func (h *history) delete(name string) {
 
 // replace brings the log a longer version of itself. It keeps to what the agent promises: it has seen 1 KiB of the old one.
 func (h *history) replace(name string) {
-	if h.in == nil {
+	// The rig's file systems share inodes, so a file on another one could pass for the replaced one and take its stream there.
+	if h.in == nil || len(h.mounts) > 0 {
 		return
 	}
 	h.log(name, 50)
