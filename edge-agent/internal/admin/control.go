@@ -131,8 +131,12 @@ func send(connection net.Conn, reply Reply) error {
 	}
 	_ = connection.SetDeadline(time.Time{}) // the caller's output may be going to a pager
 	var entry follow.Entry                  // one for all, as encoding puts it on the heap
-	for entry = range reply.Entries {
-		if err := encoder.Encode(&entry); err != nil {
+	for next, err := range reply.Entries {
+		entry = next
+		if err == nil {
+			err = encoder.Encode(&entry)
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -25,7 +25,7 @@ func TestOneNameShowsTheShapeOfTheOthers(t *testing.T) {
 		shape := ShapeOf(c.seen, c.log)
 		for name := range strings.FieldsSeq(c.others) {
 			plain, _ := CutCompression(name)
-			if other := ShapeOf(name, c.log); !shape.Includes(other) || !(strings.HasPrefix(plain, shape.Affix()) || strings.HasSuffix(plain, shape.Affix())) {
+			if other := ShapeOf(name, c.log); !shape.Includes(other) || (!strings.HasPrefix(plain, shape.Affix()) && !strings.HasSuffix(plain, shape.Affix())) {
 				t.Errorf("%s has the shape %q, and %s has %q", c.seen, shape, name, other)
 			}
 		}
