@@ -115,7 +115,7 @@ func isInMessage(line []byte, previous *previousLine, open Open, least Severity)
 		return span(previous.get(), space) == 0 // The message ends where the frames begin.
 	}
 	h := Read(first.text)
-	return h.Kind == Text && SeverityOf(h.Level) >= least && !(traceback.fit(line) && isRoutine(first.text))
+	return h.Kind == Text && SeverityOf(h.Level) >= least && (!traceback.fit(line) || !isRoutine(first.text))
 }
 
 // hasMessage says whether a line ends in a message that may go on in the next.

@@ -191,7 +191,7 @@ func isLogfmt(line []byte) bool {
 	enough := 3
 	for pairs := 0; pairs < enough; pairs++ {
 		key := bytes.IndexAny(line, "= \"(")
-		if key < 1 || line[key] != '=' || !(is(line[0], letter) || line[0] == '@' || line[0] == '_') {
+		if key < 1 || line[key] != '=' || (!is(line[0], letter) && line[0] != '@' && line[0] != '_') {
 			return false
 		}
 		if prefixWidth(line, recordKeys) > 0 {
