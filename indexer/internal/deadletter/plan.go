@@ -37,7 +37,7 @@ func plan(at document.Address, indexed []document.Address, same func(index strin
 		if !predatesJoin(d) && d.Offset <= reach && (d.Offset > at.Offset || d.End() < at.End()) {
 			reach = max(reach, d.End())
 		}
-		overlaps = overlaps || d.End() > at.End() && !(isJoined(at) && d.Offset == at.Offset)
+		overlaps = overlaps || d.End() > at.End() && (!isJoined(at) || d.Offset != at.Offset)
 		if d.Offset != at.Offset || !same(d.Index) {
 			d.Version++
 			a.deletes = append(a.deletes, d)

@@ -137,9 +137,9 @@ func ship(r *rand.Rand, files []*file, clock time.Time) (t topic) {
 			continue // The request is lost, so a predecessor's late bytes may come first.
 		}
 		t.produce(f, c)
-		switch n := r.IntN(12); {
-		case n == 0: // the reply is lost
-		case n == 1:
+		switch n := r.IntN(12); n {
+		case 0: // the reply is lost
+		case 1:
 			f.acked = f.saved
 		default:
 			f.shipped = max(f.shipped, f.acked+len(c.Data))

@@ -100,7 +100,7 @@ func replayAndPromote(w *world) error {
 	maps.DeleteFunc(got, func(at place, _ stored) bool { return isNeighbours(at) })
 	// A rotation during a promote may cut an event that the old rules began. Both files then keep their documents.
 	rotated := slices.ContainsFunc(files, func(f *file) bool { return f.successor != nil })
-	if promotes != 2 && !(rotated && o.leftFiles) && first.From[onlyPartition] == 0 && first.Selection.Flags.Host == nil {
+	if promotes != 2 && (!rotated || !o.leftFiles) && first.From[onlyPartition] == 0 && first.Selection.Flags.Host == nil {
 		if want := w.cleanPass(w.topic, mended); !maps.Equal(got, want) {
 			return fmt.Errorf("after %d promotes users find\n%s\nwant\n%s", promotes, describe(got), describe(want))
 		}

@@ -38,7 +38,7 @@ func rotate(r *rand.Rand, f *file, late func() string) []*file {
 		if at <= f.start || at == len(log) || cutsToken || ambiguous {
 			continue
 		}
-		next := &file{id: f.id, host: f.host, content: log[at:], final: f.final, generation: generation{predecessor: f, start: at}}
+		next := &file{id: f.id, host: f.host, content: log[at:], final: f.final, predecessor: f, start: at}
 		next.id[2]++
 		next.origin = originOf(f.host, pick(r, "/app.log", "/app.log.1"))
 		// If a change of rules prevents the join, only a final chunk shows a line that redaction holds back.
