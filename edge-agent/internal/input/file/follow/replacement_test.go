@@ -77,7 +77,7 @@ func TestAFileReplacedByOtherLinesIsReadWhole(t *testing.T) {
 		first := header + lines("one", 300)
 		middle := strings.Replace(first, "one line 100,", "two line 100,", 1)
 		longer := strings.Replace(middle, "one line 101,", "two line 101,", 1) + "more\n"
-		shorter := longer[:strings.Index(longer, "one line 200")]
+		shorter, _, _ := strings.Cut(longer, "one line 200")
 		texts := []string{first, middle, longer, shorter, header + lines("three", 40)}
 		r.append("a.log", first)
 		r.start()
