@@ -166,7 +166,7 @@ groups:
   - name: tailrace-agent
     rules:
       - alert: TailraceAgentLostBytes
-        expr: increase(tailrace_agent_lost_bytes_total[15m]) > 0
+        expr: increase(tailrace_agent_lost_bytes_total[15m]) > 0 or increase(tailrace_agent_missing_generations_total[15m]) > 0
         labels: {severity: critical}
         annotations:
           summary: "Bytes left the disk of {{ $labels.instance }} unsent"
