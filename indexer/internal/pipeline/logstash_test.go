@@ -9,6 +9,7 @@ import (
 
 func TestGrokReadsWhatLogstashUsersBring(t *testing.T) {
 	t.Parallel()
+	const pam = "Dec  1 08:00:00 h sshd[1]: pam_unix(sshd:session): session opened for user ann"
 	const access = `::1 - - [01/Dec/2026:08:00:02 +0000] "GET / HTTP/1.1" 200 1 "-" `
 	for _, c := range []patternCase{
 		{`%{NUMBER:x}`, "1.5e-3 s", "x=1.5e-3"},
@@ -24,6 +25,8 @@ func TestGrokReadsWhatLogstashUsersBring(t *testing.T) {
 		{`%{COMBINEDAPACHELOG}`, access + `"a\\" "more"`, `user_agent.original=a\\`},
 		{`%{IPTABLES}`, "IN=eth0 OUT= MAC=00:11:22:33:44:55:66:77:88:99:aa:bb:08:00 SRC=192.0.2.1 DST=10.0.0.1 LEN=60 TOS=0x00 PREC=0x00 TTL=50 ID=1 DF " +
 			"PROTO=TCP SPT=1 DPT=22 WINDOW=1 RES=0x00 SYN URGP=0", "source.mac=66:77:88:99:aa:bb|destination.port=22"},
+		{`%{SYSLOGPAMSESSION}`, pam, "user.name=ann|message=" + pam},
+		{`^%{INT:n} %{DATA:x}`, "1 two words\nmore", "x=two words"},
 		{`(?<[a][b]>\h{,3})(?#why) (?<c>\w+)\Z`, "a1f x", "a.b=a1f|c=x"},
 	} {
 		c.steps = "grok: '" + c.steps + "'"
@@ -51,6 +54,25 @@ func TestRedactFindsSecretsOfFormsStatementsAndEdits(t *testing.T) {
 	})
 }
 
+func TestEditsReachIntoObjectsAndMetadata(t *testing.T) {
+	trySteps(t, []stepCase{
+		{"{kv: {field_split: '&', target: q}}, urldecode: q", "a=x%20y&b=1&b=%262", "[q:map[a:x y b:[1 &2]]]"},
+		{"grok: '%{WORD:[@metadata][x]}', set: {y: '{@metadata.x}'}, remove: '@metadata'", "a", "[y:a]"},
+	})
+}
+
+func TestCSVFindsAHeaderAfterTheFirstLine(t *testing.T) {
+	got := documentsFrom(t, "csv: {columns: [a, b], header: true}", "sep=,\nB,\"A\"\n2,1\na,b\n1,2\na,a\n", 0)
+	if len(got) != 3 {
+		t.Fatalf("got %q", got)
+	}
+	for _, document := range got[:2] {
+		if !strings.Contains(document, `"a":"1"`) || !strings.Contains(document, `"b":"2"`) {
+			t.Errorf("got %s", document)
+		}
+	}
+}
+
 func TestDDBesideAMonthIsTheDayOfTheMonth(t *testing.T) {
 	const steps = "timestamp: {field: message, keep: true, timezone: UTC, format: yyyy-MM-DD}"
 	set := load(t, "[{steps: ["+steps+"]}]", Options{})
@@ -61,16 +83,18 @@ func TestDDBesideAMonthIsTheDayOfTheMonth(t *testing.T) {
 
 func TestHabitsFromOtherShippersAreRefusedWithTheRightWay(t *testing.T) {
 	for steps, want := range map[string]string{
-		`replace: {pattern: '%{IP}', replacement: x}`:          "only the grok step",
-		`redact: {pattern: '%{EMAILADDRESS}'}`:                 "only the grok step",
-		`replace: {pattern: a, replacement: '%{host}'}`:        "takes no field's value",
-		`timestamp: {field: t, format: 'yyyy-mm-dd HH:mm:ss'}`: "MM is the month",
-		`timestamp: {field: t, format: 'yyyy-MM-dd HH:MM:ss'}`: "MM is the month",
-		`grok: {match: a}`:                       "use pattern",
-		`kv: {field_split_pattern: ' (?=\w+=)'}`: "spaces_in_values",
-		`drop: 'source.ip in ["private"]'`:       "networks have no names",
-		`drop: 'clientip contains "10.0.0.0/8"'`: `clientip in ["10.0.0.0/8"]`,
-		`drop: 'a matches "/^x/"'`:               `write "^x"`,
+		`replace: {pattern: '%{IP}', replacement: x}`:                                              "only the grok step",
+		`redact: {pattern: '%{EMAILADDRESS}'}`:                                                     "only the grok step",
+		`replace: {pattern: a, replacement: '%{host}'}`:                                            "takes no field's value",
+		`timestamp: {field: t, format: 'yyyy-mm-dd HH:mm:ss'}`:                                     "MM is the month",
+		`timestamp: {field: t, format: 'yyyy-MM-dd HH:MM:ss'}`:                                     "MM is the month",
+		`grok: {pattern: '%{A:a} %{IP:b}', definitions: {A: '(%{INT}'}}`:                           "in the definition of A: bad regexp: missing closing ): `(<INT>`",
+		`timestamp: {field: t, locale: de}`:                                                        "leave it out",
+		`grok: {match: a}`:                                                                         "use pattern",
+		`kv: {field_split_pattern: ' (?=\w+=)'}`:                                                   "spaces_in_values",
+		`drop: 'source.ip in ["private"]'`:                                                         "networks have no names",
+		`drop: 'clientip contains "10.0.0.0/8"'`:                                                   `clientip in ["10.0.0.0/8"]`,
+		`drop: 'a matches "/^x/"'`:                                                                 `write "^x"`,
 		`drop: 'membership == "private" or message contains "10.0.0.0/8" or a matches "/x/"'`:      "",
 		`timestamp: {field: t, format: [yyyyMMddHHmmssSSS, 'HH:mm dd.MM.yyyy', '%d.%m.%Y %H:%M']}`: "",
 	} {

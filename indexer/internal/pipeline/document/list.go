@@ -17,6 +17,23 @@ func (d *Document) Values(f Field) iter.Seq2[Field, []byte] {
 	}
 }
 
+// Texts gives each text in the field, however deep in arrays and objects, with the place that it has.
+func (d *Document) Texts(f Field) iter.Seq2[Field, []byte] {
+	return func(yield func(Field, []byte) bool) { d.texts(f, yield) }
+}
+
+func (d *Document) texts(f Field, yield func(Field, []byte) bool) (more bool) {
+	if kind := d.nodes[f].kind; kind < Array {
+		return kind != Text || yield(f, d.values[f])
+	}
+	for child := d.nodes[f].first; child != Root; child = d.nodes[child].next {
+		if !d.texts(child, yield) {
+			return false
+		}
+	}
+	return true
+}
+
 // OpenArray makes the field an array, unless it is one. A value that it held becomes the first element.
 func (d *Document) OpenArray(f Field) {
 	was := d.nodes[f].kind

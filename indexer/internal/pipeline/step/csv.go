@@ -69,7 +69,8 @@ func (c *CSV) compile(b *builder) (action, error) {
 	case c.ByPosition || b.current.input != document.Message:
 		return r.droppingHeader(r.inOrder(places)), nil
 	}
-	b.steps.IsHeader = func(_ []byte, first bool) bool { return first }
+	r.later = newHeaderFinder(c.Columns, comma)
+	b.steps.IsHeader = func(line []byte, first bool) bool { return first || r.later.isHeader(line) }
 	return r.droppingHeader(r.byHeader()), nil
 }
 
@@ -79,6 +80,7 @@ type csvReader struct {
 	places    columns
 	comma     byte
 	keepExtra func(e *Event, text []byte)
+	later     *headerFinder // nil if the header's order is ignored
 }
 
 func (r *csvReader) inOrder(places columns) action {
@@ -132,12 +134,12 @@ func (r *csvReader) compileHeader(header []byte) action {
 	return r.inOrder(places)
 }
 
-// droppingHeader drops a file's first line. A rotated file may have no header, so one whose typed cells have their types is a record.
+// droppingHeader drops a file's first line, and later headers. A rotated file may have no header, so one whose typed cells have their types is a record.
 func (r *csvReader) droppingHeader(read action) action {
 	typed := slices.ContainsFunc(r.names, typedColumn.MatchString)
 	return func(e *Event, text []byte) error {
 		err := read(e, text)
-		if e.First && (err != nil || !typed) {
+		if (e.First && (err != nil || !typed)) || r.later.isHeader(text) {
 			e.dropped = true
 			return nil
 		}

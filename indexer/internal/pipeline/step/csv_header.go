@@ -1,10 +1,12 @@
 package step
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 var errGuessedColumns = errors.New("reading began after the file's header, so the columns were taken in the step's order; if that is always right, set by_position: true")
@@ -23,13 +25,59 @@ func columnSpellings(column string) []string {
 	return []string{plainName(name), plainName(name[strings.LastIndexByte(name, '.')+1:])}
 }
 
-func plainName(name string) string {
-	return strings.Map(func(r rune) rune {
+func plainName(name string) string { return string(appendPlainName(nil, []byte(name))) }
+
+// appendPlainName keeps the letters and digits, in lower case.
+func appendPlainName(dst, name []byte) []byte {
+	for _, r := range string(name) {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) {
-			return unicode.ToLower(r)
+			dst = utf8.AppendRune(dst, unicode.ToLower(r))
 		}
-		return -1
-	}, name)
+	}
+	return dst
+}
+
+// headerFinder finds a header that is not a file's first line, as after a title or where files were joined.
+type headerFinder struct {
+	// spellings has the index of the column for each cell that names one.
+	spellings map[string]int
+	columns   int
+	comma     []byte
+}
+
+// newHeaderFinder gives nil for one column, whose name may well be a value too.
+func newHeaderFinder(names []string, comma byte) *headerFinder {
+	if len(names) < 2 {
+		return nil
+	}
+	f := &headerFinder{spellings: map[string]int{}, columns: len(names), comma: []byte{comma}}
+	for column, name := range names {
+		for _, spelling := range columnSpellings(name) {
+			f.spellings[spelling] = column
+		}
+	}
+	delete(f.spellings, "")
+	return f
+}
+
+// isHeader says that the line names each column once, and has nothing else. It takes a nil finder.
+func (f *headerFinder) isHeader(line []byte) bool {
+	if f == nil {
+		return false
+	}
+	var buffer [128]byte
+	var named []int
+	for cell := range bytes.SplitSeq(line, f.comma) {
+		if len(cell) > len(buffer) {
+			return false
+		}
+		column, found := f.spellings[string(appendPlainName(buffer[:0], cell))]
+		if !found || slices.Contains(named, column) {
+			return false
+		}
+		named = append(named, column)
+	}
+	return len(named) == f.columns
 }
 
 // matchHeader gives, for each cell of a header, the index of its column in the config, or -1 for none.

@@ -40,8 +40,49 @@ func (c *Grok) compile(b *builder) (action, error) {
 	if err != nil {
 		return nil, err
 	}
+	for i, source := range c.Patterns {
+		if endsInData.MatchString(source) {
+			regex.Patterns[i] += `(?![^\n])`
+		}
+	}
 	regex.usualTimes = grokTimes
-	return regex.compileWith(b, pattern.CompileGrok)
+	run, err := regex.compileWith(b, pattern.CompileGrok)
+	if err != nil {
+		return nil, cmp.Or(c.syntaxFault(), err)
+	}
+	return run, nil
+}
+
+// endsInData finds a named DATA at a pattern's end. It takes as little as it can, which there would always be nothing.
+var endsInData = regexp.MustCompile(`%\{DATA:[^}]+\}$`)
+
+// syntaxFault quotes a bad pattern or definition as it was written, since its expansion may run to pages.
+func (c *Grok) syntaxFault() error {
+	checked := map[string]bool{}
+	for i, source := range c.Patterns {
+		if err := c.checkSyntax(source, checked); err != nil {
+			return config.At(err, "pattern", i)
+		}
+	}
+	return nil
+}
+
+func (c *Grok) checkSyntax(source string, checked map[string]bool) error {
+	for _, reference := range grokPart.FindAllStringSubmatch(source, -1) {
+		name := reference[1]
+		if body, own := c.Definitions[name]; own && !checked[name] {
+			checked[name] = true
+			if err := c.checkSyntax(body, checked); err != nil {
+				return fmt.Errorf("in the definition of %s: %w", name, err)
+			}
+		}
+	}
+	_, err := pattern.CompileGrok(grokPart.ReplaceAllString(withDottedGroups(source), "<$1>"))
+	return err
+}
+
+func withDottedGroups(source string) string {
+	return bracketedGroup.ReplaceAllStringFunc(source, func(opening string) string { return "(?" + bracketed.Replace(opening[2:]) })
 }
 
 // asRegex replaces each reference with its definition.
@@ -67,8 +108,7 @@ type expansion struct {
 }
 
 func (x *expansion) expand(source string, standard bool) (_ string, err error) {
-	source = bracketedGroup.ReplaceAllStringFunc(source, func(opening string) string { return "(?" + bracketed.Replace(opening[2:]) })
-	return grokPart.ReplaceAllStringFunc(source, func(reference string) string {
+	return grokPart.ReplaceAllStringFunc(withDottedGroups(source), func(reference string) string {
 		x.budget--
 		if err == nil && x.budget < 0 {
 			err = errors.New("the pattern refers to itself, or to more than 5,000 others")

@@ -80,6 +80,8 @@ func wholeTokens() map[string]string {
 		"HTTPD_COMBINEDLOG": strings.TrimSuffix(patterns.Httpd["HTTPD_COMBINEDLOG"], `"`) + `(?<![^\\]\\)"`,
 		// The library has lost the brackets of the frame's type, which follows the two addresses.
 		"IPTABLES": strings.ReplaceAll(patterns.Firewalls["IPTABLES"], `:A-Fa-f0-9{2}`, `:[A-Fa-f0-9]{2}`),
+		// Logstash captures the message in a lookahead, which the library has turned into a part that matches nothing.
+		"SYSLOGPAMSESSION": strings.Replace(patterns.Syslog["SYSLOGPAMSESSION"], `(%{GREEDYDATA:message})`, `%{GREEDYDATA}`, 1),
 		"MONTH": `\b(?:[Jj](?:an(?:uary?)?|un[ei]?|ul[yi]?)|[Ff]eb(?:ruary?)?|[Mm](?:ar(?:ch)?|ärz?|a[yi])|[Aa](?:pr(?:il)?|ug(?:ust)?)|` +
 			`[Ss]ep(?:t(?:ember)?)?|[Oo][ck]t(?:ober)?|[Nn]ov(?:ember)?|[Dd]e[cz](?:ember)?)\b`,
 	}

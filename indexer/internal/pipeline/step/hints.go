@@ -62,6 +62,15 @@ func (*Grok) Hint(key string) string {
 }
 
 // Hint implements config.Hinter.
+func (*Timestamp) Hint(key string) string {
+	return map[string]string{
+		"match": "use field and format", "formats": "use format", "layouts": "use format",
+		"locale": "leave it out: the names of months are read in the common European languages",
+		"target": "this step sets only @timestamp; keep: true also leaves the text in its field",
+	}[key]
+}
+
+// Hint implements config.Hinter.
 func (*Replace) Hint(key string) string {
 	if key == "with" {
 		return "use replacement"

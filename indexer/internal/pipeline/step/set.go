@@ -31,7 +31,7 @@ func (v *Value) UnmarshalYAML(node *yaml.Node) error {
 	return nil
 }
 
-var templatePart = regexp.MustCompile(`\{\{|\{[\pL_][\pL\pN_.@-]*\}|[^{]+|\{`)
+var templatePart = regexp.MustCompile(`\{\{|\{(?:@metadata\.|[\pL_])[\pL\pN_.@-]*\}|[^{]+|\{`)
 
 type templatePiece struct {
 	text  []byte

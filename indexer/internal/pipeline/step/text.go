@@ -23,13 +23,10 @@ var errTooLong = errors.New("the value would be longer than four times the event
 // longestValue keeps steps that build on each other's results from growing an event without end.
 func (e *Event) longestValue() int { return 4*len(e.Text) + 64<<10 }
 
-// editText changes the field's text, or each text in its list. Numbers and booleans stay as they are.
+// editText changes the field's text, or each text in its list or object. Numbers and booleans stay as they are.
 func (e *Event) editText(field document.Field, edit textEdit) (fault error) {
 	room := e.longestValue() // The elements of a list share it.
-	for at, text := range e.Values(field) {
-		if e.Kind(at) != document.Text {
-			continue
-		}
+	for at, text := range e.Texts(field) {
 		changed, err := edit(e, text)
 		room -= len(changed)
 		if room < 0 && len(changed) > len(text) {
