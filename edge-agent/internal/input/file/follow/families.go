@@ -98,6 +98,7 @@ func (f families) of(home string) []*stream {
 }
 
 // originals gives the streams that a file may be a rotated copy of, by its name and place.
+// Under `rotated`, logs of one name in many folders may all fit, so the nearest come first.
 func (f families) originals(path, real string) (streams []*stream) {
 	seen := map[*stream]bool{}
 	for s := range f.namedBy(path, real) {
@@ -106,7 +107,20 @@ func (f families) originals(path, real string) (streams []*stream) {
 			streams = append(streams, s)
 		}
 	}
+	if slices.ContainsFunc(streams, func(s *stream) bool { return s.Home != streams[0].Home }) {
+		slices.SortStableFunc(streams, func(a, b *stream) int { return sharedFolders(b.Home, real) - sharedFolders(a.Home, real) })
+	}
 	return streams
+}
+
+// sharedFolders counts the folders that both paths lead through.
+func sharedFolders(a, b string) (count int) {
+	for i := 0; i < min(len(a), len(b)) && a[i] == b[i]; i++ {
+		if a[i] == filepath.Separator {
+			count++
+		}
+	}
+	return count
 }
 
 func (f families) hasOriginal(path, real string) bool {
