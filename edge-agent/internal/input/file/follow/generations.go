@@ -10,10 +10,11 @@ import (
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/identity"
 )
 
-var dateInName = regexp.MustCompile(`20\d\d-?[01]\d-?[0-3]\d(?:[-T_.]?\d\d[-:.]?\d\d[-:.]?\d\d)?`)
+// dateInName matches a date, perhaps with a time, or the TAI64N label that svlogd and multilog use.
+var dateInName = regexp.MustCompile(`^@[0-9a-f]{24}|20\d\d-?[01]\d-?[0-3]\d(?:[-T_.]?\d\d[-:.]?\d\d[-:.]?\d\d)?`)
 
 // before gives the earlier generations of a stream's log that hold anything, oldest first.
-func (f families) before(s *stream) []*stream {
+func (f families) before(s *stream, pathOf func(*stream) string) []*stream {
 	if !s.isGeneration() {
 		return nil
 	}
@@ -21,7 +22,8 @@ func (f families) before(s *stream) []*stream {
 		return other != s && (other.Home != s.Home || other.source != s.source || other.Head.Len == 0 || !other.isGeneration())
 	})
 	slices.SortFunc(all, byTimeWritten)
-	sortDated(all)
+	sortDated(all, pathOf)
+	slices.SortStableFunc(all, supersededFirst)
 	return all[:max(0, slices.Index(all, s))]
 }
 
@@ -43,9 +45,21 @@ func byTimeWritten(a, b *stream) int {
 	return cmp.Or(cmp.Compare(a.FirstModTime, b.FirstModTime), cmp.Compare(a.ModTime, b.ModTime), cmp.Compare(a.Birth, b.Birth), cmp.Compare(a.Key, b.Key))
 }
 
+// supersededFirst keeps an order that has been acted on. An archive may be
+// finished after the next generation was first written, and then seems the later of the two.
+func supersededFirst(a, b *stream) int {
+	switch {
+	case a.Superseded == b.Superseded:
+		return 0
+	case a.Superseded:
+		return -1
+	}
+	return 1
+}
+
 // sortDated puts the streams whose names have a date in that order, among the places that they hold.
 // A file's time can mislead, since some rotators give an archive the time at which they made it.
-func sortDated(streams []*stream) {
+func sortDated(streams []*stream, pathOf func(*stream) string) {
 	type dated struct {
 		*stream
 		date string
@@ -53,7 +67,7 @@ func sortDated(streams []*stream) {
 	var places []int
 	var sorted []dated
 	for i, s := range streams {
-		if date := dateInName.FindString(strings.TrimPrefix(filepath.Base(s.Location), identity.Stem(filepath.Base(s.Home)))); date != "" {
+		if date := dateInName.FindString(strings.TrimPrefix(filepath.Base(pathOf(s)), identity.Stem(filepath.Base(s.Home)))); date != "" {
 			places = append(places, i)
 			sorted = append(sorted, dated{s, date})
 		}

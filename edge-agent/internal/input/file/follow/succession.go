@@ -42,6 +42,10 @@ func (n *succession) mustWait(s *stream) bool {
 	if h == nil {
 		h = &heir{since: n.now, modTime: s.ModTime}
 		n.waiting[s] = h
+		if s.Location == s.Home { // The log may have been rotated again between the last listing and the opening of this file.
+			n.finder.relist(s, false)
+			n.kick()
+		}
 		if n.hasJustLostOne(s) {
 			n.finder.scanner.Hurry() // A copy is made before its original is truncated, so this listing finds it.
 			n.kick()
@@ -53,7 +57,7 @@ func (n *succession) mustWait(s *stream) bool {
 	if n.isDiscovering(h, s, family) {
 		return true
 	}
-	earlier := n.catalog.families.before(s)
+	earlier := n.catalog.families.before(s, n.rotatedPath)
 	if len(earlier) > 0 {
 		n.lookAgain(earlier[len(earlier)-1])
 	}
@@ -138,7 +142,7 @@ func (n *succession) place(s *stream, l *lane, first []byte) {
 	if h == nil {
 		return
 	}
-	earlier := n.catalog.families.before(s)
+	earlier := n.catalog.families.before(s, n.rotatedPath)
 	if len(earlier) == 0 {
 		return
 	}
@@ -158,6 +162,18 @@ func (n *succession) place(s *stream, l *lane, first []byte) {
 // wasRotated is false for a file that was only overwritten or deleted. That may have been a whole report, with no newline at its end.
 func (n *succession) wasRotated(s *stream) bool {
 	return s.Location != s.Home || n.admission.hasArrival(func(a *arrival) bool { return a.original == s })
+}
+
+// rotatedPath is where a stream's file went. One that is still read through its descriptor, though it was compressed and deleted, has its archive's path.
+func (n *succession) rotatedPath(s *stream) string {
+	if s.hasVanished() {
+		for _, a := range n.admission.arrivals {
+			if a.original == s {
+				return a.Real
+			}
+		}
+	}
+	return s.Location
 }
 
 // follows says whether a stream's first byte is, as far as can be told, the next that was written after the other's last.
