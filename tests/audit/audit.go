@@ -4,7 +4,8 @@
 // A document claims a range of a file: it starts at log.offset, and its
 // version is twice its length. Each event must be claimed by exactly one
 // document, which must also carry its text and fields. An event that a rotation
-// cuts belongs to the file in which it starts, and its range runs on into the next.
+// cuts belongs to the file in which it starts, and the upper bits of its version
+// count what later files have added.
 package audit
 
 import (
@@ -118,11 +119,16 @@ func (a *Audit) Events() (count int) {
 	return count
 }
 
-// claim is a document that matches no event exactly.
+// carriedUnit is what a byte of a later life adds to a document's version.
+const carriedUnit = 1 << 28
+
+// claim is the range that a document says it holds.
 type claim struct {
 	origin         origin
 	stream, about  string
 	offset, length uint64
+	// carried is at least as much as the document holds of later lives, beyond its length.
+	carried uint64
 	// file is set once the claim is located, and offset then counts from the start of that.
 	file *file
 }
@@ -136,7 +142,9 @@ func (a *Audit) Check(documents func(yield func(Document) bool)) Result {
 	for d := range documents {
 		result.Documents++
 		fields, err := d.Decode()
-		c := claim{origin: origin{fields.Host.Name, fields.Log.File.Path}, stream: fields.Log.File.ID, offset: fields.Log.Offset, length: d.Version / 2}
+		c := claim{origin: origin{fields.Host.Name, fields.Log.File.Path}, stream: fields.Log.File.ID, offset: fields.Log.Offset}
+		c.length = d.Version % carriedUnit / 2
+		c.carried = d.Version / carriedUnit
 		if l, events := a.match(c, d.Index, &fields); events != nil && err == nil {
 			streams[c.stream] = l
 			for i := range events {
@@ -196,14 +204,14 @@ func (r *Result) place(strays []claim) {
 		}
 		var touched []event
 		if f != nil {
-			touched = f.overlapping(c.offset, c.length)
+			touched = f.overlapping(c.offset, c.length+c.carried)
 		}
 		if len(touched) == 0 {
 			r.fault(&r.Foreign, "foreign: %s", c.about)
 			continue
 		}
 		switch e := &touched[0]; {
-		case e.offset == c.offset && uint64(e.length) == c.length:
+		case e.offset == c.offset && uint64(e.length) == c.length+c.carried:
 			e.altered = true
 			r.fault(&r.Altered, "altered: %s", c.about)
 		case e.length > maxEventSize && len(touched) == 1 && c.offset == cmp.Or(partsEnd[e], e.offset):

@@ -117,23 +117,34 @@ func (f Format) text(raw []byte) string {
 // claimed gives the events of which the document has the exact range and content, or none.
 func (l *life) claimed(c claim, index string, fields *Fields) []event {
 	f, offset := l.file, l.start+c.offset
-	events := f.overlapping(offset, c.length)
-	switch {
-	case offset >= l.end || len(events) == 0 || events[0].offset != offset:
+	count := 1
+	if f.Format.ByLine {
+		count = len(linesOf(fields.Message))
+	}
+	events := f.overlapping(offset, c.length+c.carried)
+	if offset >= l.end || count == 0 || len(events) < count || events[0].offset != offset || len(f.overlapping(offset, c.length)) > count {
 		return nil
-	case f.Format.ByLine && events[len(events)-1].end() <= offset+c.length && areLinesOf(events, fields.Message):
+	}
+	events = events[:count]
+	end := events[count-1].end()
+	own := min(end, l.end) - offset
+	switch {
+	case end-offset-own > c.carried:
+		return nil
+	case f.Format.ByLine && own <= c.length && areLinesOf(events, fields.Message):
 		return events
-	case !f.Format.ByLine && uint64(events[0].length) == c.length && f.Format.agrees(&events[0], index, fields):
+	case !f.Format.ByLine && own == c.length && f.Format.agrees(&events[0], index, fields):
 		return events
 	}
 	return nil
 }
 
+func linesOf(message string) []string { return slices.DeleteFunc(strings.Split(message, "\n"), blank) }
+
 // areLinesOf says whether the message is just these lines, which may share a document.
 func areLinesOf(lines []event, message string) bool {
-	texts := slices.DeleteFunc(strings.Split(message, "\n"), blank)
 	same := func(line event, text string) bool { return line.hash == Parsed{Message: text}.hash() }
-	return slices.EqualFunc(lines, texts, same) && !slices.ContainsFunc(lines[1:], func(line event) bool { return line.starts })
+	return slices.EqualFunc(lines, linesOf(message), same) && !slices.ContainsFunc(lines[1:], func(line event) bool { return line.starts })
 }
 
 func (f Format) agrees(e *event, index string, fields *Fields) bool {

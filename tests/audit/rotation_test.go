@@ -9,6 +9,13 @@ import (
 	"testing"
 )
 
+// joined is a document of the stream s that holds so many bytes of later streams too.
+func joined(offset, length, carried int, message string) Document {
+	d := document("s", offset, length, message)
+	d.Version += uint64(carried) * carriedUnit
+	return d
+}
+
 func TestAnEventThatARotationCutsMustBeOneDocument(t *testing.T) {
 	const piece, rest = "T stdout P #b\n", "T stdout F c\n"
 	trace, line, thrice := []string{"#a\n#b\n x\n", " y\n#c\n"}, []string{"#a\n#b", "c\n#d\n"}, []string{"#a\n", " x\n", "", " y\n"}
@@ -19,16 +26,17 @@ func TestAnEventThatARotationCutsMustBeOneDocument(t *testing.T) {
 		documents []Document
 		want      [3]int // lost, doubled, split
 	}{
-		"whole trace":            {Format{}, trace, []Document{a, document("s", 3, 9, "#b\n x\n y"), afterTrace}, [3]int{}},
+		"whole trace":            {Format{}, trace, []Document{a, joined(3, 6, 3, "#b\n x\n y"), afterTrace}, [3]int{}},
 		"trace in two":           {Format{}, trace, []Document{a, document("s", 3, 6, "#b\n x"), document("t", 0, 3, " y"), afterTrace}, [3]int{0, 0, 1}},
 		"trace without its end":  {Format{}, trace, []Document{a, document("s", 3, 6, "#b\n x"), afterTrace}, [3]int{0, 0, 1}},
-		"end beside the whole":   {Format{}, trace, []Document{a, document("s", 3, 9, "#b\n x\n y"), document("t", 0, 3, " y"), afterTrace}, [3]int{0, 0, 1}},
-		"whole line":             {Format{}, line, []Document{a, document("s", 3, 4, "#bc"), afterLine}, [3]int{}},
+		"end beside the whole":   {Format{}, trace, []Document{a, joined(3, 6, 3, "#b\n x\n y"), document("t", 0, 3, " y"), afterTrace}, [3]int{0, 0, 1}},
+		"whole line":             {Format{}, line, []Document{a, joined(3, 2, 2, "#bc"), afterLine}, [3]int{}},
+		"whole line, by line":    {Format{ByLine: true}, line, []Document{a, joined(3, 2, 2, "#bc"), afterLine}, [3]int{}},
 		"line in two":            {Format{}, line, []Document{a, document("s", 3, 2, "#b"), document("t", 0, 2, "c"), afterLine}, [3]int{0, 0, 1}},
 		"line in two, by line":   {Format{ByLine: true}, line, []Document{a, document("s", 3, 2, "#b"), document("t", 0, 2, "c"), afterLine}, [3]int{0, 0, 1}},
-		"whole through several":  {Format{}, thrice, []Document{document("s", 0, 9, "#a\n x\n y")}, [3]int{}},
+		"whole through several":  {Format{}, thrice, []Document{joined(0, 3, 6, "#a\n x\n y")}, [3]int{}},
 		"a document in each":     {Format{}, thrice, []Document{a, document("t", 0, 3, " x"), document("u", 0, 3, " y")}, [3]int{0, 0, 1}},
-		"whole container's line": {Format{Container: true}, []string{piece, rest}, []Document{document("s", 0, len(piece+rest), "#bc")}, [3]int{}},
+		"whole container's line": {Format{Container: true}, []string{piece, rest}, []Document{joined(0, len(piece), len(rest), "#bc")}, [3]int{}},
 		"container's line in two": {
 			Format{Container: true}, []string{piece, rest}, []Document{document("s", 0, len(piece), "#b"), document("t", 0, len(rest), "c")}, [3]int{0, 0, 1},
 		},

@@ -91,6 +91,7 @@ func (u *upgrade) load() (stop func() []audit.File) {
 			application := u.applications[turn%len(u.applications)]
 			application.Write(25)
 			if turn%61 == 0 {
+				application.Finish() // The release splits an event that a rotation cuts.
 				application.Rotate()
 			}
 			time.Sleep(25 * time.Millisecond)

@@ -2,45 +2,65 @@ package harness
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"math/rand/v2"
-	"os"
+	"path/filepath"
 	"slices"
-
-	"github.com/klauspost/compress/gzip"
+	"strings"
 
 	"github.com/tailrace-logs/tailrace/tests/audit"
 	"github.com/tailrace-logs/tailrace/tests/loggen"
 )
 
-// Application writes a log and rotates it. It stops at awkward places, inside lines and traces,
-// but rotates only between events, as loggers do. One goroutine at a time may use it.
+// Application writes a log, which a Scheme rotates. It stops at awkward places, inside lines and traces,
+// and a rotation cuts the log wherever it has stopped. One goroutine at a time may use it.
 type Application struct {
 	// Events counts those that it has made, of which the last few may not be written whole until Finish.
-	Events int
+	Events    int
+	Rotations int
 
 	rig       *Rig
-	file      audit.File
+	scheme    *Scheme
+	folder    *folder
 	generator *loggen.Generator
 	random    *rand.Rand
 
 	// unwritten is the rest of the last events made.
 	unwritten []byte
-	rotated   []audit.File
+	// lives each have a copy of their own for the audit, out of the agent's sight and the scheme's reach.
+	lives []audit.File
 }
 
-// Application begins a CorpusFile with one event.
+// Application begins a CorpusFile with one event. The name must end in ".log". It is rotated
+// as under Logrotate, but only with gzip, which every release reads.
 func (r *Rig) Application(host string, corpus *loggen.Corpus, name string, seed uint64) *Application {
 	r.T.Helper()
-	a := &Application{rig: r, file: r.CorpusFile(host, corpus, name), generator: corpus.Generator(seed), random: rand.New(rand.NewPCG(seed, 1))}
-	a.Write(1)
+	scheme := *Logrotate
+	scheme.archivers = archivers[:1]
+	return r.ApplicationUnder(&scheme, host, corpus, strings.TrimSuffix(name, ".log"), seed)
+}
+
+// ApplicationUnder begins a file of SchemeSources. The scheme makes its path of the name.
+func (r *Rig) ApplicationUnder(scheme *Scheme, host string, corpus *loggen.Corpus, name string, seed uint64) *Application {
+	r.T.Helper()
+	file := r.CorpusFile(host, corpus, fmt.Sprintf(scheme.file, name))
+	file.Content = r.Path(filepath.Join("written", host, corpus.Name, name, "0"))
+	a := &Application{rig: r, scheme: scheme, generator: corpus.Generator(seed), random: rand.New(rand.NewPCG(seed, 1)), lives: []audit.File{file}}
+	a.folder = &folder{rig: r, random: a.random, path: file.Path, archivers: scheme.archivers}
+	r.Append(file.Path, "")
+	if scheme.replace != nil {
+		a.Write(20) // The agent recognises a replacement only once it has shipped 1 KiB.
+	} else {
+		a.Write(1)
+	}
 	a.Finish()
 	return a
 }
 
 // Lives lists the rotated files and then the current one.
-func (a *Application) Lives() []audit.File { return append(slices.Clone(a.rotated), a.file) }
+func (a *Application) Lives() []audit.File { return slices.Clone(a.lives) }
+
+func (a *Application) current() audit.File { return a.lives[len(a.lives)-1] }
 
 // Write adds so many events in one write, which stops short of their end.
 func (a *Application) Write(events int) {
@@ -52,54 +72,50 @@ func (a *Application) Write(events int) {
 }
 
 // Finish writes what Write has left.
-func (a *Application) Finish() { a.flush(len(a.unwritten)) }
+func (a *Application) Finish() {
+	a.flush(len(a.unwritten))
+	if a.scheme.replace != nil {
+		a.scheme.replace(a.folder, a.folder.read(a.current().Content))
+	}
+}
 
 // awkwardPlace is between two lines of the last trace, inside a line of it, or at any late byte.
+// A container's runtime writes whole records, so it stops before the one that holds that place.
 func (a *Application) awkwardPlace() int {
-	frame := bytes.LastIndex(a.unwritten, []byte("\n\tat "))
+	place := max(0, len(a.unwritten)-a.random.IntN(300))
+	frame := bytes.LastIndex(a.unwritten, []byte("\tat "))
 	switch choice := a.random.IntN(3); {
 	case frame >= 0 && choice == 0:
-		return frame + 1
+		place = frame
 	case frame >= 0 && choice == 1:
-		return frame + 5
+		place = frame + 4
 	}
-	return max(0, len(a.unwritten)-a.random.IntN(300))
+	if a.current().Format.Container {
+		return bytes.LastIndexByte(a.unwritten[:place], '\n') + 1
+	}
+	return place
 }
 
 func (a *Application) flush(n int) {
-	a.rig.Append(a.file.Path, string(a.unwritten[:n]))
-	a.unwritten = a.unwritten[:copy(a.unwritten, a.unwritten[n:])]
+	text := string(a.unwritten[:n])
+	a.unwritten = slices.Delete(a.unwritten, 0, n)
+	a.rig.Append(a.current().Content, text)
+	if a.scheme.replace == nil {
+		a.rig.Append(a.current().Path, text)
+	}
 }
 
-// Rotate renames the file or copies and truncates it, and may gzip the copy before, as logrotate's delaycompress does.
+// Rotate has the scheme rotate or replace the file. To rotate between two events, call Finish first.
 func (a *Application) Rotate() {
-	a.Finish()
-	if last := len(a.rotated) - 1; last >= 0 && a.random.IntN(3) == 0 {
-		a.compress(&a.rotated[last])
-	}
-	life := a.file
-	life.Content = fmt.Sprintf("%s.%d", life.Path, len(a.rotated)+1)
-	a.rotated = append(a.rotated, life)
-	if a.random.IntN(3) == 0 {
-		a.rig.Must(errors.Join(os.WriteFile(life.Content, a.read(life.Path), 0o644), os.Truncate(life.Path, 0)))
+	a.Rotations++
+	next := a.current()
+	if a.scheme.replace != nil {
+		a.scheme.replace(a.folder, a.folder.read(next.Content))
 		return
 	}
-	a.rig.Must(os.Rename(life.Path, life.Content))
+	a.scheme.rotate(a.folder, a.Rotations)
+	next.Content = filepath.Join(filepath.Dir(next.Content), fmt.Sprint(a.Rotations))
+	next.Continues = true
+	a.lives = append(a.lives, next)
 	a.flush(0)
-}
-
-func (a *Application) compress(life *audit.File) {
-	archive, err := os.Create(life.Content + ".gz")
-	a.rig.Must(err)
-	packer, err := gzip.NewWriterLevel(archive, gzip.BestSpeed)
-	a.rig.Must(err)
-	_, err = packer.Write(a.read(life.Content))
-	a.rig.Must(errors.Join(err, packer.Close(), archive.Close(), os.Remove(life.Content)))
-	life.Content = archive.Name()
-}
-
-func (a *Application) read(path string) []byte {
-	content, err := os.ReadFile(path)
-	a.rig.Must(err)
-	return content
 }

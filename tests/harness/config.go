@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -42,9 +44,27 @@ func (r *Rig) CorpusAgent(host string, config ...string) *Program {
 
 // CorpusSources is the sources key of an agent that ships these corpora.
 func (r *Rig) CorpusSources(host string, corpora ...*loggen.Corpus) string {
+	return r.sources(host, []string{"*.log"}, corpora)
+}
+
+// SchemeSources is CorpusSources for the files of all Schemes. Its globs match no rotated file.
+func (r *Rig) SchemeSources(host string, corpora ...*loggen.Corpus) string {
+	var globs []string
+	for _, scheme := range Schemes {
+		globs = append(globs, fmt.Sprintf(scheme.file, "*"))
+	}
+	slices.Sort(globs)
+	return r.sources(host, slices.Compact(globs), corpora)
+}
+
+func (r *Rig) sources(host string, globs []string, corpora []*loggen.Corpus) string {
 	sources := []byte("sources:\n")
 	for _, corpus := range corpora {
-		sources = fmt.Appendf(sources, "- {name: %s, paths: [%q], encoding: %s, timezone: UTC}\n", corpus.Name, r.CorpusFile(host, corpus, "*.log").Path, corpus.Encoding)
+		var paths []string
+		for _, glob := range globs {
+			paths = append(paths, strconv.Quote(r.CorpusFile(host, corpus, glob).Path))
+		}
+		sources = fmt.Appendf(sources, "- {name: %s, paths: [%s], encoding: %s, timezone: UTC}\n", corpus.Name, strings.Join(paths, ", "), corpus.Encoding)
 	}
 	return string(sources)
 }
@@ -55,10 +75,10 @@ func (r *Rig) CorpusIndexer(name string, config ...string) *Program {
 	return r.Indexer(name, append([]string{CorpusPipelines()}, config...)...)
 }
 
-// CorpusPipelines is the pipelines key of a CorpusIndexer. More items may be appended to it.
-func CorpusPipelines() string {
+// CorpusPipelines is the pipelines key of a CorpusIndexer, with any further corpora. More items may be appended to it.
+func CorpusPipelines(further ...*loggen.Corpus) string {
 	pipelines := []byte("pipelines:\n")
-	for _, corpus := range loggen.Corpora {
+	for _, corpus := range slices.Concat(loggen.Corpora, further) {
 		pipelines = fmt.Appendf(pipelines, "- {match: {source: %s}, steps: %s}\n", corpus.Name, corpus.Steps)
 	}
 	return string(pipelines)

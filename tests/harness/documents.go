@@ -37,21 +37,42 @@ func (r *Rig) Documents() []Document {
 // WaitForMessages returns once the documents' messages are exactly these, in any order.
 func (r *Rig) WaitForMessages(want ...string) []Document {
 	r.T.Helper()
-	want = slices.Sorted(slices.Values(want))
-	var documents []Document
-	var got []string
+	return r.WaitForDocuments(func(d Document) string { return d.Message }, want...)
+}
+
+// WaitForDocuments returns once describe gives exactly these texts for the documents, in any order.
+func (r *Rig) WaitForDocuments(describe func(Document) string, want ...string) (documents []Document) {
+	r.T.Helper()
+	var missing, extra []string
 	arrived := r.poll(func() bool {
-		documents, got = r.Documents(), nil
+		documents = r.Documents()
+		var have []string
 		for _, d := range documents {
-			got = append(got, d.Message)
+			have = append(have, describe(d))
 		}
-		slices.Sort(got)
-		return slices.Equal(got, want)
+		missing, extra = without(want, have), without(have, want)
+		return len(missing)+len(extra) == 0
 	})
 	if !arrived {
-		r.T.Fatalf("waited %v for %d messages, and have %d\nwant: %.2000s\nhave: %.2000s", r.Patience, len(want), len(got), fmt.Sprintf("%q", want), fmt.Sprintf("%q", got))
+		r.T.Fatalf("waited %v for %d documents, and have %d\n%d missing: %.2000s\n%d extra: %.2000s",
+			r.Patience, len(want), len(documents), len(missing), fmt.Sprintf("%q", missing), len(extra), fmt.Sprintf("%q", extra))
 	}
 	return documents
+}
+
+// without gives what is left of the texts when each of the others has taken away one that equals it.
+func without(texts, others []string) (left []string) {
+	counts := map[string]int{}
+	for _, other := range others {
+		counts[other]++
+	}
+	for _, text := range texts {
+		counts[text]--
+		if counts[text] < 0 {
+			left = append(left, text)
+		}
+	}
+	return left
 }
 
 // Verify returns once each event of the files is in exactly one document, and there is no other.

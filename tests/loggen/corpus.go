@@ -49,7 +49,13 @@ var (
 	// JSON is one object a line.
 	JSON = &Corpus{Name: "json", Encoding: "utf-8", Steps: "[json]", Format: audit.Format{Parse: parseJSON}, event: (*Generator).appendJSON}
 
-	// Corpora lists them all.
+	// Container is App as a container's runtime writes it. Only a path like the kubelet's suits it.
+	Container = &Corpus{
+		Name: "container", Encoding: "utf-8", Steps: javaSteps,
+		Format: audit.Format{Start: javaStart, Parse: parseJava, Container: true}, event: (*Generator).appendContainer,
+	}
+
+	// Corpora lists those that suit any path.
 	Corpora = []*Corpus{App, Access, JSON, GB2312}
 )
 

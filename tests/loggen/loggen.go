@@ -3,6 +3,7 @@ package loggen
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -152,6 +153,19 @@ func (g *Generator) appendJava(b []byte, message string) []byte {
 	b = fmt.Appendf(b, ":%03d] [%s] [http-exec-%d] %s - seq=%d %s\n", g.Time.Nanosecond()/1e6, level, g.random.IntN(20), g.logger(), g.seq, message)
 	if level == "ERROR" {
 		b = g.appendTrace(b)
+	}
+	return b
+}
+
+// appendContainer cuts lines far shorter than a runtime does, so that most events have several pieces.
+func (g *Generator) appendContainer(b []byte) []byte {
+	const pieceSize = 100
+	stamp := g.Time.Format("2006-01-02T15:04:05.000Z")
+	for line := range bytes.Lines(g.appendJava(nil, g.english())) {
+		for ; len(line) > pieceSize+1; line = line[pieceSize:] {
+			b = fmt.Appendf(b, "%s stdout P %s\n", stamp, line[:pieceSize])
+		}
+		b = fmt.Appendf(b, "%s stdout F %s", stamp, line)
 	}
 	return b
 }

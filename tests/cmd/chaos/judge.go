@@ -67,16 +67,18 @@ func (r *run) catchUp() bool {
 
 func (r *run) judge(failures []string) {
 	var files []audit.File
-	events := 0
+	events, rotations := 0, 0
 	for _, application := range r.applications() {
-		files, events = append(files, application.Lives()...), events+application.Events
+		files = append(files, application.Lives()...)
+		events += application.Events
+		rotations += application.Rotations
 	}
 	r.say("holding every document to %d files", len(files))
 	expected, err := audit.New(files...)
 	r.rig.Must(err)
 	result := expected.Check(r.rig.Scan())
-	r.say("done\n\n%v\n%d rotations\n%d events written; the audit counts each line of the source %s as one\n%v",
-		&r.tally, len(files)-len(r.applications()), events, recut.Name, result)
+	r.say("done\n\n%v\n%d rotations and replacements\n%d events written; the audit counts each line of the source %s as one\n%v",
+		&r.tally, rotations, events, recut.Name, result)
 
 	if !result.Clean() {
 		failures = append(failures, "the documents differ from the files")

@@ -116,14 +116,7 @@ func (r *run) startServers(ctx context.Context, t harness.T) {
 }
 
 func (r *run) startPrograms() {
-	// The files under changing rules are the small ones, since a promote copies their whole index.
-	for _, host := range firstHosts {
-		for i, corpus := range []*loggen.Corpus{loggen.App, loggen.App, loggen.GB2312, loggen.Access} {
-			r.addWriter(host, corpus, fmt.Sprintf("service-%c.log", 'a'+i), 6)
-		}
-		r.addWriter(host, recut, "service.log", 1)
-	}
-	r.addWriter(secondHost, recut, "service.log", 1)
+	r.addWriters()
 	r.flood = r.rig.Application(floodingHost, loggen.App, "flood.log", r.Seed)
 
 	const secondTopic = "$TOPIC-second"
@@ -148,16 +141,37 @@ func (r *run) startPrograms() {
 }
 
 func (r *run) addAgent(host, topic string) {
-	agent := r.rig.Agent(host, r.rig.CorpusSources(host, append(slices.Clone(loggen.Corpora), recut)...), "kafka: {topic: "+topic+"}")
+	agent := r.rig.Agent(host, r.rig.SchemeSources(host, append(slices.Clone(loggen.Corpora), loggen.Container, recut)...), "kafka: {topic: "+topic+"}")
 	if host == skewedHost && r.chosen("clock") {
 		agent.Skew(0) // so that it is built before the faults begin
 	}
 	r.agents[host] = agent.Start()
 }
 
-func (r *run) addWriter(host string, corpus *loggen.Corpus, name string, share int) {
+// addWriters deals the schemes out in turn, so that every run has them all, and the seed decides which log has which.
+func (r *run) addWriters() {
+	rotating := []*harness.Scheme{harness.Logrotate, harness.Log4j, harness.Svlogd, harness.JUL}
+	turn := int(r.Seed % uint64(len(rotating)))
+	next := func() *harness.Scheme {
+		turn++
+		return rotating[turn%len(rotating)]
+	}
+	for _, host := range firstHosts {
+		for i, corpus := range []*loggen.Corpus{loggen.App, loggen.App, loggen.GB2312, loggen.Access} {
+			r.addWriter(host, corpus, next(), fmt.Sprintf("service-%c", 'a'+i), 6)
+		}
+		// These are small, since a promote copies the whole index of the first, and the last two are copied whole each time.
+		r.addWriter(host, recut, next(), "service", 1)
+		r.addWriter(host, loggen.Container, harness.Kubelet, "web", 1)
+		r.addWriter(host, loggen.App, harness.Rsync, "synced", 1)
+		r.addWriter(host, loggen.App, harness.Upload, "uploaded", 1)
+	}
+	r.addWriter(secondHost, recut, next(), "service", 1)
+}
+
+func (r *run) addWriter(host string, corpus *loggen.Corpus, scheme *harness.Scheme, name string, share int) {
 	random := r.random(len(r.writers))
-	application := r.rig.Application(host, corpus, name, random.Uint64())
+	application := r.rig.ApplicationUnder(scheme, host, corpus, name, random.Uint64())
 	r.writers = append(r.writers, &writer{Application: application, corpus: corpus, share: share, random: random})
 }
 
