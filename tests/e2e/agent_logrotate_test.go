@@ -6,9 +6,8 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"strings"
 	"testing"
-
-	"github.com/tailrace-logs/tailrace/tests/harness"
 )
 
 func TestAgentUnderLogrotate(t *testing.T) {
@@ -29,46 +28,38 @@ func TestAgentUnderLogrotate(t *testing.T) {
 		"bzip2":        "copytruncate\ncompress\ncompresscmd bzip2\ncompressext .bz2",
 		"zip":          "compress\ndelaycompress\ncompresscmd zip\ncompressext .zip\ncompressoptions -q",
 	}
-	rig := harness.New(t)
-	rig.Must(os.MkdirAll(rig.Path("logs/old"), 0o755))
-	var want []string
-	write := func(tag string) {
-		for name := range styles {
-			text, lines := numberedLines(name+" "+tag, 100)
-			rig.Append("logs/"+name+".log", text)
-			want = append(want, lines...)
-		}
+	tr := newTrial(t)
+	tr.Must(os.MkdirAll(tr.Path("logs/old"), 0o755))
+	for name := range styles {
+		tr.Append("logs/"+name+".log", tr.text(name+".log", 10))
 	}
-	rotate := func(round int) {
+	rotations := 0
+	rotate := func() {
+		rotations++
 		config := ""
 		for name, directives := range styles {
-			config += fmt.Sprintf("%q {\nrotate 20\n%s\n", rig.Path("logs/"+name+".log"), directives)
+			config += fmt.Sprintf("%q {\nrotate 20\n%s\n", tr.Path("logs/"+name+".log"), directives)
 			if name == "dateext" { // each rotation needs a date of its own
-				config += fmt.Sprintf("dateformat -%%Y%%m%%d-%d\n", round)
+				config += fmt.Sprintf("dateformat -%%Y%%m%%d-%d\n", rotations)
 			}
 			config += "}\n"
 		}
-		path := rig.Append(fmt.Sprint("logrotate-", round), config)
-		if output, err := exec.Command("logrotate", "--force", "--state", rig.Path("logrotate.state"), path).CombinedOutput(); err != nil {
-			t.Fatalf("logrotate (apt-get install logrotate zstd xz-utils bzip2 zip): %v\n%s", err, output)
-		}
+		path := tr.Append(fmt.Sprint("logrotate-", rotations), config)
+		tr.execute(exec.Command("logrotate", "--force", "--state", tr.Path("logrotate.state"), path), "logrotate zstd xz-utils bzip2 zip")
 	}
-	write("first")
-	agent := rig.Agent("web-1", `sources: [{name: app, paths: [$DIR/logs/*.log], rotated: [$DIR/logs/old], close_deleted: 1s}]`).Start()
-	rig.Indexer("only").Start()
-	rig.WaitForMessages(want...)
-	for round := range 9 {
-		if round == 5 {
-			agent.Kill()
+	tr.run(`paths: [$DIR/logs/*.log], rotated: [$DIR/logs/old], close_deleted: 1s`, func() {
+		// The rotation falls between two lines of a trace, inside one, and between two events, in turn.
+		rests := map[string]string{}
+		for name := range styles {
+			text := tr.text(name+".log", 10)
+			frame := strings.LastIndex(text, "\tat ")
+			cut := []int{frame, frame + 8, len(text)}[rotations%3]
+			tr.Append("logs/"+name+".log", text[:cut])
+			rests[name] = text[cut:]
 		}
-		write(fmt.Sprint("before ", round))
-		rotate(round)
-		write(fmt.Sprint("after ", round))
-		if round < 2 {
-			rig.WaitForMessages(want...)
+		rotate()
+		for name, rest := range rests {
+			tr.Append("logs/"+name+".log", rest+tr.text(name+".log", 10))
 		}
-	}
-	agent.Once()
-	agent.Once()
-	rig.WaitForMessages(want...)
+	})
 }

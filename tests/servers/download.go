@@ -76,7 +76,7 @@ func fetchFromMaven(ctx context.Context, dir string, artifacts ...artifact) erro
 		return err
 	}
 	defer turn.Close()
-	_, err = run(ctx, "mvn", "-q", "-B", "-f", filepath.Join(dir, "pom.xml"), "dependency:copy-dependencies", "-DoutputDirectory="+dir)
+	_, err = run(ctx, "mvn", "-q", "-B", "--strict-checksums", "-f", filepath.Join(dir, "pom.xml"), "dependency:copy-dependencies", "-DoutputDirectory="+dir)
 	return err
 }
 
