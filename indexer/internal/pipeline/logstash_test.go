@@ -76,7 +76,7 @@ func TestCSVFindsAHeaderAfterTheFirstLine(t *testing.T) {
 func TestDDBesideAMonthIsTheDayOfTheMonth(t *testing.T) {
 	const steps = "timestamp: {field: message, keep: true, timezone: UTC, format: yyyy-MM-DD}"
 	set := load(t, "[{steps: ["+steps+"]}]", Options{})
-	for _, text := range strings.Fields("2026-12-01 2026-12-335") {
+	for text := range strings.FieldsSeq("2026-12-01 2026-12-335") {
 		patternCase{steps, text, "@timestamp=2026-12-01T00:00:00.000Z"}.check(t, set)
 	}
 }
@@ -103,4 +103,17 @@ func TestHabitsFromOtherShippersAreRefusedWithTheRightWay(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", steps, err, want)
 		}
 	}
+}
+
+func TestFirewallsThatSplitTheTime(t *testing.T) {
+	const line, at = "<189>date=2026-12-01 time=15:44:14 ", "@timestamp=2026-12-01T14:44:14.000Z"
+	checkPatterns(t, []patternCase{
+		{"syslog, logfmt", line + `devname="fw-a" tz="+0100"`, at + "|date=2026-12-01|time=15:44:14|tz=+0100"},
+		{"syslog, kv", line + `timezone="CET"`, at},
+		{"syslog, kv", line + "timestamp=1796136254", at},
+		{"syslog, kv", "2026-12-01T14:44:14Z fw date=2026-12-01 time=15:44:14", at},
+		{"json", `{"date":"2999-12-01","time":"09:00:00"}`, "time=09:00:00"},
+		{"kv", "date=12/01/2026 time=15:44:14", "time=15:44:14"},
+		{"kv", "date=2026-13-01 time=15:44:14", "error.message=step 1 (kv): no such date or time exists"},
+	})
 }

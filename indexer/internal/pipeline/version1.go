@@ -87,7 +87,7 @@ func startsInVersion1(c *step.Config) (field string, starts []string, parses boo
 }
 
 // keysSinceVersion1 would give an event another time or level, and so perhaps another index.
-var keysSinceVersion1 = strings.Fields(`timeMillis datetime time_iso8601 time_local Time t T instant seconds nanos
+var keysSinceVersion1 = strings.Fields(`timeMillis datetime time_iso8601 time_local Time t T instant seconds nanos date tz timezone
 	level_name @level log.level loglevel log_level error_severity L log loggerName log.logger`)
 
 func keepKeysOfVersion1(c *step.Config) {

@@ -86,8 +86,11 @@ func (e *Event) promote() error {
 	if !found || e.steps.ownTime {
 		return nil
 	}
+	_, split := e.splitTime()
 	err := e.parseUsualTime()
 	switch {
+	case split: // Its parts stay.
+		return err
 	case e.Named(at):
 	case err == nil:
 		e.Remove(at)

@@ -96,6 +96,7 @@ func (s *pairSyntax) read(e *Event, into document.Field, text []byte) error {
 			s.kv.store(e, into, key, value)
 		}
 	}
+	e.usual.fromPairs = true
 	e.usual.keepMessage = e.usual.keepMessage || more
 	if !r.found {
 		return errNoPairs

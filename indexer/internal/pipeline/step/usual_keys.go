@@ -19,7 +19,9 @@ const (
 	perhapsTime
 	seldomTime
 	nanoseconds // to add to a time in seconds
-	levelName   // beside a level that is a number
+	dateKey     // beside a time of day
+	zoneKey
+	levelName // beside a level that is a number
 	levelKey
 	mongoLevel
 	loggerKey
@@ -38,6 +40,10 @@ func meaningOf(key []byte) meaning {
 		return perhapsTime
 	case "timeMillis", "datetime", "Time", "t", "T":
 		return seldomTime
+	case "date":
+		return dateKey
+	case "tz", "timezone":
+		return zoneKey
 	case "level_name":
 		return levelName
 	case "level", "severity", "lvl", "levelname", "Level", "LogLevel", "@l", "@level", "log.level", "loglevel", "log_level", "error_severity", "L":
@@ -90,6 +96,8 @@ type usualKeys struct {
 	timeKey []byte
 	// keepMessage says that only the whole text holds all of the message.
 	keepMessage bool
+	// fromPairs says that the keys are those of logfmt or kv.
+	fromPairs bool
 }
 
 // note takes a key that holds one value.
@@ -150,6 +158,9 @@ func (u *usualKeys) level() document.Field {
 
 // parseUsualTime sets the event's time from its usual key. That there is none is no error.
 func (e *Event) parseUsualTime() error {
+	if text, split := e.splitTime(); split {
+		return e.parseTime(timestamp.Usual, text, e.Zone)
+	}
 	text, found := e.Value(e.usual.time())
 	if !found {
 		return nil
