@@ -191,3 +191,13 @@ func storedAsVersion1(t *testing.T, pipelines string) *Set {
 	}
 	return set
 }
+
+func TestAConfigIsFoundUnderItsEarlierHash(t *testing.T) {
+	const pipelines = "[{steps: [json]}]"
+	now, then := load(t, pipelines, Options{}), storedAsVersion1(t, pipelines).Schema().Rules
+	for hash, want := range map[string]string{then: then, "another": now.Schema().Rules} {
+		if got, err := now.AsHashed(hash, Options{}); err != nil || got.Schema().Rules != want {
+			t.Errorf("%s does not give the rules %s: %v", hash, want, err)
+		}
+	}
+}

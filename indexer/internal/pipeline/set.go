@@ -109,6 +109,21 @@ func (s *Set) pipelineFor(o *chunkpb.Origin) *pipeline {
 	return s.pipelines[slices.IndexFunc(s.pipelines, func(p *pipeline) bool { return p.match.matches(o) })]
 }
 
+// AsHashed gives the same config under the earlier version of the built-in rules in which it had that hash.
+// If it never had, the result is s itself.
+func (s *Set) AsHashed(wanted string, o Options) (*Set, error) {
+	configs, err := builtins.decode(s.text)
+	if err != nil {
+		return nil, err
+	}
+	for migrations := range len(builtins) {
+		if text, err := builtins[:migrations].encode(configs); err == nil && hash(text) == wanted {
+			return Restore(text, o)
+		}
+	}
+	return s, nil
+}
+
 // Text is the rules in a form that Restore takes, in this and every later release.
 func (s *Set) Text() []byte { return s.text }
 

@@ -102,6 +102,13 @@ func (o PromoteOptions) choose(steps int, underWay bool) (action, error) {
 }
 
 func (s *replayer) promote(ctx context.Context, o PromoteOptions, r *replay.Replay) (err error) {
+	// A replay of an earlier release is finished as it was begun, though today's built-in rules give its config another hash.
+	if !r.IsRollback {
+		s.Rules, err = s.Rules.AsHashed(r.Rules, s.Options)
+		if err != nil {
+			return err
+		}
+	}
 	// A replay that ended at --to gets a new group, which reads all again and goes on to the present.
 	if !r.Selection.To.IsZero() {
 		r.Group += "-whole"
