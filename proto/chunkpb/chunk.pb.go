@@ -220,7 +220,7 @@ type Origin struct {
 	Source string `protobuf:"bytes,4,opt,name=source,proto3" json:"source,omitempty"`
 	// Sorted by name.
 	Labels []*Label `protobuf:"bytes,5,rep,name=labels,proto3" json:"labels,omitempty"`
-	// A WHATWG encoding name, with the byte order resolved.
+	// A WHATWG encoding name, with the byte order resolved, and then +cr or +nul if that ends its lines.
 	Encoding string `protobuf:"bytes,6,opt,name=encoding,proto3" json:"encoding,omitempty"`
 	// An IANA zone name, or a fixed offset such as +08:00.
 	Timezone      string `protobuf:"bytes,7,opt,name=timezone,proto3" json:"timezone,omitempty"`
