@@ -77,7 +77,14 @@ func (j StartPolicy) Start(format Format, c *chunkpb.Chunk) (start Start, found 
 	if err != nil {
 		return Start{}, false, err
 	}
-	if !MidFile(c) && !j.continues(format, c, past) {
+	hidden := uint64(0)
+	if past == nil && j.Fragment == DropFragment && mayEndSecret(format, c) {
+		hidden = uint64(format.Charset.FirstLineEnd(c.Data))
+		if hidden == 0 {
+			return Start{}, false, nil
+		}
+	}
+	if hidden == 0 && !MidFile(c) && !j.continues(format, c, past) {
 		return Start{Offset: c.Offset}, true, nil
 	}
 	start = Start{MidFile: true}
@@ -93,7 +100,7 @@ func (j StartPolicy) Start(format Format, c *chunkpb.Chunk) (start Start, found 
 	if start.past != nil && from == past.Resume() {
 		covered = max(covered, from)
 	}
-	start.Offset = max(covered, c.Offset)
+	start.Offset = max(covered, c.Offset+hidden)
 	end := c.Offset + uint64(len(c.Data))
 	rest := c.Data[min(start.Offset, end)-c.Offset:]
 	switch {
@@ -107,6 +114,9 @@ func (j StartPolicy) Start(format Format, c *chunkpb.Chunk) (start Start, found 
 		start.unsure = [2]bool{true, true}
 	case j.Fragment == DropFragment:
 		skip, begins := firstEvent(format, rest, covered > 0)
+		if begins && (covered == 0 || skip > 0) {
+			skip += restOfMessage(format, rest[skip:])
+		}
 		start.Offset += uint64(skip)
 		return start, begins && covered <= end, nil
 	}
@@ -135,29 +145,6 @@ func (j StartPolicy) covered(format Format, offset uint64) (uint64, error) {
 		return j.Covered(offset - 1)
 	}
 	return j.Covered(offset)
-}
-
-// firstEvent finds where an event surely begins in data, which starts at a line in the middle
-// of a plain file. atEnd says that the line before data is known to have ended a document.
-func firstEvent(format Format, data []byte, atEnd bool) (offset int, found bool) {
-	var decoder, aside Decoder
-	var previous []byte
-	ended := format.Starts == nil && (format.Ends == nil || atEnd)
-	for !ended {
-		n := format.Charset.FirstLineEnd(data[offset:])
-		if n == 0 {
-			return 0, false
-		}
-		line := data[offset : offset+n]
-		text := decoder.text(format, line)
-		if format.Starts != nil && format.Starts(text, func() []byte { return aside.text(format, previous) }, nil) {
-			break
-		}
-		ended = format.Ends != nil && format.Ends(text)
-		previous = line
-		offset += n
-	}
-	return offset, true
 }
 
 // unsureBytes is how far into a container's file a fragment is looked for.
