@@ -69,7 +69,7 @@ func isSimple(key []byte) bool {
 	return true
 }
 
-// cleanKey gives a key that the engines take: short, valid UTF-8, and not blank.
+// cleanKey gives a key that the engines take: short, valid UTF-8, not blank, and without the NUL that a flattened field refuses.
 func cleanKey(key []byte) []byte {
 	key = key[:min(len(key), maxKey)]
 	if !utf8.Valid(key) {
@@ -77,6 +77,9 @@ func cleanKey(key []byte) []byte {
 	}
 	if !bytes.ContainsFunc(key, func(r rune) bool { return r > ' ' && !unicode.IsSpace(r) }) {
 		return []byte("_")
+	}
+	if bytes.IndexByte(key, 0) >= 0 {
+		return bytes.ReplaceAll(key, []byte{0}, []byte("_"))
 	}
 	return key
 }
