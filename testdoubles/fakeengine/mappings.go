@@ -101,6 +101,8 @@ var errUnmapped = errors.New("a field is not mapped yet")
 type walk struct {
 	in   *index
 	grow bool
+	// path has the keys down to the value in hand.
+	path []string
 }
 
 func (w *walk) object(mapping, fields object, depth int) error {
@@ -114,6 +116,7 @@ func (w *walk) object(mapping, fields object, depth int) error {
 		if strings.TrimSpace(name) == "" || depth == 1 && slices.Contains([]string{"_id", "_index", "_source", "_version", "_routing", "_seq_no"}, name) {
 			return fmt.Errorf("failed to parse: field name [%s] is not allowed", name)
 		}
+		w.path = append(w.path[:depth-1], name)
 		if err := w.field(mapping, name, value, depth); err != nil {
 			return err
 		}
@@ -137,7 +140,7 @@ func (w *walk) field(parent object, name string, value any, depth int) error {
 	case !known && !w.grow:
 		return errUnmapped
 	case !known:
-		mapping = w.dynamic(name, value)
+		mapping = w.dynamic(w.path[:depth], value)
 		child(parent, "properties")[name] = mapping
 	}
 	if fields, ok := value.(object); ok && typeOf(mapping) == "object" {
@@ -150,7 +153,7 @@ func (w *walk) field(parent object, name string, value any, depth int) error {
 }
 
 // dynamic gives the mapping of a field seen for the first time.
-func (w *walk) dynamic(name string, value any) object {
+func (w *walk) dynamic(path []string, value any) object {
 	detected, otherwise := "object", object{}
 	switch v := value.(type) {
 	case string:
@@ -165,7 +168,7 @@ func (w *walk) dynamic(name string, value any) object {
 	}
 	for _, named := range at[[]any](w.in.mappings, "dynamic_templates") {
 		for _, template := range named.(object) {
-			if at[string](template, "match_mapping_type") == detected && matchesName(template, name) {
+			if at[string](template, "match_mapping_type") == detected && matches(template, "match", path[len(path)-1]) && matches(template, "path_match", strings.Join(path, ".")) {
 				return merge(object{}, at[object](template, "mapping"))
 			}
 		}
@@ -173,9 +176,9 @@ func (w *walk) dynamic(name string, value any) object {
 	return otherwise
 }
 
-// matchesName knows only the patterns that are regular expressions.
-func matchesName(template any, name string) bool {
-	pattern := at[string](template, "match")
+// matches knows only the patterns that are regular expressions.
+func matches(template any, key, name string) bool {
+	pattern := at[string](template, key)
 	return pattern == "" || regexp.MustCompile(`^(?:`+pattern+`)$`).MatchString(name)
 }
 

@@ -72,17 +72,44 @@ func isTrace(name, kind string) bool {
 
 // mappings gives a template's mappings for the fields, which must include baseFields.
 func (f distribution) mappings(fields map[string]string) object {
-	return object{
-		"date_detection": false,
-		"dynamic_templates": []object{
-			{"traces": object{"match_mapping_type": "string", "match_pattern": "regex", "match": traceKeys, "mapping": f.trace()}},
-			{"strings": object{"match_mapping_type": "string", "mapping": f.mapping("keyword")}},
-			{"fractions": object{"match_mapping_type": "double", "mapping": f.mapping("double")}},
-			// A long would cut off the fraction of a later value. Large integers are mapped before the engine meets them.
-			{"integers": object{"match_mapping_type": "long", "mapping": f.mapping("double")}},
-		},
-		"properties": f.properties(fields),
+	return object{"date_detection": false, "dynamic_templates": f.dynamicTemplates(), "properties": f.properties(fields)}
+}
+
+// addressFields matches the addresses that the auto step fills. It declares no types, as those would keep other logs from using the names.
+const addressFields = `(source|destination)\.ip`
+
+// anyText names the dynamic template for the text that no earlier one takes. Every release has had it.
+const anyText = "strings"
+
+// dynamicTemplates give a type to each field that no step has declared. The first that matches wins.
+func (f distribution) dynamicTemplates() []object {
+	return []object{
+		{"addresses": object{"match_mapping_type": "string", "match_pattern": "regex", "path_match": addressFields, "mapping": f.mapping("ip")}},
+		{"traces": object{"match_mapping_type": "string", "match_pattern": "regex", "match": traceKeys, "mapping": f.trace()}},
+		{anyText: object{"match_mapping_type": "string", "mapping": f.mapping("keyword")}},
+		{"fractions": object{"match_mapping_type": "double", "mapping": f.mapping("double")}},
+		// A long would cut off the fraction of a later value. Large integers are mapped before the engine meets them.
+		{"integers": object{"match_mapping_type": "long", "mapping": f.mapping("double")}},
 	}
+}
+
+// completeDynamicTemplates adds those that an earlier release's index lacks, where a new index has them:
+// before the one for any text. It adds none to an index that the user's own template has made.
+func (f distribution) completeDynamicTemplates(present []object) []object {
+	find := func(name string) int { return slices.IndexFunc(present, func(t object) bool { return t[name] != nil }) }
+	at := find(anyText)
+	if at < 0 {
+		return present
+	}
+	var lacking []object
+	for _, template := range f.dynamicTemplates() {
+		for name := range template {
+			if find(name) < 0 {
+				lacking = append(lacking, template)
+			}
+		}
+	}
+	return slices.Concat(present[:at], lacking, present[at:])
 }
 
 func (f distribution) properties(fields map[string]string) object {
@@ -138,6 +165,8 @@ type fieldMapping struct {
 	Meta       object                   `json:"_meta"`
 	Type       string                   `json:"type"`
 	Properties map[string]*fieldMapping `json:"properties"`
+	// DynamicTemplates each have one key, which is the template's name.
+	DynamicTemplates []object `json:"dynamic_templates"`
 	// Dynamic is "false" or "strict" where the user keeps documents from adding fields.
 	Dynamic         any  `json:"dynamic"`
 	IgnoreMalformed bool `json:"ignore_malformed"`

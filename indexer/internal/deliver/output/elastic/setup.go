@@ -82,6 +82,9 @@ func (s *indexSetup) update(ctx context.Context, schema *route.Schema, in *index
 		f = s.addFields(ctx, engine, shared, in)
 	}
 	if f == nil {
+		f = s.addDynamicTemplates(ctx, engine, in)
+	}
+	if f == nil {
 		f = s.ensureDurability(ctx, in)
 	}
 	if f == nil && engine.openSearch && s.config.LifecyclePolicy != "" {
@@ -134,6 +137,15 @@ func (s *indexSetup) addFields(ctx context.Context, engine distribution, fields 
 		return nil
 	}
 	return f
+}
+
+// addDynamicTemplates has an earlier release's index type its further fields as a new one does.
+func (s *indexSetup) addDynamicTemplates(ctx context.Context, engine distribution, in *index) *client.Failure {
+	complete := engine.completeDynamicTemplates(in.Mappings.DynamicTemplates)
+	if len(complete) == len(in.Mappings.DynamicTemplates) {
+		return nil
+	}
+	return s.indices.putMapping(ctx, in, object{"dynamic_templates": complete})
 }
 
 // ensureDurability makes sure that tombstones last, and that an acknowledged write is on disk.
