@@ -32,12 +32,13 @@ func TestSourcesTakeDefaults(t *testing.T) {
 func TestGlobsAreMadeAbsolute(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "[x]")
 	t.Setenv("HOME", dir)
-	c, err := parse(`sources: [{paths: ["~/*.log"], exclude: ["*.gz"], rotated: [/old]}]`)
+	c, err := parse(`sources: [{paths: ["~/*.log"], exclude: ["*.gz"], rotated: [/old, "/months/20*"]}]`)
 	if err != nil {
 		t.Fatal(err)
 	}
 	s := c.Sources[0]
-	if !s.Paths.Match(dir+"/a.log") || s.Paths.Match(dir+"/below/a.log") || !s.Exclude.Match("/any/where/a.gz") || !s.Rotated.Match("/old/a.log.1") {
+	if !s.Paths.Match(dir+"/a.log") || s.Paths.Match(dir+"/below/a.log") || !s.Exclude.Match("/any/where/a.gz") ||
+		!s.Rotated.Match("/old/a.log.1") || !s.Rotated.Match("/months/2027-01/a.log.1") {
 		t.Errorf("got %+v", s)
 	}
 }

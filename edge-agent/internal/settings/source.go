@@ -40,7 +40,7 @@ func (s *Source) validate(topic string) error {
 	s.CloseIdle = cmp.Or(s.CloseIdle, 30*time.Second)
 	s.CloseDeleted = cmp.Or(s.CloseDeleted, 15*time.Second)
 	for _, glob := range s.Rotated {
-		if !strings.ContainsAny(glob, "*?[{") { // it may name a folder
+		if !strings.HasSuffix(glob, "**") { // it may name folders
 			s.Rotated = append(s.Rotated, glob+"/*")
 		}
 	}

@@ -16,7 +16,7 @@ import (
 
 // CatOptions are the flags of `indexer cat`.
 type CatOptions struct {
-	Config  string   `short:"c" placeholder:"FILE" help:"The config file. Without one, each line is an event and nothing is redacted."`
+	Config  string   `short:"c" placeholder:"FILE" help:"The config file. Without one, events are found as by default, and nothing is redacted."`
 	Brokers []string `placeholder:"HOST:PORT" help:"The brokers, in place of the config's."`
 	Topic   []string `placeholder:"NAME" help:"The topics, in place of the config's. Default: tailrace."`
 	source.SelectionFlags

@@ -32,8 +32,16 @@ func TestStoredRulesGiveTheSameDocuments(t *testing.T) {
 		if !strings.Contains(string(text), `"source":["`+name+`"]`) {
 			continue // a case of a later release
 		}
-		if err := suite.run(t.Context(), name); err != nil {
-			t.Errorf("%s: %v", name, err)
+		err := suite.run(t.Context(), name)
+		if err == nil {
+			continue
+		}
+		for difference := range strings.Lines(err.Error()) {
+			// The syslog step of that release lives on as a regex step, and a failure calls it so.
+			want, got, _ := strings.Cut(strings.TrimSpace(difference), ", got ")
+			if !strings.HasSuffix(want, "expected "+strings.Replace(got, "(regex)", "(syslog)", 1)) {
+				t.Errorf("%s: %s", name, difference)
+			}
 		}
 	}
 }
