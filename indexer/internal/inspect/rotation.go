@@ -29,8 +29,8 @@ func (g *reading) start(_ context.Context, b Binding, c *chunkpb.Chunk) (regroup
 		if old == nil && !g.ends.Contains(key) || old != nil && old.State.Next() < c.Predecessor.End {
 			past = nil
 		}
-		// An interleaved event may have passed through the predecessor untouched.
-		if past == nil || old != nil && !b.Format.Adjacent() && old.MayBeginInEvent() {
+		// An event from before the range may have passed through all that was read of the predecessor.
+		if past == nil || old != nil && old.MayBeginInEvent() {
 			g.current.Unread = &Unread{key.id, c.Predecessor.End}
 		}
 	}

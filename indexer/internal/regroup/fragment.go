@@ -74,7 +74,12 @@ func mayEndSecret(format Format, c *chunkpb.Chunk) bool {
 		return false
 	}
 	line := format.firstLine(c)
-	return line == nil || !format.Rotation.Begins(new(Decoder).text(format, line), constant([]byte("any text")))
+	return line == nil || !format.PlainlyBegins(new(Decoder).text(format, line))
+}
+
+// PlainlyBegins says whether a decoded line is a record by its looks, and so begins an event whatever came before it.
+func (f Format) PlainlyBegins(line []byte) bool {
+	return f.Rotation != nil && f.Rotation.Begins(line, constant([]byte("any text")))
 }
 
 func constant(line []byte) func() []byte { return func() []byte { return line } }

@@ -34,6 +34,8 @@ type suspect struct {
 	track *track
 	// laterPart says that the stored document is a later part of a long event.
 	laterPart bool
+	// unexpected says that an indexer has written it where the reader finds no event.
+	unexpected bool
 }
 
 func (r *run) compare(ctx context.Context, ranges []output.Range, last bool) error {
@@ -120,7 +122,7 @@ func (c *comparison) judgeClosely(ctx context.Context, d *output.Document, e *ex
 	if err == nil && !placed {
 		others, err = c.indices.isOthers(ctx, d.Index)
 	}
-	s := suspect{finding{extra, e.track.Binding.File, e.Offset, d.Index, d.ID, ""}, e.track, held != nil && held.Log.Part > 0}
+	s := suspect{finding: finding{extra, e.track.Binding.File, e.Offset, d.Index, d.ID, ""}, track: e.track, laterPart: held != nil && held.Log.Part > 0}
 	switch {
 	case err != nil || others:
 		c.report.unjudged++
@@ -158,7 +160,7 @@ func (c *comparison) unexpected(ctx context.Context, d *output.Document, ours bo
 	}
 	held := decodeStored(d.Source)
 	t := c.streams[held.Log.File.ID]
-	s := suspect{finding: held.extra(d, ours), track: t, laterPart: held.Log.Part > 0}
+	s := suspect{finding: held.extra(d, ours), track: t, laterPart: held.Log.Part > 0, unexpected: ours}
 	switch {
 	case t == nil:
 		c.report.add(s.finding)

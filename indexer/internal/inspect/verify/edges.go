@@ -27,6 +27,10 @@ type edge struct {
 	asked bool
 	// covered is the end of a document that reaches into the range, and resumed the first event from there on.
 	covered, resumed uint64
+	// clean says that a document ends just where the range begins.
+	clean bool
+	// opening is nil until a suspect needs it.
+	opening *opening
 	// lead is how many of the stream's first bytes a document of its predecessor may hold.
 	lead uint64
 
@@ -85,20 +89,34 @@ func (r *run) startExplains(ctx context.Context, s suspect) (explains bool, err 
 		return false, nil
 	case !t.Binding.Format.Adjacent():
 		at, grouped := t.groups[s.offset]
-		return s.kind == missing && (grouped && t.early(at) || t.beginsLane(s.offset)), nil
+		return s.kind == missing && (grouped && t.early(at) || t.beginsLane(s.offset)) || t.openingExplains(s), nil
 	case !t.Start.MidFile:
 		return r.predecessorExplains(ctx, s)
 	case !t.asked && !t.begun:
-		// Only a suspect is worth this search, which refreshes the indices.
 		t.asked = true
-		t.resumed = math.MaxUint64
-		t.covered, err = r.Engine.Covered(ctx, &route.Schema{Prefixes: r.Prefixes}, t.Binding.ID, t.Start.Offset)
-		if t.covered == 0 && s.laterPart && s.offset == t.Start.Offset {
-			t.covered = t.Start.Offset + 1
-		}
-		t.findResumption()
+		err = r.findCovered(ctx, s)
 	}
-	return t.covered > 0 && s.offset < t.resumed, err
+	if t.covered == 0 {
+		// An event may still reach into the range: one that a rule has dropped, or that began in an earlier file.
+		return !t.clean && t.openingExplains(s), err
+	}
+	return s.offset < t.resumed, err
+}
+
+// findCovered asks for the document before the start of a suspect's stream. Only a suspect is worth this search, which refreshes the indices.
+func (r *run) findCovered(ctx context.Context, s suspect) error {
+	t, start := s.track, s.track.Start.Offset
+	end, err := r.Engine.Covered(ctx, &route.Schema{Prefixes: r.Prefixes}, t.Binding.ID, max(start, 1)-1)
+	switch {
+	case end > start:
+		t.covered = end
+	case s.laterPart && s.offset == start:
+		t.covered = start + 1
+	}
+	t.clean = end > 0 && end == start
+	t.resumed = math.MaxUint64
+	t.findResumption()
+	return err
 }
 
 // predecessorExplains says whether a suspect is a stream's first lines, which have gone to an event of a predecessor before the range.
