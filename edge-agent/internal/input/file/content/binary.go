@@ -25,16 +25,25 @@ const (
 var (
 	// padding is a run of zeros that no encoding of text has.
 	padding [8]byte
+	// signatures begin the binary files that lie among logs and may hold lines of text: databases and
+	// their journals, systemd's and MySQL's logs, packet captures, Windows' events, programs and core dumps.
+	signatures = []string{
+		"SQLite format 3\x00", "\x37\x7f\x06\x82", "\x37\x7f\x06\x83", "\xd9\xd5\x05\xf9\x20\xa1\x63\xd7", "LPKSHHRH", "\xfebin",
+		"\xd4\xc3\xb2\xa1", "\xa1\xb2\xc3\xd4", "\x4d\x3c\xb2\xa1", "ElfFile\x00", "\x7fELF", "JAVA PROFILE 1.0", "b0VIM ",
+	}
 	// loginRecords are the files in /var/log whose records may happen to hold only zeros and printable bytes.
 	loginRecords = []string{"lastlog", "faillog", "tallylog", "wtmp", "btmp", "utmp"}
 )
 
-// IsBinary says whether the file is clearly not text: its start looks binary, and there is no line
-// of text there or at its end. unit is the width of a newline in the encoding that is expected.
+// IsBinary says whether the file is clearly not text: it has a known signature, or its start looks binary and there
+// is no line of text there or at its end. unit is the width of a newline in the encoding that is expected.
 func (f *File) IsBinary(unit int) bool {
 	window := windows.Get().(*[Window]byte)
 	defer windows.Put(window)
 	n, _ := f.ReadAt(window[:], 0) // an error will come again when the bytes are wanted
+	if hasSignature(window[:n]) {
+		return true
+	}
 	if n == Window && len(bytes.TrimLeft(window[:], "\x00")) == 0 {
 		start, err := f.SkipZeros(Window)
 		if err != nil {
@@ -53,6 +62,12 @@ func (f *File) IsBinary(unit int) bool {
 	}
 	n, _ = f.ReadAt(window[:], max(0, f.Size-Window))
 	return !hasLine(window[:n])
+}
+
+func hasSignature(start []byte) bool {
+	const tarAt = 257
+	isTar := len(start) > tarAt && start[tarAt-1] == 0 && bytes.HasPrefix(start[tarAt:], []byte("ustar"))
+	return isTar || slices.ContainsFunc(signatures, func(signature string) bool { return bytes.HasPrefix(start, []byte(signature)) })
 }
 
 // hasLine says whether a run of printable characters ends in a newline.

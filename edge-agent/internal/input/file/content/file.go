@@ -86,6 +86,16 @@ func (f *File) Refresh() error {
 	return nil
 }
 
+// WasWritten says whether the file got its present time from a write that is complete, rather than from touch.
+func (f *File) WasWritten() bool {
+	if !f.Unread {
+		return false
+	}
+	identity.SkipHole(f.raw, 0) // An append sets the time before the size, and this waits for one that is under way.
+	now, err := identity.Of(f.raw)
+	return err == nil && now.Stamp == f.Stamp
+}
+
 // IsArchive says whether the file is compressed.
 func (f *File) IsArchive() bool { return f.archive != nil }
 

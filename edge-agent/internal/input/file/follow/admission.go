@@ -45,6 +45,8 @@ type arrival struct {
 	reason    error     // why it waits; nil until it has been tried
 	retryAt   time.Time // zero to wait for a change
 	original  *stream   // what it is a copy of
+	guest     uint32    // the user that it was vetted for
+	vetted    *file     // the stray that it was last opened as
 }
 
 func (m *admission) reset() {
@@ -76,6 +78,9 @@ func rank(a *discover.Change) (rank int) {
 // step tries arrivals for one slice.
 func (m *admission) step(poll bool) {
 	m.beginSlice()
+	if poll || len(m.fresh) > 0 {
+		m.strays.step()
+	}
 	batch := m.takeFresh()
 	if poll {
 		m.effort = 0
@@ -210,12 +215,20 @@ func (m *admission) admit(a *arrival) error {
 			return err
 		}
 	}
+	return m.admitOpen(a, file)
+}
+
+// admitOpen is admit for a file that has been opened, and takes that over.
+func (m *admission) admitOpen(a *arrival, file *file) error {
 	s, err := m.identify(a, file)
 	if s == nil {
-		file.Close()
+		m.strays.keepOrClose(a, file, err)
 		return err
 	}
 	m.tracker.take(s, file)
+	if file.Deleted {
+		m.tracker.miss(s)
+	}
 	err = m.tracker.measure(s, file.Tail())
 	if s.phase == admitting {
 		if err == nil {
@@ -269,7 +282,7 @@ func (m *admission) identify(a *arrival, file *file) (*stream, error) {
 	if !matched && len(originals) > 0 {
 		guest = originals[0].Guest
 	}
-	guest, err := file.Vet(a.Path, guest)
+	guest, err := a.vet(file, guest)
 	if err != nil {
 		return nil, err
 	}
@@ -283,7 +296,7 @@ func (m *admission) identify(a *arrival, file *file) (*stream, error) {
 		return s, err
 	}
 	if matched {
-		originals = m.catalog.families.withThoseAbove(a.Real, originals)
+		originals = m.withThoseAlike(a, file, m.catalog.families.withThoseAbove(a.Real, originals))
 	}
 	match := m.matchCopy
 	if matched && len(originals) == 0 {
@@ -317,6 +330,14 @@ func (m *admission) identify(a *arrival, file *file) (*stream, error) {
 	}
 	m.register(s)
 	return s, nil
+}
+
+// vet is file.Vet, except for a file that passed while it had a name, and has been deleted since.
+func (a *arrival) vet(file *file, guest uint32) (_ uint32, err error) {
+	if file != a.vetted {
+		a.guest, err = file.Vet(a.Path, guest)
+	}
+	return a.guest, err
 }
 
 // findFamily makes a new stream a generation of the log that its file is named after, if there is one.

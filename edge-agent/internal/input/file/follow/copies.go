@@ -189,18 +189,22 @@ func continues(file *file, s *stream) error {
 
 // compare gives a reason to wait if the file may be a copy of one that is still there.
 func (m *admission) compare(a *arrival, file *file, s *stream) error {
-	older := s.isYoungerThan(file)
+	// A stream that has gone on in a longer version of its file is younger than the backup of the shorter one.
+	older := s.isYoungerThan(file) && (file.Size < leastToContinue || !identity.IsBackup(a.Real, s.Home))
 	if s.Location != s.Home && (older || errors.Is(file.Holds(s.Head), content.ErrDiffers)) {
 		return nil
 	}
 	if s.Location != s.Home && s.mayBeFollowedBy(file) {
-		if m.isAtRest(a, copyPause) {
+		if m.isAtRest(a, copyPause) || (file.Size == s.Size && m.isAtRest(a, restFor)) {
 			return nil
 		}
 		defer func() { a.retryAt = m.now.Add(retryEvery) }()
 	}
 	// The agent holds a deleted original open, and the file that took its place may have grown since.
 	if s.Missing != 0 && s.Head.Len > 0 && !older && file.Holds(s.marks()...) == nil {
+		if s.follower == m.follower && s.Drained && s.file != nil && s.file.Deleted && !file.IsArchive() && file.Size > s.Size {
+			m.descriptors.close(s) // The new lines go to this file, and need not wait for close_deleted.
+		}
 		return a.judge(s, older, nil)
 	}
 	if s.follower != m.follower {

@@ -30,7 +30,7 @@ type descriptors struct {
 
 func (c *crew) openFiles() (count int) {
 	for _, f := range c.all {
-		count += len(f.descriptors.open)
+		count += len(f.descriptors.open) + len(f.strays.all)
 	}
 	return count
 }

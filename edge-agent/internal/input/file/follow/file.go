@@ -66,6 +66,11 @@ func (f *file) IsBinary(unit int) bool {
 	return f.File.IsBinary(unit)
 }
 
+func (f *file) WasWritten() bool {
+	defer f.begin().End()
+	return f.File.WasWritten()
+}
+
 func (f *file) Tail() content.Mark {
 	defer f.begin().End()
 	return f.File.Tail()

@@ -26,6 +26,7 @@ type follower struct {
 	rescuer     *rescuer
 
 	replacements *replacements
+	strays       *strays
 	succession   *succession
 
 	now     time.Time // when the turn began
@@ -55,6 +56,7 @@ func startFollower(sh *shared, fs *mount.FS) *follower {
 	f.timers = &timers{follower: f, due: map[*stream]time.Time{}}
 	f.rescuer = &rescuer{follower: f, jobs: map[*stream]*file{}}
 	f.replacements = &replacements{follower: f, comparisons: map[*stream]*comparison{}}
+	f.strays = &strays{follower: f}
 	f.succession = &succession{follower: f, waiting: map[*stream]*heir{}}
 	f.finder.outdate()
 	f.kick()
@@ -241,6 +243,9 @@ func (f *follower) cleanUp() {
 	f.store.Unlock()
 	for _, file := range f.descriptors.abandoned {
 		file.Close()
+	}
+	for _, stray := range f.strays.all {
+		stray.file.File.Close()
 	}
 	if f.finder.scanner != nil {
 		f.finder.scanner.Close()

@@ -77,6 +77,26 @@ func (m *admission) originalsOfArchive(a *arrival, file *file) (streams []*strea
 	return streams, nil
 }
 
+// withThoseAlike adds to an archive's originals the files beside it that start as it does. It may have been made from one with a temporary name.
+func (m *admission) withThoseAlike(a *arrival, file *file, originals []*stream) []*stream {
+	if !file.IsArchive() || len(originals) == 0 || !a.Late || !m.maySearchAll() {
+		return originals
+	}
+	alike, _ := m.originalsOfArchive(a, file) // a reason to wait is only for an archive whose name leads nowhere
+	return append(originals, slices.DeleteFunc(alike, func(s *stream) bool {
+		return !identity.IsTemporary(filepath.Base(s.Location)) || slices.Contains(originals, s)
+	})...)
+}
+
+// maySearchAll says whether this poll has room for one more look at every stream, and takes that room.
+func (m *admission) maySearchAll() bool {
+	if m.effort+len(m.catalog.byKey) >= effortPerPoll {
+		return false
+	}
+	m.effort += len(m.catalog.byKey)
+	return true
+}
+
 // mayBeMovedTo tells a move, or a copy that takes its original's place, from another log that begins with the same lines.
 func (m *admission) mayBeMovedTo(s *stream, a *arrival, file *file) bool {
 	plain, _ := identity.CutCompression(filepath.Base(a.Real))

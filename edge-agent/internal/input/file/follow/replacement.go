@@ -30,6 +30,8 @@ const (
 	waitDraft   wait = "it may be a new version of another file, under a temporary name"
 )
 
+var errAborted = errors.New("it was an upload that broke off, and has been deleted")
+
 // replacements owns the files that take a stream's place, as rsync, an upload or an editor makes them.
 // One that holds all the bytes that were shipped goes on as that stream.
 type replacements struct {
@@ -52,7 +54,7 @@ func (r *replacements) match(a *arrival, file *file) (*stream, error) {
 		return nil, nil
 	}
 	s := r.latestAt(a.Real)
-	if s == nil || s.Missing == 0 {
+	if s == nil || s.isAtHome() || (s.Location == a.Real && s.Missing == 0) {
 		return nil, r.holdIfDraft(a, file)
 	}
 	err := r.compare(s, file)
@@ -63,6 +65,8 @@ func (r *replacements) match(a *arrival, file *file) (*stream, error) {
 	delete(r.comparisons, s)
 	switch {
 	case err == nil:
+		s.Copy = s.Copy && s.Location == a.Real
+		r.strays.keepReplaced(s)
 		return s, nil
 	case content.Mismatch(err):
 		return nil, nil
@@ -71,9 +75,11 @@ func (r *replacements) match(a *arrival, file *file) (*stream, error) {
 }
 
 // latestAt gives the stream that was last at a place, if enough is known of it to recognise it again.
+// A stream whose file was only set aside as a backup is still taken to be there.
 func (r *replacements) latestAt(real string) (latest *stream) {
 	for _, s := range r.catalog.families.at(real) {
-		if s.Location == real && s.Head.Len > 0 && (latest == nil || s.Key > latest.Key) {
+		wasThere := s.Location == real || (s.Home == real && identity.IsBackup(s.Location, real))
+		if wasThere && s.Head.Len > 0 && (latest == nil || s.Key > latest.Key) {
 			latest = s
 		}
 	}
@@ -93,6 +99,12 @@ func (r *replacements) compare(s *stream, file *file) error {
 	switch {
 	case err != nil:
 		return err
+	case held != nil && r.differsFromOld(s, file):
+		return content.ErrDiffers
+	case file.Deleted && held != nil && !endsLine(file):
+		return errAborted
+	case file.Deleted:
+		return held
 	case held != nil && r.hasStoppedGrowing(c, file):
 		return held
 	case held != nil || c.agreed.End < s.Shipped.End:
@@ -103,6 +115,17 @@ func (r *replacements) compare(s *stream, file *file) error {
 		return waitRewrite
 	}
 	return nil
+}
+
+// differsFromOld compares the end of a shorter file with the old one, if that is still open. The checksum can tell only at its rungs.
+func (r *replacements) differsFromOld(s *stream, file *file) bool {
+	return s.file != nil && !s.readsSpool() && errors.Is(file.IsCopyOf(s.file.Fork()), content.ErrDiffers)
+}
+
+func endsLine(file *file) bool {
+	var last [1]byte
+	_, err := file.ReadAt(last[:], file.Size-1)
+	return err == nil && last[0] == '\n'
 }
 
 // readOn compares more of the file with what was shipped, for one slice of time.
@@ -120,7 +143,7 @@ func (r *replacements) readOn(s *stream, file *file) (*comparison, error) {
 		if !c.agreed.MayLeadTo(&s.Shipped) {
 			return nil, content.ErrDiffers
 		}
-		more = c.agreed.End == before+compareStep && (r.options.Once || !r.isSliceOver())
+		more = c.agreed.End == before+compareStep && (r.options.Once || file.Deleted || !r.isSliceOver())
 	}
 	if file.Stamp != c.stamp {
 		c.stamp = file.Stamp
@@ -150,24 +173,46 @@ func (r *replacements) awaits(s *stream) bool {
 	return c != nil && r.now.Sub(c.grownAt) < uploadPause
 }
 
-// holdIfDraft waits for a file such as .app.log.Xa12 or app.log.part, if it begins as app.log does, to be renamed.
+// holdIfDraft waits for a file such as .app.log.Xa12 or tmp7.part, if it begins as a log beside it does, to be renamed.
 func (r *replacements) holdIfDraft(a *arrival, file *file) error {
+	if r.since(a.foundAt) >= uploadPause || r.options.Once {
+		return nil
+	}
+	for _, target := range r.targetsOf(a) {
+		s := r.latestAt(target)
+		if s != nil && !errors.Is(file.Holds(append([]content.Mark{s.FirstLine}, s.marks()...)...), content.ErrDiffers) {
+			return waitDraft
+		}
+	}
+	return nil
+}
+
+// targetsOf gives the paths that a file may be renamed to, if it is a draft.
+func (r *replacements) targetsOf(a *arrival) (targets []string) {
 	folder, name := filepath.Split(a.Real)
-	target := folder + identity.Stem(strings.TrimPrefix(name, "."))
-	if target == a.Real || identity.IsRotatedCopy(name, filepath.Base(target)) || r.since(a.foundAt) >= uploadPause || r.options.Once {
-		return nil
+	named := identity.Stem(strings.TrimPrefix(name, "."))
+	if named != name && !identity.IsRotatedCopy(name, named) {
+		targets = append(targets, folder+named)
 	}
-	s := r.latestAt(target)
-	if s == nil || s.Missing != 0 || errors.Is(file.Holds(s.marks()...), content.ErrDiffers) {
-		return nil
+	if !a.Late || !identity.IsTemporary(name) || !r.admission.maySearchAll() {
+		return targets
 	}
-	return waitDraft
+	for _, s := range r.catalog.byKey {
+		if beside, _ := filepath.Split(s.Home); beside == folder && s.Location == s.Home && s.Home != a.Real && len(targets) < maxFamily {
+			targets = append(targets, s.Home)
+		}
+	}
+	return targets
 }
 
 // checkRewrite gives ErrDiffers if a changed file has other bytes between its marks than those that were shipped.
 func (r *replacements) checkRewrite(s *stream) error {
 	limit := int64(0)
 	preallocated := s.Seen.End != s.Size
+	isShort := 0 < s.Size && s.Size < leastToContinue && !preallocated && s.isAtHome()
+	if isShort && s.file.Size == s.Size && s.file.ModTime > s.ModTime && s.file.WasWritten() {
+		return content.ErrDiffers // A job has written the same few lines again.
+	}
 	switch {
 	case s.Archive || s.file.Stamp == s.Stamp || !s.hasChecksum() || preallocated:
 	case s.changedAt == 0 || s.file.Size == s.Size:

@@ -22,6 +22,8 @@ type Info struct {
 	Mode    fs.FileMode
 	Owner   uint32 // 0 on Windows
 	Deleted bool   // it is open, but has no name left
+	// Unread says that its time of access is before its time of change, as after a write and not after touch. Only Linux tells.
+	Unread bool
 }
 
 // Stat describes the file that path leads to, through any links.

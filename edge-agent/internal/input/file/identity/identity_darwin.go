@@ -2,6 +2,7 @@ package identity
 
 import (
 	"os"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -10,6 +11,8 @@ const keepAccessTime = 0
 
 // Birth is 0: APFS does not reuse inodes.
 func Birth(*os.File) int64 { return 0 }
+
+func isUnread(*syscall.Stat_t) bool { return false }
 
 // Boot changes whenever the host starts.
 func Boot() string {

@@ -4,6 +4,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -19,6 +20,8 @@ func Birth(file *os.File) int64 {
 	}
 	return stat.Btime.Sec*1e9 + int64(stat.Btime.Nsec)
 }
+
+func isUnread(stat *syscall.Stat_t) bool { return stat.Atim.Nano() < stat.Mtim.Nano() }
 
 // Boot changes whenever the host starts.
 func Boot() string { return readID("/proc/sys/kernel/random/boot_id") }

@@ -18,6 +18,7 @@ func identify(info fs.FileInfo, _ string, _ *os.File) (Info, error) {
 		result.ID = ID{Device: uint64(stat.Dev), Inode: stat.Ino} //nolint:unconvert // its type differs between systems
 		result.Owner = stat.Uid
 		result.Deleted = stat.Nlink == 0
+		result.Unread = isUnread(stat)
 	}
 	return result, nil
 }

@@ -10,6 +10,10 @@ var (
 	compressions = []string{".gz", ".zst", ".zstd", ".xz", ".bz2", ".zip"}
 	// agedWords are what people and programs add to the name of a file's only earlier generation.
 	agedWords = []string{"old", "bak", "backup", "prev", "previous", "last", "orig", "save", "saved", "rotated", "archive", "copy"}
+	// backupEndings are what editors, sed, patch and rsync add to the name of the version that they replace.
+	backupEndings = []string{".bak", ".backup", ".orig", ".save"}
+	// draftWords are in the names of files that are renamed once they are complete.
+	draftWords = []string{"tmp", "temp", "part", "partial", "filepart", "upload", "uploading", "crdownload", "new"}
 )
 
 // CutCompression gives a name without the extension of an archive, and says whether it had one.
@@ -31,6 +35,22 @@ func Spellings(name string) []string {
 
 // Stem is a file name without its extension.
 func Stem(name string) string { return strings.TrimSuffix(name, filepath.Ext(name)) }
+
+// IsBackup reports whether a path is where a program that replaces original keeps the version before, as in app.log~.
+func IsBackup(path, original string) bool {
+	ending, found := strings.CutPrefix(path, original)
+	return found && (strings.HasSuffix(ending, "~") || slices.Contains(backupEndings, ending))
+}
+
+// IsTemporary reports whether a name is hidden, or has a word like tmp or part.
+func IsTemporary(name string) bool {
+	for _, word := range words(name) {
+		if slices.Contains(draftWords, strings.Trim(word, digits)) {
+			return true
+		}
+	}
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "tmp")
+}
 
 // IsRotatedCopy reports whether name may be that of a rotated copy of original. For app.log, these are:
 // app.log.1, app.log.gz, app-2027-01-04.log, app20270104.log, app.old.log, app.log.Mon and 2027-01-04.app.log.
