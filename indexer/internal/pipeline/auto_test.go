@@ -45,6 +45,10 @@ func TestAutoOnlyAddsFields(t *testing.T) {
 		`{"level":400,"level_name":"ERROR","datetime":"2026-12-01T08:00:00+00:00"}`:    {`"2026-12-01T08:00:00.000Z"`, `"level":"ERROR"`},
 		`{"log":{"level":"warn","logger":"a.B"},"@timestamp":"2026-12-01T08:00:00Z"}`:  {`"level":"warn","logger":"a.B"`},
 		`{"t":1500000000,"s":"E","item":{"time":"2026-06-01T12:00:00Z","level":"up"}}`: {unread, `!"level":"ERROR"`},
+		`{"timeUnixNano":"1796112000000000000","severityText":"WARN"}`:                 {`"2026-12-01T08:00:00.000Z"`, `"level":"WARN"`},
+		`{"time":"2026-12-01 09:00:00 +0100 CET","at":"home"}`:                         {`"2026-12-01T08:00:00.000Z"`, `!"level"`},
+		`{"time":1234567890,"level":"info","msg":"a duration"}`:                        {unread},
+		`{"time":2234567890,"level":"info","msg":"a duration"}`:                        {unread},
 		`{"time":"2026-12-01T08:00:00Z","msg":"cut sh`:                                 {unread, `!"fields"`},
 		`ts=2026-12-01T08:00:00Z level=info msg="a b"`:                                 {`"2026-12-01T08:00:00.000Z"`, `"msg":"a b"`},
 	} {

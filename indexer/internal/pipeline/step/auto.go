@@ -2,6 +2,7 @@ package step
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"time"
 
@@ -79,15 +80,24 @@ func (a *auto) readHeader(e *Event, header *recognise.Header, text []byte) {
 	if header.Preset != "" {
 		a.presets[header.Preset].run(e, text, a.onlyTimeAndLevel)
 	}
-	switch certainty := header.Stamp.Certainty; {
-	case certainty == recognise.Doubtful:
+	switch {
+	case header.Stamp.Certainty == recognise.Doubtful:
 		e.Time = before
-	case certainty != recognise.Absent && e.Time.Equal(before):
-		standard, formats := header.Stamp.Standard(e.Buffer())
-		_ = e.parseTime(formats, e.Keep(standard), e.Zone) // A date that cannot be, or a zone with two meanings, leaves the time as it is.
-		if age := e.ReadTime.Sub(e.Time); certainty == recognise.IfRecent && (age < -clockSlack || age > header.Stamp.MaxAge()) {
-			e.Time = before
-		}
+	case e.Time.Equal(before):
+		e.setStamp(&header.Stamp)
+	}
+}
+
+// setStamp leaves the time as it is unless the stamp can be trusted.
+func (e *Event) setStamp(stamp *recognise.Stamp) {
+	if stamp.Certainty <= recognise.Doubtful {
+		return
+	}
+	before := e.Time
+	standard, formats := stamp.Standard(e.Buffer())
+	_ = e.parseTime(formats, e.Keep(standard), e.Zone) // A date that cannot be, or a zone with two meanings, leaves the time as it is.
+	if age := e.ReadTime.Sub(e.Time); stamp.Certainty == recognise.IfRecent && (age < -clockSlack || age > stamp.MaxAge()) {
+		e.Time = before
 	}
 }
 
@@ -101,7 +111,7 @@ var levelsByLetter = map[byte][]byte{
 
 // setLevel does nothing for nil.
 func (e *Event) setLevel(level []byte) {
-	if len(level) == 1 {
+	if len(level) == 1 || (len(level) == 2 && level[0] == 'D') { // MongoDB has D1 to D5.
 		level = levelsByLetter[level[0]]
 	}
 	e.setText(document.LogLevel, level)
@@ -114,12 +124,32 @@ func (a *auto) readContent(e *Event, read contentReader, text []byte) {
 		e.Remove(a.content)
 		return
 	}
-	_ = e.parseUsualTime() // The key may mean something else, and then the time stays as it is.
+	e.guessTime()
 	e.setLevel(e.usualLevel())
 	if a.onlyTimeAndLevel {
 		e.Remove(a.content)
 	} else if logger, found := e.Value(e.usual.keys[loggerKey]); found {
 		e.Set(document.LogLogger, document.Text, logger)
+	}
+}
+
+// maxNumberAge bounds a time that is only a number, which may also be a duration or a count.
+const maxNumberAge = 10 * 365 * 24 * time.Hour
+
+// guessTime is parseUsualTime for a log of unknown format. It knows more keys and forms, and never fails.
+func (e *Event) guessTime() {
+	key := cmp.Or(e.usual.time(), e.usual.keys[rareTime])
+	text, _ := e.Value(key)
+	before := e.Time
+	if e.parseTimeKey(key) != nil {
+		stamp := recognise.ReadStamp(text)
+		e.setStamp(&stamp)
+		return
+	}
+	if age := e.ReadTime.Sub(e.Time); age > maxNumberAge || age < -24*time.Hour {
+		if _, isNumber := document.Float(text); isNumber {
+			e.Time = before
+		}
 	}
 }
 
@@ -130,7 +160,7 @@ var numberedLevels = map[string][]byte{
 
 // usualLevel gives nil for a value that is no level, since such a key may mean anything in a log of unknown format.
 func (e *Event) usualLevel() []byte {
-	level, _ := e.Value(e.usual.level())
+	level, _ := e.Value(cmp.Or(e.usual.level(), e.usual.keys[rareLevel]))
 	if recognise.SeverityOf(level) != recognise.Unknown {
 		return level
 	}

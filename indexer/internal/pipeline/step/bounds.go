@@ -34,7 +34,7 @@ func (s *bounds) Starts(line []byte, previous func() []byte, open recognise.Open
 	case s.anyFormat:
 		return recognise.Starts(line, previous, open)
 	}
-	return recognise.Interrupts(line, previous)
+	return recognise.Interrupts(line, previous, open)
 }
 
 func (s *bounds) startsEvent(line []byte) bool {

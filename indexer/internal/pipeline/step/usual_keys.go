@@ -18,12 +18,15 @@ const (
 	likelyTime
 	perhapsTime
 	seldomTime
+	// Only the auto step reads a rareTime or a rareLevel. The json step moves the keys that it reads, and configs rely on these staying.
+	rareTime
 	nanoseconds // to add to a time in seconds
 	dateKey     // beside a time of day
 	zoneKey
 	levelName // beside a level that is a number
 	levelKey
 	mongoLevel
+	rareLevel
 	loggerKey
 	messageKey
 	messageItself
@@ -44,6 +47,11 @@ func meaningOf(key []byte) meaning {
 		return dateKey
 	case "tz", "timezone":
 		return zoneKey
+	case "TimeStamp", "timeStamp", "TIMESTAMP", "_time", "@time", "log_time", "logTime", "eventTime", "EventTime",
+		"timeUnixNano", "__REALTIME_TIMESTAMP", "requestReceivedTimestamp":
+		return rareTime
+	case "Severity", "SeverityText", "severityText", "severity_text", "LEVEL", "logLevel", "levelName", "at":
+		return rareLevel
 	case "level_name":
 		return levelName
 	case "level", "severity", "lvl", "levelname", "Level", "LogLevel", "@l", "@level", "log.level", "loglevel", "log_level", "error_severity", "L":
@@ -157,11 +165,13 @@ func (u *usualKeys) level() document.Field {
 }
 
 // parseUsualTime sets the event's time from its usual key. That there is none is no error.
-func (e *Event) parseUsualTime() error {
+func (e *Event) parseUsualTime() error { return e.parseTimeKey(e.usual.time()) }
+
+func (e *Event) parseTimeKey(key document.Field) error {
 	if text, split := e.splitTime(); split {
 		return e.parseTime(timestamp.Usual, text, e.Zone)
 	}
-	text, found := e.Value(e.usual.time())
+	text, found := e.Value(key)
 	if !found {
 		return nil
 	}

@@ -32,18 +32,18 @@ func (l Language) InTrace(line []byte, previous func() []byte) bool {
 }
 
 // Interrupts says whether a line begins a record or a crash, and so cannot be part of the open event's message.
-func Interrupts(line []byte, previous func() []byte) bool {
+func Interrupts(line []byte, previous func() []byte, open Open) bool {
 	plain, before := withoutColours(line), previousLine{fetch: previous}
 	defer plain.release()
 	defer before.release()
 	h := glance(plain.text)
-	return interrupts(plain.text, &h, &before)
+	return interrupts(plain.text, &h, &before, open)
 }
 
-func interrupts(line []byte, h *Header, previous *previousLine) bool {
+func interrupts(line []byte, h *Header, previous *previousLine, open Open) bool {
 	switch {
 	case h.Kind == Plain:
-		return traceback.fit(line) && isRoutine(previous.get())
+		return isUncaught(line, previous, open)
 	case h.sequel:
 		return false
 	case h.Kind == Crash:
@@ -52,6 +52,21 @@ func interrupts(line []byte, h *Header, previous *previousLine) bool {
 		return !isSecondLine(line, previous.get())
 	}
 	return true
+}
+
+// isUncaught says whether a line begins a fatal trace that the open event, being routine, did not log. A rule that
+// drops such records must not take the crash with them.
+func isUncaught(line []byte, previous *previousLine, open Open) bool {
+	if !fatalTrace.fit(line) {
+		return false
+	}
+	if open == nil {
+		return isRoutine(previous.get())
+	}
+	coloured, _ := open()
+	first := withoutColours(coloured)
+	defer first.release()
+	return isRoutine(first.text)
 }
 
 // Open gives the first line of the open event, and counts its lines. Where it is nil, only the previous line is
@@ -66,7 +81,7 @@ func Starts(line []byte, previous func() []byte, open Open) bool {
 	line = plain.text
 	h := glance(line)
 	switch {
-	case interrupts(line, &h, &before):
+	case interrupts(line, &h, &before, open):
 		return true
 	case h.Kind != Plain || len(line) == 0 || is(line[0], space):
 		return false
@@ -77,7 +92,7 @@ func Starts(line []byte, previous func() []byte, open Open) bool {
 	case anyLanguage.has(line, &before) || hasMessage(before.get()):
 		return false
 	}
-	return !isInMessage(line, &before, open, Unknown)
+	return !isInMessage(&before, open, Unknown)
 }
 
 // Starts says whether a line starts an event, in a log in which only errors have several lines, with traces of these languages.
@@ -88,20 +103,20 @@ func (l Language) Starts(line []byte, previous func() []byte, open Open) bool {
 	line = plain.text
 	switch {
 	case l.has(line, &before):
-		return traceback.fit(line) && isRoutine(before.get())
+		return isUncaught(line, &before, open)
 	case glance(line).Kind != Plain:
 		return true
 	case l&(Java|DotNet) != 0 && isThrown(before.get()):
 		return false
 	}
-	return !isInMessage(line, &before, open, Warn)
+	return !isInMessage(&before, open, Warn)
 }
 
 // maxMessageLines bounds the plain lines that join a record. Otherwise one dated line would swallow all that a script prints later.
 const maxMessageLines = 200
 
 // isInMessage says whether a plain line goes on with the message of the open event: an exception, or a record of at least that severity.
-func isInMessage(line []byte, previous *previousLine, open Open, least Severity) bool {
+func isInMessage(previous *previousLine, open Open, least Severity) bool {
 	if open == nil || frame.fit(previous.get()) { // A trace comes after the message.
 		return false
 	}
@@ -115,7 +130,7 @@ func isInMessage(line []byte, previous *previousLine, open Open, least Severity)
 		return span(previous.get(), space) == 0 // The message ends where the frames begin.
 	}
 	h := Read(first.text)
-	return h.Kind == Text && SeverityOf(h.Level) >= least && (!traceback.fit(line) || !isRoutine(first.text))
+	return h.Kind == Text && SeverityOf(h.Level) >= least
 }
 
 // hasMessage says whether a line ends in a message that may go on in the next.
@@ -124,7 +139,7 @@ func hasMessage(line []byte) bool { return glance(line).Kind == Text || isThrown
 // isThrown says whether a line ends in an exception's message.
 func isThrown(line []byte) bool { return messageStarts.fit(line) }
 
-var messageStarts = anyOf("{exception}:", "{exception} ({word}):", "Caused by: ", "Exception in thread \"", "Unhandled exception. ", "### ", "[SQL: ")
+var messageStarts = anyOf("{exception}:", "{exception} ({word}):", "{error}:{end}", "Caused by: ", "Exception in thread \"", "Unhandled exception. ", "### ", "[SQL: ")
 
 // leadsToTrace says whether a line is the one that the trace after it belongs to. first is the trace's first line.
 func leadsToTrace(line, first []byte) bool {
@@ -156,11 +171,7 @@ var routineKeys = anyOf(`{any}"level":"{level}"`, `{any}"level": "{level}"`, "{a
 func isRoutine(line []byte) bool {
 	h := Read(line)
 	if h.Kind == JSON || h.Kind == Logfmt {
-		for _, t := range routineKeys {
-			if t.match(line, &h) >= 0 {
-				break
-			}
-		}
+		h.Level = routineKeys.level(line)
 	}
 	severity := SeverityOf(h.Level)
 	return h.Kind == Access || (severity != Unknown && severity < Warn)

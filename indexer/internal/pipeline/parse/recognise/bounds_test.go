@@ -22,8 +22,8 @@ func regroup(lines []string) (marked []string) {
 	return marked
 }
 
-func TestEventsWithAndWithoutColours(t *testing.T) {
-	for _, colour := range [][2]string{{"", ""}, {"\x1b[1;31m", "\x1b[0m\x1b[K"}} {
+func TestEventsWithColoursOrTrailingSpaces(t *testing.T) {
+	for _, colour := range [][2]string{{"", ""}, {"", " \t"}, {"\x1b[1;31m", "\x1b[0m\x1b[K"}} {
 		var lines, want []string
 		for _, line := range linesOf(t, "testdata/events.txt") {
 			if line != "~" {
@@ -57,7 +57,7 @@ func TestATraceOfAnyLengthStaysWhole(t *testing.T) {
 
 func judge(line []byte, last func() []byte, open Open) (h Header) {
 	Starts(line, last, open)
-	Interrupts(line, last)
+	Interrupts(line, last, open)
 	anyLanguage.Starts(line, last, open)
 	h.ReadEvent(line)
 	if h.Stamp.Certainty == Sure {

@@ -3,12 +3,14 @@ package recognise
 import (
 	"bytes"
 	"strings"
+	"unicode/utf8"
 )
 
 // readTime takes a time of day with its fraction, AM or PM, and zone. It gives the width or -1.
 func (s *Stamp) readTime(text []byte, compact bool) int {
 	s.second, s.nanosecond, s.fractionWidth = 0, 0, 0
-	s.meridiem, s.hasSeconds = false, true
+	s.meridiem, s.commaMilliseconds = false, false
+	s.hasSeconds = true
 	s.zone = nil
 	at := s.readClock(text, compact)
 	if at < 0 || is(byteAt(text, at), digit) || s.hour > 24 || s.minute > 59 || s.second > 60 {
@@ -45,7 +47,14 @@ func (s *Stamp) readClock(text []byte, compact bool) int {
 		return widthIf(mark == ':' && width == 2, at)
 	}
 	s.second, width = digits(text[at+1:], 1, 2)
-	return at + 1 + width
+	at += 1 + width
+	return widthIf(mark == ':' || isPaddedClock(text[:at], text[at:]), at)
+}
+
+// isPaddedClock tells 8.05.09 from a version such as 8.5.9, and from the start of an address such as 10.20.30.4.
+func isPaddedClock(clock, rest []byte) bool {
+	inAddress := byteAt(rest, 0) == '.' && is(byteAt(rest, 1), digit) && span(rest[1:], digit) < 3
+	return len(clock) == span(clock, digit)+len(".05.09") && !inAddress
 }
 
 var powersOfTen = [...]int{1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9}
@@ -68,6 +77,7 @@ func (s *Stamp) readFraction(text []byte) int {
 		return 0
 	}
 	s.fractionWidth = width
+	s.commaMilliseconds = text[0] == ',' && width == 3
 	return 1 + width
 }
 
@@ -75,14 +85,14 @@ func (s *Stamp) readFraction(text []byte) int {
 var beforeMeridiem = []string{" ", "\u202f", "\u00a0", "?", ""}
 
 var meridiems = map[string]int{
-	"AM": 0, "am": 0, "a.m.": 0, "a. m.": 0, "a.\u00a0m.": 0,
-	"PM": 12, "pm": 12, "p.m.": 12, "p. m.": 12, "p.\u00a0m.": 12,
+	"AM": 0, "am": 0, "a.m.": 0, "a. m.": 0, "a.\u00a0m.": 0, "上午": 0, "午前": 0, "오전": 0,
+	"PM": 12, "pm": 12, "p.m.": 12, "p. m.": 12, "p.\u00a0m.": 12, "下午": 12, "午後": 12, "오후": 12,
 }
 
 func (s *Stamp) readMeridiem(text []byte) int {
 	gap := prefixWidth(text, beforeMeridiem)
 	text = text[gap:]
-	if first := byteAt(text, 0) | 0x20; (first != 'a' && first != 'p') || s.hour > 12 {
+	if first := byteAt(text, 0) | 0x20; (first != 'a' && first != 'p' && first < utf8.RuneSelf) || s.hour > 12 {
 		return 0
 	}
 	for width := len("AM"); width <= min(len(text), len("a.\u00a0m.")); width++ {
@@ -110,13 +120,12 @@ var zoneAreas = []string{"Africa/", "America/", "Antarctica/", "Asia/", "Atlanti
 
 // readZone takes the zone that may follow a time, and gives its width.
 func (s *Stamp) readZone(text []byte) int {
-	gap := 0
-	if byteAt(text, 0) == ' ' {
-		gap = 1
-	}
+	gap := span(text[:min(len(text), 2)], space)
 	text = text[gap:]
 	width := span(text, upper)
 	switch {
+	case gap == 0 && byteAt(text, 0) == 'z' && !is(byteAt(text, 1), letter|digit):
+		width = 1
 	case width == 0:
 		width = offsetWidth(text, gap > 0)
 	case zoneNames[string(text[:width])] && !is(byteAt(text, width), lower|digit) && byteAt(text, width) != '_':
@@ -142,6 +151,14 @@ func (s *Stamp) readZone(text []byte) int {
 	return gap + width
 }
 
+// isShortOffset tells a zone such as +03 or -11 from a small signed number at the start of a message, which a unit follows.
+func isShortOffset(text, rest []byte) bool {
+	if len(text)-len(rest) != len("+03") || (len(rest) > 0 && !is(rest[0], separator)) {
+		return false
+	}
+	return text[1] == '0' || byteAt(rest, 0) != ' ' || !is(byteAt(rest, 1), lower)
+}
+
 // offsetWidth is that of +01:00, +0100 or +01, or 0. spaced says that a space parts it from the time.
 func offsetWidth(text []byte, spaced bool) int {
 	if sign := byteAt(text, 0); sign != '+' && sign != '-' {
@@ -154,7 +171,7 @@ func offsetWidth(text []byte, spaced bool) int {
 	rest := text[1+width:]
 	if minutes := bytes.TrimPrefix(rest, []byte(":")); prefixWidth(minutes, []string{"00", "30", "45"}) > 0 {
 		rest = minutes[2:]
-	} else if spaced && prefixWidth(rest, []string{" [", "]", ":", ","}) < 0 { // A message may start with a small signed number.
+	} else if spaced && !isShortOffset(text, rest) {
 		return 0
 	}
 	if is(byteAt(rest, 0), letter|digit) {

@@ -24,20 +24,44 @@ var layouts = []layout{
 	newLayout("{address} {any}[{stamp}] \"{word} {any} HTTP/", Access, "nginx_access"),
 	newLayout("{address} {address} - {word} [{stamp}] ", Access, "nginx_access"),
 	newLayout("{address} - {word} [{stamp}]", Access, ""),
-	newLayout("{word} {stamp} app/", Access, ""), // Amazon's load balancers
+	newLayout("{address} - {pad}{stamp} \"", Access, ""),              // PHP-FPM
+	newLayout("{word} {word} [{d}/{MMM}/{yyyy}:{time}] ", Access, ""), // Amazon S3
+	newLayout("{word} {stamp} app/", Access, ""),                      // Amazon's load balancers
+	newLayout("tls {word} {stamp}{UTC} net/", Access, ""),
+	newLayout("[pid: {any}} [{stamp}] {method} ", Access, ""), // uWSGI
+	newLayout("{pad}{method} {word} {number} ", Access, ""),   // Express and Next.js in development
 	newLayout("{address} [{stamp}] ", Access, "haproxy"),
 	newLayout("{L}{MM}{dd} {time} ", Text, "klog"),
-	newLayout("{L}{yyyy}{MM}{dd} {time} ", Text, "klog"),               // glog
-	newLayout("{MM}-{dd} {time}{_}{number}{_}{number} {L} ", Text, ""), // logcat
-	newLayout("{MM}-{dd} {time} {L}/", Text, ""),                       // logcat -v time
-	newLayout("{L}/{any}({_}{number}): ", Text, ""),                    // logcat -v brief
-	newLayout("{L}/{word}({number}): ", Text, ""),                      // the same, with a long pid
+	newLayout("{L}{yyyy}{MM}{dd} {time} ", Text, "klog"),                                            // glog
+	newLayout("{L}{yy}{MM}{dd} {time}{UTC} {number} ", Text, ""),                                    // CockroachDB
+	newLayout("{MM}-{dd} {time}{_}{number}{_}{number} {L} ", Text, ""),                              // logcat
+	newLayout("{MM}-{dd} {time}{_}{word}{_}{number}{_}{number} {L} ", Text, ""),                     // logcat -v uid
+	newLayout("[ {MM}-{dd} {time}{_}{number}:{pad}{word} {L}/", Text, ""),                           // logcat -v long
+	newLayout("{MM}-{dd} {time} {L}/", Text, ""),                                                    // logcat -v time
+	newLayout("{L}/{any}({pad}{number}): ", Text, ""),                                               // logcat -v brief
+	newLayout("--------- beginning of ", Text, ""),                                                  // logcat's buffers
+	newLayout("[{MM}.{dd} {time}] {any}.exe ", Text, ""),                                            // Proxifier
+	newLayout("[{pad}{number}.{number}] ", Text, ""),                                                // dmesg
+	newLayout("{word} {stamp} {yyyy}.{MM}.{dd} {word} {word} {word} RAS {word} {level} ", Text, ""), // Blue Gene, after an alert's label
+	newLayout("{word} {stamp} {yyyy}.{MM}.{dd} ", Text, ""),                                         // other supercomputers
+	newLayout("{number}.{number}: [", Text, ""),                                                     // the garbage collector of Java 8
+	newLayout("{number}: {stamp}: %", Text, ""),                                                     // Cisco, with sequence numbers
+	newLayout("    {stamp} [{level}] ", Text, ""),                                                   // Consul and Nomad indent every record
+	newLayout("={level} REPORT==== {stamp} ", Text, ""),                                             // Erlang
+	newLayout("={word} REPORT==== {stamp} ", Text, ""),
+	newLayout("{level}{_}| {any}| {stamp} |", Text, ""), // the Java Service Wrapper
+	newLayout("STATUS | {any}| {stamp} |", Text, ""),
+	newLayout("npm {level} ", Text, ""),
+	newLayout("npm {level}! ", Text, ""),
+	newLayout("#Software: ", Text, ""),              // the directives that open a W3C log
+	newLayout("Start-Date: {stamp}{end}", Text, ""), // apt
+	newLayout("Log started: {stamp}{end}", Text, ""),
+	newLayout("{yy}{MM}{dd}{_}{time} mysqld_safe ", Text, ""),
 	newLayout("{yy}/{MM}/{dd} {time} {level} {word}: ", Text, ""),      // Spark and Hadoop's tools
 	newLayout("{number}:{word} {stamp} {sign} ", Text, ""),             // Redis
 	newLayout("{number}:signal-handler ({stamp}) ", Text, ""),          // Redis, as it stops
 	newLayout("[{number}:{number}:{MM}{dd}/{time}:{level}:", Text, ""), // Chromium
-	newLayout("{number}:{yyyy}{MM}{dd}:{time} ", Text, ""),             // Zabbix
-	newLayout("{_}{number}:{yyyy}{MM}{dd}:{time} ", Text, ""),          // the same, with a short pid
+	newLayout("{pad}{number}:{yyyy}{MM}{dd}:{time} ", Text, ""),        // Zabbix
 	newLayout("{yyyy}{MM}{dd}{time} {level} ", Text, ""),
 	newLayout("update-alternatives {stamp}: ", Text, ""),
 	newLayout("{L}, [{stamp} #{number}]{_}{level} -- ", Text, ""),              // Ruby's Logger
@@ -50,11 +74,15 @@ var layouts = []layout{
 	newLayout("PHP Parse {level}: ", Crash, ""),
 	newLayout("PHP {level}: ", Text, ""),
 	newLayout("Warning: ", Text, ""),
-	newLayout("{word}:{number}: {word}Warning: ", Text, ""),               // Python's warnings
-	newLayout("({word}:{number}) {any}Warning: ", Text, ""),               // Node's warnings
-	newLayout("type={word} msg=audit({stamp}:{number}):", Logfmt, ""),     // Linux's audit log
+	newLayout("{word}:{number}: {word}Warning: ", Text, ""),           // Python's warnings
+	newLayout("({word}:{number}) {any}Warning: ", Text, ""),           // Node's warnings
+	newLayout("type={word} msg=audit({stamp}:{number}):", Logfmt, ""), // Linux's audit log
+	newLayout("node={word} type={word} msg=audit({stamp}:{number}):", Logfmt, ""),
 	newLayout("Started {word} \"{any}\" for {word} at {stamp}", Text, ""), // Rails in development
 }
+
+// paddedStarts are the indented lines on which layouts are tried. Trying them on each frame of a trace would be slow.
+var paddedStarts = anyOf("{_}{number}", " {method} ")
 
 var commonLog, commonLogStart = compile("{word} - {word} [{stamp}] \""), compile("{word} - {word} [{number}/{word}/{number}:")
 
@@ -97,12 +125,20 @@ func (s *scanner) tryLayouts() {
 	}
 }
 
-func (s *scanner) tryLateLevels() {
-	for _, t := range lateLevels {
-		if h := (Header{}); t.mayFit(s.afterStamp) && t.match(s.afterStamp, &h) >= 0 {
-			s.Level = h.Level
-			return
-		}
+// w3cColumns follow the date and time in the usual W3C extended logs.
+var w3cColumns = anyOf(
+	" {word} {method} {word} {word} {number} {word} {address} ", // IIS
+	" W3SVC{number} ",
+	" {address} {word} {address} {number} {method} ",               // IIS before version 6
+	" {address} {number} {address} {number} {word} {word} {word} ", // its errors, from HTTP.sys
+	"\t{word}\t{number}\t{address}\t{method}\t",                    // CloudFront
+)
+
+// tryW3C finds the one usual format whose times are in UTC without saying so.
+func (s *scanner) tryW3C() {
+	if s.afterStamp != nil && len(s.line)-len(s.afterStamp) == len("2006-01-02 15:04:05") && s.line[len("2006")] == '-' && w3cColumns.fit(s.afterStamp) {
+		s.Kind, s.Level = Access, nil
+		s.Stamp.implyUTC()
 	}
 }
 

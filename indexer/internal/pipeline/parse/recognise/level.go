@@ -35,10 +35,10 @@ var spellings = func() map[string]spelling {
 	all := map[string]spelling{}
 	for severity, words := range map[Severity]string{
 		Trace: "trace trc trce finest finer verbose vrb silly | t v",
-		Debug: "debug dbg dbug debu | d fine config debug1 debug2 debug3 debug4 debug5",
+		Debug: "debug dbg dbug debu | d fine config debug1 debug2 debug3 debug4 debug5 d1 d2 d3 d4 d5",
 		Info:  "info inf information informational notice | i note log success system",
 		Warn:  "warn wrn warning | w deprecated",
-		Error: "error err eror erro severe | e fail",
+		Error: "error err eror erro severe | e fail failure",
 		Fatal: "fatal ftl fata critical crit emerg dpanic | f alert emergency panic pani",
 	} {
 		ordinary := false

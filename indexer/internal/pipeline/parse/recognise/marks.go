@@ -53,7 +53,7 @@ func (t template) needs() (needed lineMarks) {
 			}
 		case number, fullYear, shortYear, month, paddedMonth, day, paddedDay:
 			add(digitMark)
-		case stamp, timeOfDay, spaces, anything:
+		case stamp, timeOfDay, spaces, padding, anything:
 			inFirstWord = false
 		}
 	}

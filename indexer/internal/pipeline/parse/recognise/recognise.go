@@ -56,8 +56,9 @@ func Read(line []byte) Header {
 	if s.Kind == Text && s.Preset == "" {
 		s.Preset = presetOf(s.line, s.afterStamp)
 		if s.Level == nil {
-			s.tryLateLevels()
+			s.Level = lateLevels.level(s.afterStamp)
 		}
+		s.tryW3C()
 	}
 	return s.Header
 }

@@ -50,3 +50,23 @@ func TestHeaders(t *testing.T) {
 		}
 	}
 }
+
+func TestTimesThatAreInUTCWhateverTheSourcesZone(t *testing.T) {
+	for line, want := range map[string]bool{
+		"2026-12-01 08:00:00 192.0.2.1 GET /ERROR - 80 - 192.0.2.7 curl - 200 0 0 15": true,
+		"2026-12-01 08:00:00 W3SVC1 WEB1 192.0.2.1 POST /a - 443":                     true,
+		"2026-12-01 08:00:00 192.0.2.7 5512 192.0.2.1 80 HTTP/1.1 GET /a - 400":       true,
+		"2026-12-01\t08:00:00\tLAX1\t392\t192.0.2.7\tGET\tshop.example\t/a\t200":      true,
+		"tls 2.0 2026-12-01T08:00:00 net/shop/c6e7 g3d4 192.0.2.7:5134":               true,
+		"I261201 08:00:00.123456 1 util/log.go:2 created":                             true,
+		"[2026-12-01 08:00:00] [UTC] INFO started":                                    true,
+		"UTC 2026-12-01 08:00:00 INFO started":                                        true,
+		"2026-12-01t08:00:00z INFO started":                                           true,
+		"2026-12-01 08:00:00 192.0.2.7 GET /a 200":                                    false,
+		"2026-12-01 08:00:00 using UTC":                                               false,
+	} {
+		if h := Read([]byte(line)); h.Stamp.Certainty != Sure || h.Stamp.Zoned() != want {
+			t.Errorf("%s gives %+v", line, h)
+		}
+	}
+}

@@ -19,8 +19,12 @@ type scanner struct {
 	brackets, names int
 	// prose counts those of the names that look like words of a sentence.
 	prose int
-	// prefixed says that a name or a number stands before the stamp.
+	// prefixed says that a name, a number or a bullet stands before the stamp, which then counts only beside a level.
 	prefixed bool
+	// needsStamp says that the last token was part of a header only if a stamp comes next.
+	needsStamp bool
+	// saysUTC says that one of the tokens was that zone's name.
+	saysUTC bool
 }
 
 // maxTokens bounds a header. A thread's name in brackets may have many.
@@ -33,7 +37,7 @@ func (s *scanner) read(line []byte) {
 		s.Kind = JSON
 	case first == '<' && priority.fit(line):
 		s.Kind, s.Preset = Text, "syslog"
-	case first == ' ' && is(byteAt(line, span(line, space)), digit): // Spaces may pad a process's number.
+	case first == ' ' && paddedStarts.fit(line):
 		s.tryLayouts()
 	case first == '\t' || hasPrefix(line, "  "):
 	case first == ' ': // One space may pad a level that is aligned to the right.
@@ -74,6 +78,9 @@ func (s *scanner) conclude() {
 		s.Kind = Text
 	}
 	s.Stamp.settle(s.Level != nil)
+	if s.saysUTC {
+		s.Stamp.implyUTC()
+	}
 }
 
 // skipSeparators moves to the next token, and says whether the header may go on there.
@@ -107,6 +114,9 @@ func (s *scanner) takeToken() bool {
 		}
 		s.Stamp = Stamp{}
 	}
+	if s.needsStamp {
+		return false
+	}
 	width := s.tokenWidth(text)
 	token, rest := text[:width], text[width:]
 	if s.Level == nil {
@@ -137,15 +147,17 @@ var predicates = []string{" is ", " was ", " has ", " will ", " does ", " isn't 
 
 func (s *scanner) passStamp(width int) bool {
 	atStart := s.at == 0
+	inListOrTable := !atStart && s.Level == nil && s.brackets == 0 && (s.line[s.at-1] == ' ' || s.line[0] == '|')
 	s.at += width
 	s.afterStamp = s.line[s.at:]
-	s.prefixed = s.names > 0
-	s.names = 0
 	s.sequel = isSequel(s.afterStamp)
-	if s.Stamp.fractionWidth == 0 && prefixWidth(s.afterStamp, predicates) > 0 {
+	if s.isStampInMessage() {
 		s.Stamp = Stamp{}
 		return false
 	}
+	s.prefixed = s.names > 0 || inListOrTable
+	s.names = 0
+	s.needsStamp = false
 	if s.brief && !s.prefixed && !hasPrefix(s.line, " ") {
 		return false
 	}
@@ -155,21 +167,38 @@ func (s *scanner) passStamp(width int) bool {
 	return s.Preset == ""
 }
 
+// isStampInMessage asks more of a stamp's form, the more the tokens before it look like a message.
+func (s *scanner) isStampInMessage() bool {
+	if s.needsStamp && s.Level != nil { // The token after a level may be a logger's name, or the message's first word.
+		return !s.Stamp.commaMilliseconds
+	}
+	return s.Stamp.fractionWidth == 0 && (s.needsStamp || prefixWidth(s.afterStamp, predicates) > 0)
+}
+
 // passName takes a token that is neither stamp nor level, and says whether the header may go on.
 func (s *scanner) passName(token, rest []byte) bool {
+	if s.names == 0 && s.inBracket == 0 && isUTC(token) {
+		s.saysUTC = true
+		return true
+	}
 	if s.depth > 0 {
 		s.inBracket++
 		return true
 	}
 	s.names++
 	isWord := span(token, letter) == len(token)
-	if !s.dated() { // Only a process's number or a file's name comes before a stamp, and then a level must follow.
-		return s.Level == nil && !isWord && s.names <= 2
+	if !s.dated() { // Little comes before a stamp: a process's number, a file's name, or one word.
+		s.needsStamp = isWord || s.Level != nil
+		return s.names == 1 || (s.names == 2 && !s.needsStamp)
 	}
 	if isWord && !isDelimited(rest) {
 		s.prose++
 	}
 	return s.prose < 2 && s.names <= 6
+}
+
+func isUTC(word []byte) bool {
+	return string(word) == "UTC" || string(word) == "utc" || string(word) == "GMT"
 }
 
 // delimiters end a column. A single space does not, since it also parts the words of a sentence.
@@ -199,14 +228,17 @@ func (s *scanner) levelIn(token, rest []byte) []byte {
 		inner = token[dot+1:]
 	} else if width := span(token, upper); width > 1 && byteAt(token, width) == '-' && s.line[s.at-1] == '-' {
 		inner = token[:width]
-	} else if len(token) == 2 && token[1] == '!' { // Telegraf writes E!.
-		inner = token[:1]
+	} else if (len(token) == 2 && token[1] == '!') || (len(token) > len("I/O") && token[1] == '/' && is(token[0], upper)) {
+		inner = token[:1] // Telegraf writes E!, and logcat E/Tag.
 	}
 	if SeverityOf(inner) == Unknown {
 		return nil
 	}
 	return inner
 }
+
+// connectives show that the word before them is part of a sentence, as in "got ERROR from the peer".
+var connectives = append([]string{" from ", " in ", " to ", " on ", " of ", " for ", " at ", " while ", " when ", " with ", " and ", " or ", " level"}, predicates...)
 
 // isLevel says whether a level's word is meant as one where it stands. The less the word itself stands out,
 // the more its surroundings must show.
@@ -225,14 +257,14 @@ func (s *scanner) isLevel(word, rest []byte, ordinary bool) bool {
 	case len(word) == 1:
 		return capitals && precise && s.prose == 0 && (s.names > 0 || isDelimited(rest))
 	case capitals && ordinary:
-		return colon || isDelimited(rest) || (precise && s.names == 0)
+		return (colon && (s.prose == 0 || precise || hasPrefix(rest, ":  "))) || isDelimited(rest) || (precise && s.names == 0)
 	case capitals:
-		return s.prose == 0 || precise || colon || isDelimited(rest)
+		return s.prose == 0 || colon || isDelimited(rest) || prefixWidth(rest, connectives) < 0
 	}
 	if colon && precise {
 		return !ordinary
 	}
-	return !ordinary && s.prose == 0 && (isDelimited(rest) || (s.names == 0 && (colon || precise || s.Stamp.Zoned())))
+	return !ordinary && s.prose == 0 && (isDelimited(rest) || (colon && s.names <= 1) || (s.names == 0 && (precise || s.Stamp.Zoned())))
 }
 
 // isLevelInBrackets takes [INFO], [info ], [core:error], [main/INFO], [INFO 2006-…] and [2006-… INFO/Worker],
@@ -249,12 +281,18 @@ func (s *scanner) isLevelInBrackets(word, rest []byte, ordinary bool) bool {
 	case len(word) == 1:
 		return isUpper(word) && (s.dated() && closed || !s.dated() && len(next) < len(rest) && is(byteAt(next, 0), digit))
 	case ordinary:
-		return closed && s.dated() && (s.names > 0 || !laterLevel.fit(next))
+		return closed && s.dated() && (s.names > 0 || !hasLaterLevel(next))
 	}
-	return isUpper(word) || (closed && !laterLevel.fit(next))
+	return isUpper(word) || (closed && !hasLaterLevel(next))
 }
 
-// laterLevel shows that the word in the brackets before it is a thread or a logger, such as [system] or [trace].
-var laterLevel = anyOf("] {level} ", "] [{level}]", "][{level}]")
+var laterLevels = anyOf("] {level} ", "] [{level}]", "][{level}]")
+
+// hasLaterLevel shows that the word in the brackets that end at rest is a thread or a logger, such as [system] or [trace].
+// An ordinary word shows no such thing, since it is the likelier name, as in [warning][config].
+func hasLaterLevel(rest []byte) bool {
+	level := laterLevels.level(rest)
+	return level != nil && !spellingOf(level).ordinary
+}
 
 func isUpper(word []byte) bool { return span(word, upper|digit) == len(word) }

@@ -38,12 +38,23 @@ type Stamp struct {
 	meridiem, padded bool
 	hasSeconds       bool
 	zone             []byte
+	// commaMilliseconds says that the time ends as in 08:00:00,123. Loggers write that, and messages hardly ever do.
+	commaMilliseconds bool
 	// epoch is the whole stamp, if it counts from 1970.
 	epoch []byte
 }
 
 // Zoned says that the stamp is one instant whatever the source's zone.
 func (s *Stamp) Zoned() bool { return len(s.zone) > 0 || len(s.epoch) > 0 }
+
+var utc = []byte("UTC")
+
+// implyUTC puts a stamp that names no zone in UTC.
+func (s *Stamp) implyUTC() {
+	if !s.Zoned() {
+		s.zone = utc
+	}
+}
 
 // MaxAge is how long before its reading a stamp that is IfRecent may fall. An older time of day may
 // be of any day, whereas few numbers of another meaning would fall even in the last month.
@@ -89,6 +100,9 @@ var dateForms = []dateForm{
 	{template: compile("{MMM}{_}{d} {yyyy}"), certainty: Sure},
 	{template: compile("{MMM}-{d}-{yyyy}"), certainty: Sure},
 	{template: compile("{MMM}/{d}/{yyyy}"), certainty: Sure},
+	{template: compile("{MMM}-{dd}"), certainty: Sure},
+	{template: compile("{yyyy}_{MM}_{dd}"), certainty: Sure},
+	{template: compile("{yyyy}. {M}. {d}."), certainty: Sure},
 	{template: compile("{yyyy}.{M}.{d}"), certainty: Sure},
 	{template: compile("{yyyy}年{M}月{d}日"), certainty: Sure},
 	{template: compile("{yyyy}-{MMM}-{d}"), certainty: Sure},
@@ -106,6 +120,8 @@ var dateForms = []dateForm{
 	{template: compile("{d}/{d}/{d}"), certainty: Doubtful},
 	{template: compile("{d}-{d}-{d}"), certainty: Doubtful},
 	{template: compile("{d}.{d}.{d}"), certainty: Doubtful},
+	{template: compile("{MM}/{dd}"), certainty: Sure, eitherOrder: true},
+	{template: compile("{MM}-{dd}"), certainty: Sure, eitherOrder: true},
 	{template: compile("{dd}/{dd}"), certainty: Doubtful},
 	{template: compile("{dd}-{dd}"), certainty: Doubtful},
 	{template: compile("{dd}.{dd}"), certainty: Doubtful},
@@ -131,7 +147,15 @@ var formsByDigits = func() (forms [len("20060102") + 1][]*dateForm) {
 }()
 
 // beforeTime is what may stand between a date and its time. Where one begins with another, the longer comes first.
-var beforeTime = []string{"T", " - ", " | ", " at ", "  ", " ", ", ", "_", "-", ":", ",", "|", "\t", "][", "] ["}
+var beforeTime = []string{"T", " - ", " | ", " at ", "  ", " ", ", ", "_", "-", "::", ":", ",", "|", "\t", "][", "] [", ";", "@", "t"}
+
+// ReadStamp reads a text that is a written time and nothing else, such as the value of a key. For a bare number or any other text, the stamp is Absent.
+func ReadStamp(text []byte) (s Stamp) {
+	if s.read(text) != len(text) || s.Certainty == ifLevel || s.epoch != nil {
+		return Stamp{}
+	}
+	return s
+}
 
 // read takes a stamp from the start of text, and gives its width or -1.
 func (s *Stamp) read(text []byte) int {
@@ -189,7 +213,7 @@ func (f *dateForm) read(text []byte, h *Header) int {
 		s.month, s.day = s.day, s.month
 	case f.eitherOrder && s.day <= 12 && s.day != s.month,
 		s.year == 0 && !s.hasSeconds, // So little may be prose, the more so as some languages have a month called "set" or "out".
-		f.twelveHours && !s.meridiem && s.hour <= 12 && (s.hour >= 10 || !s.padded):
+		f.twelveHours && !s.meridiem && s.fractionWidth == 0 && s.hour <= 12 && (s.hour >= 10 || !s.padded):
 		s.Certainty = Doubtful
 	}
 	return at
@@ -246,8 +270,15 @@ func (s *Stamp) readLateYear(text []byte) int {
 	return len(" 2006") + s.readZone(rest)
 }
 
+// scientificEpoch is how zap's console writes seconds.
+var scientificEpoch = compile("1.{number}e+09")
+
 // readEpoch takes seconds or milliseconds since 1970. Only a fraction or a level sets them apart from other numbers.
 func (s *Stamp) readEpoch(text []byte) int {
+	if width := scientificEpoch.match(text, new(Header)); width > 0 {
+		s.Certainty, s.epoch = ifLevel, text[:width]
+		return width
+	}
 	width := span(text, digit)
 	if (width != 10 && width != 13) || text[0] != '1' {
 		return -1

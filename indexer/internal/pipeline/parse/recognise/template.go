@@ -31,12 +31,15 @@ const (
 	levelWord
 	levelLetter
 	levelSign
+	impliedUTC
 	// These only match.
 	number
 	spaces
+	padding
 	word
 	name
 	address
+	method
 	anything
 	end
 	qualifiedError
@@ -50,14 +53,17 @@ var placeholders = map[string]placeholder{
 	"stamp":     stamp,     // any date and time
 	"level":     levelWord,
 	"L":         levelLetter,
-	"sign":      levelSign, // Redis's mark for a level
+	"sign":      levelSign,  // Redis's mark for a level
+	"UTC":       impliedUTC, // takes no text: the format's times are in UTC unless they name a zone
 	"number":    number,
-	"_":         spaces,   // one or more
-	"word":      word,     // up to a space, or to the literal that follows
-	"name":      name,     // a word that could be a host or a program, and is no level
-	"address":   address,  // a client's address or host name
-	"any":       anything, // up to the literal that follows
-	"end":       end,
+	"_":         spaces,         // one or more
+	"pad":       padding,        // spaces, or none
+	"word":      word,           // up to a space, or to the literal that follows
+	"name":      name,           // a word that could be a host or a program, and is no level
+	"address":   address,        // a client's address or host name
+	"method":    method,         // of an HTTP request
+	"any":       anything,       // up to the literal that follows
+	"end":       end,            // of the line, but for spaces
 	"exception": qualifiedError, // java.io.IOException
 	"error":     bareError,      // TypeError
 	"class":     className,      // what Python may raise: KeyboardInterrupt, socket.timeout
@@ -100,6 +106,16 @@ func (all templates) fit(line []byte) bool {
 	return false
 }
 
+// level gives that of the first template that fits, or nil.
+func (all templates) level(line []byte) []byte {
+	for _, t := range all {
+		if h := (Header{}); t.mayFit(line) && t.match(line, &h) >= 0 {
+			return h.Level
+		}
+	}
+	return nil
+}
+
 // mayFit is inlined, and so rules out most templates without a call.
 func (t template) mayFit(line []byte) bool {
 	return t[0].kind != literal || (len(line) > 0 && line[0] == t[0].text[0])
@@ -117,6 +133,8 @@ func (t template) match(line []byte, h *Header) int {
 			width = h.Stamp.take(p.kind, text)
 		case p.kind <= levelSign:
 			h.Level, width = takeLevel(p.kind, text)
+		case p.kind == impliedUTC:
+			h.Stamp.implyUTC()
 		default:
 			width = measure(p.kind, text, t[i+1:])
 		}
@@ -133,10 +151,14 @@ func measure(kind placeholder, text []byte, rest template) int {
 	var width int
 	switch kind {
 	case end:
-		return widthIf(len(text) == 0, 0)
+		return widthIf(span(text, space) == len(text), 0)
+	case padding:
+		return span(text, space)
+	case method:
+		return prefixWidth(text, methods)
 	case anything:
 		if len(rest) == 2 && rest[1].kind == end {
-			return len(text) - len(rest[0].text)
+			return len(bytes.TrimRight(text, " \t")) - len(rest[0].text)
 		}
 		return bytes.Index(text, []byte(rest[0].text))
 	case number:
@@ -155,6 +177,8 @@ func measure(kind placeholder, text []byte, rest template) int {
 	}
 	return widthIf(width > 0, width)
 }
+
+var methods = []string{"GET", "POST", "PUT", "HEAD", "DELETE", "OPTIONS", "PATCH", "CONNECT", "TRACE", "PROPFIND"}
 
 func wordWidth(text []byte, rest template) int {
 	stop := byte(' ')

@@ -20,20 +20,24 @@ const (
 // crashes are the first lines of what runtimes print as they give up, whatever was logged before.
 var crashes = anyOf(
 	"Exception in thread ", "Exception in Application ", "Error: Could not find or load main class", "Full thread dump ", // Java, and Python's threads
+	"Exception: {word} thrown from ", "Terminating due to {exception}", "#{end}", // The JVM's own report begins with a lone #.
 	"Unhandled exception. ", "Unhandled Exception:", "Process terminated. ", "Stack overflow.", // .NET
-	"Fatal Python error: ", "Exception ignored ",
+	"Fatal Python error: ", "Exception ignored ", "--- Logging error ---",
 	"panic: ", "fatal error: ", "runtime: goroutine stack exceeds ", "SIG{word}: ", "unexpected fault address ", // Go
 	"/{word}:{number}{end}", "file:{word}:{number}{end}", "node:{word}:{number}{end}", "[eval]:{number}{end}", "[stdin]:{number}{end}", // Node names the place first.
 	`C:\{any}:{number}{end}`, "<--- Last few GCs --->",
 	"{word}:{number}:in {any}': ", "#<Thread:{any} terminated with exception", // Ruby
 	"thread '{any} panicked at ", "thread '{any} has overflowed its stack", // Rust
 	"Fatal error: ", "Parse error: ", // PHP
-	"terminate called ", // C++
+	"terminate called ", "=={number}==ERROR: ", "*** stack smashing ", "*** buffer overflow ", "double free or corruption", // C and C++
+	"Segmentation fault", "Aborted (core dumped)", "Bus error (core dumped)", "Illegal instruction (core dumped)", "Killed{end}", // the shell
 )
 
 // Traces that a logger prints have the same first lines as those of an uncaught error, so the line before them decides.
 var (
 	traceback = anyOf("Traceback (most recent call last)", "  + Exception Group Traceback (most recent call last)")
+	// fatalTrace is a trace that no record below WARN is likely to own.
+	fatalTrace = append(anyOf("java.lang.OutOfMemoryError", "java.lang.StackOverflowError"), traceback...)
 	// thrown names an exception's class with its package, as Java and .NET do.
 	thrown = anyOf("{exception}:", "{exception}{end}", "{exception} ({word}):")
 	// raised names it alone, as Node does.
@@ -47,9 +51,12 @@ var traceLines = []struct {
 	languages   Language
 	line, after templates
 }{
-	{Java, anyOf("Caused by: ", "Suppressed: ", "Wrapped by: ", "### ", "The last packet ", "at {word}({any}){end}", "... {number} more"), nil},
+	{Java, anyOf("Caused by: ", "Suppressed: ", "Wrapped by: ", "Nested exception", "### ", "The last packet ", "at {word}({any}){end}", "... {number} more"), nil},
+	{Java, anyOf("#{end}", "# "), anyOf("#{end}", "# ", "##")},
+	{Java, anyOf("Dumping heap to ", "Heap dump file created "), nil},
 	{DotNet, anyOf("--- End of ", "---> ", "ClientConnectionId:", "Error Number:"), nil},
 	{Java | DotNet, thrown, nil},
+	{Java | DotNet | Node, anyOf("{any}:{end}"), frame}, // a heading for further frames
 
 	{Python, traceback, nil},
 	{Python, anyOf(
@@ -57,6 +64,8 @@ var traceLines = []struct {
 		"Current thread 0x", "Thread 0x", "Extension modules: ", "> File \"",
 		"[SQL: ", "[parameters: ", "(Background on this error", "LINE {number}: ", "DETAIL:  ", "HINT:  ", "CONTEXT:  ", // database drivers
 	), nil},
+	{Python, anyOf("Call stack:{end}"), anyOf("{error}:")},
+	{Python, anyOf("Arguments: "), anyOf("Message: ")},
 	// An exception's name may be any identifier, so it counts only under a frame.
 	{Python, anyOf("{class}: ", "{class}:{end}", "{class}{end}"), anyOf("  File \"", "    ", "  [Previous line repeated ")},
 
@@ -82,7 +91,10 @@ var traceLines = []struct {
 	{Rust, anyOf("stack backtrace:{end}", "Stack backtrace:{end}", "Caused by:{end}", "note: run with `RUST_BACKTRACE", "note: Some details are omitted", "fatal runtime error: "), nil},
 	{Rust, anyOf("{word}"), anyOf("thread '{any}:{end}")}, // the panic's message
 
-	{PHP, anyOf("Stack trace:{end}", "PHP Stack trace:", "PHP{_}{number}. ", "#{number} ", "Next {word}: ", "[stacktrace]{end}", "[previous exception] ", "\"}"), nil},
+	{PHP, anyOf("Stack trace:{end}", "PHP Stack trace:", "PHP{_}{number}. ", "Next {word}: ", "[stacktrace]{end}", "[previous exception] ", "\"}"), nil},
+	// A number alone does not make a frame, since Docker's builds number their lines in the same way.
+	{PHP, anyOf("#{number} /", "#{number} {main}", "#{number} [internal function]", "#{number} {any}.php(", "#{number}  "), nil},
+	{PHP, anyOf("#0 "), anyOf("Stack trace:", "[stacktrace]")},
 }
 
 // has says whether a line without colours is indented, blank, or part of a trace of one of the languages.
