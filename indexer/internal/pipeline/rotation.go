@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"regexp"
 	"slices"
+	"unicode"
 
 	"github.com/go-faster/jx"
 
@@ -13,12 +14,19 @@ import (
 
 // rotation says what the start of a file may add to the end of the file before it.
 func (p *pipeline) rotation() *regroup.Rotation {
-	return &regroup.Rotation{Pipeline: p.number, Begins: p.beginsFile, InTrace: recognise.InTrace}
+	return &regroup.Rotation{Pipeline: p.number, Begins: p.beginsFile, InTrace: inTrace}
+}
+
+// inTrace also takes an exception whose class has a package, though its name does not end as most do.
+func inTrace(line []byte, previous func() []byte) bool {
+	return recognise.InTrace(line, previous) || qualifiedClass.Match(line)
 }
 
 var (
 	// banner matches what loggers write at the top of each new file.
-	banner = regexp.MustCompile(`^(?:#(?:Software|Version|Fields|Date):|#separator |Log file created at|# ?Log(?:file| file)? (?:created|opened|started))`)
+	banner         = regexp.MustCompile(`^(?:#(?:Software|Version|Fields|Date):|#separator |Log file created at|# ?Log(?:file| file)? (?:created|opened|started))`)
+	qualifiedClass = regexp.MustCompile(`^(?:[a-z]\w*\.){2,}[A-Z][\w$]*(?:: |\s*$)`)
+	digits         = regexp.MustCompile(`\d+`)
 	// wholeDate matches a header that begins with its year, unless a bracket shows that it began earlier.
 	wholeDate = regexp.MustCompile(`^(?:\[\d{4}\D|\d{4}[^\d\[\]][^\[\]]*(?:\[|$))`)
 )
@@ -32,7 +40,7 @@ func (p *pipeline) beginsFile(line []byte, stub func() []byte) bool {
 	case bytes.HasPrefix(line, []byte("{")) && recognise.BeginsRecord(line):
 		return jx.Valid(line)
 	case !recognise.BeginsRecord(line):
-		return p.matchesStart(line)
+		return p.matchesStart(line) || isAnotherLine(stub(), line)
 	case wholeDate.Match(line[:min(len(line), 40)]) && recognise.Dated(line):
 		return true
 	}
@@ -48,6 +56,22 @@ func (p *pipeline) beginsFile(line []byte, stub func() []byte) bool {
 		return bytes.HasPrefix(before, slices.Concat(key, []byte("=")))
 	}
 	return recognise.Dated(line) || ours == theirs && !recognise.Dated(before)
+}
+
+// isAnotherLine says whether text that is no record still cannot be the rest of the stub: that is
+// a whole JSON object, or the two begin alike but for their numbers, as a program's lines often do.
+func isAnotherLine(stub, line []byte) bool {
+	const telling, compared = 8, 256
+	line = bytes.TrimRight(line, " \t\r\n")
+	if len(line) > 0 && bytes.HasPrefix(stub, []byte("{")) && jx.Valid(stub) {
+		return true
+	}
+	ours := digits.ReplaceAll(line[:min(len(line), compared)], []byte("0"))
+	theirs := digits.ReplaceAll(stub[:min(len(stub), compared)], []byte("0"))
+	start := ours[:min(len(ours), telling)]
+	isAlike := bytes.HasPrefix(theirs, start) && (len(start) == telling || len(theirs) == len(start))
+	// A beginning that comes again within the stub may as well come again in its rest.
+	return isAlike && bytes.ContainsFunc(start, unicode.IsLetter) && bytes.Contains(ours, []byte(" ")) && !bytes.Contains(theirs[1:], start)
 }
 
 // matchesStart says whether a line fits the pipeline's own pattern or layout for an event's first line.

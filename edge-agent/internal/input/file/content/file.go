@@ -96,6 +96,9 @@ func (f *File) WasWritten() bool {
 	return err == nil && now.Stamp == f.Stamp
 }
 
+// HasNoWriter is identity.HasNoWriter for this file.
+func (f *File) HasNoWriter() bool { return identity.HasNoWriter(f.raw) }
+
 // IsArchive says whether the file is compressed.
 func (f *File) IsArchive() bool { return f.archive != nil }
 

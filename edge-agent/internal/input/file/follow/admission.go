@@ -230,7 +230,8 @@ func (m *admission) admitOpen(a *arrival, file *file) error {
 		m.tracker.miss(s)
 	}
 	err = m.tracker.measure(s, file.Tail())
-	if s.phase == admitting {
+	isNew := s.phase == admitting
+	if isNew {
 		if err == nil {
 			m.skipHistory(s, a)
 		}
@@ -243,6 +244,9 @@ func (m *admission) admitOpen(a *arrival, file *file) error {
 		m.descriptors.release(s)
 	}
 	m.descriptors.rest(s)
+	if isNew {
+		m.admitMissedTargets(s)
+	}
 	return nil
 }
 

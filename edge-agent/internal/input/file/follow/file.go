@@ -71,6 +71,11 @@ func (f *file) WasWritten() bool {
 	return f.File.WasWritten()
 }
 
+func (f *file) HasNoWriter() bool {
+	defer f.begin().End()
+	return f.File.HasNoWriter()
+}
+
 func (f *file) Tail() content.Mark {
 	defer f.begin().End()
 	return f.File.Tail()

@@ -23,6 +23,8 @@ const (
 	// A file that still holds its marks is read again up to these sizes, to see whether it was rewritten between two looks.
 	// The larger one is for a change that no plain append explains, or that came while the agent was stopped.
 	recheckGrown, recheckSuspect = 64 << 10, 8 << 20
+	// A grown file between those sizes is read again as far as a budget goes: 1 MiB a second, of which 16 s can be saved up.
+	recheckByteCost, recheckSavings = time.Microsecond, 16 * time.Second
 )
 
 const (
@@ -37,6 +39,7 @@ var errAborted = errors.New("it was an upload that broke off, and has been delet
 type replacements struct {
 	*follower
 	comparisons map[*stream]*comparison
+	spentUntil  time.Time // how far the budget for reading files again is used up
 }
 
 // comparison is how much of a new file has been found to agree with the stream that it replaced.
@@ -46,6 +49,7 @@ type comparison struct {
 	agreed  content.Checksum
 	stamp   identity.Stamp
 	grownAt time.Time
+	isAsked bool // since then, whether it has a writer
 }
 
 // match gives the stream that goes on in an arrival's file, or a reason to wait, or neither.
@@ -148,6 +152,7 @@ func (r *replacements) readOn(s *stream, file *file) (*comparison, error) {
 	if file.Stamp != c.stamp {
 		c.stamp = file.Stamp
 		c.grownAt = r.now
+		c.isAsked = false
 	}
 	return c, nil
 }
@@ -163,6 +168,11 @@ func (r *replacements) hasStoppedGrowing(c *comparison, file *file) bool {
 		return false // Waiting delays no line.
 	case file.Size < leastToContinue && len(c.agreed.Reached()) == 0:
 		return pause >= quietAfter || r.options.Once // Nothing speaks for it yet, and no upload is written in such small pieces.
+	case pause >= quietAfter && !c.isAsked:
+		c.isAsked = true
+		if endsLine(file) && file.HasNoWriter() { // An upload that will be resumed seldom breaks off at the end of a line.
+			return true
+		}
 	}
 	return pause >= uploadPause
 }
@@ -217,8 +227,9 @@ func (r *replacements) checkRewrite(s *stream) error {
 	case s.Archive || s.file.Stamp == s.Stamp || !s.hasChecksum() || preallocated:
 	case s.changedAt == 0 || s.file.Size == s.Size:
 		limit = recheckSuspect
-	case r.since(s.changedAt) >= time.Second:
-		limit = recheckGrown
+	case r.since(s.changedAt) < time.Second:
+	case s.Shipped.Len() <= recheckGrown || (s.Shipped.Len() <= recheckSuspect && r.spend(s.Shipped.Len())):
+		limit = recheckSuspect
 	}
 	if s.Shipped.Len() == 0 || s.Shipped.Len() > limit {
 		return nil
@@ -231,6 +242,19 @@ func (r *replacements) checkRewrite(s *stream) error {
 		return content.ErrDiffers
 	}
 	return nil
+}
+
+// spend takes the cost of reading so many bytes from the budget, unless that has too little left.
+func (r *replacements) spend(bytes int64) bool {
+	if earliest := r.now.Add(-recheckSavings); r.spentUntil.Before(earliest) {
+		r.spentUntil = earliest
+	}
+	until := r.spentUntil.Add(time.Duration(bytes) * recheckByteCost)
+	if until.After(r.now) {
+		return false
+	}
+	r.spentUntil = until
+	return true
 }
 
 // hasChecksum is false for a stream with a hole, and for one that was begun by a release which kept none.

@@ -166,3 +166,39 @@ func TestAShortReportThatIsWrittenInPlaceIsShippedEachTime(t *testing.T) {
 		r.expectAll("a.log:OK\n", "a.log:OK\n")
 	}
 }
+
+func TestALargeFileThatIsRewrittenLongerInPlaceIsReadWhole(t *testing.T) {
+	r := newRig(t, oneLog)
+	text := lines("one", 20_000)
+	r.append("a.log", text)
+	r.start()
+	r.run(2 * time.Second)
+	changed := strings.Replace(text, "one line 9000,", "two line 9000,", 1) + "more\n"
+	file := r.writer("a.log", 0)
+	r.write(file, changed)
+	r.must(file.Close())
+	r.settle()
+	r.expectAll("a.log:"+text, "a.log:"+changed)
+}
+
+func TestAShorterFileWaitsLongOnlyWhileItHasAWriter(t *testing.T) {
+	r := newRig(t, oneLog)
+	text := lines("one", 300)
+	cut := strings.Index(text, "one line 200")
+	r.append("a.log", text)
+	r.start()
+	r.truncate("a.log")
+	upload := r.writer("a.log", os.O_APPEND)
+	r.write(upload, text[:cut])
+	r.run(10 * time.Second)
+	r.write(upload, text[cut:])
+	r.must(upload.Close())
+	r.settle()
+	r.expectAll("a.log:" + text)
+	if runtime.GOOS == "linux" {
+		r.truncate("a.log")
+		r.append("a.log", text[:cut]+"x\n")
+		r.run(4 * time.Second)
+		r.expectAll("a.log:"+text, "a.log:"+text[:cut]+"x\n")
+	}
+}

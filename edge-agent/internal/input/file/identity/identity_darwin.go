@@ -14,6 +14,9 @@ func Birth(*os.File) int64 { return 0 }
 
 func isUnread(*syscall.Stat_t) bool { return false }
 
+// HasNoWriter is false, as the system does not tell.
+func HasNoWriter(*os.File) bool { return false }
+
 // Boot changes whenever the host starts.
 func Boot() string {
 	id, _ := unix.Sysctl("kern.bootsessionuuid")

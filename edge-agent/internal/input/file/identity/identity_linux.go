@@ -23,6 +23,16 @@ func Birth(file *os.File) int64 {
 
 func isUnread(stat *syscall.Stat_t) bool { return stat.Atim.Nano() < stat.Mtim.Nano() }
 
+// HasNoWriter says whether it is certain that no process has the file open for writing. The kernel
+// grants a read lease only then, and only to the file's owner or root. The lease is given back at once.
+func HasNoWriter(file *os.File) bool {
+	if _, err := unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_RDLCK); err != nil {
+		return false
+	}
+	_, _ = unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_UNLCK) // it fails only if the lease has ended already
+	return true
+}
+
 // Boot changes whenever the host starts.
 func Boot() string { return readID("/proc/sys/kernel/random/boot_id") }
 

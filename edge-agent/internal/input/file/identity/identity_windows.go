@@ -54,6 +54,9 @@ func MaxOpenFiles() int { return math.MaxInt32 }
 // Birth is 0: a file index already counts its reuses.
 func Birth(*os.File) int64 { return 0 }
 
+// HasNoWriter is false, as the system does not tell.
+func HasNoWriter(*os.File) bool { return false }
+
 // Boot is the minute in which the host started.
 func Boot() string {
 	return time.Now().Add(-windows.DurationSinceBoot()).UTC().Round(time.Minute).String()
