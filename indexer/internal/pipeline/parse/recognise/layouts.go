@@ -19,8 +19,10 @@ func newLayout(source string, kind Kind, preset string) layout {
 	return layout{t, kind, preset, t.needs()}
 }
 
-// layouts are tried in order, on a line in which the scanner found no sure stamp.
+// layouts are tried in order, on a line in which the scanner found no sure stamp. A format belongs here only if reading
+// it as tokens would be a guess: its date reads in two ways, words stand before its stamp, or it has neither stamp nor level.
 var layouts = []layout{
+	// Requests
 	newLayout("{address} {any}[{stamp}] \"{word} {any} HTTP/", Access, "nginx_access"),
 	newLayout("{address} {address} - {word} [{stamp}] ", Access, "nginx_access"),
 	newLayout("{address} - {word} [{stamp}]", Access, ""),
@@ -31,54 +33,64 @@ var layouts = []layout{
 	newLayout("[pid: {any}} [{stamp}] {method} ", Access, ""), // uWSGI
 	newLayout("{pad}{method} {word} {number} ", Access, ""),   // Express and Next.js in development
 	newLayout("{address} [{stamp}] ", Access, "haproxy"),
-	newLayout("{L}{MM}{dd} {time} ", Text, "klog"),
-	newLayout("{L}{yyyy}{MM}{dd} {time} ", Text, "klog"),                                            // glog
-	newLayout("{L}{yy}{MM}{dd} {time}{UTC} {number} ", Text, ""),                                    // CockroachDB
-	newLayout("{MM}-{dd} {time}{_}{number}{_}{number} {L} ", Text, ""),                              // logcat
-	newLayout("{MM}-{dd} {time}{_}{word}{_}{number}{_}{number} {L} ", Text, ""),                     // logcat -v uid
-	newLayout("[ {MM}-{dd} {time}{_}{number}:{pad}{word} {L}/", Text, ""),                           // logcat -v long
-	newLayout("{MM}-{dd} {time} {L}/", Text, ""),                                                    // logcat -v time
-	newLayout("{L}/{any}({pad}{number}): ", Text, ""),                                               // logcat -v brief
-	newLayout("--------- beginning of ", Text, ""),                                                  // logcat's buffers
-	newLayout("[{MM}.{dd} {time}] {any}.exe ", Text, ""),                                            // Proxifier
-	newLayout("[{pad}{number}.{number}] ", Text, ""),                                                // dmesg
-	newLayout("{word} {stamp} {yyyy}.{MM}.{dd} {word} {word} {word} RAS {word} {level} ", Text, ""), // Blue Gene, after an alert's label
-	newLayout("{word} {stamp} {yyyy}.{MM}.{dd} ", Text, ""),                                         // other supercomputers
-	newLayout("{number}.{number}: [", Text, ""),                                                     // the garbage collector of Java 8
-	newLayout("{number}: {stamp}: %", Text, ""),                                                     // Cisco, with sequence numbers
-	newLayout("    {stamp} [{level}] ", Text, ""),                                                   // Consul and Nomad indent every record
-	newLayout("={level} REPORT==== {stamp} ", Text, ""),                                             // Erlang
-	newLayout("={word} REPORT==== {stamp} ", Text, ""),
-	newLayout("{level}{_}| {any}| {stamp} |", Text, ""), // the Java Service Wrapper
-	newLayout("STATUS | {any}| {stamp} |", Text, ""),
-	newLayout("npm {level} ", Text, ""),
-	newLayout("npm {level}! ", Text, ""),
-	newLayout("#Software: ", Text, ""),              // the directives that open a W3C log
-	newLayout("Start-Date: {stamp}{end}", Text, ""), // apt
-	newLayout("Log started: {stamp}{end}", Text, ""),
+
+	// Android
+	newLayout("{MM}-{dd} {time}{_}{number}{_}{number} {L} ", Text, ""),          // logcat
+	newLayout("{MM}-{dd} {time}{_}{word}{_}{number}{_}{number} {L} ", Text, ""), // logcat -v uid
+	newLayout("[ {MM}-{dd} {time}{_}{number}:{pad}{word} {L}/", Text, ""),       // logcat -v long
+	newLayout("{MM}-{dd} {time} {L}/", Text, ""),                                // logcat -v time
+	newLayout("{L}/{any}({pad}{number}): ", Text, ""),                           // logcat -v brief
+	newLayout("--------- beginning of ", Text, ""),                              // logcat's buffers
+
+	// Databases
+	newLayout("{number}:{word} {stamp} {sign} ", Text, ""),    // Redis
+	newLayout("{number}:signal-handler ({stamp}) ", Text, ""), // Redis, as it stops
 	newLayout("{yy}{MM}{dd}{_}{time} mysqld_safe ", Text, ""),
-	newLayout("{yy}/{MM}/{dd} {time} {level} {word}: ", Text, ""),      // Spark and Hadoop's tools
-	newLayout("{number}:{word} {stamp} {sign} ", Text, ""),             // Redis
-	newLayout("{number}:signal-handler ({stamp}) ", Text, ""),          // Redis, as it stops
-	newLayout("[{number}:{number}:{MM}{dd}/{time}:{level}:", Text, ""), // Chromium
-	newLayout("{pad}{number}:{yyyy}{MM}{dd}:{time} ", Text, ""),        // Zabbix
-	newLayout("{yyyy}{MM}{dd}{time} {level} ", Text, ""),
-	newLayout("update-alternatives {stamp}: ", Text, ""),
-	newLayout("{L}, [{stamp} #{number}]{_}{level} -- ", Text, ""),              // Ruby's Logger
-	newLayout("{level}: {word}[{number}]{end}", Text, ""),                      // .NET's console logger
 	newLayout("# Time: {yy}{MM}{dd}{_}{time}{end}", Text, "mysql_slow"),        // MariaDB
 	newLayout("# Time: {stamp}{end}", Text, "mysql_slow"),                      // MySQL
 	newLayout("# User@Host: ", Text, "mysql_slow"),                             // a further query in the same second
 	newLayout("{word}, Version: {any} started with:{end}", Text, "mysql_slow"), // the slow log's first line
-	newLayout("PHP {level} error: ", Crash, ""),                                // PHP on standard error
+	newLayout("{L}{yy}{MM}{dd} {time}{UTC} {number} ", Text, ""),               // CockroachDB
+
+	// Operating systems, machines and devices
+	newLayout("[{pad}{number}.{number}] ", Text, ""),                  // dmesg
+	newLayout("type={word} msg=audit({stamp}:{number}):", Logfmt, ""), // Linux's audit log
+	newLayout("node={word} type={word} msg=audit({stamp}:{number}):", Logfmt, ""),
+	newLayout("update-alternatives {stamp}: ", Text, ""),
+	newLayout("Start-Date: {stamp}{end}", Text, ""), // apt
+	newLayout("Log started: {stamp}{end}", Text, ""),
+	newLayout("{word} {stamp} {yyyy}.{MM}.{dd} {word} {word} {word} RAS {word} {level} ", Text, ""), // Blue Gene, after an alert's label
+	newLayout("{word} {stamp} {yyyy}.{MM}.{dd} ", Text, ""),                                         // other supercomputers
+	newLayout("{number}: {stamp}: %", Text, ""),                                                     // Cisco, with sequence numbers
+
+	// Languages and their logging libraries
+	newLayout("{L}{MM}{dd} {time} ", Text, "klog"),
+	newLayout("{L}{yyyy}{MM}{dd} {time} ", Text, "klog"),          // glog
+	newLayout("{yy}/{MM}/{dd} {time} {level} {word}: ", Text, ""), // Spark and Hadoop's tools
+	newLayout("{yyyy}{MM}{dd}{time} {level} ", Text, ""),
+	newLayout("{level}{_}| {any}| {stamp} |", Text, ""), // the Java Service Wrapper
+	newLayout("STATUS | {any}| {stamp} |", Text, ""),
+	newLayout("{number}.{number}: [", Text, ""),                           // the garbage collector of Java 8
+	newLayout("{L}, [{stamp} #{number}]{_}{level} -- ", Text, ""),         // Ruby's Logger
+	newLayout("Started {word} \"{any}\" for {word} at {stamp}", Text, ""), // Rails in development
+	newLayout("{level}: {word}[{number}]{end}", Text, ""),                 // .NET's console logger
+	newLayout("={level} REPORT==== {stamp} ", Text, ""),                   // Erlang
+	newLayout("={word} REPORT==== {stamp} ", Text, ""),
+	newLayout("PHP {level} error: ", Crash, ""), // PHP on standard error
 	newLayout("PHP Parse {level}: ", Crash, ""),
 	newLayout("PHP {level}: ", Text, ""),
 	newLayout("Warning: ", Text, ""),
-	newLayout("{word}:{number}: {word}Warning: ", Text, ""),           // Python's warnings
-	newLayout("({word}:{number}) {any}Warning: ", Text, ""),           // Node's warnings
-	newLayout("type={word} msg=audit({stamp}:{number}):", Logfmt, ""), // Linux's audit log
-	newLayout("node={word} type={word} msg=audit({stamp}:{number}):", Logfmt, ""),
-	newLayout("Started {word} \"{any}\" for {word} at {stamp}", Text, ""), // Rails in development
+	newLayout("{word}:{number}: {word}Warning: ", Text, ""), // Python's warnings
+	newLayout("({word}:{number}) {any}Warning: ", Text, ""), // Node's warnings
+	newLayout("npm {level} ", Text, ""),
+	newLayout("npm {level}! ", Text, ""),
+
+	// Other programs
+	newLayout("[{MM}.{dd} {time}] {any}.exe ", Text, ""),               // Proxifier
+	newLayout("    {stamp} [{level}] ", Text, ""),                      // Consul and Nomad indent every record
+	newLayout("#Software: ", Text, ""),                                 // the directives that open a W3C log
+	newLayout("[{number}:{number}:{MM}{dd}/{time}:{level}:", Text, ""), // Chromium
+	newLayout("{pad}{number}:{yyyy}{MM}{dd}:{time} ", Text, ""),        // Zabbix
 }
 
 // paddedStarts are the indented lines on which layouts are tried. Trying them on each frame of a trace would be slow.

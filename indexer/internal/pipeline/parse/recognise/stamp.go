@@ -295,17 +295,18 @@ func (s *Stamp) readEpoch(text []byte) int {
 	return widthIf(width == len(text) || is(text[width], separator), width)
 }
 
+var weekdays = [...]string{"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"}
+
 // weekdayWidth is that of a weekday and the space after it, or 0.
 func weekdayWidth(text []byte) int {
 	width := span(text, letter)
-	for d := time.Sunday; d <= time.Saturday && width >= 3; d++ {
-		if abbreviates(text[:width], d.String()) {
+	if width < len("Mon") {
+		return 0
+	}
+	for _, name := range weekdays {
+		if text[0]|0x20 == name[0] && width <= len(name) && strings.EqualFold(string(text[:width]), name[:width]) {
 			return width + len(text[width:]) - len(bytes.TrimLeft(text[width:], ", "))
 		}
 	}
 	return 0
-}
-
-func abbreviates(word []byte, name string) bool {
-	return word[0]|0x20 == name[0]|0x20 && len(word) <= len(name) && strings.EqualFold(string(word), name[:len(word)])
 }
