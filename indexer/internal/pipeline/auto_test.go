@@ -34,6 +34,9 @@ func TestAutoOnlyAddsFields(t *testing.T) {
 		"1798761600: New connection":                              {`"2027-01-01T00:00:00.000Z"`},
 		"1500000000 rows were copied":                             {unread},
 		"01/02/2026 08:00:00 WARN either way":                     {unread, `"level":"WARN"`},
+		"17/06/09 08:00:00 INFO a.B: old":                         {`"2017-06-09T08:00:00.000Z"`},
+		"26/12/27 08:00:00 INFO a.B: new":                         {`"2026-12-27T08:00:00.000Z"`},
+		"12/01/26 08:00:00 INFO a.B: year last":                   {unread, `"level":"INFO"`},
 		"the certificate ends on 2026-06-01 12:00:00":             {unread, `!"level"`},
 
 		accessLine: {`"2026-12-01T08:00:00.000Z"`, `"status_code":200`, `"ip":"192.0.2.117"`},
@@ -48,6 +51,7 @@ func TestAutoOnlyAddsFields(t *testing.T) {
 		`{"timeUnixNano":"1796112000000000000","severityText":"WARN"}`:                 {`"2026-12-01T08:00:00.000Z"`, `"level":"WARN"`},
 		`{"time":"2026-12-01 09:00:00 +0100 CET","at":"home"}`:                         {`"2026-12-01T08:00:00.000Z"`, `!"level"`},
 		`{"time":1234567890,"level":"info","msg":"a duration"}`:                        {unread},
+		`{"time":1459529098958,"level":30}`:                                            {`"2016-04-01T16:44:58.958Z"`},
 		`{"time":2234567890,"level":"info","msg":"a duration"}`:                        {unread},
 		`{"time":"2026-12-01T08:00:00Z","msg":"cut sh`:                                 {unread, `!"fields"`},
 		`ts=2026-12-01T08:00:00Z level=info msg="a b"`:                                 {`"2026-12-01T08:00:00.000Z"`, `"msg":"a b"`},

@@ -90,7 +90,7 @@ func (a *auto) readHeader(e *Event, header *recognise.Header, text []byte) {
 
 // setStamp leaves the time as it is unless the stamp can be trusted.
 func (e *Event) setStamp(stamp *recognise.Stamp) {
-	if stamp.Certainty <= recognise.Doubtful {
+	if stamp.Certainty <= recognise.Doubtful || stamp.MayEndInYear(e.ReadTime) {
 		return
 	}
 	before := e.Time
@@ -133,8 +133,8 @@ func (a *auto) readContent(e *Event, read contentReader, text []byte) {
 	}
 }
 
-// maxNumberAge bounds a time that is only a number, which may also be a duration or a count.
-const maxNumberAge = 10 * 365 * 24 * time.Hour
+// maxSecondsAge bounds whole seconds under the key "time", where a duration in nanoseconds looks the same.
+const maxSecondsAge = 10 * 365 * 24 * time.Hour
 
 // guessTime is parseUsualTime for a log of unknown format. It knows more keys and forms, and never fails.
 func (e *Event) guessTime() {
@@ -146,8 +146,8 @@ func (e *Event) guessTime() {
 		e.setStamp(&stamp)
 		return
 	}
-	if age := e.ReadTime.Sub(e.Time); age > maxNumberAge || age < -24*time.Hour {
-		if _, isNumber := document.Float(text); isNumber {
+	if age := e.ReadTime.Sub(e.Time); age > maxSecondsAge || age < -24*time.Hour {
+		if _, isWhole := document.Integer(text); isWhole && len(text) <= len("1796112000") && string(e.usual.timeKey) == "time" {
 			e.Time = before
 		}
 	}

@@ -189,6 +189,9 @@ func (s *scanner) passName(token, rest []byte) bool {
 	isWord := span(token, letter) == len(token)
 	if !s.dated() { // Little comes before a stamp: a process's number, a file's name, or one word.
 		s.needsStamp = isWord || s.Level != nil
+		if s.needsStamp && byteAt(rest, 0) == ' ' && is(byteAt(rest, 1), letter) { // Most plain lines are given up here.
+			return false
+		}
 		return s.names == 1 || (s.names == 2 && !s.needsStamp)
 	}
 	if isWord && !isDelimited(rest) {

@@ -32,6 +32,8 @@ type Stamp struct {
 	year, month, day     int // The year is 0 if the stamp has none.
 	hour, minute, second int
 	nanosecond           int
+	// shortYear says that the year has two digits, and was taken to come first.
+	shortYear bool
 	// fractionWidth counts the digits below the second.
 	fractionWidth int
 	// meridiem says that AM or PM follows the time, and padded that its hour has two digits.
@@ -63,6 +65,13 @@ func (s *Stamp) MaxAge() time.Duration {
 		return 31 * 24 * time.Hour
 	}
 	return time.Hour
+}
+
+// MayEndInYear says that a date which was read year first, such as 12/01/26, would be this year's or last year's only if read
+// the other way round. Then it is more likely a new log in another order than an old one in the known layout.
+func (s *Stamp) MayEndInYear(read time.Time) bool {
+	isRecent := func(year int) bool { return year == read.Year() || year == read.Year()-1 }
+	return s.shortYear && !isRecent(s.year) && isRecent(2000+s.day)
 }
 
 // settle decides on a stamp that needed a level for proof.
@@ -189,7 +198,7 @@ func (s *Stamp) read(text []byte) int {
 
 func (f *dateForm) read(text []byte, h *Header) int {
 	s := &h.Stamp
-	s.year = 0
+	s.year, s.shortYear = 0, false
 	at := f.template.match(text, h)
 	if at < 0 {
 		return -1
@@ -228,6 +237,7 @@ func (s *Stamp) take(kind placeholder, text []byte) (width int) {
 	case shortYear:
 		s.year, width = digits(text, 2, 2)
 		s.year += 2000
+		s.shortYear = true
 	case month:
 		s.month, width = digits(text, 1, 2)
 	case paddedMonth:
