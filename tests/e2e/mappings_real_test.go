@@ -73,7 +73,7 @@ func TestAnUnconfiguredLogSharesAnIndexWithJSON(t *testing.T) {
 	agent.Once()
 	indexer.Once()
 	wantHits(t, rig, map[string]int{
-		"source:poller": 1, "http.response.status_code:200": 2, "source.ip:192.0.2.7": 1, "misfit.source.ip:192.0.2.7": 1, "log.fields.source.a:1 AND log.level:warn": 1,
+		"source:poller": 1, "http.response.status_code:200": 2, `source.ip:"192.0.2.0/24"`: 1, "source.ip:192.0.2.7": 1, "misfit.source.ip:192.0.2.7": 1, "log.fields.source.a:1 AND log.level:warn": 1,
 	})
 	wantPrinted(t, inspect(t, indexer, true, "verify"), "Compared 4 documents", agrees)
 }
