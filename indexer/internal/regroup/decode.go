@@ -78,9 +78,18 @@ func (d *Decoder) firstLine(format Format, raw []byte) (first []byte, lines int)
 	return d.text(format, line), lines
 }
 
+// lastLine gives the whole of a line that a container's runtime has cut into pieces.
 func (d *Decoder) lastLine(format Format, raw []byte) []byte {
-	beforeNewline := max(0, len(raw)-format.Charset.Unit())
-	return d.text(format, raw[format.Charset.LastLineEnd(raw[:beforeNewline]):])
+	lineBefore := func(end int) int { return format.Charset.LastLineEnd(raw[:max(0, end-format.Charset.Unit())]) }
+	start := lineBefore(len(raw))
+	for format.container() && start > 0 {
+		earlier := lineBefore(start)
+		if !d.piece(raw[earlier:start]).partial {
+			break
+		}
+		start = earlier
+	}
+	return d.text(format, raw[start:])
 }
 
 func trimLineEnds(text []byte) []byte {
