@@ -17,6 +17,9 @@ func (s *Stamp) readTime(text []byte, compact bool) int {
 		return -1
 	}
 	at += s.readFraction(text[at:])
+	if next := byteAt(text, at); is(next, separator) && next != ' ' { // The time's column ends here.
+		return at
+	}
 	at += s.readMeridiem(text[at:])
 	return at + s.readZone(text[at:])
 }

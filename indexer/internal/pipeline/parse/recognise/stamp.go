@@ -158,6 +158,13 @@ var formsByDigits = func() (forms [len("20060102") + 1][]*dateForm) {
 // beforeTime is what may stand between a date and its time. Where one begins with another, the longer comes first.
 var beforeTime = []string{"T", " - ", " | ", " at ", "  ", " ", ", ", "_", "-", "::", ":", ",", "|", "\t", "][", "] [", ";", "@", "t"}
 
+func gapBeforeTime(text []byte) int {
+	if byteAt(text, 0) == ' ' && is(byteAt(text, 1), digit) { // This is the most usual, and comes late in the list.
+		return 1
+	}
+	return prefixWidth(text, beforeTime)
+}
+
 // ReadStamp reads a text that is a written time and nothing else, such as the value of a key. For a bare number or any other text, the stamp is Absent.
 func ReadStamp(text []byte) (s Stamp) {
 	if s.read(text) != len(text) || s.Certainty == ifLevel || s.epoch != nil {
@@ -203,7 +210,7 @@ func (f *dateForm) read(text []byte, h *Header) int {
 	if at < 0 {
 		return -1
 	}
-	gap := prefixWidth(text[at:], beforeTime)
+	gap := gapBeforeTime(text[at:])
 	if gap < 0 {
 		return -1
 	}
