@@ -202,7 +202,7 @@ func (m *admission) compare(a *arrival, file *file, s *stream) error {
 	}
 	// The agent holds a deleted original open, and the file that took its place may have grown since.
 	if s.Missing != 0 && s.Head.Len > 0 && !older && file.Holds(s.marks()...) == nil {
-		if s.follower == m.follower && s.Drained && s.file != nil && s.file.Deleted && !file.IsArchive() && file.Size > s.Size {
+		if m.hasOutgrown(file, s) {
 			m.descriptors.close(s) // The new lines go to this file, and need not wait for close_deleted.
 		}
 		return a.judge(s, older, nil)
@@ -219,6 +219,9 @@ func (m *admission) compare(a *arrival, file *file, s *stream) error {
 	}
 	m.sender.enqueue(s)
 	switch {
+	case err == nil && !older && m.mayOvertake(a, file, s):
+		a.retryAt = m.now
+		return waitRotating
 	case err == nil:
 		return nil
 	case s.gone():
@@ -228,6 +231,26 @@ func (m *admission) compare(a *arrival, file *file, s *stream) error {
 		return nil
 	}
 	return waitRotating
+}
+
+// hasOutgrown says whether a copy holds more than the deleted original, all of which has been read.
+func (m *admission) hasOutgrown(file *file, s *stream) bool {
+	if s.follower != m.follower || s.Archive {
+		return false
+	}
+	err := m.tracker.check(s)
+	m.sender.enqueue(s)
+	if err != nil || !s.Drained || !s.file.Deleted {
+		return false
+	}
+	_, err = file.MarkAt(s.Size + 1)
+	return err == nil
+}
+
+// mayOvertake says whether a file that holds all of a log, and more, has only just come. A mirror
+// of another host's folder may get the rotated file a moment before the log itself is replaced.
+func (m *admission) mayOvertake(a *arrival, file *file, s *stream) bool {
+	return a.Late && s.isAtHome() && s.Length >= leastToContinue && m.since(a.foundAt) < restFor && !m.options.Once && file.Holds(s.marks()...) == nil
 }
 
 // isYoungerThan says whether the stream's file was made after another was made or last written, which then is no copy of it.

@@ -202,3 +202,19 @@ func TestAShorterFileWaitsLongOnlyWhileItHasAWriter(t *testing.T) {
 		r.expectAll("a.log:"+text, "a.log:"+text[:cut]+"x\n")
 	}
 }
+
+func TestAMirrorMayGetTheRotatedFileFirst(t *testing.T) {
+	for name, pack := range map[string]func(string) string{"a.log.1": strings.Clone, "a.log.1.gz": packed} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, everyFile)
+			text := lines("one", 300)
+			r.append("a.log", text)
+			r.start()
+			r.append(name, pack(text+"more\n"))
+			r.run(time.Second)
+			r.replace("next\n")
+			r.run(4 * time.Second)
+			r.expectAll("a.log:"+text+"more\n", "a.log:next\n")
+		})
+	}
+}
