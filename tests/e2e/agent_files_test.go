@@ -143,6 +143,10 @@ func TestAgentGivesTheSpaceOfDeletedFilesBackDuringAnOutage(t *testing.T) {
 	path := rig.Append("logs/a.log", text)
 	agent := rig.Agent("web-1", `sources: [{name: app, paths: [$DIR/logs/*.log], close_deleted: 1s}]`).Start()
 	agent.WaitForLog("not available")
+	rig.WaitFor("the file to be opened", func() bool {
+		entries := agentStatus(rig, agent).Entries
+		return len(entries) == 1 && entries[0].State == "shipping"
+	})
 	rig.Must(os.Remove(path))
 	rig.WaitFor("the file to be spooled", func() bool { return agentStatus(rig, agent).Entries[0].State == "spooled" })
 	descriptors, err := filepath.Glob(fmt.Sprint("/proc/", agent.Pid(), "/fd/*"))

@@ -19,7 +19,7 @@ func (r *rig) replace(text string) {
 
 func TestAReplacementThatIsDeletedWhileItWaitsIsRead(t *testing.T) {
 	old := lines("one", 300)
-	shorter := old[:strings.Index(old, "one line 200")]
+	shorter := lines("one", 200)
 	for name, c := range map[string]struct {
 		text string
 		want []string
@@ -54,7 +54,7 @@ func TestAReplacementThatIsRotatedWhileItWaitsGoesOnAtOnce(t *testing.T) {
 func TestAShorterReplacementIsComparedWithTheOpenFile(t *testing.T) {
 	r := newRig(t, oneLog)
 	old := lines("one", 300)
-	shorter := old[:strings.Index(old, "one line 299")] + "x\n"
+	shorter := lines("one", 299) + "x\n"
 	r.append("a.log", old)
 	r.start()
 	r.replace(shorter)
