@@ -85,6 +85,7 @@ func idle(b *bench, folders int, notified bool) []figure {
 	start := time.Now()
 	agent.Start()
 	expectBytes(rig, got, count*len(line))
+	rig.WaitFor("the end of the first scan", func() bool { return strings.Contains(agent.Log(), "\tshipping\t") })
 	first, firstPeak := time.Since(start), agent.Usage().PeakMiB
 	agent.Stop()
 
