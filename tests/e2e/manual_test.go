@@ -102,6 +102,7 @@ func provideExampleFiles(t *testing.T, rig *harness.Rig) *strings.Replacer {
 		"etc/tailrace/agent-password": "secret", "etc/tailrace/es-password": "secret",
 		"var/lib/GeoIP/GeoLite2-City.mmdb": places, "var/lib/GeoIP/GeoLite2-ASN.mmdb": places,
 		"etc/tailrace/pipelines.d/shop.yaml": "match: shop",
+		"etc/tailrace/patterns/postfix":      "POSTFIX_QUEUEID [0-9A-F]{6,}\n",
 		"etc/tailrace/teams.csv":             "host,team\nweb-1,shop\n", "etc/tailrace/owners.csv": "team;host\nshop;web-1\n",
 	} {
 		rig.Append(name, text)

@@ -116,7 +116,7 @@ func (s *Set) AsHashed(wanted string, o Options) (*Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	for migrations := range len(builtins) {
+	for migrations := range builtins {
 		if text, err := builtins[:migrations].encode(configs); err == nil && hash(text) == wanted {
 			return Restore(text, o)
 		}
