@@ -1,8 +1,10 @@
 package follow
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/identity"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/mount"
@@ -23,7 +25,9 @@ func (m *admission) admitMissedTargets(s *stream) {
 	}
 	for _, entry := range entries {
 		path := filepath.Join(folder, entry.Name())
-		if !entry.Type().IsRegular() || !s.isNumberedLike(path) || m.finder.Wants(path, path) || s.source.Exclude.Match(path) {
+		target, _ := identity.CutCompression(path)
+		// A target comes before its archive in the listing, and once it has a stream, that archive is wanted as its copy.
+		if !entry.Type().IsRegular() || !s.isNumberedLike(target) || m.finder.Wants(path, path) || s.source.Exclude.Match(path) {
 			continue
 		}
 		info, err := m.calls.Lstat(path)
@@ -62,12 +66,15 @@ func (m *admission) admitTarget(path string, former, next *stream) {
 		nextBegun = min(nextBegun, next.Birth)
 	}
 	isBetween := (file.begun() == 0 || file.begun() > former.ModTime-handover) && file.ModTime < nextBegun+handover
-	// An archive's times say little, and it may be of an earlier target that was shipped.
-	if err != nil || !isBetween || file.IsArchive() {
+	target, _ := identity.CutCompression(path)
+	if file.IsArchive() { // Its times say little, so its name must show that it is not of an earlier target, which was shipped.
+		isBetween = byNumber(former.Home, target) < 0 && byNumber(target, next.Home) < 0
+	}
+	if err != nil || !isBetween {
 		file.Close()
 		return
 	}
-	s := &stream{source: next.source, Path: next.Path, Home: path, Location: path, FirstModTime: file.ModTime, Guest: next.Guest}
+	s := &stream{source: next.source, Path: next.Path, Home: target, Location: path, FirstModTime: file.ModTime, Guest: next.Guest}
 	m.register(s)
 	m.tracker.take(s, file)
 	_ = m.tracker.measure(s, file.Tail()) // it deals with a failure
@@ -75,3 +82,6 @@ func (m *admission) admitTarget(path string, former, next *stream) {
 	m.sender.enqueue(s)
 	m.descriptors.rest(s)
 }
+
+// byNumber compares two paths that differ only in their numbers.
+func byNumber(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) }
