@@ -11,9 +11,14 @@ import (
 )
 
 // documentsFrom feeds a file's text from an offset on, a line at a time, and saves and restores the state after each.
-func documentsFrom(t *testing.T, steps, text string, offset uint64) (documents []string) {
+func documentsFrom(t *testing.T, steps, text string, offset uint64) []string {
 	t.Helper()
-	s := bind(t, load(t, "[{steps: ["+steps+"]}]", Options{}), "app")
+	return documentsUnder(t, "steps: ["+steps+"]", text, offset)
+}
+
+func documentsUnder(t *testing.T, keys, text string, offset uint64) (documents []string) {
+	t.Helper()
+	s := bind(t, load(t, "[{"+keys+"}]", Options{}), "app")
 	feeder := regroup.Feeder[*Stream]{
 		Bind:     func(chunk.StreamID, []byte) (*Stream, error) { return s.bound, nil },
 		Describe: func(bound *Stream) ([]byte, regroup.Format) { return nil, bound.Format },
@@ -26,8 +31,11 @@ func documentsFrom(t *testing.T, steps, text string, offset uint64) (documents [
 		},
 	}
 	var in regroup.Input[*Stream]
+	end := offset + uint64(len(text))
 	for line := range strings.Lines(text) {
-		_, err := feeder.Feed(context.Background(), &in, &chunkpb.Chunk{Stream: make([]byte, 12), Offset: offset, Data: []byte(line), ReadTime: readTime.UnixMilli()})
+		_, err := feeder.Feed(context.Background(), &in, &chunkpb.Chunk{
+			Stream: make([]byte, 12), Offset: offset, Data: []byte(line), ReadTime: readTime.UnixMilli(), Final: offset+uint64(len(line)) == end,
+		})
 		if err == nil {
 			in.State, err = regroup.Restore(in.State.Snapshot())
 		}
