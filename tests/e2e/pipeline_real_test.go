@@ -63,8 +63,8 @@ func TestPipelineReadsTheServersOwnLogs(t *testing.T) {
 	first := regexp.MustCompile(`(?m)^\[\d{4}-\d\d-\d\d[T ][\d:,]{12}\]`)
 	for server, config := range map[*servers.Server]string{set.Kafka(): "log4j2.properties", set.Search(): "config/log4j2.properties"} {
 		layout := regexp.MustCompile(`layout\.pattern=(.*)`).FindStringSubmatch(textOf(t, filepath.Join(server.Dir, config)))[1]
-		// The JVM warns before logging starts, and the last event may be half written.
-		log := textOf(t, server.Log())
+		// The JVM's own warnings are not in the layout, and the last event may be half written.
+		log := regexp.MustCompile(`(?m)^WARNING: .*\n`).ReplaceAllString(textOf(t, server.Log()), "")
 		starts := first.FindAllStringIndex(log, -1)
 		documents := previewWithoutFailure(t, fmt.Sprintf("steps: [layout: %q]", layout), log[starts[0][0]:starts[len(starts)-1][0]])
 		if len(documents) != len(starts)-1 {

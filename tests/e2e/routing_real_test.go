@@ -28,6 +28,7 @@ func TestBothReleasesFileEventsAlikeDuringAnUpgrade(t *testing.T) {
 	before := waitForPlaces(rig, 90)
 	indexer.Kill()
 
+	indexer.Once() // The release cannot finish records under later built-in rules, so this one must.
 	indexer.Downgrade().Once()
 	indexer.Succeeds("verify", "-c", "$CONFIG")
 	indexer.Upgrade().Succeeds("replay", "-c", "$CONFIG", "--in-place")

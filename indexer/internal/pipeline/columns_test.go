@@ -10,7 +10,7 @@ import (
 	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 )
 
-// documentsFrom feeds a file's text from an offset on, a line at a time, and saves and restores the state after each.
+// documentsFrom feeds a file's text from an offset on, a line at a time, and saves and restores the state where all is written.
 func documentsFrom(t *testing.T, steps, text string, offset uint64) []string {
 	t.Helper()
 	return documentsUnder(t, "steps: ["+steps+"]", text, offset)
@@ -36,7 +36,7 @@ func documentsUnder(t *testing.T, keys, text string, offset uint64) (documents [
 		_, err := feeder.Feed(context.Background(), &in, &chunkpb.Chunk{
 			Stream: make([]byte, 12), Offset: offset, Data: []byte(line), ReadTime: readTime.UnixMilli(), Final: offset+uint64(len(line)) == end,
 		})
-		if err == nil {
+		if err == nil && !in.State.Unwritten() {
 			in.State, err = regroup.Restore(in.State.Snapshot())
 		}
 		if err != nil {
