@@ -31,7 +31,7 @@ func TestBothReleasesFileEventsAlikeDuringAnUpgrade(t *testing.T) {
 	indexer.Once() // The release cannot finish records under later built-in rules, so this one must.
 	indexer.Downgrade().Once()
 	indexer.Succeeds("verify", "-c", "$CONFIG")
-	indexer.Upgrade().Succeeds("replay", "-c", "$CONFIG", "--in-place")
+	indexer.Upgrade().Refuses("written under other rules", "replay", "-c", "$CONFIG", "--in-place")
 	indexer.Succeeds("verify", "-c", "$CONFIG")
 	if after := waitForPlaces(rig, 90); !maps.Equal(before, after) {
 		t.Error("documents have moved")
