@@ -118,7 +118,11 @@ func (m *admission) schedule(batch []*arrival) {
 	})
 	backlog := len(m.due) > 0
 	var first []*arrival
-	for _, a := range batch {
+	for i, a := range batch {
+		if len(batch) > manyArrivals && a.reason == nil && m.arrivals[a.Path] == a {
+			a = m.reallocate(a)
+			batch[i] = nil
+		}
 		a.isDue = true
 		if backlog && a.Late {
 			first = append(first, a)
@@ -127,6 +131,15 @@ func (m *admission) schedule(batch []*arrival) {
 		}
 	}
 	m.due = slices.Insert(m.due, 0, first...)
+}
+
+// reallocate lays arrivals out in memory in the order in which they are tried. In the order of a listing, no
+// page of them would be free before the last is dealt with, and a huge folder would need room for both them and their streams.
+func (m *admission) reallocate(a *arrival) *arrival {
+	moved := new(*a)
+	moved.Change = new(*a.Change)
+	m.arrivals[a.Path] = moved
+	return moved
 }
 
 // takeFresh holds back the names whose original, or whose file's own name, the scanner may be about to report.
