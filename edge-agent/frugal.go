@@ -9,8 +9,8 @@ import (
 
 // Shipping makes little garbage, so the heap needs little room to grow between collections.
 const (
-	mostPercent, leastPercent = 25, 4
-	room                      = 4 << 20
+	mostPercent, leastPercent = 25, 8
+	room                      = 6 << 20
 )
 
 // tuneRuntime sets Go up for a program that is a guest on its host. It leaves alone what the environment sets.

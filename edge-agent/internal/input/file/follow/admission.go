@@ -98,16 +98,16 @@ func (m *admission) step(poll bool) {
 			doubtful = append(doubtful, a)
 		}
 	}
+	if m.dealt > max(manyArrivals, len(m.arrivals)) { // a map keeps its room, and is walked in every poll
+		m.arrivals = maps.Collect(maps.All(m.arrivals))
+		m.due = append([]*arrival(nil), m.due...)
+		m.dealt = 0
+	}
 	if len(m.due) > 0 {
 		return // the doubtful ones are tried again later, when their rivals have been
 	}
 	for _, a := range doubtful {
 		m.try(a)
-	}
-	if m.dealt > manyArrivals { // a map keeps its room, and is walked in every poll
-		m.arrivals = maps.Collect(maps.All(m.arrivals))
-		m.due = nil
-		m.dealt = 0
 	}
 }
 
