@@ -247,12 +247,6 @@ func (s *Scanner) Expedite(path string) {
 	}
 }
 
-// IsDue says whether Resume has yet to list a folder.
-func (s *Scanner) IsDue(path string) bool {
-	f := s.folders[path]
-	return f != nil && f.queued
-}
-
 // Drop stops the reports on a name that a search has found, and that has turned out not to matter.
 func (s *Scanner) Drop(path string) {
 	if f := s.folders[filepath.Dir(path)]; f != nil {

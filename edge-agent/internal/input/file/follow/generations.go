@@ -18,8 +18,8 @@ func (f families) before(s *stream, pathOf func(*stream) string) []*stream {
 	if !s.isGeneration() {
 		return nil
 	}
-	all := slices.DeleteFunc(slices.Clone(f.at(s.Home)), func(other *stream) bool {
-		return other != s && (other.Home != s.Home || other.source != s.source || other.Head.Len == 0 || !other.isGeneration())
+	all := slices.DeleteFunc(f.of(s.Home), func(other *stream) bool {
+		return other != s && (other.source != s.source || other.Head.Len == 0 || !other.isGeneration())
 	})
 	slices.SortFunc(all, byTimeWritten)
 	sortDated(all, pathOf)
@@ -33,13 +33,11 @@ func (s *stream) isGeneration() bool {
 	return strings.HasPrefix(name, home) || !identity.IsRotatedCopy(name, home)
 }
 
-func (s *stream) isCurrent() bool { return s.Location == s.Home && s.Missing == 0 }
-
 func byTimeWritten(a, b *stream) int {
 	switch {
-	case a.isCurrent() && !b.isCurrent():
+	case a.isAtHome() && !b.isAtHome():
 		return 1
-	case b.isCurrent() && !a.isCurrent():
+	case b.isAtHome() && !a.isAtHome():
 		return -1
 	}
 	return cmp.Or(cmp.Compare(a.FirstModTime, b.FirstModTime), cmp.Compare(a.ModTime, b.ModTime), cmp.Compare(a.Birth, b.Birth), cmp.Compare(a.Key, b.Key))

@@ -83,11 +83,12 @@ func (n *succession) isDiscovering(h *heir, s *stream, family []*stream) bool {
 	if n.finder.isBusy() || (len(s.source.Rotated) > 0 && n.hasJustLostOne(s)) {
 		return true
 	}
-	return n.admission.hasArrival(func(a *arrival) bool {
+	mayComeBefore := func(a *arrival) bool {
 		_, passing := errors.AsType[wait](a.reason)
 		soon := !a.retryAt.IsZero() || (a.original != nil && a.original.gone())
 		return passing && soon && a.Real != s.Home && filepath.Dir(a.Real) == filepath.Dir(s.Home)
-	})
+	}
+	return n.admission.find(mayComeBefore) != nil
 }
 
 // hasJustLostOne says whether the file of another generation has gone a moment ago, and has not been found again.
@@ -97,13 +98,19 @@ func (n *succession) hasJustLostOne(s *stream) bool {
 	})
 }
 
-func (m *admission) hasArrival(fits func(*arrival) bool) bool {
+// find gives any arrival that fits, or nil.
+func (m *admission) find(fits func(*arrival) bool) *arrival {
 	for _, a := range m.arrivals {
 		if fits(a) {
-			return true
+			return a
 		}
 	}
-	return false
+	return nil
+}
+
+// copyOf gives an arrival that waits as a copy of the stream's file, or nil.
+func (m *admission) copyOf(s *stream) *arrival {
+	return m.find(func(a *arrival) bool { return a.original == s })
 }
 
 // lookAgain finds the last bytes that were written to a file before its writer left it.
@@ -161,16 +168,14 @@ func (n *succession) place(s *stream, l *lane, first []byte) {
 
 // wasRotated is false for a file that was only overwritten or deleted. That may have been a whole report, with no newline at its end.
 func (n *succession) wasRotated(s *stream) bool {
-	return s.Location != s.Home || n.admission.hasArrival(func(a *arrival) bool { return a.original == s })
+	return s.Location != s.Home || n.admission.copyOf(s) != nil
 }
 
 // rotatedPath is where a stream's file went. One that is still read through its descriptor, though it was compressed and deleted, has its archive's path.
 func (n *succession) rotatedPath(s *stream) string {
 	if s.hasVanished() {
-		for _, a := range n.admission.arrivals {
-			if a.original == s {
-				return a.Real
-			}
+		if a := n.admission.copyOf(s); a != nil {
+			return a.Real
 		}
 	}
 	return s.Location
