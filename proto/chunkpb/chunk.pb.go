@@ -24,11 +24,64 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Framing says how an input that is not a file has written its records, one to a line.
+type Framing int32
+
+const (
+	// The lines are the text itself, as in a file or on standard input.
+	Framing_FRAMING_NONE Framing = 0
+	// Each line is an entry of the systemd journal.
+	Framing_FRAMING_JOURNAL Framing = 1
+	// Each line is a syslog message, with when and from where it came.
+	Framing_FRAMING_SYSLOG Framing = 2
+)
+
+// Enum value maps for Framing.
+var (
+	Framing_name = map[int32]string{
+		0: "FRAMING_NONE",
+		1: "FRAMING_JOURNAL",
+		2: "FRAMING_SYSLOG",
+	}
+	Framing_value = map[string]int32{
+		"FRAMING_NONE":    0,
+		"FRAMING_JOURNAL": 1,
+		"FRAMING_SYSLOG":  2,
+	}
+)
+
+func (x Framing) Enum() *Framing {
+	p := new(Framing)
+	*p = x
+	return p
+}
+
+func (x Framing) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Framing) Descriptor() protoreflect.EnumDescriptor {
+	return file_chunkpb_chunk_proto_enumTypes[0].Descriptor()
+}
+
+func (Framing) Type() protoreflect.EnumType {
+	return &file_chunkpb_chunk_proto_enumTypes[0]
+}
+
+func (x Framing) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Framing.Descriptor instead.
+func (Framing) EnumDescriptor() ([]byte, []int) {
+	return file_chunkpb_chunk_proto_rawDescGZIP(), []int{0}
+}
+
 // Chunk is the value of one Kafka record: a run of one stream's raw bytes.
 // Fields may come in any order.
 type Chunk struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// 1. A reader sets aside a version that it does not know.
+	// 2 if the origin has a framing or a pod, and else 1. A reader sets aside a version that it does not know.
 	Version uint32 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
 	// 12 bytes that name one life of one file.
 	Stream []byte `protobuf:"bytes,2,opt,name=stream,proto3" json:"stream,omitempty"`
@@ -223,7 +276,11 @@ type Origin struct {
 	// A WHATWG encoding name, with the byte order resolved, and then +cr or +nul if that ends its lines.
 	Encoding string `protobuf:"bytes,6,opt,name=encoding,proto3" json:"encoding,omitempty"`
 	// An IANA zone name, or a fixed offset such as +08:00.
-	Timezone      string `protobuf:"bytes,7,opt,name=timezone,proto3" json:"timezone,omitempty"`
+	Timezone string `protobuf:"bytes,7,opt,name=timezone,proto3" json:"timezone,omitempty"`
+	// What each line of the stream is.
+	Framing Framing `protobuf:"varint,8,opt,name=framing,proto3,enum=tailrace.chunk.Framing" json:"framing,omitempty"`
+	// The pod that writes the file, if its source asks for that. It never changes.
+	Pod           *Pod `protobuf:"bytes,9,opt,name=pod,proto3" json:"pod,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -307,6 +364,117 @@ func (x *Origin) GetTimezone() string {
 	return ""
 }
 
+func (x *Origin) GetFraming() Framing {
+	if x != nil {
+		return x.Framing
+	}
+	return Framing_FRAMING_NONE
+}
+
+func (x *Origin) GetPod() *Pod {
+	if x != nil {
+		return x.Pod
+	}
+	return nil
+}
+
+// Pod is what Kubernetes said of a pod before the first chunk of one of its containers' logs.
+type Pod struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The API server did not know the pod, or did not answer in time. The other fields may be empty.
+	Unknown bool `protobuf:"varint,1,opt,name=unknown,proto3" json:"unknown,omitempty"`
+	// Both are sorted by name.
+	Labels      []*Label `protobuf:"bytes,2,rep,name=labels,proto3" json:"labels,omitempty"`
+	Annotations []*Label `protobuf:"bytes,3,rep,name=annotations,proto3" json:"annotations,omitempty"`
+	Node        string   `protobuf:"bytes,4,opt,name=node,proto3" json:"node,omitempty"`
+	// The image of the container that writes the file.
+	Image string `protobuf:"bytes,5,opt,name=image,proto3" json:"image,omitempty"`
+	// What runs the pod, such as Deployment and shop.
+	WorkloadKind  string `protobuf:"bytes,6,opt,name=workload_kind,json=workloadKind,proto3" json:"workload_kind,omitempty"`
+	WorkloadName  string `protobuf:"bytes,7,opt,name=workload_name,json=workloadName,proto3" json:"workload_name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Pod) Reset() {
+	*x = Pod{}
+	mi := &file_chunkpb_chunk_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Pod) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Pod) ProtoMessage() {}
+
+func (x *Pod) ProtoReflect() protoreflect.Message {
+	mi := &file_chunkpb_chunk_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Pod.ProtoReflect.Descriptor instead.
+func (*Pod) Descriptor() ([]byte, []int) {
+	return file_chunkpb_chunk_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Pod) GetUnknown() bool {
+	if x != nil {
+		return x.Unknown
+	}
+	return false
+}
+
+func (x *Pod) GetLabels() []*Label {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *Pod) GetAnnotations() []*Label {
+	if x != nil {
+		return x.Annotations
+	}
+	return nil
+}
+
+func (x *Pod) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *Pod) GetImage() string {
+	if x != nil {
+		return x.Image
+	}
+	return ""
+}
+
+func (x *Pod) GetWorkloadKind() string {
+	if x != nil {
+		return x.WorkloadKind
+	}
+	return ""
+}
+
+func (x *Pod) GetWorkloadName() string {
+	if x != nil {
+		return x.WorkloadName
+	}
+	return ""
+}
+
 type Label struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -317,7 +485,7 @@ type Label struct {
 
 func (x *Label) Reset() {
 	*x = Label{}
-	mi := &file_chunkpb_chunk_proto_msgTypes[3]
+	mi := &file_chunkpb_chunk_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -329,7 +497,7 @@ func (x *Label) String() string {
 func (*Label) ProtoMessage() {}
 
 func (x *Label) ProtoReflect() protoreflect.Message {
-	mi := &file_chunkpb_chunk_proto_msgTypes[3]
+	mi := &file_chunkpb_chunk_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -342,7 +510,7 @@ func (x *Label) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Label.ProtoReflect.Descriptor instead.
 func (*Label) Descriptor() ([]byte, []int) {
-	return file_chunkpb_chunk_proto_rawDescGZIP(), []int{3}
+	return file_chunkpb_chunk_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Label) GetName() string {
@@ -377,7 +545,7 @@ const file_chunkpb_chunk_proto_rawDesc = "" +
 	"\x04data\x18\x0f \x01(\fR\x04data\"7\n" +
 	"\vPredecessor\x12\x16\n" +
 	"\x06stream\x18\x01 \x01(\fR\x06stream\x12\x10\n" +
-	"\x03end\x18\x02 \x01(\x04R\x03end\"\xc1\x01\n" +
+	"\x03end\x18\x02 \x01(\x04R\x03end\"\x9b\x02\n" +
 	"\x06Origin\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x10\n" +
 	"\x03ips\x18\x02 \x03(\tR\x03ips\x12\x12\n" +
@@ -385,10 +553,24 @@ const file_chunkpb_chunk_proto_rawDesc = "" +
 	"\x06source\x18\x04 \x01(\tR\x06source\x12-\n" +
 	"\x06labels\x18\x05 \x03(\v2\x15.tailrace.chunk.LabelR\x06labels\x12\x1a\n" +
 	"\bencoding\x18\x06 \x01(\tR\bencoding\x12\x1a\n" +
-	"\btimezone\x18\a \x01(\tR\btimezone\"1\n" +
+	"\btimezone\x18\a \x01(\tR\btimezone\x121\n" +
+	"\aframing\x18\b \x01(\x0e2\x17.tailrace.chunk.FramingR\aframing\x12%\n" +
+	"\x03pod\x18\t \x01(\v2\x13.tailrace.chunk.PodR\x03pod\"\xfb\x01\n" +
+	"\x03Pod\x12\x18\n" +
+	"\aunknown\x18\x01 \x01(\bR\aunknown\x12-\n" +
+	"\x06labels\x18\x02 \x03(\v2\x15.tailrace.chunk.LabelR\x06labels\x127\n" +
+	"\vannotations\x18\x03 \x03(\v2\x15.tailrace.chunk.LabelR\vannotations\x12\x12\n" +
+	"\x04node\x18\x04 \x01(\tR\x04node\x12\x14\n" +
+	"\x05image\x18\x05 \x01(\tR\x05image\x12#\n" +
+	"\rworkload_kind\x18\x06 \x01(\tR\fworkloadKind\x12#\n" +
+	"\rworkload_name\x18\a \x01(\tR\fworkloadName\"1\n" +
 	"\x05Label\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05valueB1Z/github.com/tailrace-logs/tailrace/proto/chunkpbb\x06proto3"
+	"\x05value\x18\x02 \x01(\tR\x05value*D\n" +
+	"\aFraming\x12\x10\n" +
+	"\fFRAMING_NONE\x10\x00\x12\x13\n" +
+	"\x0fFRAMING_JOURNAL\x10\x01\x12\x12\n" +
+	"\x0eFRAMING_SYSLOG\x10\x02B1Z/github.com/tailrace-logs/tailrace/proto/chunkpbb\x06proto3"
 
 var (
 	file_chunkpb_chunk_proto_rawDescOnce sync.Once
@@ -402,21 +584,28 @@ func file_chunkpb_chunk_proto_rawDescGZIP() []byte {
 	return file_chunkpb_chunk_proto_rawDescData
 }
 
-var file_chunkpb_chunk_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_chunkpb_chunk_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_chunkpb_chunk_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_chunkpb_chunk_proto_goTypes = []any{
-	(*Chunk)(nil),       // 0: tailrace.chunk.Chunk
-	(*Predecessor)(nil), // 1: tailrace.chunk.Predecessor
-	(*Origin)(nil),      // 2: tailrace.chunk.Origin
-	(*Label)(nil),       // 3: tailrace.chunk.Label
+	(Framing)(0),        // 0: tailrace.chunk.Framing
+	(*Chunk)(nil),       // 1: tailrace.chunk.Chunk
+	(*Predecessor)(nil), // 2: tailrace.chunk.Predecessor
+	(*Origin)(nil),      // 3: tailrace.chunk.Origin
+	(*Pod)(nil),         // 4: tailrace.chunk.Pod
+	(*Label)(nil),       // 5: tailrace.chunk.Label
 }
 var file_chunkpb_chunk_proto_depIdxs = []int32{
-	1, // 0: tailrace.chunk.Chunk.predecessor:type_name -> tailrace.chunk.Predecessor
-	3, // 1: tailrace.chunk.Origin.labels:type_name -> tailrace.chunk.Label
-	2, // [2:2] is the sub-list for method output_type
-	2, // [2:2] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	2, // 0: tailrace.chunk.Chunk.predecessor:type_name -> tailrace.chunk.Predecessor
+	5, // 1: tailrace.chunk.Origin.labels:type_name -> tailrace.chunk.Label
+	0, // 2: tailrace.chunk.Origin.framing:type_name -> tailrace.chunk.Framing
+	4, // 3: tailrace.chunk.Origin.pod:type_name -> tailrace.chunk.Pod
+	5, // 4: tailrace.chunk.Pod.labels:type_name -> tailrace.chunk.Label
+	5, // 5: tailrace.chunk.Pod.annotations:type_name -> tailrace.chunk.Label
+	6, // [6:6] is the sub-list for method output_type
+	6, // [6:6] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_chunkpb_chunk_proto_init() }
@@ -429,13 +618,14 @@ func file_chunkpb_chunk_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_chunkpb_chunk_proto_rawDesc), len(file_chunkpb_chunk_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   4,
+			NumEnums:      1,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_chunkpb_chunk_proto_goTypes,
 		DependencyIndexes: file_chunkpb_chunk_proto_depIdxs,
+		EnumInfos:         file_chunkpb_chunk_proto_enumTypes,
 		MessageInfos:      file_chunkpb_chunk_proto_msgTypes,
 	}.Build()
 	File_chunkpb_chunk_proto = out.File

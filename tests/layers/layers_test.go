@@ -14,8 +14,8 @@ const module = "github.com/tailrace-logs/tailrace/"
 var layers = map[string][]string{
 	"edge-agent/internal/": {"admin", "input", "ship", "checkpoint", "settings"},
 	"indexer/internal/": {
-		"reindex", "inspect/verify", "wiring", "reindex/promote", "reindex/replay", "fleet", "deadletter", "inspect", "settings",
-		"source/kafka/consumer", "source/kafka", "partition", "deliver", "pipeline", "regroup", "source", "glob",
+		"reindex", "inspect/verify", "wiring", "retention", "reindex/promote", "reindex/replay", "fleet", "deadletter", "inspect", "settings",
+		"source/archive", "source/kafka/consumer", "source/kafka", "partition", "deliver", "pipeline", "regroup", "source", "glob",
 	},
 }
 
