@@ -1,6 +1,7 @@
 package config
 
 import (
+	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -39,6 +40,23 @@ func SecretLine(file string) (string, error) {
 		return "", fmt.Errorf("%s must hold the secret alone, on one line", file)
 	}
 	return line, nil
+}
+
+// Certificate reads a certificate and its key.
+func Certificate(certFile, keyFile string) (tls.Certificate, error) {
+	chain, err := SecretText(certFile)
+	if err != nil {
+		return tls.Certificate{}, fmt.Errorf("cannot read cert_file: %w", err)
+	}
+	key, err := SecretText(keyFile)
+	if err != nil {
+		return tls.Certificate{}, fmt.Errorf("cannot read key_file: %w", err)
+	}
+	certificate, err := tls.X509KeyPair(chain, key)
+	if err != nil {
+		return certificate, fmt.Errorf("%s and %s must hold a certificate and its key, in PEM form and with no passphrase: %w", certFile, keyFile, err)
+	}
+	return certificate, nil
 }
 
 // Authorities reads the certificates to trust.

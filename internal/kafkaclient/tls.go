@@ -47,29 +47,13 @@ func (t *TLS) load() (settings *tls.Config, err error) {
 		}
 	}
 	if t.CertFile != "" {
-		certificate, err := t.certificate()
+		certificate, err := config.Certificate(t.CertFile, t.KeyFile)
 		if err != nil {
 			return nil, config.At(err, "cert_file")
 		}
 		settings.Certificates = []tls.Certificate{certificate}
 	}
 	return settings, nil
-}
-
-func (t *TLS) certificate() (tls.Certificate, error) {
-	chain, err := config.SecretText(t.CertFile)
-	if err != nil {
-		return tls.Certificate{}, fmt.Errorf("cannot read cert_file: %w", err)
-	}
-	key, err := config.SecretText(t.KeyFile)
-	if err != nil {
-		return tls.Certificate{}, fmt.Errorf("cannot read key_file: %w", err)
-	}
-	certificate, err := tls.X509KeyPair(chain, key)
-	if err != nil {
-		return certificate, fmt.Errorf("%s and %s must hold a certificate and its key, in PEM form and with no passphrase: %w", t.CertFile, t.KeyFile, err)
-	}
-	return certificate, nil
 }
 
 func (t *TLS) dial(ctx context.Context, network, address string) (net.Conn, error) {
