@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tailrace-logs/tailrace/internal/cli"
+	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 )
 
 // Reader reads chunks outside any consumer group, and leaves no trace where they are kept.
@@ -15,6 +16,13 @@ type Reader interface {
 	Locate(context.Context, *Selection) (Range, error)
 	// Read passes each partition's records to the visitor, in order. A range with nil Ends is followed until ctx ends.
 	Read(context.Context, Range, Visitor) error
+}
+
+// BackReader reads one stream backwards, for a reader that has met it in its middle.
+type BackReader interface {
+	// ReadBack passes the stream's records before an offset of a partition to visit, the latest first.
+	// It ends when visit gives false, after the stream's first chunk, or where no more of the stream is held.
+	ReadBack(ctx context.Context, p Partition, before int64, stream chunk.StreamID, visit func(Record) (more bool)) error
 }
 
 // Visitor takes what a Reader reads. An error from it ends the reading.
@@ -34,6 +42,21 @@ type Range struct {
 	Whole time.Time
 	// Doubted are the hosts whose own clocks dated records, and disagree with their neighbours'.
 	Doubted []string
+
+	// Selection, if set, lets a Reader leave out the records of the hosts and sources that it does not choose.
+	Selection *Selection
+	// Archive is nil for a range in Kafka.
+	Archive *Holdings
+}
+
+// Holdings says how much of a selection the archive has.
+type Holdings struct {
+	// Since is the time of its earliest record, if the selection begins before that.
+	Since time.Time
+	// Until is the time of its latest record, if the selection ends after that or has no end.
+	Until time.Time
+	// Gaps has a sentence for each run of records that it should have in the range and has not, with its offsets and times.
+	Gaps []string
 }
 
 // Count gives the number of records.
