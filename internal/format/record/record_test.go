@@ -38,8 +38,8 @@ func fieldsOf(line []byte) (fields []string) {
 func TestLinesAreThoseOfTheFixtures(t *testing.T) {
 	for name, lines := range map[string][]byte{
 		"journal": entry(Realtime+"=1799064000123456", "_PID=7", "MESSAGE="+awkward, "TAG=a=b", "TAG="),
-		"syslog": AppendSyslog(AppendSyslog(nil, receipt, []byte("<13>"+awkward), false),
-			AppendReceipt(nil, noon, TLS, netip.MustParseAddrPort("[2001:db8::1%eth0]:40000")), []byte("cut"), true),
+		"syslog": AppendSyslog(AppendSyslog(nil, receipt, []byte("<13>"+awkward), Whole),
+			AppendReceipt(nil, noon, TLS, netip.MustParseAddrPort("[2001:db8::1%eth0]:40000")), []byte("cut"), Beginning),
 	} {
 		if want, err := os.ReadFile("testdata/" + name + "-v1.lines"); err != nil || !bytes.Equal(lines, want) {
 			t.Errorf("%s: got %q, want %q, %v", name, lines, want, err)
@@ -57,8 +57,8 @@ func TestWhatIsTooLongIsCutAndMarked(t *testing.T) {
 			t.Errorf("a line of %d bytes lacks %.20q", len(line), want)
 		}
 	}
-	if s, _ := ReadSyslog(AppendSyslog(nil, receipt, []byte(long), false)); !s.Truncated || len(s.Message.Bytes()) != MaxText {
-		t.Errorf("kept %d bytes, truncated: %v", len(s.Message.Bytes()), s.Truncated)
+	if s, _ := ReadSyslog(AppendSyslog(nil, receipt, []byte(long), Whole)); s.Mark != Beginning || len(s.Message.Bytes()) != MaxText {
+		t.Errorf("kept %d bytes, marked %q", len(s.Message.Bytes()), s.Mark)
 	}
 }
 
@@ -69,9 +69,9 @@ func FuzzAnyBytesComeBackFromOneLine(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text []byte) {
 		text = text[:min(len(text), MaxValue)]
 		want := []string{"MESSAGE=" + string(text), "A=" + string(text)}
-		journal, syslog := entry(want...), AppendSyslog(nil, receipt, text, false)
+		journal, syslog := entry(want...), AppendSyslog(nil, receipt, text, Whole)
 		s, ok := ReadSyslog(syslog)
-		if !slices.Equal(fieldsOf(journal), want) || !ok || s.Truncated || !bytes.Equal(s.Message.Bytes(), text) {
+		if !slices.Equal(fieldsOf(journal), want) || !ok || s.Mark != Whole || !bytes.Equal(s.Message.Bytes(), text) {
 			t.Errorf("%q became %q and %q", text, journal, syslog)
 		}
 		if bytes.IndexAny(journal, "\r\n\x00") != len(journal)-1 || bytes.IndexAny(syslog, "\r\n\x00") != len(syslog)-1 {
@@ -87,6 +87,6 @@ func BenchmarkAppendSyslog(b *testing.B) {
 	message := []byte("<134>Jan  4 12:00:00 fw-1 filterlog[812]: 5,,,1000000103,igb0,match,block,in,4,0x0,,64,0,0,DF,17,udp,76,192.0.2.7,192.0.2.9,123,123,56")
 	var line []byte
 	for b.Loop() {
-		line = AppendSyslog(line[:0], receipt, message, false)
+		line = AppendSyslog(line[:0], receipt, message, Whole)
 	}
 }

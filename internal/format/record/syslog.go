@@ -6,8 +6,19 @@ import (
 )
 
 // A syslog message's columns are its time of receipt, its transport, its sender's address and the message as it came,
-// without the transport's framing. A fifth says that the message was longer than what was kept.
-const truncatedColumn = "truncated"
+// without the transport's framing. A fifth has its Mark, unless it is whole.
+
+// Mark says that a line has only part of a message.
+type Mark string
+
+// The marks.
+const (
+	Whole Mark = ""
+	// Beginning is a message without its end, which never came or stands in later lines.
+	Beginning Mark = "truncated"
+	// Continuation is a later piece of a message, and so has no header.
+	Continuation Mark = "continuation"
+)
 
 // Transport is how a syslog message came.
 type Transport string
@@ -27,11 +38,14 @@ func AppendReceipt(dst []byte, at time.Time, transport Transport, sender netip.A
 	return append(sender.AppendTo(dst), '\t')
 }
 
-// AppendSyslog appends the line of a message. truncated says that the caller has left out its end.
-func AppendSyslog(dst, receipt, message []byte, truncated bool) []byte {
+// AppendSyslog appends the line of a message.
+func AppendSyslog(dst, receipt, message []byte, mark Mark) []byte {
 	dst = appendEscaped(append(dst, receipt...), message[:min(len(message), MaxText)])
-	if truncated || len(message) > MaxText {
-		dst = append(dst, "\t"+truncatedColumn...)
+	if mark == Whole && len(message) > MaxText {
+		mark = Beginning
+	}
+	if mark != Whole {
+		dst = append(append(dst, '\t'), mark...)
 	}
 	return append(dst, '\n')
 }
@@ -41,7 +55,7 @@ type Syslog struct {
 	// Time is in the form of RFC 3339, and Sender is an address with a port.
 	Time, Transport, Sender []byte
 	Message                 Escaped
-	Truncated               bool
+	Mark                    Mark
 }
 
 // ReadSyslog gives false for a line that AppendSyslog has not written.
@@ -53,7 +67,11 @@ func ReadSyslog(line []byte) (s Syslog, ok bool) {
 		return Syslog{}, false
 	}
 	s.Message, line = cut(line)
-	flag, _ := cut(line)
-	s.Truncated = string(flag) == truncatedColumn
+	switch mark, _ := cut(line); string(mark) {
+	case string(Beginning):
+		s.Mark = Beginning
+	case string(Continuation):
+		s.Mark = Continuation
+	}
 	return s, true
 }
