@@ -4,6 +4,8 @@ import (
 	"iter"
 	"slices"
 	"time"
+
+	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 )
 
 const (
@@ -27,6 +29,8 @@ type Input[S, R any] interface {
 // Description is what a lane needs to know of a stream.
 type Description struct {
 	Path, Encoding string
+	Framing        chunkpb.Framing
+	Pod            *chunkpb.Pod // nil unless the stream is a container's log, and its source asks for the pod
 	// Backlog is the most bytes that the stream has to send, or math.MaxInt64 if that is unknown.
 	Backlog int64
 }

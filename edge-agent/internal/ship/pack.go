@@ -75,7 +75,7 @@ func (p *packer) pack(c *Chunk, origin *chunkpb.Origin, now time.Time) {
 	p.origin = slices.Grow(p.origin[:0], size)[:size]
 	_, _ = origin.MarshalToSizedBufferVT(p.origin) // it has the room
 	others := chunkpb.Chunk{
-		Version: chunk.Version, Stream: c.Stream[:], Offset: uint64(c.Offset), Skipped: uint64(c.Skipped),
+		Version: chunk.VersionFor(origin), Stream: c.Stream[:], Offset: uint64(c.Offset), Skipped: uint64(c.Skipped),
 		Origin: p.origin, ReadTime: now.UnixMilli(), Partial: c.Partial, Final: c.Final,
 	}
 	if before := c.Predecessor; before != nil {
@@ -94,5 +94,7 @@ func (p *packer) pack(c *Chunk, origin *chunkpb.Origin, now time.Time) {
 func (s *Source) originOf(stream Description) *chunkpb.Origin {
 	s.origin.Path = strings.ToValidUTF8(stream.Path, "\uFFFD")
 	s.origin.Encoding = stream.Encoding
+	s.origin.Framing = stream.Framing
+	s.origin.Pod = stream.Pod
 	return s.origin
 }

@@ -11,13 +11,22 @@ import (
 )
 
 const (
-	// Version is the format that this release writes, and the newest it reads.
-	Version = 1
+	// Version is the newest format that this release reads. VersionFor says which it writes.
+	Version = 2
 	// MaxData is the most file bytes that an agent puts in one chunk.
 	MaxData = 512 << 10
 	// MaxOffset bounds a stream, since a document id has six bytes for the offset.
 	MaxOffset = 1<<48 - 1
 )
+
+// VersionFor gives the lowest version that has all of an origin. So an indexer of an earlier
+// release still reads the chunks of plain files, and sets aside only those that it would misread.
+func VersionFor(origin *chunkpb.Origin) uint32 {
+	if origin.Framing != chunkpb.Framing_FRAMING_NONE || origin.Pod != nil {
+		return 2
+	}
+	return 1
+}
 
 // StreamID names one life of one file.
 type StreamID [12]byte
