@@ -125,7 +125,8 @@ type Agent struct {
 	// The latest, oldest first.
 	Losses []*Loss `protobuf:"bytes,10,rep,name=losses,proto3" json:"losses,omitempty"`
 	// How many generations are known to have existed, and were not found.
-	MissingGenerations int64 `protobuf:"varint,30,opt,name=missing_generations,json=missingGenerations,proto3" json:"missing_generations,omitempty"`
+	MissingGenerations int64          `protobuf:"varint,30,opt,name=missing_generations,json=missingGenerations,proto3" json:"missing_generations,omitempty"`
+	LostRecords        []*LostRecords `protobuf:"bytes,31,rep,name=lost_records,json=lostRecords,proto3" json:"lost_records,omitempty"`
 	unknownFields      protoimpl.UnknownFields
 	sizeCache          protoimpl.SizeCache
 }
@@ -237,6 +238,83 @@ func (x *Agent) GetMissingGenerations() int64 {
 	return 0
 }
 
+func (x *Agent) GetLostRecords() []*LostRecords {
+	if x != nil {
+		return x.LostRecords
+	}
+	return nil
+}
+
+// LostRecords counts the journal entries or syslog messages that one source has lost for one reason.
+type LostRecords struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Source  string                 `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
+	Reason  string                 `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	Records int64                  `protobuf:"varint,3,opt,name=records,proto3" json:"records,omitempty"`
+	// Of the latest, in nanoseconds since 1970.
+	Time          int64 `protobuf:"varint,4,opt,name=time,proto3" json:"time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LostRecords) Reset() {
+	*x = LostRecords{}
+	mi := &file_checkpointpb_checkpoint_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LostRecords) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LostRecords) ProtoMessage() {}
+
+func (x *LostRecords) ProtoReflect() protoreflect.Message {
+	mi := &file_checkpointpb_checkpoint_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LostRecords.ProtoReflect.Descriptor instead.
+func (*LostRecords) Descriptor() ([]byte, []int) {
+	return file_checkpointpb_checkpoint_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *LostRecords) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *LostRecords) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *LostRecords) GetRecords() int64 {
+	if x != nil {
+		return x.Records
+	}
+	return 0
+}
+
+func (x *LostRecords) GetTime() int64 {
+	if x != nil {
+		return x.Time
+	}
+	return 0
+}
+
 // Glob is one of the sources' paths. Paths are bytes, since they need not be UTF-8.
 type Glob struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -251,7 +329,7 @@ type Glob struct {
 
 func (x *Glob) Reset() {
 	*x = Glob{}
-	mi := &file_checkpointpb_checkpoint_proto_msgTypes[2]
+	mi := &file_checkpointpb_checkpoint_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -263,7 +341,7 @@ func (x *Glob) String() string {
 func (*Glob) ProtoMessage() {}
 
 func (x *Glob) ProtoReflect() protoreflect.Message {
-	mi := &file_checkpointpb_checkpoint_proto_msgTypes[2]
+	mi := &file_checkpointpb_checkpoint_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -276,7 +354,7 @@ func (x *Glob) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Glob.ProtoReflect.Descriptor instead.
 func (*Glob) Descriptor() ([]byte, []int) {
-	return file_checkpointpb_checkpoint_proto_rawDescGZIP(), []int{2}
+	return file_checkpointpb_checkpoint_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Glob) GetPattern() []byte {
@@ -314,7 +392,7 @@ type Loss struct {
 
 func (x *Loss) Reset() {
 	*x = Loss{}
-	mi := &file_checkpointpb_checkpoint_proto_msgTypes[3]
+	mi := &file_checkpointpb_checkpoint_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -326,7 +404,7 @@ func (x *Loss) String() string {
 func (*Loss) ProtoMessage() {}
 
 func (x *Loss) ProtoReflect() protoreflect.Message {
-	mi := &file_checkpointpb_checkpoint_proto_msgTypes[3]
+	mi := &file_checkpointpb_checkpoint_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -339,7 +417,7 @@ func (x *Loss) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Loss.ProtoReflect.Descriptor instead.
 func (*Loss) Descriptor() ([]byte, []int) {
-	return file_checkpointpb_checkpoint_proto_rawDescGZIP(), []int{3}
+	return file_checkpointpb_checkpoint_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Loss) GetPath() []byte {
@@ -386,14 +464,16 @@ type Stream struct {
 	// The stream that its first chunk names. It is kept until Kafka has that chunk.
 	Predecessor *Predecessor `protobuf:"bytes,7,opt,name=predecessor,proto3" json:"predecessor,omitempty"`
 	// No further stream may name it as its predecessor.
-	Superseded    bool `protobuf:"varint,8,opt,name=superseded,proto3" json:"superseded,omitempty"`
+	Superseded bool `protobuf:"varint,8,opt,name=superseded,proto3" json:"superseded,omitempty"`
+	// An encoded chunk.Pod, as the stream's origin has it. Empty if its source asked for none.
+	Pod           []byte `protobuf:"bytes,20,opt,name=pod,proto3" json:"pod,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Stream) Reset() {
 	*x = Stream{}
-	mi := &file_checkpointpb_checkpoint_proto_msgTypes[4]
+	mi := &file_checkpointpb_checkpoint_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -405,7 +485,7 @@ func (x *Stream) String() string {
 func (*Stream) ProtoMessage() {}
 
 func (x *Stream) ProtoReflect() protoreflect.Message {
-	mi := &file_checkpointpb_checkpoint_proto_msgTypes[4]
+	mi := &file_checkpointpb_checkpoint_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -418,7 +498,7 @@ func (x *Stream) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stream.ProtoReflect.Descriptor instead.
 func (*Stream) Descriptor() ([]byte, []int) {
-	return file_checkpointpb_checkpoint_proto_rawDescGZIP(), []int{4}
+	return file_checkpointpb_checkpoint_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Stream) GetId() []byte {
@@ -477,6 +557,13 @@ func (x *Stream) GetSuperseded() bool {
 	return false
 }
 
+func (x *Stream) GetPod() []byte {
+	if x != nil {
+		return x.Pod
+	}
+	return nil
+}
+
 // Predecessor is as in chunk.proto.
 type Predecessor struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -488,7 +575,7 @@ type Predecessor struct {
 
 func (x *Predecessor) Reset() {
 	*x = Predecessor{}
-	mi := &file_checkpointpb_checkpoint_proto_msgTypes[5]
+	mi := &file_checkpointpb_checkpoint_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -500,7 +587,7 @@ func (x *Predecessor) String() string {
 func (*Predecessor) ProtoMessage() {}
 
 func (x *Predecessor) ProtoReflect() protoreflect.Message {
-	mi := &file_checkpointpb_checkpoint_proto_msgTypes[5]
+	mi := &file_checkpointpb_checkpoint_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -513,7 +600,7 @@ func (x *Predecessor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Predecessor.ProtoReflect.Descriptor instead.
 func (*Predecessor) Descriptor() ([]byte, []int) {
-	return file_checkpointpb_checkpoint_proto_rawDescGZIP(), []int{5}
+	return file_checkpointpb_checkpoint_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Predecessor) GetStream() []byte {
@@ -554,7 +641,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_checkpointpb_checkpoint_proto_msgTypes[6]
+	mi := &file_checkpointpb_checkpoint_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -566,7 +653,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_checkpointpb_checkpoint_proto_msgTypes[6]
+	mi := &file_checkpointpb_checkpoint_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -579,7 +666,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_checkpointpb_checkpoint_proto_rawDescGZIP(), []int{6}
+	return file_checkpointpb_checkpoint_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Progress) GetLength() int64 {
@@ -651,7 +738,7 @@ type Mark struct {
 
 func (x *Mark) Reset() {
 	*x = Mark{}
-	mi := &file_checkpointpb_checkpoint_proto_msgTypes[7]
+	mi := &file_checkpointpb_checkpoint_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -663,7 +750,7 @@ func (x *Mark) String() string {
 func (*Mark) ProtoMessage() {}
 
 func (x *Mark) ProtoReflect() protoreflect.Message {
-	mi := &file_checkpointpb_checkpoint_proto_msgTypes[7]
+	mi := &file_checkpointpb_checkpoint_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -676,7 +763,7 @@ func (x *Mark) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mark.ProtoReflect.Descriptor instead.
 func (*Mark) Descriptor() ([]byte, []int) {
-	return file_checkpointpb_checkpoint_proto_rawDescGZIP(), []int{7}
+	return file_checkpointpb_checkpoint_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Mark) GetEnd() int64 {
@@ -747,7 +834,7 @@ type File struct {
 
 func (x *File) Reset() {
 	*x = File{}
-	mi := &file_checkpointpb_checkpoint_proto_msgTypes[8]
+	mi := &file_checkpointpb_checkpoint_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -759,7 +846,7 @@ func (x *File) String() string {
 func (*File) ProtoMessage() {}
 
 func (x *File) ProtoReflect() protoreflect.Message {
-	mi := &file_checkpointpb_checkpoint_proto_msgTypes[8]
+	mi := &file_checkpointpb_checkpoint_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -772,7 +859,7 @@ func (x *File) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use File.ProtoReflect.Descriptor instead.
 func (*File) Descriptor() ([]byte, []int) {
-	return file_checkpointpb_checkpoint_proto_rawDescGZIP(), []int{8}
+	return file_checkpointpb_checkpoint_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *File) GetHome() []byte {
@@ -925,7 +1012,7 @@ type FileProgress struct {
 
 func (x *FileProgress) Reset() {
 	*x = FileProgress{}
-	mi := &file_checkpointpb_checkpoint_proto_msgTypes[9]
+	mi := &file_checkpointpb_checkpoint_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -937,7 +1024,7 @@ func (x *FileProgress) String() string {
 func (*FileProgress) ProtoMessage() {}
 
 func (x *FileProgress) ProtoReflect() protoreflect.Message {
-	mi := &file_checkpointpb_checkpoint_proto_msgTypes[9]
+	mi := &file_checkpointpb_checkpoint_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -950,7 +1037,7 @@ func (x *FileProgress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileProgress.ProtoReflect.Descriptor instead.
 func (*FileProgress) Descriptor() ([]byte, []int) {
-	return file_checkpointpb_checkpoint_proto_rawDescGZIP(), []int{9}
+	return file_checkpointpb_checkpoint_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *FileProgress) GetSize() int64 {
@@ -1001,7 +1088,7 @@ type Checksum struct {
 
 func (x *Checksum) Reset() {
 	*x = Checksum{}
-	mi := &file_checkpointpb_checkpoint_proto_msgTypes[10]
+	mi := &file_checkpointpb_checkpoint_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1013,7 +1100,7 @@ func (x *Checksum) String() string {
 func (*Checksum) ProtoMessage() {}
 
 func (x *Checksum) ProtoReflect() protoreflect.Message {
-	mi := &file_checkpointpb_checkpoint_proto_msgTypes[10]
+	mi := &file_checkpointpb_checkpoint_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1026,7 +1113,7 @@ func (x *Checksum) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Checksum.ProtoReflect.Descriptor instead.
 func (*Checksum) Descriptor() ([]byte, []int) {
-	return file_checkpointpb_checkpoint_proto_rawDescGZIP(), []int{10}
+	return file_checkpointpb_checkpoint_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Checksum) GetStart() int64 {
@@ -1050,6 +1137,149 @@ func (x *Checksum) GetRungs() []byte {
 	return nil
 }
 
+// QueueStream is a stream of an input that is not a file. It is stored beside the
+// stream's segments, and not in the journal, so that the two are never parted.
+type QueueStream struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    []byte                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// An encoded chunk.Origin.
+	Origin []byte `protobuf:"bytes,2,opt,name=origin,proto3" json:"origin,omitempty"`
+	// What the source reads, by which its streams are found after it is renamed.
+	Reads string `protobuf:"bytes,3,opt,name=reads,proto3" json:"reads,omitempty"`
+	// Later streams of a source have greater numbers.
+	Number uint64 `protobuf:"varint,4,opt,name=number,proto3" json:"number,omitempty"`
+	// The host, machine and boot that may append to it. Empty once it is complete.
+	Writer string `protobuf:"bytes,5,opt,name=writer,proto3" json:"writer,omitempty"`
+	Topic  string `protobuf:"bytes,6,opt,name=topic,proto3" json:"topic,omitempty"`
+	// -1 until it is chosen.
+	Partition   int32        `protobuf:"zigzag32,7,opt,name=partition,proto3" json:"partition,omitempty"`
+	Predecessor *Predecessor `protobuf:"bytes,8,opt,name=predecessor,proto3" json:"predecessor,omitempty"`
+	// Kafka has every byte before it.
+	Acked int64 `protobuf:"varint,9,opt,name=acked,proto3" json:"acked,omitempty"`
+	// Kafka has the final chunk.
+	Ended bool `protobuf:"varint,10,opt,name=ended,proto3" json:"ended,omitempty"`
+	// Segments with lower numbers are deleted, since Kafka has them.
+	FirstSegment uint64 `protobuf:"varint,11,opt,name=first_segment,json=firstSegment,proto3" json:"first_segment,omitempty"`
+	// That of the last append before first_segment.
+	Cursor        []byte `protobuf:"bytes,12,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *QueueStream) Reset() {
+	*x = QueueStream{}
+	mi := &file_checkpointpb_checkpoint_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *QueueStream) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*QueueStream) ProtoMessage() {}
+
+func (x *QueueStream) ProtoReflect() protoreflect.Message {
+	mi := &file_checkpointpb_checkpoint_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use QueueStream.ProtoReflect.Descriptor instead.
+func (*QueueStream) Descriptor() ([]byte, []int) {
+	return file_checkpointpb_checkpoint_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *QueueStream) GetId() []byte {
+	if x != nil {
+		return x.Id
+	}
+	return nil
+}
+
+func (x *QueueStream) GetOrigin() []byte {
+	if x != nil {
+		return x.Origin
+	}
+	return nil
+}
+
+func (x *QueueStream) GetReads() string {
+	if x != nil {
+		return x.Reads
+	}
+	return ""
+}
+
+func (x *QueueStream) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *QueueStream) GetWriter() string {
+	if x != nil {
+		return x.Writer
+	}
+	return ""
+}
+
+func (x *QueueStream) GetTopic() string {
+	if x != nil {
+		return x.Topic
+	}
+	return ""
+}
+
+func (x *QueueStream) GetPartition() int32 {
+	if x != nil {
+		return x.Partition
+	}
+	return 0
+}
+
+func (x *QueueStream) GetPredecessor() *Predecessor {
+	if x != nil {
+		return x.Predecessor
+	}
+	return nil
+}
+
+func (x *QueueStream) GetAcked() int64 {
+	if x != nil {
+		return x.Acked
+	}
+	return 0
+}
+
+func (x *QueueStream) GetEnded() bool {
+	if x != nil {
+		return x.Ended
+	}
+	return false
+}
+
+func (x *QueueStream) GetFirstSegment() uint64 {
+	if x != nil {
+		return x.FirstSegment
+	}
+	return 0
+}
+
+func (x *QueueStream) GetCursor() []byte {
+	if x != nil {
+		return x.Cursor
+	}
+	return nil
+}
+
 var File_checkpointpb_checkpoint_proto protoreflect.FileDescriptor
 
 const file_checkpointpb_checkpoint_proto_rawDesc = "" +
@@ -1060,7 +1290,7 @@ const file_checkpointpb_checkpoint_proto_rawDesc = "" +
 	"\x03key\x18\x02 \x01(\x04R\x03key\x123\n" +
 	"\x06stream\x18\x03 \x01(\v2\x1b.tailrace.checkpoint.StreamR\x06stream\x129\n" +
 	"\bprogress\x18\x04 \x01(\v2\x1d.tailrace.checkpoint.ProgressR\bprogress\x12\x16\n" +
-	"\x06forget\x18\x05 \x01(\bR\x06forget\"\xee\x02\n" +
+	"\x06forget\x18\x05 \x01(\bR\x06forget\"\xb3\x03\n" +
 	"\x05Agent\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x12\n" +
 	"\x04boot\x18\x02 \x01(\tR\x04boot\x12\x18\n" +
@@ -1074,7 +1304,13 @@ const file_checkpointpb_checkpoint_proto_rawDesc = "" +
 	"lost_bytes\x18\t \x01(\x03R\tlostBytes\x121\n" +
 	"\x06losses\x18\n" +
 	" \x03(\v2\x19.tailrace.checkpoint.LossR\x06losses\x12/\n" +
-	"\x13missing_generations\x18\x1e \x01(\x03R\x12missingGenerations\"T\n" +
+	"\x13missing_generations\x18\x1e \x01(\x03R\x12missingGenerations\x12C\n" +
+	"\flost_records\x18\x1f \x03(\v2 .tailrace.checkpoint.LostRecordsR\vlostRecords\"k\n" +
+	"\vLostRecords\x12\x16\n" +
+	"\x06source\x18\x01 \x01(\tR\x06source\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x18\n" +
+	"\arecords\x18\x03 \x01(\x03R\arecords\x12\x12\n" +
+	"\x04time\x18\x04 \x01(\x03R\x04time\"T\n" +
 	"\x04Glob\x12\x18\n" +
 	"\apattern\x18\x01 \x01(\fR\apattern\x12\x14\n" +
 	"\x05added\x18\x02 \x01(\x03R\x05added\x12\x1c\n" +
@@ -1083,7 +1319,7 @@ const file_checkpointpb_checkpoint_proto_rawDesc = "" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12\x14\n" +
 	"\x05bytes\x18\x02 \x01(\x03R\x05bytes\x12\x12\n" +
 	"\x04time\x18\x03 \x01(\x03R\x04time\x12 \n" +
-	"\vgenerations\x18\x1e \x01(\x03R\vgenerations\"\x8f\x02\n" +
+	"\vgenerations\x18\x1e \x01(\x03R\vgenerations\"\xa1\x02\n" +
 	"\x06Stream\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\x11R\tpartition\x12\x14\n" +
@@ -1094,7 +1330,8 @@ const file_checkpointpb_checkpoint_proto_rawDesc = "" +
 	"\vpredecessor\x18\a \x01(\v2 .tailrace.checkpoint.PredecessorR\vpredecessor\x12\x1e\n" +
 	"\n" +
 	"superseded\x18\b \x01(\bR\n" +
-	"superseded\"7\n" +
+	"superseded\x12\x10\n" +
+	"\x03pod\x18\x14 \x01(\fR\x03pod\"7\n" +
 	"\vPredecessor\x12\x16\n" +
 	"\x06stream\x18\x01 \x01(\fR\x06stream\x12\x10\n" +
 	"\x03end\x18\x02 \x01(\x03R\x03end\"\xa4\x02\n" +
@@ -1143,7 +1380,21 @@ const file_checkpointpb_checkpoint_proto_rawDesc = "" +
 	"\bChecksum\x12\x14\n" +
 	"\x05start\x18\x01 \x01(\x03R\x05start\x12\x10\n" +
 	"\x03sum\x18\x02 \x01(\aR\x03sum\x12\x14\n" +
-	"\x05rungs\x18\x03 \x01(\fR\x05rungsB6Z4github.com/tailrace-logs/tailrace/proto/checkpointpbb\x06proto3"
+	"\x05rungs\x18\x03 \x01(\fR\x05rungs\"\xdc\x02\n" +
+	"\vQueueStream\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\fR\x02id\x12\x16\n" +
+	"\x06origin\x18\x02 \x01(\fR\x06origin\x12\x14\n" +
+	"\x05reads\x18\x03 \x01(\tR\x05reads\x12\x16\n" +
+	"\x06number\x18\x04 \x01(\x04R\x06number\x12\x16\n" +
+	"\x06writer\x18\x05 \x01(\tR\x06writer\x12\x14\n" +
+	"\x05topic\x18\x06 \x01(\tR\x05topic\x12\x1c\n" +
+	"\tpartition\x18\a \x01(\x11R\tpartition\x12B\n" +
+	"\vpredecessor\x18\b \x01(\v2 .tailrace.checkpoint.PredecessorR\vpredecessor\x12\x14\n" +
+	"\x05acked\x18\t \x01(\x03R\x05acked\x12\x14\n" +
+	"\x05ended\x18\n" +
+	" \x01(\bR\x05ended\x12#\n" +
+	"\rfirst_segment\x18\v \x01(\x04R\ffirstSegment\x12\x16\n" +
+	"\x06cursor\x18\f \x01(\fR\x06cursorB6Z4github.com/tailrace-logs/tailrace/proto/checkpointpbb\x06proto3"
 
 var (
 	file_checkpointpb_checkpoint_proto_rawDescOnce sync.Once
@@ -1157,41 +1408,45 @@ func file_checkpointpb_checkpoint_proto_rawDescGZIP() []byte {
 	return file_checkpointpb_checkpoint_proto_rawDescData
 }
 
-var file_checkpointpb_checkpoint_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_checkpointpb_checkpoint_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_checkpointpb_checkpoint_proto_goTypes = []any{
 	(*Record)(nil),       // 0: tailrace.checkpoint.Record
 	(*Agent)(nil),        // 1: tailrace.checkpoint.Agent
-	(*Glob)(nil),         // 2: tailrace.checkpoint.Glob
-	(*Loss)(nil),         // 3: tailrace.checkpoint.Loss
-	(*Stream)(nil),       // 4: tailrace.checkpoint.Stream
-	(*Predecessor)(nil),  // 5: tailrace.checkpoint.Predecessor
-	(*Progress)(nil),     // 6: tailrace.checkpoint.Progress
-	(*Mark)(nil),         // 7: tailrace.checkpoint.Mark
-	(*File)(nil),         // 8: tailrace.checkpoint.File
-	(*FileProgress)(nil), // 9: tailrace.checkpoint.FileProgress
-	(*Checksum)(nil),     // 10: tailrace.checkpoint.Checksum
+	(*LostRecords)(nil),  // 2: tailrace.checkpoint.LostRecords
+	(*Glob)(nil),         // 3: tailrace.checkpoint.Glob
+	(*Loss)(nil),         // 4: tailrace.checkpoint.Loss
+	(*Stream)(nil),       // 5: tailrace.checkpoint.Stream
+	(*Predecessor)(nil),  // 6: tailrace.checkpoint.Predecessor
+	(*Progress)(nil),     // 7: tailrace.checkpoint.Progress
+	(*Mark)(nil),         // 8: tailrace.checkpoint.Mark
+	(*File)(nil),         // 9: tailrace.checkpoint.File
+	(*FileProgress)(nil), // 10: tailrace.checkpoint.FileProgress
+	(*Checksum)(nil),     // 11: tailrace.checkpoint.Checksum
+	(*QueueStream)(nil),  // 12: tailrace.checkpoint.QueueStream
 }
 var file_checkpointpb_checkpoint_proto_depIdxs = []int32{
 	1,  // 0: tailrace.checkpoint.Record.agent:type_name -> tailrace.checkpoint.Agent
-	4,  // 1: tailrace.checkpoint.Record.stream:type_name -> tailrace.checkpoint.Stream
-	6,  // 2: tailrace.checkpoint.Record.progress:type_name -> tailrace.checkpoint.Progress
-	2,  // 3: tailrace.checkpoint.Agent.globs:type_name -> tailrace.checkpoint.Glob
-	3,  // 4: tailrace.checkpoint.Agent.losses:type_name -> tailrace.checkpoint.Loss
-	8,  // 5: tailrace.checkpoint.Stream.file:type_name -> tailrace.checkpoint.File
-	5,  // 6: tailrace.checkpoint.Stream.predecessor:type_name -> tailrace.checkpoint.Predecessor
-	7,  // 7: tailrace.checkpoint.Progress.acked:type_name -> tailrace.checkpoint.Mark
-	7,  // 8: tailrace.checkpoint.Progress.sent:type_name -> tailrace.checkpoint.Mark
-	9,  // 9: tailrace.checkpoint.Progress.file:type_name -> tailrace.checkpoint.FileProgress
-	7,  // 10: tailrace.checkpoint.File.head:type_name -> tailrace.checkpoint.Mark
-	7,  // 11: tailrace.checkpoint.File.spooled:type_name -> tailrace.checkpoint.Mark
-	7,  // 12: tailrace.checkpoint.File.first_line:type_name -> tailrace.checkpoint.Mark
-	7,  // 13: tailrace.checkpoint.FileProgress.seen:type_name -> tailrace.checkpoint.Mark
-	10, // 14: tailrace.checkpoint.FileProgress.shipped:type_name -> tailrace.checkpoint.Checksum
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	5,  // 1: tailrace.checkpoint.Record.stream:type_name -> tailrace.checkpoint.Stream
+	7,  // 2: tailrace.checkpoint.Record.progress:type_name -> tailrace.checkpoint.Progress
+	3,  // 3: tailrace.checkpoint.Agent.globs:type_name -> tailrace.checkpoint.Glob
+	4,  // 4: tailrace.checkpoint.Agent.losses:type_name -> tailrace.checkpoint.Loss
+	2,  // 5: tailrace.checkpoint.Agent.lost_records:type_name -> tailrace.checkpoint.LostRecords
+	9,  // 6: tailrace.checkpoint.Stream.file:type_name -> tailrace.checkpoint.File
+	6,  // 7: tailrace.checkpoint.Stream.predecessor:type_name -> tailrace.checkpoint.Predecessor
+	8,  // 8: tailrace.checkpoint.Progress.acked:type_name -> tailrace.checkpoint.Mark
+	8,  // 9: tailrace.checkpoint.Progress.sent:type_name -> tailrace.checkpoint.Mark
+	10, // 10: tailrace.checkpoint.Progress.file:type_name -> tailrace.checkpoint.FileProgress
+	8,  // 11: tailrace.checkpoint.File.head:type_name -> tailrace.checkpoint.Mark
+	8,  // 12: tailrace.checkpoint.File.spooled:type_name -> tailrace.checkpoint.Mark
+	8,  // 13: tailrace.checkpoint.File.first_line:type_name -> tailrace.checkpoint.Mark
+	8,  // 14: tailrace.checkpoint.FileProgress.seen:type_name -> tailrace.checkpoint.Mark
+	11, // 15: tailrace.checkpoint.FileProgress.shipped:type_name -> tailrace.checkpoint.Checksum
+	6,  // 16: tailrace.checkpoint.QueueStream.predecessor:type_name -> tailrace.checkpoint.Predecessor
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_checkpointpb_checkpoint_proto_init() }
@@ -1205,7 +1460,7 @@ func file_checkpointpb_checkpoint_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_checkpointpb_checkpoint_proto_rawDesc), len(file_checkpointpb_checkpoint_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -59,7 +59,9 @@ type Heartbeat struct {
 	// The seconds by which the host's clock is ahead of the brokers', or behind if negative. 0 if that is unknown.
 	ClockSkew int64 `protobuf:"zigzag64,17,opt,name=clock_skew,json=clockSkew,proto3" json:"clock_skew,omitempty"`
 	// When the agent's state was made, in milliseconds since 1970, or 0 if that is unknown. It changes if the state is lost.
-	StateCreated  int64 `protobuf:"varint,18,opt,name=state_created,json=stateCreated,proto3" json:"state_created,omitempty"`
+	StateCreated int64 `protobuf:"varint,18,opt,name=state_created,json=stateCreated,proto3" json:"state_created,omitempty"`
+	// Journal entries and syslog messages that were ever lost before the agent could store them.
+	LostRecords   uint64 `protobuf:"varint,19,opt,name=lost_records,json=lostRecords,proto3" json:"lost_records,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -216,6 +218,13 @@ func (x *Heartbeat) GetClockSkew() int64 {
 func (x *Heartbeat) GetStateCreated() int64 {
 	if x != nil {
 		return x.StateCreated
+	}
+	return 0
+}
+
+func (x *Heartbeat) GetLostRecords() uint64 {
+	if x != nil {
+		return x.LostRecords
 	}
 	return 0
 }
@@ -442,7 +451,7 @@ var File_fleetpb_fleet_proto protoreflect.FileDescriptor
 
 const file_fleetpb_fleet_proto_rawDesc = "" +
 	"\n" +
-	"\x13fleetpb/fleet.proto\x12\x0etailrace.fleet\"\x88\x04\n" +
+	"\x13fleetpb/fleet.proto\x12\x0etailrace.fleet\"\xab\x04\n" +
 	"\tHeartbeat\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x18\n" +
@@ -464,7 +473,8 @@ const file_fleetpb_fleet_proto_rawDesc = "" +
 	"\adetails\x18\x10 \x01(\fR\adetails\x12\x1d\n" +
 	"\n" +
 	"clock_skew\x18\x11 \x01(\x12R\tclockSkew\x12#\n" +
-	"\rstate_created\x18\x12 \x01(\x03R\fstateCreated\"N\n" +
+	"\rstate_created\x18\x12 \x01(\x03R\fstateCreated\x12!\n" +
+	"\flost_records\x18\x13 \x01(\x04R\vlostRecords\"N\n" +
 	"\x04Flow\x12\x14\n" +
 	"\x05topic\x18\x01 \x01(\tR\x05topic\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\x05R\tpartition\x12\x12\n" +

@@ -49,6 +49,13 @@ func (m *Heartbeat) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if m.LostRecords != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.LostRecords))
+		i--
+		dAtA[i] = 0x1
+		i--
+		dAtA[i] = 0x98
+	}
 	if m.StateCreated != 0 {
 		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.StateCreated))
 		i--
@@ -428,6 +435,9 @@ func (m *Heartbeat) SizeVT() (n int) {
 	}
 	if m.StateCreated != 0 {
 		n += 2 + protohelpers.SizeOfVarint(uint64(m.StateCreated))
+	}
+	if m.LostRecords != 0 {
+		n += 2 + protohelpers.SizeOfVarint(uint64(m.LostRecords))
 	}
 	n += len(m.unknownFields)
 	return n
@@ -985,6 +995,25 @@ func (m *Heartbeat) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
 				b := dAtA[iNdEx]
 				iNdEx++
 				m.StateCreated |= int64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+		case 19:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field LostRecords", wireType)
+			}
+			m.LostRecords = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.LostRecords |= uint64(b&0x7F) << shift
 				if b < 0x80 {
 					break
 				}
@@ -2019,6 +2048,25 @@ func (m *Heartbeat) unmarshalVTUnsafeDepth(dAtA []byte, dEpTh int) error {
 				b := dAtA[iNdEx]
 				iNdEx++
 				m.StateCreated |= int64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+		case 19:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field LostRecords", wireType)
+			}
+			m.LostRecords = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.LostRecords |= uint64(b&0x7F) << shift
 				if b < 0x80 {
 					break
 				}

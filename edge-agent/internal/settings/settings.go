@@ -129,6 +129,9 @@ func (c *Config) validateSources() error {
 		if names[source.Name] {
 			errs = append(errs, config.At(fmt.Errorf("two sources are named %q; give each a name of its own", source.Name), i, "name"))
 		}
+		if source.Stdin && len(c.Sources) > 1 {
+			errs = append(errs, config.At(errors.New("- is standard input, which is shipped alone; give it a config of its own, or run: edge-agent run -c FILE -"), i, "paths"))
+		}
 		names[source.Name] = true
 	}
 	return errors.Join(errs...)

@@ -19,6 +19,7 @@ type Intake interface {
 type Writer interface {
 	// Append copies lines to disk, where they survive a kill, together with a cursor of at most MaxCursor bytes.
 	// It takes both or neither, and fails only with ErrFull. A nil cursor keeps the last one, and lines may be empty.
+	// Once the ctx of Run has ended it ignores limits.spool, so that what has been received is not dropped.
 	// Each call costs a write to a file, so pass all the lines that are at hand.
 	Append(lines, cursor []byte) error
 	// AwaitRoom returns when an append is worth trying again. It fails only when ctx ends.
