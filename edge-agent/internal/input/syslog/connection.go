@@ -1,0 +1,133 @@
+package syslog
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net"
+	"net/netip"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/tailrace-logs/tailrace/internal/format/record"
+)
+
+const (
+	handshakeTime = 30 * time.Second
+	// hangUpGrace is how long a sender may go on after the agent has ended the connection.
+	hangUpGrace = 500 * time.Millisecond
+	// trickle is the size of a read below which the next one can wait. A sender's window is several times as large.
+	trickle = 16 << 10
+)
+
+// tlsHello is how every TLS connection begins.
+var tlsHello = []byte{0x16, 0x03}
+
+// connection is one sender's TCP or TLS connection.
+type connection struct {
+	socket *socket
+	// reader is the socket, or TLS on top of it.
+	reader    io.Reader
+	transport record.Transport
+	sender    netip.AddrPort
+	batch     *batch
+	notes     *notes
+	// active is when it was opened or last sent something, in Unix nanoseconds.
+	active atomic.Int64
+
+	// The batch's lock guards these, since one connection may make another give up its unfinished message.
+	framer     framer
+	unfinished unfinished
+}
+
+func newConnection(accepted *net.TCPConn, transport record.Transport, batch *batch, notes *notes) *connection {
+	c := &connection{socket: &socket{TCPConn: accepted}, transport: transport, batch: batch, notes: notes}
+	c.reader = c.socket
+	if sender, ok := accepted.RemoteAddr().(*net.TCPAddr); ok {
+		c.sender = sender.AddrPort()
+	}
+	c.framer = framer{limit: batch.messageLimit, emit: batch.add}
+	c.active.Store(time.Now().UnixNano())
+	return c
+}
+
+// serve takes in all that the connection gives, and closes it.
+func (c *connection) serve(ctx context.Context, idleTimeout time.Duration) {
+	defer c.socket.Close()
+	defer context.AfterFunc(ctx, func() { c.socket.hangUp(hangUpGrace) })()
+	if err := c.shakeHands(); err != nil {
+		// A load balancer's health check connects and leaves.
+		if !errors.Is(err, io.EOF) && ctx.Err() == nil {
+			c.warn("a syslog sender's TLS handshake failed; check that it uses TLS 1.2 or later, and that each side trusts the other's certificate", cause(err))
+		}
+		return
+	}
+	c.socket.mute = true
+	err := c.receive(idleTimeout)
+	if c.batch.end(c) {
+		c.warn("a syslog connection ended in the middle of a message; the part that came is kept, and tagged", cause(err))
+	} else if _, isNetwork := errors.AsType[*os.SyscallError](err); c.transport == record.TLS && !isNetwork && !errors.Is(err, io.EOF) {
+		c.warn("a syslog connection broke off with a TLS error", cause(err))
+	}
+}
+
+func (c *connection) shakeHands() error {
+	secure, ok := c.reader.(*tls.Conn)
+	if !ok {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), handshakeTime)
+	defer cancel()
+	return secure.HandshakeContext(ctx)
+}
+
+// receive gives the error that ended the connection. It waits with a small buffer of its own, and only then takes a turn with the batch's.
+func (c *connection) receive(idleTimeout time.Duration) error {
+	head := make([]byte, 256)
+	for first := true; ; first = false {
+		_ = c.socket.SetReadDeadline(time.Now().Add(idleTimeout))
+		size, err := c.reader.Read(head)
+		switch {
+		case size == 0 && errors.Is(err, os.ErrDeadlineExceeded):
+			c.socket.hangUp(hangUpGrace)
+			continue
+		case size == 0:
+			return err
+		case first && bytes.HasPrefix(head[:size], tlsHello):
+			c.warn("a syslog sender began TLS on the plain TCP port, and was turned away; point it at the source's tls address")
+			return io.EOF
+		}
+		c.active.Store(time.Now().UnixNano())
+		size, err = c.batch.take(c, head[:size])
+		if err != nil {
+			return err
+		}
+		if size < trickle {
+			time.Sleep(gatherFor)
+		}
+	}
+}
+
+// readReady fills buffer with what has come already.
+func (c *connection) readReady(buffer []byte) (size int, err error) {
+	c.socket.impatient = true
+	defer func() { c.socket.impatient = false }()
+	for size < len(buffer) && err == nil {
+		var more int
+		more, err = c.reader.Read(buffer[size:])
+		size += more
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return size, nil
+	}
+	return size, err
+}
+
+func (c *connection) warn(text string, fields ...zap.Field) {
+	c.notes.warn(text, append(fields, zap.Stringer("sender", c.sender))...)
+}

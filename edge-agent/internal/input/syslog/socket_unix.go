@@ -1,0 +1,43 @@
+//go:build unix
+
+package syslog
+
+import (
+	"errors"
+	"io"
+	"math"
+	"net"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+func readNow(conn *net.TCPConn, buffer []byte) (size int, err error) {
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return 0, err
+	}
+	if closed := raw.Control(func(fd uintptr) { size, err = unix.Read(int(fd), buffer) }); closed != nil {
+		return 0, closed
+	}
+	switch {
+	case errors.Is(err, unix.EAGAIN), errors.Is(err, unix.EINTR):
+		return 0, os.ErrDeadlineExceeded
+	case err != nil:
+		return 0, err
+	case size == 0:
+		return 0, io.EOF
+	}
+	return size, nil
+}
+
+// stopReceiving makes Linux refuse further data, and keep what it has for reading.
+func stopReceiving(conn *net.TCPConn) { _ = conn.CloseRead() }
+
+func descriptorLimit() int {
+	var limit unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) != nil {
+		return math.MaxInt32
+	}
+	return int(min(limit.Cur, math.MaxInt32))
+}

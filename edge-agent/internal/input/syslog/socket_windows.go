@@ -1,0 +1,17 @@
+package syslog
+
+import (
+	"math"
+	"net"
+	"time"
+)
+
+// readNow waits for a moment, since a read whose deadline has passed is not even tried.
+func readNow(conn *net.TCPConn, buffer []byte) (int, error) {
+	_ = conn.SetReadDeadline(time.Now().Add(time.Millisecond))
+	return conn.Read(buffer)
+}
+
+func stopReceiving(conn *net.TCPConn) { _ = conn.Close() }
+
+func descriptorLimit() int { return math.MaxInt32 }

@@ -1,0 +1,78 @@
+package syslog
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/queue"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
+	"github.com/tailrace-logs/tailrace/internal/format/record"
+)
+
+// streamServer serves a source's TCP and TLS connections, which share its limits.
+type streamServer struct {
+	config *settings.Syslog
+	notes  *notes
+	tls    *tls.Config
+	table  *connectionTable
+	batch  *batch
+}
+
+func newStreamServer(ctx context.Context, config *settings.Syslog, w queue.Writer, notes *notes) *streamServer {
+	return &streamServer{
+		config: config,
+		notes:  notes,
+		tls:    renewing(config.TLS, notes),
+		// Senders must not be able to take the descriptors that files and Kafka need.
+		table: newConnectionTable(min(config.MaxConnections, descriptorLimit()/2)),
+		batch: newBatch(ctx, w, int(config.MaxMessageSize), notes),
+	}
+}
+
+// serve returns when ctx has ended and all the listener's connections are taken in.
+func (s *streamServer) serve(ctx context.Context, listener *net.TCPListener, transport record.Transport) {
+	var connections sync.WaitGroup
+	defer connections.Wait()
+	defer listener.Close()
+	closing := newWindDown(ctx, listener)
+	for {
+		var accepted *net.TCPConn
+		err := closing.wait(ctx, func() (err error) {
+			accepted, err = listener.AcceptTCP()
+			return err
+		})
+		if errors.Is(err, io.EOF) {
+			return
+		}
+		if err != nil {
+			s.notes.warn("cannot accept a syslog connection; it will be tried again", cause(err))
+			time.Sleep(quietFor)
+			continue
+		}
+		c := s.admit(accepted, transport)
+		connections.Go(func() {
+			defer s.table.remove(c)
+			c.serve(ctx, s.config.IdleTimeout)
+		})
+	}
+}
+
+func (s *streamServer) admit(accepted *net.TCPConn, transport record.Transport) *connection {
+	c := newConnection(accepted, transport, s.batch, s.notes)
+	if transport == record.TLS {
+		c.reader = tls.Server(c.socket, s.tls)
+	}
+	s.table.add(c, func(evicted *connection) {
+		evicted.warn("a syslog connection was closed to make room for another; raise max_connections, and the agent's limit on open files to twice that",
+			zap.Int("limit", cap(s.table.places)))
+		evicted.socket.hangUp(0)
+	})
+	return c
+}
