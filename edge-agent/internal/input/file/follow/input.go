@@ -47,6 +47,8 @@ type Options struct {
 	Once bool
 	// ReadOnly takes no lock and writes nothing.
 	ReadOnly bool
+	// Pods is nil for a command that ships nothing.
+	Pods Pods
 	// Clock and Mounts are the system's if they are nil.
 	Clock  func() time.Time
 	Mounts *mount.Table

@@ -9,6 +9,7 @@ import (
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/ship"
 	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 	"github.com/tailrace-logs/tailrace/proto/checkpointpb"
+	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 )
 
 // record is what is stored of a stream, in a fraction of the memory of its messages. checkpoint.proto explains each field.
@@ -18,6 +19,7 @@ type record struct {
 	Partition       int32
 	Topic, Encoding string
 	Predecessor     *ship.Predecessor
+	Pod             *chunkpb.Pod
 
 	Path, Home, Location string
 
@@ -58,6 +60,7 @@ func decodeRecord(stored *checkpointpb.Record) record {
 	}
 	copy(r.ID[:], s.Id)
 	r.Superseded = s.Superseded
+	r.Pod = decodePod(s.Pod)
 	if before := s.Predecessor; before != nil {
 		r.Predecessor = &ship.Predecessor{End: before.End}
 		copy(r.Predecessor.Stream[:], before.Stream)
@@ -119,7 +122,7 @@ func (e *encoder) encode(r *record, level saveLevel) *checkpointpb.Record {
 	r.Naming.encode(&e.file)
 	e.stream = checkpointpb.Stream{
 		Id: r.ID[:], Partition: r.Partition, Topic: r.Topic, Encoding: r.Encoding, Path: encodePath(e.stream.Path, r.Path, ""), File: &e.file,
-		Superseded: r.Superseded,
+		Superseded: r.Superseded, Pod: encodePod(e.stream.Pod, r.Pod),
 	}
 	if before := r.Predecessor; before != nil {
 		e.stream.Predecessor = &checkpointpb.Predecessor{Stream: before.Stream[:], End: before.End}

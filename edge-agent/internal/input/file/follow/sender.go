@@ -18,6 +18,7 @@ type sender struct {
 	lanes    []*lane
 	oldLanes map[string]*lane // by topic, for the streams that finish an event in a topic which they are leaving
 	waiting  []*stream        // those that have passed up their turn in this dispatch
+	pods     podLookups
 }
 
 func (n *sender) findLane(topic string) *lane {
@@ -29,7 +30,11 @@ func (n *sender) findLane(topic string) *lane {
 
 // enqueue gives a stream a turn, if it has something to send.
 func (n *sender) enqueue(s *stream) {
-	if s.Drained || s.phase != idle || !s.wanted() {
+	if s.Drained || !s.wanted() {
+		return
+	}
+	n.pods.begin(s)
+	if s.phase != idle {
 		return
 	}
 	s.phase = queued
@@ -68,6 +73,7 @@ func (n *sender) queued() iter.Seq[*stream] {
 }
 
 func (n *sender) dispatch() {
+	n.pods.step(n.follower)
 	for _, l := range n.lanes {
 		l.Dispatch(n.now)
 	}
@@ -150,10 +156,10 @@ func (s *stream) needsSync() bool {
 	return s.needsPartition() || nothingAckedYet
 }
 
-// mustWait reports whether a stream has to wait: a new one for a state that can be synced, a
+// mustWait reports whether a stream has to wait: a new one for its pod or for a state that can be synced, a
 // rotated file's successor until the old file is shipped, or an archive for a free decompressor.
 func (n *sender) mustWait(s *stream) bool {
-	if s.needsSync() && !n.store.CanSync() {
+	if s.awaitsPod() || (s.needsSync() && !n.store.CanSync()) {
 		return true
 	}
 	if n.succession.mustWait(s) {
@@ -169,9 +175,9 @@ func (n *sender) Describe(s *stream) ship.Description {
 	case s.source == nil:
 		return ship.Description{}
 	case s.Archive:
-		return ship.Description{Path: s.Path, Encoding: s.charset().Name(), Backlog: math.MaxInt64}
+		return ship.Description{Path: s.Path, Encoding: s.charset().Name(), Pod: s.Pod, Backlog: math.MaxInt64}
 	}
-	return ship.Description{Path: s.Path, Encoding: s.charset().Name(), Backlog: s.behind()}
+	return ship.Description{Path: s.Path, Encoding: s.charset().Name(), Pod: s.Pod, Backlog: s.behind()}
 }
 
 // Read implements ship.Input.
@@ -192,6 +198,9 @@ func (n *sender) Read(s *stream, buffer []byte, limit int) (ship.Chunk, piece, b
 		return ship.Chunk{}, piece{}, false
 	}
 	needsSync := s.needsSync()
+	if !s.started() {
+		n.pods.end(s)
+	}
 	if s.needsPartition() {
 		s.Topic = s.source.Topic
 		s.leave = undecided

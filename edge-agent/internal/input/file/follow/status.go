@@ -314,6 +314,8 @@ func (s *stream) state(paused bool) (state State, reason string) {
 		return Missing, "the file or its folder is gone"
 	case paused:
 		return Paused, ""
+	case s.awaitsPod():
+		return Waiting, "the Kubernetes API server has not described its pod yet"
 	case s.behind() > 0 || (s.Archive && !s.Drained):
 		return Shipping, ""
 	case s.Archive && !s.Ended && s.started() && !s.Copy:

@@ -29,6 +29,7 @@ type stream struct {
 	leave   leave
 
 	endsLine bool // its latest chunk is known to have ended with a line end
+	isPodLog bool // its path names a pod, which has been looked up
 }
 
 // phase is where a stream stands with the shipper. It goes round from idle to queued, sending and idle again.
