@@ -26,6 +26,8 @@ type Needs struct {
 	Read, Write []Topic
 	// Group, if set, is the consumer group that it joins.
 	Group string
+	// TransactionalIDPrefix, if set, begins the ids of its transactions.
+	TransactionalIDPrefix string
 	// Fleet is what only the fleet view needs.
 	Fleet *Needs
 	// Skew, if set, gives how far the host's clock is ahead of the brokers', or why that is unknown.
@@ -73,6 +75,9 @@ func (p *probe) permissions(ctx context.Context, needs Needs) {
 	}
 	if needs.Group != "" {
 		p.group(ctx, needs.Group)
+	}
+	if needs.TransactionalIDPrefix != "" {
+		p.transactions(ctx, needs.TransactionalIDPrefix)
 	}
 	if needs.Fleet != nil {
 		p.report = p.report.For("the fleet view")
@@ -190,10 +195,29 @@ func (p *probe) group(ctx context.Context, name string) {
 	p.judge("Read", kmsg.ACLOperationRead, "group "+name, 1<<kmsg.ACLOperationRead, err)
 }
 
+// TransactionsRemedy is for a cluster that has no transaction coordinator.
+const TransactionsRemedy = "a cluster of fewer than three brokers needs a lower transaction.state.log.replication.factor and transaction.state.log.min.isr"
+
+func (p *probe) transactions(ctx context.Context, prefix string) {
+	ctx, cancel := context.WithTimeout(ctx, checkup.Patience)
+	defer cancel()
+	// Ending a transaction of an id that nobody holds takes the same permission as beginning one, and fences nobody.
+	request := kmsg.NewPtrEndTxnRequest()
+	request.TransactionalID = prefix + "check"
+	response, err := request.RequestWith(ctx, p.client)
+	if err == nil && response.ErrorCode != kerr.InvalidProducerIDMapping.Code {
+		err = kerr.ErrorForCode(response.ErrorCode)
+	}
+	if errors.Is(err, kerr.CoordinatorNotAvailable) || errors.Is(err, context.DeadlineExceeded) {
+		err = fmt.Errorf("%w; %s", err, TransactionsRemedy)
+	}
+	p.judge("Write", kmsg.ACLOperationWrite, "transactional ids "+prefix+"*", 1<<kmsg.ACLOperationWrite, err)
+}
+
 // judge reports whether an operation is allowed. allowed is the broker's bit set of authorized operations.
 func (p *probe) judge(verb string, operation kmsg.ACLOperation, resource string, allowed int32, err error) {
 	subject := verb + " Kafka " + resource
-	refused := errors.Is(err, kerr.TopicAuthorizationFailed) || errors.Is(err, kerr.GroupAuthorizationFailed)
+	refused := errors.Is(err, kerr.TopicAuthorizationFailed) || errors.Is(err, kerr.GroupAuthorizationFailed) || errors.Is(err, kerr.TransactionalIDAuthorizationFailed)
 	switch {
 	case err == nil && allowed == math.MinInt32:
 		p.report.Unknown(subject, "this broker does not tell what it allows")

@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/forward"
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
@@ -25,6 +26,8 @@ type DeadLetters interface {
 type Pool struct {
 	// Prefix goes before every index name.
 	Prefix string
+	// Forwarder is nil unless the documents are those of the live indexer.
+	Forwarder *forward.Forwarder
 
 	sink        output.Sink
 	deadLetters DeadLetters

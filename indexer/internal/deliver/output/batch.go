@@ -45,6 +45,8 @@ type Op struct {
 	// Address has the index with its prefix. That must be a legal name in valid UTF-8, which needs no JSON escape.
 	document.Address
 	Delete bool
+	// Superseded is set by a sink that has a higher version, if it can tell.
+	Superseded bool
 	// ReadTime is when the agent read a write's event, in milliseconds since 1970, or 0.
 	ReadTime int64
 	// Author is that of a write, or nil.
