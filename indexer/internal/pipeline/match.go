@@ -22,19 +22,34 @@ type Match struct {
 	Path   []string            `yaml:"path" json:"path,omitempty"`
 	Labels map[string][]string `yaml:"labels" json:"labels,omitempty"`
 	Topic  []string            `yaml:"topic" json:"topic,omitempty"`
+
+	Kubernetes KubernetesMatch `yaml:"kubernetes" json:"kubernetes,omitzero"`
 }
 
 // Shorthand implements config.Shorthand.
 func (*Match) Shorthand() string { return "source" }
 
+// Hint implements config.Hinter.
+func (*Match) Hint(key string) string {
+	if key = strings.TrimPrefix(key, "kubernetes."); key == "namespace" || key == "container" || key == "labels" {
+		return "write it as in match: {kubernetes: {" + key + ": …}}"
+	}
+	return ""
+}
+
 // IsZero says whether it matches every stream.
 func (m Match) IsZero() bool {
-	return len(m.Source)+len(m.Host)+len(m.Path)+len(m.Labels)+len(m.Topic) == 0
+	return len(m.Source)+len(m.Host)+len(m.Path)+len(m.Labels)+len(m.Topic) == 0 && m.Kubernetes.IsZero()
 }
 
 func (m Match) validate() error {
 	errs := []error{validateGlobs(m.Source, "source"), validateGlobs(m.Host, "host"), validateGlobs(m.Path, "path"), validateGlobs(m.Topic, "topic")}
-	for name, globs := range m.Labels {
+	return errors.Join(append(errs, validateLabelGlobs(m.Labels), config.At(m.Kubernetes.validate(), "kubernetes"))...)
+}
+
+func validateLabelGlobs(labels map[string][]string) error {
+	var errs []error
+	for name, globs := range labels {
 		errs = append(errs, validateGlobs(globs, "labels", name))
 	}
 	return errors.Join(errs...)
@@ -65,12 +80,17 @@ func (s *Set) OnTopic(topic string) *Set {
 
 // matches leaves the topic to OnTopic.
 func (m Match) matches(o *chunkpb.Origin) bool {
-	for name, globs := range m.Labels {
-		if !slices.ContainsFunc(o.Labels, func(l *chunkpb.Label) bool { return l.Name == name && glob.Extended.Selects(globs, l.Value) }) {
+	return glob.Extended.Selects(m.Source, o.Source) && glob.Extended.Selects(m.Host, o.Host) && m.matchesPath(o.Path) &&
+		hasLabels(o.Labels, m.Labels, func(name, wanted string) bool { return name == wanted }) && m.Kubernetes.matches(o)
+}
+
+func hasLabels(labels []*chunkpb.Label, wanted map[string][]string, isCalled func(name, wanted string) bool) bool {
+	for name, globs := range wanted {
+		if !slices.ContainsFunc(labels, func(l *chunkpb.Label) bool { return isCalled(l.Name, name) && glob.Extended.Selects(globs, l.Value) }) {
 			return false
 		}
 	}
-	return glob.Extended.Selects(m.Source, o.Source) && glob.Extended.Selects(m.Host, o.Host) && m.matchesPath(o.Path)
+	return true
 }
 
 // matchesPath heeds letter case, unlike the other keys. A glob that is not absolute need only match the path's end.
@@ -87,8 +107,15 @@ func (m Match) matchesPath(file string) bool {
 var listInText = regexp.MustCompile(`^[^{\[]*,`)
 
 func (m Match) mistakes() error {
+	return errors.Join(
+		mistakenGlobs(map[string][]string{"source": m.Source, "host": m.Host, "path": m.Path, "topic": m.Topic}),
+		config.At(mistakenGlobs(map[string][]string{"namespace": m.Kubernetes.Namespace, "container": m.Kubernetes.Container}), "kubernetes"),
+	)
+}
+
+func mistakenGlobs(byKey map[string][]string) error {
 	var errs []error
-	for key, globs := range map[string][]string{"source": m.Source, "host": m.Host, "path": m.Path, "topic": m.Topic} {
+	for key, globs := range byKey {
 		for _, pattern := range globs {
 			if pattern == "" {
 				errs = append(errs, config.At(errors.New("an empty glob matches nothing; write '*' for anything"), key))

@@ -23,6 +23,7 @@ type originFields struct {
 	encoded  []constant // objects, with their members as ready JSON
 	readable []constant // those members of encoded that rules read
 	editable []constant // fields from the path, and the labels that rules name and so may change
+	pod      podFields
 }
 
 // addOrigin takes the catalog of the stream's pipeline, which tells the fields that its rules name.
@@ -37,6 +38,7 @@ func (f *originFields) addOrigin(catalog *document.Catalog, id chunk.StreamID, o
 	if labels := f.encodeLabels(catalog, o.Labels); labels != nil {
 		f.encoded = append(f.encoded, constant{document.Labels, document.Object, labels})
 	}
+	f.addPod(catalog, o.Pod)
 }
 
 // appendMember appends a member of a JSON object, and makes it readable if a rule names it.

@@ -8,6 +8,7 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/parse/pattern"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/step"
+	"github.com/tailrace-logs/tailrace/internal/format/containerlog"
 )
 
 // pathFields fills fields from the named groups of a pattern on a file's path.
@@ -53,13 +54,7 @@ func (p *pathFields) constants(path []byte) (found []constant) {
 	return found
 }
 
-// containerPaths are where the kubelet and Docker keep containers' logs, under any mount point.
-var containerPaths = sync.OnceValue(func() *pattern.Pattern {
-	return pattern.MustCompile(
-		`/pods/(?P<kubernetes.namespace>[^/_]+)_(?P<kubernetes.pod.name>[^/_]+)_(?P<kubernetes.pod.uid>[\da-f-]+)/(?P<kubernetes.container.name>[^/]+)/\d+\.log[^/]*$` +
-			`|/containers/(?P<kubernetes.pod.name>[^/_]+)_(?P<kubernetes.namespace>[^/_]+)_(?P<kubernetes.container.name>[^/]+)-(?P<container.id>[\da-f]{64})\.log$` +
-			`|/containers/(?P<container.id>[\da-f]{64})/[\da-f]{64}-json\.log[^/]*$`)
-})
+var containerPaths = sync.OnceValue(func() *pattern.Pattern { return pattern.MustCompile(containerlog.Pattern) })
 
 // container says which streams are container logs.
 type container struct {
@@ -70,6 +65,7 @@ type container struct {
 }
 
 func compileContainer(setting *bool, fields *step.Fields) *container {
+	fields.Offer(podFieldNames...)
 	if setting != nil && !*setting {
 		return nil
 	}

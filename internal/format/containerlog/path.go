@@ -17,13 +17,15 @@ const (
 	ContainerID   = "container.id"
 )
 
-// paths are where the kubelet and Docker keep containers' logs, under any mount point.
-// A group's name can hold no dot, so it is that of a field with underscores.
+// Pattern matches where the kubelet and Docker keep containers' logs, under any mount point. It is one of the indexer's built-in rules.
+const Pattern = `/pods/(?P<kubernetes.namespace>[^/_]+)_(?P<kubernetes.pod.name>[^/_]+)_(?P<kubernetes.pod.uid>[\da-f-]+)/(?P<kubernetes.container.name>[^/]+)/\d+\.log[^/]*$` +
+	`|/containers/(?P<kubernetes.pod.name>[^/_]+)_(?P<kubernetes.namespace>[^/_]+)_(?P<kubernetes.container.name>[^/]+)-(?P<container.id>[\da-f]{64})\.log$` +
+	`|/containers/(?P<container.id>[\da-f]{64})/[\da-f]{64}-json\.log[^/]*$`
+
+// paths is Pattern with underscores in its groups' names, since package regexp takes no dots there.
 var paths = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(
-		`/pods/(?P<kubernetes_namespace>[^/_]+)_(?P<kubernetes_pod_name>[^/_]+)_(?P<kubernetes_pod_uid>[\da-f-]+)/(?P<kubernetes_container_name>[^/]+)/\d+\.log[^/]*$` +
-			`|/containers/(?P<kubernetes_pod_name>[^/_]+)_(?P<kubernetes_namespace>[^/_]+)_(?P<kubernetes_container_name>[^/]+)-(?P<container_id>[\da-f]{64})\.log$` +
-			`|/containers/(?P<container_id>[\da-f]{64})/[\da-f]{64}-json\.log[^/]*$`)
+	undot := func(name string) string { return strings.ReplaceAll(name, ".", "_") }
+	return regexp.MustCompile(regexp.MustCompile(`<[\w.]+>`).ReplaceAllStringFunc(Pattern, undot))
 })
 
 // Fields gives the names and values that a path holds, in its order. It gives none for another file's path.

@@ -18,6 +18,8 @@ type Fields struct {
 	Types map[string]string
 
 	known []string // Each name also stands for all the fields inside it, and "" for any field.
+	// offered are the fields that only some streams bring along. Rules may read them, but they have no say in types.
+	offered []string
 	// changing are the fields that depend on a table, and so may differ on a replay.
 	changing      []string
 	readsChanging bool // the step being compiled depends on one
@@ -33,6 +35,9 @@ func NewFields() *Fields {
 	}}
 }
 
+// Offer lets rules read fields that some streams' origins fill.
+func (f *Fields) Offer(names ...string) { f.offered = append(f.offered, names...) }
+
 // within says whether name is outer, or a field inside it.
 func within(name, outer string) bool {
 	return outer == "" || name == outer || strings.HasPrefix(name, outer+".")
@@ -45,8 +50,8 @@ func overlaps(names []string, name string) bool {
 // Read gives a field that a step or a condition reads.
 func (f *Fields) Read(name string) (document.Field, error) {
 	field, err := f.Readable(name)
-	if err == nil && !overlaps(f.known, name) {
-		err = fmt.Errorf("no earlier rule fills this field: %w", config.Unknown("field", name, slices.Compact(slices.Sorted(slices.Values(f.known)))))
+	if err == nil && !overlaps(f.known, name) && !overlaps(f.offered, name) {
+		err = fmt.Errorf("no earlier rule fills this field: %w", config.Unknown("field", name, slices.Compact(slices.Sorted(slices.Values(slices.Concat(f.known, f.offered))))))
 	}
 	f.readsChanging = f.readsChanging || overlaps(f.changing, name)
 	return field, err
