@@ -482,8 +482,10 @@ type Open struct {
 	// No further member may join.
 	Ended bool `protobuf:"varint,5,opt,name=ended,proto3" json:"ended,omitempty"`
 	// The earlier stream in which it began, if any, and that stream's encoded origin.
-	Home          []byte `protobuf:"bytes,6,opt,name=home,proto3" json:"home,omitempty"`
-	HomeOrigin    []byte `protobuf:"bytes,7,opt,name=home_origin,json=homeOrigin,proto3" json:"home_origin,omitempty"`
+	Home       []byte `protobuf:"bytes,6,opt,name=home,proto3" json:"home,omitempty"`
+	HomeOrigin []byte `protobuf:"bytes,7,opt,name=home_origin,json=homeOrigin,proto3" json:"home_origin,omitempty"`
+	// The topics that it may have been forwarded to.
+	Topics        []string `protobuf:"bytes,8,rep,name=topics,proto3" json:"topics,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -563,6 +565,13 @@ func (x *Open) GetHome() []byte {
 func (x *Open) GetHomeOrigin() []byte {
 	if x != nil {
 		return x.HomeOrigin
+	}
+	return nil
+}
+
+func (x *Open) GetTopics() []string {
+	if x != nil {
+		return x.Topics
 	}
 	return nil
 }
@@ -1013,7 +1022,7 @@ const file_statepb_state_proto_rawDesc = "" +
 	"\acurrent\x18\x01 \x01(\v2\x14.tailrace.state.OpenR\acurrent\x12\x19\n" +
 	"\bmid_line\x18\x02 \x01(\bR\amidLine\x12,\n" +
 	"\x06pieces\x18\x03 \x01(\v2\x14.tailrace.state.OpenR\x06pieces\x12,\n" +
-	"\x06groups\x18\x04 \x03(\v2\x14.tailrace.state.OpenR\x06groups\"\xc8\x01\n" +
+	"\x06groups\x18\x04 \x03(\v2\x14.tailrace.state.OpenR\x06groups\"\xe0\x01\n" +
 	"\x04Open\x12(\n" +
 	"\x04span\x18\x01 \x01(\v2\x14.tailrace.state.SpanR\x04span\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\tR\x05index\x12\x18\n" +
@@ -1022,7 +1031,8 @@ const file_statepb_state_proto_rawDesc = "" +
 	"\x05ended\x18\x05 \x01(\bR\x05ended\x12\x12\n" +
 	"\x04home\x18\x06 \x01(\fR\x04home\x12\x1f\n" +
 	"\vhome_origin\x18\a \x01(\fR\n" +
-	"homeOrigin\"\x87\x02\n" +
+	"homeOrigin\x12\x16\n" +
+	"\x06topics\x18\b \x03(\tR\x06topics\"\x87\x02\n" +
 	"\x04Span\x12\x16\n" +
 	"\x06offset\x18\x01 \x01(\x04R\x06offset\x12\x10\n" +
 	"\x03raw\x18\x02 \x01(\fR\x03raw\x12\x1b\n" +

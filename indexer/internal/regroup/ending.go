@@ -28,6 +28,7 @@ func (r *regrouper) end() {
 func (r *regrouper) noteClosed(d *document) {
 	if saved := r.copies[d]; saved != nil && d.changed {
 		saved.Index, saved.Version = r.route(d), d.Version()
+		saved.Topics = r.topicsOf(d, saved.Index)
 	}
 }
 
@@ -35,6 +36,7 @@ func (r *regrouper) noteClosed(d *document) {
 func (r *regrouper) noteDiscarded(d *document) {
 	if saved := r.copies[d]; saved != nil {
 		saved.Index, saved.Version = "", d.Version()+1
+		saved.Topics = nil
 	}
 }
 

@@ -23,6 +23,8 @@ type Feeder[B comparable] struct {
 	Write func(B, *Span) error
 	// Index is nil for a caller that only reads events.
 	Index Index[B]
+	// Forward, which needs Index, is nil for a caller that copies no documents to topics.
+	Forward Forward[B]
 
 	out output[B]
 }

@@ -164,7 +164,7 @@ func (r *regrouper) line(lane *lane, d *document, cut bool) {
 	}
 	last := !cut && (!multiline || (rules.Ends != nil && rules.Ends(text)))
 	d.Part, d.Head, d.Key, d.Members = 0, nil, "", 0
-	d.changed = true
+	d.changed, d.Unfinished = true, false
 	if r.stream.rotated {
 		r.endUnlessTrace(lane, text)
 	}

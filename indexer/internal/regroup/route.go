@@ -7,6 +7,8 @@ type router interface {
 	// route gives the document's index, or "" if the rules drop it.
 	route(*Span) string
 	delete(index string, home *Home, offset, version uint64)
+	topics(*Span) []string
+	withdraw(topic string, home *Home, offset, version uint64)
 }
 
 // unrouted is the index of every visible document where there is no router.
@@ -42,7 +44,11 @@ func (r *regrouper) settleAll() {
 
 // settleUnfinished settles a line that has no end yet.
 func (r *regrouper) settleUnfinished(lane *lane, d *document) {
-	if d != nil && d.changed && lane.midLine {
+	if d == nil {
+		return
+	}
+	d.Unfinished = true
+	if d.changed && lane.midLine {
 		r.markAsPartAfter(lane.current, d)
 	}
 	r.settle(d, !r.format.HoldPartial)
@@ -76,6 +82,9 @@ func (d *document) own() {
 func (r *regrouper) move(d *document, index string) {
 	if d.index != "" && d.index != index && r.router != nil {
 		r.router.delete(d.index, d.Home, d.Offset, d.version+1)
+	}
+	if d.topics != nil || index != "" {
+		r.moveBetweenTopics(d, index)
 	}
 	if d.Home != nil {
 		r.stream.link(d)

@@ -113,7 +113,7 @@ func SpanOf(s *statepb.Span) Span {
 }
 
 func (d *document) snapshot() *statepb.Open {
-	open := &statepb.Open{Span: d.Proto(), Index: d.index, Version: d.version, LastTime: d.lastTime, Ended: d.ended}
+	open := &statepb.Open{Span: d.Proto(), Index: d.index, Version: d.version, LastTime: d.lastTime, Ended: d.ended, Topics: d.topics}
 	if d.Home != nil {
 		open.Home, open.HomeOrigin = d.Home.Stream[:], d.Home.Origin
 	}
@@ -124,7 +124,7 @@ func restore(open *statepb.Open) *document {
 	if open == nil {
 		return nil
 	}
-	d := &document{Span: SpanOf(open.Span), index: open.Index, version: open.Version, lastTime: open.LastTime, ended: open.Ended}
+	d := &document{Span: SpanOf(open.Span), index: open.Index, version: open.Version, lastTime: open.LastTime, ended: open.Ended, topics: open.Topics}
 	if len(open.Home) > 0 {
 		d.Home = &Home{streamID(open.Home), open.HomeOrigin}
 	}

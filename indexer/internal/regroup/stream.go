@@ -31,6 +31,8 @@ type Span struct {
 	Carried uint32
 	// Revision raises the version of a document that a final chunk had closed too early.
 	Revision uint32
+	// Unfinished says that the document is a line with no end yet.
+	Unfinished bool
 }
 
 // carriedShift is the place in a version of what later streams have added. The rest of a version stays below it.
@@ -106,6 +108,7 @@ type document struct {
 	// owner may have written it there, so it is deleted there if it moves.
 	index   string
 	version uint64
+	topics  []string // likewise, those that it may have been forwarded to
 
 	lastTime int64 // the event time of a group's last member
 	ended    bool  // no further member may join
