@@ -42,6 +42,7 @@ func (j *job) demoteKeys(w *Writer, refusals []output.Refusal) (remaining []outp
 		if err != nil {
 			return nil, err
 		}
+		j.changes.noteRewritten(batch, refusals)
 		w.pool.misfits.Add(float64(len(places) - len(refusals)))
 		for i := range refusals {
 			refusals[i].Op = places[refusals[i].Op]

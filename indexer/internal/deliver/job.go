@@ -20,6 +20,7 @@ type job struct {
 	writes  []write
 	deletes []deletion
 	letters []*statepb.DeadLetter
+	changes *changes // nil while nothing is forwarded
 
 	// inputBytes is what the job keeps of its records, and bodyBytes an estimate of its rendered body.
 	inputBytes, bodyBytes int
@@ -82,13 +83,16 @@ func (j *job) recycle() {
 	jobs.Put(j)
 }
 
-// run renders and writes the documents, then makes the deletes, then stores the dead letters. It gives
-// the renderer back to the pool. Deletes wait until earlier closes, so that they follow all earlier writes.
+// run renders and writes the documents, then forwards them, then makes the deletes, then stores the dead letters.
+// It gives the renderer back to the pool. Deletes wait until earlier closes, so that they follow all earlier writes.
 func (j *job) run(w *Writer, renderer *pipeline.Renderer, earlier <-chan struct{}) error {
 	if err := j.render(w, renderer); err != nil {
 		return err
 	}
 	if err := j.write(w); err != nil {
+		return err
+	}
+	if err := j.changes.forward(w.ctx, w.producer); err != nil {
 		return err
 	}
 	if len(j.deletes) > 0 {
@@ -116,6 +120,7 @@ func (j *job) write(w *Writer) error {
 	if err != nil {
 		return err
 	}
+	j.changes.noteWritten(&j.batch)
 	p.documents.Add(float64(len(j.batched) - len(refusals)))
 	p.delay.Observe(time.Since(time.UnixMilli(first.span.ReadTime)).Seconds())
 	refusals, err = j.demoteKeys(w, refusals)
@@ -133,6 +138,7 @@ func (j *job) write(w *Writer) error {
 	for _, refusal := range refusals {
 		j.refuse(refusal, j.batched[refusal.Op], j.batch.Ops[refusal.Op].Index)
 	}
+	j.changes.noteRewritten(&j.batch, refusals)
 	p.misfits.Add(float64(len(j.batched) - len(refusals)))
 	return err
 }
@@ -170,6 +176,9 @@ func (j *job) render(writer *Writer, renderer *pipeline.Renderer) error {
 		j.add(renderer, renderer.AppendDocument)
 		renderer.Parsed().LargeIntegers(j.batch.NoteLargeInteger)
 		j.batched = append(j.batched, w)
+		if j.changes != nil && !w.span.Unfinished {
+			j.inputBytes += j.changes.choose(renderer, &j.batch)
+		}
 		if renderer.Failure() != "" {
 			failed++
 		}
@@ -194,6 +203,10 @@ func (j *job) renderMisfits(ctx context.Context, p *Pool, refusals []output.Refu
 	refused := j.batched
 	j.batch.Reset()
 	j.batched = nil
+	if j.changes != nil { // The documents in the body are yet to be forwarded.
+		j.inputBytes += cap(j.batch.Body)
+		j.batch.Body = nil
+	}
 	for _, refusal := range refusals {
 		w := refused[refusal.Op]
 		index, err := renderer.Parse(ctx, w.stream, &w.span)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/forward"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
@@ -30,10 +31,14 @@ type Writer struct {
 	topic     string
 	partition int32
 	asking    chan struct{} // is full while one of the jobs asks the state store
+	// producer is nil if the pool has no forwarder.
+	producer *forward.Producer
 
 	gathering *job            // nil while there is nothing, so that an idle partition holds no memory
 	jobSize   int64           // the size at which the gathered job is sent
 	finished  <-chan struct{} // closes when every job sent so far has ended
+	// handedOver closes when every job sent so far has given its records to the producer.
+	handedOver <-chan struct{}
 }
 
 // NewWriter makes a writer that does nothing more once ctx has ended, or a job has failed.
@@ -61,6 +66,29 @@ func (w *Writer) Delete(stream *pipeline.Stream, address document.Address) {
 	w.grow(0, documentOverhead)
 }
 
+// SetConfirm must come before the first write, if the pool has a forwarder. confirm succeeds only while no other member owns the partition.
+func (w *Writer) SetConfirm(confirm func(context.Context) error) {
+	if w.pool.Forwarder != nil {
+		w.producer = w.pool.Forwarder.NewProducer(w.ctx, w.topic, w.partition, confirm)
+	}
+}
+
+// Topics gives the topics that an event's document is forwarded to.
+func (w *Writer) Topics(ctx context.Context, stream *pipeline.Stream, span *regroup.Span) ([]string, error) {
+	return w.pool.Forwarder.Rules().Topics(ctx, stream, span)
+}
+
+// Withdraw takes a tombstone for a forward topic, which gets it after all earlier writes and before all later ones.
+func (w *Writer) Withdraw(stream *pipeline.Stream, topic string, offset, version uint64) {
+	if w.gathering != nil && len(w.gathering.writes) > 0 {
+		w.Send() // A job forwards its tombstones before its documents.
+	}
+	if c := w.job().changes; c != nil {
+		c.tombstones = append(c.tombstones, forward.Record{Topic: topic, Stream: stream.ID, Offset: offset, Version: version})
+	}
+	w.grow(recordOverhead, 0)
+}
+
 // SetAside takes a dead letter.
 func (w *Writer) SetAside(letter *statepb.DeadLetter) {
 	j := w.job()
@@ -72,6 +100,10 @@ func (w *Writer) job() *job {
 	if w.gathering == nil {
 		w.gathering = jobs.Get().(*job)
 		w.jobSize = w.pool.budget.jobSize()
+		if rules := w.pool.Forwarder.Rules(); rules != nil {
+			w.gathering.changes = &changes{rules: rules, earlier: w.handedOver, handedOver: make(chan struct{})}
+			w.handedOver = w.gathering.changes.handedOver
+		}
 	}
 	return w.gathering
 }

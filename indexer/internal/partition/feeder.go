@@ -44,7 +44,7 @@ func newFeeder(topic string, scope Scope, writer Writer, cache *cache, past *pas
 			}
 			return start, found, err
 		},
-		Write: f.write, Index: f,
+		Write: f.write, Index: f, Forward: writer,
 	}
 	return f
 }

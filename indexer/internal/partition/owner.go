@@ -58,6 +58,13 @@ type Writer interface {
 	Send()
 	// Drain returns nil once all that came before is durable.
 	Drain() error
+
+	// Topics gives the topics that a document is forwarded to.
+	Topics(context.Context, *pipeline.Stream, *regroup.Span) ([]string, error)
+	// Withdraw removes a document from one of them. A topic gets writes and withdrawals in the order that they come.
+	Withdraw(stream *pipeline.Stream, topic string, offset, version uint64)
+	// SetConfirm comes first. It gives a call that succeeds only while no other member owns the partition.
+	SetConfirm(func(context.Context) error)
 }
 
 // Owner is one member's hold on a partition. After any error it must be dropped.
@@ -77,9 +84,11 @@ type Owner struct {
 // NewOwner makes an owner, whose first call must be Resume. commit must fail once another member may own the partition.
 func (s *Shared) NewOwner(a Assignment, writer Writer, commit func(context.Context, source.Commit) error, log *zap.Logger) *Owner {
 	o := &Owner{shared: s, assigned: a, reporter: reporter{log, s.Metrics}}
+	committer := &committer{send: commit, last: a.Commit}
+	writer.SetConfirm(committer.confirm)
 	o.progress = &progress{
 		record: progressStore{store: s.Store, key: a.progressKey(), reporter: o.reporter},
-		commit: commit, inKafka: a.Commit, newGeneration: s.NewGeneration,
+		commit: committer.commit, inKafka: a.Commit, newGeneration: s.NewGeneration,
 	}
 	o.cache = &cache{
 		store: s.Store, cipher: s.Cipher, share: s.Cache.join(), streams: map[chunk.StreamID]*stream{},

@@ -29,6 +29,7 @@ var (
 // replica is one owner with all its I/O, which may crash at any operation.
 type replica struct {
 	*engine
+	producer
 	world          *world
 	group          *group
 	owner          *partition.Owner
