@@ -26,6 +26,8 @@ type Needs struct {
 	Read, Write []Topic
 	// Group, if set, is the consumer group that it joins.
 	Group string
+	// MoreGroups are those that it joins beside Group.
+	MoreGroups []string
 	// TransactionalIDPrefix, if set, begins the ids of its transactions.
 	TransactionalIDPrefix string
 	// Fleet is what only the fleet view needs.
@@ -75,6 +77,9 @@ func (p *probe) permissions(ctx context.Context, needs Needs) {
 	}
 	if needs.Group != "" {
 		p.group(ctx, needs.Group)
+	}
+	for _, group := range needs.MoreGroups {
+		p.group(ctx, group)
 	}
 	if needs.TransactionalIDPrefix != "" {
 		p.transactions(ctx, needs.TransactionalIDPrefix)
