@@ -142,6 +142,9 @@ func (r *replica) step() error {
 	for n := random.IntN(4); n > 0 && len(r.pending) > 0 && err == nil; n-- {
 		err = r.applyOne()
 	}
+	if err == nil {
+		err = r.forwardReady()
+	}
 	return r.endOn(err)
 }
 
@@ -219,7 +222,11 @@ func (r *replica) Write(stream *pipeline.Stream, span *regroup.Span) {
 	if index != "" {
 		at, document := placeOf(renderer.Address()), stored{span.Version(), string(renderer.AppendDocument(nil))}
 		at.index = r.prefix + at.index
-		r.pending = append(r.pending, operation{apply: func() { e.write(at, document) }})
+		written := r.queueChange(span, at, document)
+		r.pending = append(r.pending, operation{apply: func() {
+			e.write(at, document)
+			written()
+		}})
 	}
 }
 
@@ -236,7 +243,10 @@ func (r *replica) Drain() error {
 	if r.world.flaw == statesFirst {
 		return nil
 	}
-	return r.drain()
+	if err := r.drain(); err != nil {
+		return err
+	}
+	return r.forwardReady()
 }
 
 func (r *replica) drain() error {

@@ -25,6 +25,8 @@ const (
 	noEpochs
 	successorsFirst
 	noJoins
+	noFence
+	noWithdrawals
 )
 
 // world is one partition, its engine, and the replicas that have owned it.
@@ -34,6 +36,8 @@ type world struct {
 	flaw     flaw
 	topic    topic
 	engine   *engine
+	// forwarded is nil unless the scenario forwards.
+	forwarded *forwardTopic
 	// One operation in crashes is a replica's last; 0 is never.
 	crashes     int
 	longOutages bool       // A crashed member is replaced only after the tombstones have expired.
