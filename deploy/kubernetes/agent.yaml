@@ -12,7 +12,8 @@ spec:
       labels: {app.kubernetes.io/name: tailrace-agent}
       annotations: {prometheus.io/scrape: "true", prometheus.io/port: "9701"}
     spec:
-      automountServiceAccountToken: false
+      serviceAccountName: agent
+      automountServiceAccountToken: true
       enableServiceLinks: false
       tolerations: [{operator: Exists}]
       nodeSelector: {kubernetes.io/os: linux}
@@ -40,10 +41,14 @@ spec:
             - {name: config, mountPath: /etc/tailrace, readOnly: true}
             - {name: secrets, mountPath: /etc/tailrace-secrets, readOnly: true}
             - {name: logs, mountPath: /var/log/pods, readOnly: true}
+            # Without propagation, this would keep the mounts of Docker's removed containers busy.
+            - {name: docker, mountPath: /var/lib/docker/containers, readOnly: true, mountPropagation: HostToContainer}
             - {name: state, mountPath: /var/lib/tailrace}
       volumes:
         - {name: config, configMap: {name: agent}}
         - {name: secrets, secret: {secretName: agent, optional: true}}
         - {name: logs, hostPath: {path: /var/log/pods}}
+        # Under Docker, the files in /var/log/pods are links into this folder. Other runtimes leave it empty.
+        - {name: docker, hostPath: {path: /var/lib/docker/containers, type: DirectoryOrCreate}}
         # Not /var/lib/tailrace, which an agent on the node itself would use.
         - {name: state, hostPath: {path: /var/lib/tailrace-pods, type: DirectoryOrCreate}}

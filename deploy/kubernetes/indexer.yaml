@@ -3,6 +3,7 @@ kind: Deployment
 metadata:
   name: indexer
 spec:
+  replicas: 2
   selector:
     matchLabels: {app.kubernetes.io/name: tailrace-indexer}
   template:

@@ -4,9 +4,11 @@ kind: Kustomization
 namespace: tailrace
 resources:
   - namespace.yaml
+  - rbac.yaml
   - agent.yaml
   - indexer.yaml
-  - scaling.yaml # needs KEDA and Prometheus; without them, remove this line and set replicas
+# With KEDA and Prometheus, this scales the indexers:
+# components: [keda]
 
 # No images are published. Build them with deploy/Dockerfile.
 images:

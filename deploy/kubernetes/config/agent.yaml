@@ -10,3 +10,4 @@ sources:
   - name: pods
     paths: [/var/log/pods/*/*/*.log]
     exclude: [/var/log/pods/tailrace_*/**] # or a complaint about a line would be a line itself
+    kubernetes: true # or, to ship some annotations too: {annotations: ['example.com/*']}
