@@ -14,6 +14,8 @@ import (
 const (
 	// maxBytes bounds a pod's labels and annotations together, since every chunk and document repeats them.
 	maxBytes = 8 << 10
+	// Kubernetes does not bound an image's name, nor an owner's. No registry or object has a longer one.
+	maxImage, maxName = 1 << 10, 253
 	// labelOverhead is about what encoding adds to a name and its value.
 	labelOverhead = 8
 	// mirrorAnnotation holds the hash that names a static pod's folder. The uid is only that of its copy in the API server.
@@ -41,7 +43,7 @@ func newPod(o *object, chosen []string) *pod {
 	meta := &o.Metadata
 	p := &pod{
 		namespace: meta.Namespace, name: meta.Name, uid: meta.UID, uidInPath: cmp.Or(meta.Annotations[mirrorAnnotation], meta.UID),
-		created: meta.Created, containers: slices.Concat(o.Spec.Containers, o.Spec.Init, o.Spec.Ephemeral), node: o.Spec.Node,
+		created: meta.Created, containers: slices.Concat(o.Spec.Containers, o.Spec.Init, o.Spec.Ephemeral), node: o.Spec.Node[:min(len(o.Spec.Node), maxName)],
 	}
 	p.workloadKind, p.workloadName = workloadOf(o)
 	for _, status := range slices.Concat(o.Status.Containers, o.Status.Init, o.Status.Ephemeral) {
@@ -90,9 +92,6 @@ func (p *pod) isNamedIn(log *Log) bool { return p.name == log.pod && p.namespace
 func (p *pod) indexOf(containerName string) int {
 	return slices.IndexFunc(p.containers, func(c container) bool { return c.Name == containerName })
 }
-
-// maxImage is twice the longest name that a registry takes, with its tag and digest.
-const maxImage = 1 << 10
 
 func (p *pod) metadataFor(containerName string) *chunkpb.Pod {
 	metadata := &chunkpb.Pod{Labels: p.labels, Annotations: p.annotations, Node: p.node, WorkloadKind: p.workloadKind, WorkloadName: p.workloadName}

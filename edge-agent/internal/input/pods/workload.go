@@ -13,12 +13,9 @@ var replicaSetOwners = []struct{ label, kind string }{
 	{"rollouts-pod-template-hash", "Rollout"},
 }
 
-// maxOwner is the longest name that Kubernetes gives an object. It does not check those in a reference to an owner.
-const maxOwner = 253
-
 // workloadOf tells what runs a pod from the name of its controller, since reading that object would take further rights.
 func workloadOf(o *object) (kind, name string) {
-	i := slices.IndexFunc(o.Metadata.Owners, func(o owner) bool { return o.Controller && max(len(o.Kind), len(o.Name)) <= maxOwner })
+	i := slices.IndexFunc(o.Metadata.Owners, func(o owner) bool { return o.Controller && max(len(o.Kind), len(o.Name)) <= maxName })
 	if i < 0 {
 		return "", ""
 	}
