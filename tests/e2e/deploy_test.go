@@ -32,7 +32,7 @@ func TestTheKubernetesConfigsShipAPodsLog(t *testing.T) {
 	local := strings.NewReplacer("/var/", "$DIR/", "http: :", "# ")
 	agent := rig.Agent("node", local.Replace(deployed(rig, "kubernetes/config/agent.yaml")))
 	indexer := rig.Indexer("pod", local.Replace(deployed(rig, "kubernetes/config/indexer.yaml")))
-	agent.Env = []string{"BROKER=" + rig.Broker, "ELASTICSEARCH=" + rig.EngineURL, "NODE_NAME=node-1"}
+	agent.Env = []string{"BROKER=" + rig.Broker, "ELASTICSEARCH=" + rig.EngineURL, "NODE_NAME=node-1", "KUBERNETES_SERVICE_HOST="}
 	indexer.Env = agent.Env
 	agent.Once()
 	indexer.Once()

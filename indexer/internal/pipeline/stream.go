@@ -98,6 +98,7 @@ func (s *Stream) begin(e *step.Event, text []byte, readTime time.Time) {
 	for _, c := range s.editable {
 		e.Set(c.field, c.kind, c.value)
 	}
+	s.pod.set(&e.Document)
 	for _, c := range s.readable {
 		e.Lend(c.field, c.value)
 	}
