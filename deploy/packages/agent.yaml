@@ -12,3 +12,4 @@ state_dir: /var/lib/tailrace
 sources:
   - name: apps
     paths: [/var/log/apps/**/*.log]
+  # - {name: system, journal: true}
