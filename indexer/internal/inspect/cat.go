@@ -9,7 +9,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/inspect/grep"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
+	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
 	"github.com/tailrace-logs/tailrace/internal/cli"
 )
 
@@ -27,6 +29,9 @@ type printer struct {
 	format   Format
 	out      *bufio.Writer
 	renderer *pipeline.Renderer
+	// search is nil if every event is printed.
+	search  *grep.Search
+	decoder regroup.Decoder
 	// shown is the text of the open events that have been printed, by stream and offset.
 	shown map[*Stream]map[uint64][]byte
 	// last is the file that was printed last, and prefix goes before each of its lines.
@@ -34,9 +39,12 @@ type printer struct {
 	prefix string
 }
 
-// Cat writes each event that the rules keep.
+// Cat writes each event that the rules keep, and that matches the reader's Search if it has one.
 func Cat(ctx context.Context, out io.Writer, reader *Reader, format Format) error {
-	p := &printer{format: format, out: bufio.NewWriterSize(out, 64<<10), renderer: pipeline.NewRenderer(), shown: map[*Stream]map[uint64][]byte{}}
+	p := &printer{
+		format: format, out: bufio.NewWriterSize(out, 64<<10), renderer: pipeline.NewRenderer(), search: reader.Search,
+		shown: map[*Stream]map[uint64][]byte{},
+	}
 	_, err := reader.Read(ctx, Visitor{
 		Event:  func(e Event) error { return p.print(ctx, e) },
 		Fed:    p.forgetClosed,
@@ -46,7 +54,7 @@ func Cat(ctx context.Context, out io.Writer, reader *Reader, format Format) erro
 }
 
 func (p *printer) print(ctx context.Context, e Event) error {
-	if index, err := p.renderer.Parse(ctx, e.Binding.Stream, e.Span); index == "" || err != nil {
+	if wanted, err := p.parse(ctx, e); !wanted || err != nil {
 		return err
 	}
 	buffer := p.out.AvailableBuffer()
@@ -63,6 +71,23 @@ func (p *printer) print(ctx context.Context, e Event) error {
 	}
 	_, err := p.out.Write(buffer)
 	return err
+}
+
+// parse says whether to print an event, and leaves one that is to be printed in the renderer.
+// Where rules redact, only the redacted text is searched: otherwise a search could guess a secret letter by letter.
+func (p *printer) parse(ctx context.Context, e Event) (wanted bool, err error) {
+	stream := e.Binding.Stream
+	redacts := stream.Format.HoldPartial
+	if p.search != nil && !redacts {
+		if event := p.decoder.Decode(stream.Format, e.Span); event == nil || !p.search.Match(event.Text) {
+			return false, nil
+		}
+	}
+	index, err := p.renderer.Parse(ctx, stream, e.Span)
+	if index == "" || err != nil {
+		return false, err
+	}
+	return p.search == nil || !redacts || p.search.Match(p.renderer.Text(stream)), nil
 }
 
 // unshown gives the last parsed event's text, without the whole lines that were printed while it was open.

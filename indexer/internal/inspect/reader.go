@@ -13,6 +13,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"go.uber.org/zap"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/inspect/grep"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source"
@@ -35,6 +36,8 @@ type Reader struct {
 	Selection *source.Selection
 	// Range is the records to read. With nil Ends they are followed until ctx ends.
 	Range source.Range
+	// Search, if set, lets the reader leave out events that cannot match it. It still gives some that do not.
+	Search *grep.Search
 }
 
 // Visitor takes what a Reader finds. Only Event must be set.
@@ -163,7 +166,7 @@ func (g *reading) feed(ctx context.Context, key streamKey, c *chunkpb.Chunk) err
 	final := c.Final
 	c.Final = false
 	g.current, g.flushing = s, false
-	fresh, err := g.feeder.Feed(ctx, &s.Input, c)
+	fresh, err := g.regroup(ctx, s, c)
 	if err != nil {
 		return err
 	}
@@ -183,6 +186,13 @@ func (g *reading) feed(ctx context.Context, key streamKey, c *chunkpb.Chunk) err
 		return g.holdFinal(ctx, s)
 	}
 	return g.fed(s)
+}
+
+func (g *reading) regroup(ctx context.Context, s *Stream, c *chunkpb.Chunk) (fresh uint64, err error) {
+	if g.Search != nil {
+		return g.feeder.Skim(ctx, &s.Input, c, g.Search)
+	}
+	return g.feeder.Feed(ctx, &s.Input, c)
 }
 
 // count notes a stream that has been fed so many new bytes.

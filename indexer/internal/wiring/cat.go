@@ -9,6 +9,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/inspect"
+	"github.com/tailrace-logs/tailrace/indexer/internal/inspect/grep"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/settings"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source"
@@ -20,14 +21,20 @@ type CatOptions struct {
 	Brokers []string `placeholder:"HOST:PORT" help:"The brokers, in place of the config's."`
 	Topic   []string `placeholder:"NAME" help:"The topics, in place of the config's. Default: tailrace."`
 	source.SelectionFlags
-	Format  inspect.Format `default:"text" enum:"text,raw,json" help:"text has the host and path before each line, raw has not, and json is one document a line."`
-	Follow  bool           `short:"f" help:"Go on printing what arrives. Without --from, begin now."`
-	Timeout time.Duration  `default:"30s" help:"Fail when Kafka has been away for this long. With --follow, only at the start."`
+	Grep       string         `placeholder:"REGEXP" help:"Print only the events that hold a match, each of them whole."`
+	IgnoreCase bool           `short:"i" help:"Let --grep match letters in any case."`
+	Format     inspect.Format `default:"text" enum:"text,raw,json" help:"text has the host and path before each line, raw has not, and json is one document a line."`
+	Follow     bool           `short:"f" help:"Go on printing what arrives. Without --from, begin now."`
+	Timeout    time.Duration  `default:"30s" help:"Fail when Kafka has been away for this long. With --follow, only at the start."`
 }
 
 // Cat prints the events that Kafka holds.
 func Cat(signalled context.Context, log *zap.Logger, out io.Writer, o CatOptions) error {
 	chosen, err := o.Resolve(time.Now())
+	if err != nil {
+		return err
+	}
+	search, err := o.search()
 	if err != nil {
 		return err
 	}
@@ -48,15 +55,25 @@ func Cat(signalled context.Context, log *zap.Logger, out io.Writer, o CatOptions
 	if shortfall := records.Shortfall(); shortfall != "" {
 		log.Warn(shortfall)
 	}
+	reader := s.Inspect(&chosen, records)
+	reader.Search = search
 	if !o.Follow {
-		return inspect.Cat(ctx, out, s.Inspect(&chosen, records), o.Format)
+		return inspect.Cat(ctx, out, reader, o.Format)
 	}
-	records.Ends = nil
-	err = inspect.Cat(signalled, out, s.Inspect(&chosen, records), o.Format)
+	reader.Range.Ends = nil
+	err = inspect.Cat(signalled, out, reader, o.Format)
 	if signalled.Err() != nil {
 		return nil
 	}
 	return err
+}
+
+// search gives nil if every event is to be printed.
+func (o CatOptions) search() (*grep.Search, error) {
+	if o.Grep == "" {
+		return nil, nil
+	}
+	return grep.Compile(o.Grep, o.IgnoreCase)
 }
 
 // open gives servers with no output, so that a program that reads the topic needs none in its config.
