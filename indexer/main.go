@@ -15,6 +15,7 @@ func main() {
 		Replay      replayCommand      `cmd:"" help:"Index what Kafka holds again, beside the live indexers."`
 		Promote     promoteCommand     `cmd:"" help:"Make a replay's indices the ones that users search and indexers write to."`
 		Verify      verifyCommand      `cmd:"" help:"Compare Kafka with the indices."`
+		Expire      expireCommand      `cmd:"" help:"Delete what is past its retention now, as the indexers do each hour."`
 		DeadLetters deadLettersCommand `cmd:"" help:"List, show, retry or discard what could not be indexed."`
 		Fleet       fleetCommand       `cmd:"" help:"Show the hosts and their state, or forget some."`
 		cli.Helpers[settings.Settings]

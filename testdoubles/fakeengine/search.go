@@ -68,6 +68,7 @@ func (e *Engine) search(c *call) (object, *Failure) {
 		c.body["size"] = json.Number(strconv.Itoa(len(hits)))
 	}
 	reply["hits"] = page(hits, c.body)
+	reply["aggregations"] = aggregate(hits, at[object](c.body, "aggs"))
 	return reply, failure
 }
 
@@ -99,6 +100,27 @@ func page(hits []hit, request object) object {
 		listed = append(listed, one)
 	}
 	return object{"total": object{"value": len(hits)}, "hits": listed}
+}
+
+// aggregate counts the values of a field, and gives the time for a date_range that ends now.
+func aggregate(hits []hit, requests object) object {
+	results := object{}
+	for name, request := range requests {
+		buckets := []object{{"to": time.Now().UnixMilli()}}
+		if field := at[string](request, "terms.field"); field != "" {
+			counts := map[string]int{}
+			for _, h := range hits {
+				counts[at[string](h.fields, field)]++
+			}
+			delete(counts, "")
+			buckets = []object{}
+			for value, count := range counts {
+				buckets = append(buckets, object{"key": value, "doc_count": count})
+			}
+		}
+		results[name] = object{"buckets": buckets}
+	}
+	return results
 }
 
 // number reads a number, or a time as milliseconds.

@@ -53,7 +53,10 @@ func (p Period) String() string {
 // IsZero says that the period is for ever.
 func (p Period) IsZero() bool { return p == Period{} }
 
+// After gives the time at which the period, unless it is for ever, has passed since end.
+func (p Period) After(end time.Time) time.Time { return end.UTC().AddDate(0, p.months, p.days) }
+
 // Expired says whether the period has passed since end. What has no end never expires.
 func (p Period) Expired(end, now time.Time) bool {
-	return !p.IsZero() && !end.IsZero() && !now.Before(end.UTC().AddDate(0, p.months, p.days))
+	return !p.IsZero() && !end.IsZero() && !now.Before(p.After(end))
 }

@@ -83,6 +83,9 @@ func compile(c *Config, o Options) (*pipeline, error) {
 		return nil, config.At(err, "steps")
 	}
 	p.router, err = route.Compile(c.Config, p.routeField, o.Admission, o.Log)
+	if err == nil && o.IgnoreRetention {
+		p.router.IgnoreRetention()
+	}
 	return p, errors.Join(config.At(c.Match.validate(), "match"), p.compileRegrouping(c), p.compileFilters(c), err)
 }
 
@@ -91,13 +94,17 @@ func (p *pipeline) Recognises() bool { return p.fields.HasAuto() }
 
 // routeField resolves a field in an index name, where source and host are short for their fields.
 func (p *pipeline) routeField(name string) (document.Field, error) {
+	return p.fields.ReadStable(unabbreviated(name))
+}
+
+func unabbreviated(name string) string {
 	switch name {
 	case "source":
-		name = "event.dataset"
+		return "event.dataset"
 	case "host":
-		name = "host.name"
+		return "host.name"
 	}
-	return p.fields.ReadStable(name)
+	return name
 }
 
 func (p *pipeline) compileRegrouping(c *Config) error {

@@ -49,18 +49,14 @@ func (r *Renderer) parseEvent(ctx context.Context, s *Stream, event *regroup.Eve
 	return index, err
 }
 
-// filedWhenRead flags an event whose index has another date than its @timestamp.
-// Stored documents hold these words, so verify would report them all if the words changed.
-const filedWhenRead = "index: filed by its read time, past max_backfill_indices"
-
 // route names the index of the event that the steps have run on.
 func (r *Renderer) route(ctx context.Context) (index string, err error) {
 	e, s := r.Parsed(), r.Stream()
 	r.place, err = s.router.Place(ctx, &r.memo, &route.Event{
 		Text: e.Text, Fields: &e.Document, Time: e.Time, Read: e.ReadTime, File: s.file, Offset: r.Event().Offset,
 	})
-	if r.place.Diversion == route.TooManyDates {
-		flag := []byte(filedWhenRead)
+	if words := r.place.Diversion.Flag(); words != "" {
+		flag := []byte(words)
 		if earlier, has := e.Value(document.ErrorMessage); has {
 			flag = slices.Concat(earlier, []byte("; "), flag)
 		}

@@ -20,6 +20,8 @@ type Options struct {
 	Log *zap.Logger
 	// Admission bounds the indices that values and dates may name.
 	Admission route.Admission
+	// IgnoreRetention files each event by its own time, however old, as a replay with a prefix does.
+	IgnoreRetention bool
 }
 
 // Set is the rules: all of a config's pipelines, compiled. It is safe for concurrent use.

@@ -37,6 +37,7 @@ func Replay(ctx context.Context, servers *wiring.Servers, out io.Writer, o Repla
 	if err != nil {
 		return err
 	}
+	servers.Revisit()
 	r, err := s.find(ctx, o)
 	if err != nil {
 		return err

@@ -116,6 +116,8 @@ func (s *Settings) validateOutput() error {
 		return config.At(s.Elasticsearch.Validate(), "elasticsearch")
 	case len(s.Elasticsearch.URLs) > 0 || s.Elasticsearch.CloudID != "":
 		return config.At(errors.New("there are two outputs; keep either elasticsearch or file"), "file")
+	case slices.ContainsFunc(s.Pipelines, func(c pipeline.Config) bool { return !c.Retention.IsZero() }):
+		return config.At(errors.New("a pipeline's retention deletes indices, and this config writes to files; remove the key, and delete old files yourself"), "file")
 	}
 	return config.At(s.File.Validate(), "file")
 }

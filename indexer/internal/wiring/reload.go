@@ -52,5 +52,8 @@ func (s *Servers) useRules(ctx context.Context, rules *state.Rules, set *pipelin
 	if err := state.NotePrefixes(ctx, s.Store, s.Kafka.Group, set); err != nil {
 		return err
 	}
-	return rules.Publish(ctx, set)
+	if err := rules.Publish(ctx, set); err != nil {
+		return err
+	}
+	return state.NotePresent(ctx, s.Store, s.Kafka.Group, set)
 }

@@ -60,7 +60,7 @@ func Run(signalled context.Context, log *zap.Logger, o RunOptions) error {
 	if err = s.useRules(ctx, rules, s.Rules); err == nil {
 		log.Info("indexing", zap.Strings("topics", s.Kafka.Topics), zap.String("group", s.Kafka.Group), zap.String("rules", s.Rules.Schema().Rules))
 		go s.reloadOn(ctx, o.Reloads, o.Config, rules)
-		err = member.Run(ctx)
+		err = s.whileExpiring(ctx, rules, o.Once, member.Run)
 	}
 	switch {
 	case err == nil || signalled.Err() == nil:

@@ -63,6 +63,9 @@ func Open(config string, log *zap.Logger) (*Servers, error) {
 	}
 	admission.Store = s.Store
 	admission.Group = s.Kafka.Group
+	if s.Engine != nil { // an interface that holds a nil pointer is not nil
+		admission.Indices = s.Engine
+	}
 	s.admission = admission
 	return s, nil
 }
@@ -147,6 +150,7 @@ func (s *Servers) Chunks() source.Reader {
 // Inspect reads a selection under the config's rules, which from here on store nothing.
 func (s *Servers) Inspect(chosen *source.Selection, records source.Range) *inspect.Reader {
 	s.makeRulesReadOnly()
+	s.Revisit()
 	return &inspect.Reader{Chunks: s.Chunks(), Log: s.Log, Rules: s.Rules, Selection: chosen, Range: records}
 }
 

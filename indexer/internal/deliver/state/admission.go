@@ -26,9 +26,16 @@ type Admission struct {
 	Store Claimer
 	// Group is the live consumer group.
 	Group string
+	// Indices tells whether an index exists. Without it no event is refiled.
+	Indices interface {
+		Identify(ctx context.Context, index string) (id string, err error)
+	}
+	// Revisits says that the records have been indexed before, so that what has expired since is left out.
+	Revisits bool
 
-	since atomic.Pointer[time.Time]
-	lists sync.Map // from a key to its *slots
+	refilings atomic.Pointer[refilings]
+	since     atomic.Pointer[time.Time]
+	lists     sync.Map // from a key to its *slots
 }
 
 // NewDryRunAdmission gives an Admission that acts as one on an empty store would, and keeps nothing.
@@ -116,7 +123,7 @@ func (v versioned) version() int { return v.Version }
 
 func decode(stored []byte, record interface{ version() int }) error {
 	if json.Unmarshal(stored, record) != nil || record.version() != formatVersion {
-		return fmt.Errorf("the state store holds a record on index names that is damaged or of a later release (%.100q); upgrade this indexer", stored)
+		return fmt.Errorf("the state store holds a record that is damaged or of a later release (%.100q); upgrade this indexer", stored)
 	}
 	return nil
 }

@@ -62,6 +62,16 @@ func (g *Groups) Prefixes() []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(slices.Collect(maps.Values(g.prefixes))...))))
 }
 
+// Users gives the groups that have ever run with the rules of this hash.
+func (g *Groups) Users(rules string) (hashes []string) {
+	for hash, used := range g.rules {
+		if slices.Contains(used, rules) {
+			hashes = append(hashes, hash)
+		}
+	}
+	return hashes
+}
+
 // OthersOnly says whether an index that these rules wrote is another group's, and not the asking one's too.
 func (g *Groups) OthersOnly(writers []string) (others bool) {
 	for hash, used := range g.rules {

@@ -46,11 +46,11 @@ func (r *Rules) Find(ctx context.Context, hash string) (*pipeline.Set, error) {
 			return known, nil
 		}
 	}
-	texts, err := r.store.Load(ctx, []string{rulesKey(hash)})
-	if err != nil || texts[0] == nil {
+	text, err := RulesText(ctx, r.store, hash)
+	if text == nil {
 		return nil, err
 	}
-	former, err = pipeline.Restore(texts[0], r.options)
+	former, err = pipeline.Restore(text, r.options)
 	if err != nil {
 		return nil, fmt.Errorf("cannot finish another indexer's work under its rules %s: %w; run that indexer's release and stop it with SIGTERM", hash, err)
 	}

@@ -11,6 +11,8 @@ import (
 type Admission interface {
 	AdmitValue(ctx context.Context, v Value) (bool, error)
 	AdmitBackfill(ctx context.Context, b Backfill) (bool, error)
+	// Refile is the exception: its answer changes once, when the index is deleted.
+	Refile(ctx context.Context, a Arrival) (Refiling, error)
 }
 
 // Value asks whether the values of an event's fields may name an index.
@@ -43,3 +45,5 @@ type unbounded struct{}
 func (unbounded) AdmitValue(context.Context, Value) (bool, error) { return true, nil }
 
 func (unbounded) AdmitBackfill(context.Context, Backfill) (bool, error) { return true, nil }
+
+func (unbounded) Refile(context.Context, Arrival) (Refiling, error) { return Refiling{}, nil }

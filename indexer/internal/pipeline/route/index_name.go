@@ -154,12 +154,14 @@ func appendLegal(dst, value []byte) []byte {
 	return dst
 }
 
-func (n *indexName) pattern() NamePattern { return NewNamePattern(n.patternParts()...) }
-
-func (n *indexName) patternParts() []NamePart {
+// patternFor matches the names that a source's events can get, or with "" any.
+func (n *indexName) patternFor(source string) NamePattern {
 	parts := make([]NamePart, len(n.parts))
 	for i, p := range n.parts {
 		parts[i] = NamePart{Text: p.text, Layout: p.date}
+		if p.field == document.EventDataset {
+			parts[i].Text = string(appendLegal(nil, []byte(source)))
+		}
 	}
-	return parts
+	return NewNamePattern(parts...)
 }

@@ -49,15 +49,22 @@ func (p NamePattern) Match(index string) (end time.Time, matches bool) {
 		return time.Time{}, dates != nil
 	}
 	start, err := time.Parse(p.layout, strings.Join(dates[1:], " "))
-	switch {
-	case err != nil:
+	if err != nil {
 		return time.Time{}, false
-	case !strings.Contains(p.layout, "01"):
-		return time.Date(start.Year()+1, 1, 1, 0, 0, 0, 0, time.UTC), true
-	case !strings.Contains(p.layout, "02"):
-		return start.AddDate(0, 1, 0), true
 	}
-	return start.AddDate(0, 0, 1), true
+	return endOfPeriod(start, strings.Contains(p.layout, "01"), strings.Contains(p.layout, "02")), true
+}
+
+// endOfPeriod gives the end of the year, month or day that a time is in, for a name that has the year.
+func endOfPeriod(at time.Time, hasMonth, hasDay bool) time.Time {
+	year, month, day := at.Date()
+	switch {
+	case !hasMonth:
+		return time.Date(year+1, 1, 1, 0, 0, 0, 0, time.UTC)
+	case !hasDay:
+		return time.Date(year, month+1, 1, 0, 0, 0, 0, time.UTC)
+	}
+	return time.Date(year, month, day+1, 0, 0, 0, 0, time.UTC)
 }
 
 // Expects says that the name is surely meant. With a field and no date, a pattern also matches other people's names.

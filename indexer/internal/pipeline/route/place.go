@@ -1,6 +1,7 @@
 package route
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -20,19 +21,31 @@ const (
 	LongValue
 	TooManyValues
 	TooManyDates
+	PastRetention
 	// Diversions is how many of these constants there are.
 	Diversions
 )
 
 // String is the diversion's label in metrics.
 func (d Diversion) String() string {
-	return [Diversions]string{"none", "missing_value", "long_value", "max_index_values", "max_backfill_indices"}[d]
+	return [Diversions]string{"none", "missing_value", "long_value", "max_index_values", "max_backfill_indices", "retention"}[d]
+}
+
+// Flag marks an event whose index has another date than its @timestamp, and is "" for any other.
+// Stored documents hold these words, so verify would report them all if the words changed.
+func (d Diversion) Flag() string {
+	return [Diversions]string{
+		TooManyDates:  "index: filed by its read time, past max_backfill_indices",
+		PastRetention: "index: filed by its arrival, as its own date is past retention",
+	}[d]
 }
 
 // Place is where an event is filed.
 type Place struct {
 	Index     string
 	Diversion Diversion
+	// expiry is when the index may be deleted, in seconds since 1970, or 0 for never.
+	expiry int64
 }
 
 // Event is what decides a Place.
@@ -64,16 +77,33 @@ const largeFileShare, hostShare, allShares = 5, 10, 20
 func (e *Event) earned() uint64 { return e.Offset >> 20 }
 
 func (r *Router) decide(ctx context.Context, t *target, e *Event) (Place, error) {
-	place, err := r.placeIn(ctx, t.name, e)
-	if err == nil && place.Diversion != NotDiverted && place.Diversion != TooManyDates {
-		place, err = r.fallBack(ctx, t, e, place.Diversion)
-	}
-	if err == nil && place.Diversion == TooManyDates {
-		place.Index, err = r.indexWhenRead(ctx, t, *e)
+	place, err := r.placeOrFallBack(ctx, t, e)
+	switch why := place.Diversion; {
+	case err != nil:
+	case why == TooManyDates:
+		place, err = r.placeWhenRead(ctx, t, *e)
+		place.Diversion = why
+	case why == PastRetention:
+		whenRead := *e
+		whenRead.Time = e.Read
+		place, err = r.placeOrFallBack(ctx, t, &whenRead)
+		place.Diversion = why
 	}
 	if err == nil {
 		r.warn(t, e, place)
 	}
+	return place, err
+}
+
+// placeOrFallBack tries the fallback index if the event's values do not fit its own. That is no help if its date does not.
+func (r *Router) placeOrFallBack(ctx context.Context, t *target, e *Event) (Place, error) {
+	place, err := r.placeIn(ctx, t.name, e)
+	why := place.Diversion
+	if err != nil || why == NotDiverted || why == TooManyDates || why == PastRetention {
+		return place, err
+	}
+	place, err = r.placeIn(ctx, t.fallback, e)
+	place.Diversion = cmp.Or(place.Diversion, why)
 	return place, err
 }
 
@@ -83,6 +113,10 @@ func (r *Router) placeIn(ctx context.Context, n *indexName, e *Event) (Place, er
 	if diversion != NotDiverted {
 		return Place{Diversion: diversion}, nil
 	}
+	expiry := r.expiry(n, e.Time)
+	if expiry != 0 && e.Read.Unix() >= expiry {
+		return Place{Diversion: PastRetention}, nil
+	}
 	// The date is checked first, so that a file with wrong times uses up no values in months that it may not write to.
 	if present, _, _ := n.render(e.Fields, e.Read); index != present && !timely(e.days()) {
 		admitted, err := r.admission.AdmitBackfill(ctx, Backfill{
@@ -91,37 +125,29 @@ func (r *Router) placeIn(ctx context.Context, n *indexName, e *Event) (Place, er
 			HostLimit: hostShare * r.maxBackfill, Limit: allShares * r.maxBackfill,
 		})
 		if !admitted {
-			return Place{index, TooManyDates}, err
+			return Place{Diversion: TooManyDates}, err
 		}
 	}
 	if len(n.fields) > 0 {
 		admitted, err := r.admission.AdmitValue(ctx, Value{Pattern: n.source, Period: n.period(e.Time), Value: values, Limit: r.maxValues, Read: e.Read})
 		if !admitted {
-			return Place{index, TooManyValues}, err
+			return Place{Diversion: TooManyValues}, err
 		}
 	}
-	return Place{Index: index}, nil
+	return Place{Index: index, expiry: expiry}, nil
 }
 
-func (r *Router) fallBack(ctx context.Context, t *target, e *Event, why Diversion) (Place, error) {
-	place, err := r.placeIn(ctx, t.fallback, e)
-	if place.Diversion == NotDiverted {
-		place.Diversion = why
-	}
-	return place, err
-}
-
-// indexWhenRead is for an event whose date was refused. Its other fields are no more
+// placeWhenRead is for an event whose date was refused. Its other fields are no more
 // to be trusted, so it must not use up the values that the present month has for all hosts.
-func (r *Router) indexWhenRead(ctx context.Context, t *target, e Event) (string, error) {
+func (r *Router) placeWhenRead(ctx context.Context, t *target, e Event) (Place, error) {
 	e.Time = e.Read
 	if t.name.takesOnlyOrigin() {
 		if place, err := r.placeIn(ctx, t.name, &e); err != nil || place.Diversion == NotDiverted {
-			return place.Index, err
+			return place, err
 		}
 	}
 	index, _, _ := t.fallback.render(e.Fields, e.Time)
-	return index, nil
+	return Place{Index: index, expiry: r.expiry(t.fallback, e.Time)}, nil
 }
 
 // warn says why an event was diverted, at most once a minute for each name and reason.
@@ -139,6 +165,8 @@ func (r *Router) warn(t *target, e *Event, place Place) {
 		r.log.Warn(fmt.Sprintf("events go to the fallback index, as a value would make their index name longer than %d bytes; name the index by a shorter field, and replay", maxName), fields...)
 	case TooManyValues:
 		r.log.Warn(fmt.Sprintf("events go to the fallback index, as their index name has taken its %d values; raise max_index_values or name the index by a field with fewer values, and replay", r.maxValues), fields...)
+	case PastRetention:
+		r.log.Warn(fmt.Sprintf("events are filed by their read time, as their own is past the retention of %v", r.retention), fields...)
 	default:
 		r.log.Warn(fmt.Sprintf("events are filed by their read time, as too many indices of other dates have been opened by their file, their host or all hosts; "+
 			"if their times are right, raise max_backfill_indices above %d, and replay", r.maxBackfill), fields...)

@@ -8,12 +8,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"sync"
 	"time"
 
 	"go.uber.org/zap"
 	"golang.org/x/time/rate"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/period"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/condition"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 	"github.com/tailrace-logs/tailrace/internal/config"
@@ -32,11 +34,12 @@ const (
 
 // Config is the routing keys of a pipeline.
 type Config struct {
-	Routes        []Route `yaml:"routes" json:"routes,omitempty"`
-	Index         string  `yaml:"index" json:"index,omitempty"`
-	FallbackIndex string  `yaml:"fallback_index" json:"fallback_index,omitempty"`
-	MaxValues     int     `yaml:"max_index_values" json:"max_index_values,omitempty"`
-	MaxBackfill   int     `yaml:"max_backfill_indices" json:"max_backfill_indices,omitempty"`
+	Routes        []Route       `yaml:"routes" json:"routes,omitempty"`
+	Index         string        `yaml:"index" json:"index,omitempty"`
+	FallbackIndex string        `yaml:"fallback_index" json:"fallback_index,omitempty"`
+	MaxValues     int           `yaml:"max_index_values" json:"max_index_values,omitempty"`
+	MaxBackfill   int           `yaml:"max_backfill_indices" json:"max_backfill_indices,omitempty"`
+	Retention     period.Period `yaml:"retention" json:"retention,omitzero"`
 }
 
 // Route sends the events that meet a condition to an index of their own.
@@ -56,6 +59,8 @@ type target struct {
 type Router struct {
 	targets                []*target // the last has no condition
 	maxValues, maxBackfill int
+	retention              period.Period
+	ignoresRetention       bool
 	admission              Admission
 	log                    *zap.Logger
 
@@ -70,7 +75,7 @@ func Compile(c Config, resolve condition.Resolver, admission Admission, log *zap
 	}
 	r := &Router{
 		maxValues: cmp.Or(c.MaxValues, defaultValues), maxBackfill: cmp.Or(c.MaxBackfill, defaultBackfill),
-		admission: admission, log: log, known: map[question]Place{},
+		retention: c.Retention, admission: admission, log: log, known: map[question]Place{},
 	}
 	if r.maxValues < 0 {
 		return nil, config.At(errors.New("must be at least 1"), "max_index_values")
@@ -92,7 +97,10 @@ func Compile(c Config, resolve condition.Resolver, admission Admission, log *zap
 		errs = append(errs, config.At(err, "routes", i, "if"), config.At(r.add(when, route.Index, fallback, resolve), "routes", i, "index"))
 	}
 	errs = append(errs, config.At(r.add(nil, cmp.Or(c.Index, defaultIndex), fallback, resolve), "index"))
-	return r, errors.Join(errs...)
+	if err := errors.Join(errs...); err != nil {
+		return r, err
+	}
+	return r, config.At(r.checkRetention(), "retention")
 }
 
 func refuseFields(name string) (document.Field, error) {
@@ -114,10 +122,21 @@ func (r *Router) add(when *condition.Condition, source string, fallback *indexNa
 
 // Prefixes gives the fixed beginning of every name that the router can give.
 func (r *Router) Prefixes() (prefixes []string) {
-	for _, t := range r.targets {
-		prefixes = append(prefixes, t.name.prefix(), t.fallback.prefix())
+	for n := range r.names() {
+		prefixes = append(prefixes, n.prefix())
 	}
 	return prefixes
+}
+
+// names gives each route's name and its fallback.
+func (r *Router) names() iter.Seq[*indexName] {
+	return func(yield func(*indexName) bool) {
+		for _, t := range r.targets {
+			if !yield(t.name) || !yield(t.fallback) {
+				return
+			}
+		}
+	}
 }
 
 // situation is all that an event's place depends on, but for the values in its name.
@@ -126,6 +145,11 @@ type situation struct {
 	own, read int64 // days
 	file      *File
 	earned    uint64
+}
+
+func situationOf(t *target, e *Event) situation {
+	own, read := e.days()
+	return situation{target: t, own: own, read: read, file: e.File, earned: e.earned()}
 }
 
 // question is the key of a remembered place. It leaves out the file unless the event is backfill, so that files share answers.
@@ -141,14 +165,13 @@ type Memo struct {
 	place         Place
 }
 
-// Place says where an event is filed. It fails only if the Admission does.
+// Place says where an event is filed. Its index is "" if it has expired. It fails only if the Admission does.
 func (r *Router) Place(ctx context.Context, m *Memo, e *Event) (Place, error) {
 	chosen := 0
 	for r.targets[chosen].when != nil && !r.targets[chosen].when.Holds(e.Text, e.Fields) {
 		chosen++
 	}
-	now := situation{target: r.targets[chosen], file: e.File, earned: e.earned()}
-	now.own, now.read = e.days()
+	now := situationOf(r.targets[chosen], e)
 	values := m.spare[:0]
 	for _, field := range now.target.name.fields {
 		value, _ := e.Fields.Value(field)
@@ -156,14 +179,17 @@ func (r *Router) Place(ctx context.Context, m *Memo, e *Event) (Place, error) {
 		values = append(append(values, byte(len(value))), value...)
 	}
 	m.spare = values
-	if now == m.situation && bytes.Equal(values, m.values) {
-		return m.place, nil
-	}
-	place, err := r.recall(ctx, now, values, e)
-	if err == nil {
+	if now != m.situation || !bytes.Equal(values, m.values) {
+		place, err := r.recall(ctx, now, values, e)
+		if err != nil {
+			return Place{}, err
+		}
 		*m = Memo{situation: now, values: values, spare: m.values, place: place}
 	}
-	return place, err
+	if m.place.hasExpired() {
+		return r.refile(ctx, now.target, m.values, *e, m.place)
+	}
+	return m.place, nil
 }
 
 // recall gives the place that any goroutine has decided already, or else decides it.
@@ -192,8 +218,8 @@ func (r *Router) recall(ctx context.Context, now situation, values []byte, e *Ev
 
 // Names gives patterns that match every name that the router can give.
 func (r *Router) Names() (patterns []NamePattern) {
-	for _, t := range r.targets {
-		patterns = append(patterns, t.name.pattern(), t.fallback.pattern())
+	for n := range r.names() {
+		patterns = append(patterns, n.patternFor(""))
 	}
 	return patterns
 }

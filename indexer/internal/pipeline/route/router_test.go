@@ -77,10 +77,10 @@ func TestPlaces(t *testing.T) {
 		{"Pay Roll/É:\xff", 0, Place{Index: "app-pay_roll_é__-2027.01"}},
 		{"audit", 0, Place{Index: "audit-27-01-15"}},
 		{"audio", 0, Place{Index: "second"}},
-		{"", 0, Place{"app-other-2027.01", MissingValue}},
-		{strings.Repeat("x", maxName), 0, Place{"app-other-2027.01", LongValue}},
-		{"late", 1, Place{"app-other-2026.01", TooManyValues}},
-		{"shop", 7, Place{"app-other-2027.01", TooManyDates}},
+		{"", 0, Place{Index: "app-other-2027.01", Diversion: MissingValue}},
+		{strings.Repeat("x", maxName), 0, Place{Index: "app-other-2027.01", Diversion: LongValue}},
+		{"late", 1, Place{Index: "app-other-2026.01", Diversion: TooManyValues}},
+		{"shop", 7, Place{Index: "app-other-2027.01", Diversion: TooManyDates}},
 	} {
 		if got, err := r.place(c.team, readTime.AddDate(-c.yearsAgo, 0, 0), 0); err != nil || got != c.want {
 			t.Errorf("%.20q of %d years ago: got %v, %v; want %v", c.team, c.yearsAgo, got, err, c.want)
@@ -140,3 +140,5 @@ func TestBuiltinRulesAreThoseOfTheirVersion(t *testing.T) {
 		"limits": []int{defaultValues, defaultBackfill, largeFileShare, hostShare, allShares},
 	})
 }
+
+func (*admission) Refile(context.Context, Arrival) (Refiling, error) { return Refiling{}, nil }

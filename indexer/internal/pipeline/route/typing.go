@@ -3,8 +3,6 @@ package route
 import (
 	"maps"
 	"strings"
-
-	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 )
 
 // Author is what decides the types of a stream's documents.
@@ -45,25 +43,17 @@ type Reach struct {
 
 // Reaches says how the router can give the index's name to the events of a source.
 func (r *Router) Reaches(index, source string) (reach Reach) {
-	for _, t := range r.targets {
-		for _, n := range []*indexName{t.name, t.fallback} {
-			parts := n.patternParts()
-			for i, p := range n.parts {
-				if p.field == document.EventDataset {
-					parts[i].Text = string(appendLegal(nil, []byte(source)))
-				}
-			}
-			pattern := NewNamePattern(parts...)
-			_, matches := pattern.Match(index)
-			switch {
-			case !matches:
-			case len(n.fields) == 0:
-				reach.Always = true
-			case pattern.hasFields:
-				reach.ByValues = true
-			default:
-				reach.BySource = true
-			}
+	for n := range r.names() {
+		pattern := n.patternFor(source)
+		_, matches := pattern.Match(index)
+		switch {
+		case !matches:
+		case len(n.fields) == 0:
+			reach.Always = true
+		case pattern.hasFields:
+			reach.ByValues = true
+		default:
+			reach.BySource = true
 		}
 	}
 	return reach

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"net/http"
 
 	"github.com/go-faster/jx"
 
@@ -42,6 +43,9 @@ func (a *response) read(text []byte, r *request) *client.Failure {
 	a.outcomes = map[*job]*outcome{}
 	for _, p := range r.pieces {
 		for i := p.first; i < p.end; i, results = i+1, results[1:] {
+			if results[0].status == http.StatusConflict {
+				p.job.batch.Ops[i].Superseded = true
+			}
 			if f := client.ClassifyItem(results[0].status, results[0].err, p.job.batch.Ops[i].Delete); f != nil || results[0].first {
 				a.note(p.job, i, f)
 			}

@@ -1,0 +1,206 @@
+// Package retention finds the indices that are past their pipelines' retention, and that nobody else has a use for.
+package retention
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/elastic"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/state"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
+)
+
+// Engine is what a Review needs of the search engine.
+type Engine interface {
+	Concrete(ctx context.Context, prefixes []string) (map[string]string, error)
+	Holdings(ctx context.Context, index string) (*elastic.Holdings, error)
+	Now(ctx context.Context) (time.Time, error)
+}
+
+// Review judges one group's indices, once. It changes nothing.
+type Review struct {
+	Engine Engine
+	Store  state.Store
+	Group  string
+	Rules  *pipeline.Set
+	// HeedsOwnGroup gives a say to the rules that the group's indexers loaded last, which may be newer than Rules.
+	HeedsOwnGroup bool
+
+	own    *pipeline.Retention
+	now    time.Time
+	groups *state.Groups
+}
+
+// Verdict is on an index whose date is past the retention of a pipeline that names it.
+type Verdict struct {
+	// Name is the one that the rules give, and Index the same unless a promote has made that an alias.
+	Name, Index string
+	Documents   int64
+	// KeptBecause is "" if the index is to be deleted.
+	KeptBecause string
+}
+
+func (v Verdict) String() string {
+	if v.Index != v.Name {
+		return fmt.Sprintf("%s (an alias of %s)", v.Name, v.Index)
+	}
+	return v.Name
+}
+
+// Verdicts gives them in the order of their names.
+func (r *Review) Verdicts(ctx context.Context) (verdicts []Verdict, err error) {
+	if r.own, err = pipeline.ReadRetention(r.Rules.Text()); err != nil || !r.own.IsSet() {
+		return nil, err
+	}
+	indices, err := r.Engine.Concrete(ctx, r.Rules.Schema().Prefixes)
+	if err != nil {
+		return nil, err
+	}
+	r.now = time.Now()
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(indices)), func(name string) bool { return !r.isDue(name, "") })
+	if len(names) == 0 {
+		return nil, nil
+	}
+	if err := r.prepare(ctx); err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		held, err := r.Engine.Holdings(ctx, indices[name])
+		if err != nil {
+			return nil, err
+		}
+		if held == nil || !slices.ContainsFunc(sourcesOf(held), func(source string) bool { return r.isDue(name, source) }) {
+			continue
+		}
+		objection, err := r.objection(ctx, name, held)
+		if err != nil {
+			return nil, err
+		}
+		verdicts = append(verdicts, Verdict{Name: name, Index: indices[name], Documents: held.Documents, KeptBecause: objection})
+	}
+	return verdicts, nil
+}
+
+// prepare also asks the engine for the time, so that one wrong clock deletes nothing.
+func (r *Review) prepare(ctx context.Context) (err error) {
+	if r.groups, err = state.ReadGroups(ctx, r.Store, r.Group, r.Rules.Schema()); err != nil {
+		return err
+	}
+	theirs, err := r.Engine.Now(ctx)
+	if theirs.Before(r.now) {
+		r.now = theirs
+	}
+	return err
+}
+
+// isDue says that one of the group's pipelines may have written a source to the index, and has no more use for it.
+func (r *Review) isDue(index, source string) bool {
+	return slices.ContainsFunc(r.own.Claims(index, source), func(c pipeline.Claim) bool { return c.Expired(r.now) })
+}
+
+// sourcesOf gives "", which stands for any, if the index shows none.
+func sourcesOf(held *elastic.Holdings) []string {
+	if len(held.Sources) == 0 {
+		return []string{""}
+	}
+	return slices.Sorted(maps.Keys(held.Sources))
+}
+
+// objection says why an index must stay, or is "".
+func (r *Review) objection(ctx context.Context, index string, held *elastic.Holdings) (string, error) {
+	if held.Obstacle != "" {
+		return held.Obstacle, nil
+	}
+	writers, unknown, err := r.writers(ctx, held.Rules)
+	if err != nil || unknown != "" {
+		return unknown, err
+	}
+	for _, w := range writers {
+		for _, c := range w.Sharers(index) {
+			if !c.Expired(r.now) {
+				return fmt.Sprintf("%s%s shares it, and %s", c.Pipeline, w.of, describe(c)), nil
+			}
+		}
+	}
+	strangers := held.Documents
+	for _, source := range slices.Sorted(maps.Keys(held.Sources)) {
+		claimed := false
+		for _, w := range writers {
+			for _, c := range w.Claims(index, source) {
+				if !c.Expired(r.now) {
+					return fmt.Sprintf("%s%s may write the source %q to it, and %s", c.Pipeline, w.of, source, describe(c)), nil
+				}
+				claimed = true
+			}
+		}
+		if !claimed {
+			return fmt.Sprintf("it holds the source %q, which no present pipeline sends there", source), nil
+		}
+		strangers -= held.Sources[source]
+	}
+	if strangers > 0 {
+		return fmt.Sprintf("%d of its documents are another program's", strangers), nil
+	}
+	return "", nil
+}
+
+func describe(c pipeline.Claim) string {
+	if c.Period.IsZero() || c.End.IsZero() {
+		return "keeps it for ever"
+	}
+	return "keeps it until " + c.Period.After(c.End).Format(time.DateOnly)
+}
+
+// writer is a group that has a say in an index.
+type writer struct {
+	*pipeline.Retention
+	// of follows the name of one of its pipelines.
+	of string
+}
+
+// writers gives the present rules of each group that has written under any of these, or says whose are unknown.
+func (r *Review) writers(ctx context.Context, written []string) (writers []writer, unknown string, err error) {
+	own := state.GroupHash(r.Group)
+	groups := []string{own}
+	for _, rules := range written {
+		users := r.groups.Users(rules)
+		if len(users) == 0 { // Only a replay has had them, for any of the groups that use these names.
+			if text, err := state.RulesText(ctx, r.Store, rules); text == nil {
+				return nil, "an indexer with another state_index has written to it", err
+			}
+			users = r.groups.Sharing()
+		}
+		groups = append(groups, users...)
+	}
+	writers = []writer{{Retention: r.own}}
+	for _, group := range slices.Compact(slices.Sorted(slices.Values(groups))) {
+		if group == own && !r.HeedsOwnGroup {
+			continue
+		}
+		w, unknown, err := r.present(ctx, group)
+		if err != nil || unknown != "" {
+			return nil, unknown, err
+		}
+		writers = append(writers, w)
+	}
+	return writers, "", nil
+}
+
+func (r *Review) present(ctx context.Context, group string) (w writer, unknown string, err error) {
+	present, err := state.ReadPresent(ctx, r.Store, group)
+	if err != nil || present == nil {
+		return w, "another group has written to it, and has not run with a release that knows retention", err
+	}
+	text, err := state.RulesText(ctx, r.Store, present.Rules)
+	if err != nil {
+		return w, "", err
+	}
+	w = writer{of: " of the group " + present.Group}
+	if w.Retention, err = pipeline.ReadRetention(text); err != nil {
+		return w, fmt.Sprintf("the group %s has written to it, and its rules cannot be read: %v", present.Group, err), nil
+	}
+	return w, "", nil
+}

@@ -1,0 +1,124 @@
+package wiring
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"go.uber.org/zap"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/state"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
+	"github.com/tailrace-logs/tailrace/indexer/internal/retention"
+)
+
+const expireEvery = time.Hour
+
+// expiry is one pass over what has a retention.
+type expiry struct {
+	*Servers
+	rules *pipeline.Set
+	// dryRun deletes nothing. live says that an indexer makes the pass, and not an operator's command.
+	dryRun, live bool
+	// say takes a line about each thing that is past its retention.
+	say func(string)
+}
+
+// Expire deletes what is past its retention, or with dryRun only lists it.
+func (s *Servers) Expire(ctx context.Context, out io.Writer, dryRun bool) error {
+	lines := 0
+	err := expiry{Servers: s, rules: s.Rules, dryRun: dryRun, say: func(line string) {
+		lines++
+		_, _ = fmt.Fprintln(out, line)
+	}}.run(ctx)
+	if err == nil && lines == 0 {
+		_, err = fmt.Fprintln(out, "Nothing is past its retention.")
+	}
+	return err
+}
+
+func (e expiry) run(ctx context.Context) error {
+	return e.expireIndices(ctx)
+}
+
+func (e expiry) verb() string {
+	if e.dryRun {
+		return "Would delete"
+	}
+	return "Deleted"
+}
+
+func (e expiry) expireIndices(ctx context.Context) error {
+	if e.Engine == nil {
+		return nil
+	}
+	review := retention.Review{Engine: e.Engine, Store: e.Store, Group: e.Kafka.Group, Rules: e.rules, HeedsOwnGroup: e.live}
+	verdicts, err := review.Verdicts(ctx)
+	for _, v := range verdicts {
+		if v.KeptBecause != "" {
+			e.say(fmt.Sprintf("Keeping the index %v: %s.", v, v.KeptBecause))
+			continue
+		}
+		if !e.dryRun {
+			if err := e.Engine.DeleteIndices(ctx, []string{v.Index}); err != nil {
+				return fmt.Errorf("deleting the index %v: %w", v, err)
+			}
+		}
+		e.say(fmt.Sprintf("%s the index %v, with %s.", e.verb(), v, english.Plural(int(v.Documents), "document", "")))
+	}
+	return err
+}
+
+// expireLive is a live indexer's pass. Each replica makes its own, since deleting twice does no harm.
+func (s *Servers) expireLive(ctx context.Context, rules *state.Rules) error {
+	return expiry{Servers: s, rules: rules.Current(), live: true, say: func(line string) { s.Log.Info(line) }}.run(ctx)
+}
+
+// whileExpiring makes passes beside the indexing, or one after it if that is done only once.
+func (s *Servers) whileExpiring(ctx context.Context, rules *state.Rules, once bool, index func(context.Context) error) error {
+	if once {
+		if err := index(ctx); err != nil {
+			return err
+		}
+		return s.expireLive(ctx, rules)
+	}
+	expiring, stop := context.WithCancel(ctx)
+	var passes sync.WaitGroup
+	defer passes.Wait()
+	defer stop()
+	passes.Go(func() { s.keepExpiring(expiring, rules) })
+	return index(ctx)
+}
+
+// keepExpiring makes a pass now, and then one each hour until ctx ends.
+func (s *Servers) keepExpiring(ctx context.Context, rules *state.Rules) {
+	failing := promauto.With(s.registry).NewGauge(prometheus.GaugeOpts{
+		Name: "tailrace_indexer_expiry_failing", Help: "1 if the last pass could not delete what is past its retention.",
+	})
+	for {
+		err := s.expireLive(ctx, rules)
+		failing.Set(0)
+		if err != nil && ctx.Err() == nil {
+			failing.Set(1)
+			s.Log.Warn("what is past its retention was not deleted; the next try is in an hour", zap.Error(err))
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(expireEvery):
+		}
+	}
+}
+
+// Revisit has the rules leave out the events whose index has expired, for a command that goes over records which were indexed before.
+func (s *Servers) Revisit() {
+	if s.admission != nil {
+		s.admission.Revisits = true
+	}
+}
