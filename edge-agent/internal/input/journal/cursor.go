@@ -23,7 +23,7 @@ type position struct {
 	// seqnum is the number of the last entry that was read, and read counts those that were read or given up.
 	seqnum, read uint64
 	// These are as at the last listing that had the file.
-	tail, entries, counter, volatile uint64
+	tail, entries, counter, volatile, rotated uint64
 	// givenUp is the file's extent when the rest of it could not be read. It is tried again if that changes.
 	givenUp uint64
 	// gone is the Unix time of the first listing that lacked the file, or 0.
@@ -31,7 +31,7 @@ type position struct {
 }
 
 func (p *position) fields() []*uint64 {
-	return []*uint64{&p.seqnum, &p.read, &p.tail, &p.entries, &p.counter, &p.volatile, &p.givenUp, &p.gone}
+	return []*uint64{&p.seqnum, &p.read, &p.tail, &p.entries, &p.counter, &p.volatile, &p.rotated, &p.givenUp, &p.gone}
 }
 
 // behind says that the file has entries to try.
@@ -52,7 +52,7 @@ const (
 // update records a listing, and gives the number of entries that have gone unread since the last one.
 func (c *cursor) update(found listing, now time.Time) (vacuumed uint64) {
 	if !found.partial {
-		vacuumed = c.vacuumed(found.files)
+		vacuumed = c.vacuumed(found)
 	}
 	present := map[uint64]bool{}
 	for i := range found.files {
@@ -90,6 +90,7 @@ func (c *cursor) note(f *file) *position {
 	p.entries = f.Entries
 	p.counter = f.counter()
 	p.volatile = bit(f.volatile)
+	p.rotated = bit(f.rotated())
 	p.gone = 0
 	return p
 }

@@ -78,6 +78,7 @@ func TestOnlyWhatWentUnreadIsCountedAsVacuumed(t *testing.T) {
 		"some seen and some not":       {seen: []file{first}, now: []file{holding(3, "system", 131, 140, 10)}, want: 120},
 		"numbers that a user took":     {read: []file{first, user}, now: []file{holding(9, "user-1000", 5, 130, 40), holding(2, "system", 131, 140, 10)}},
 		"a wasted number":              {read: []file{first}, now: []file{holding(1, "system@1", 1, 101, 90), holding(2, "system", 102, 110, 9)}},
+		"an entry in the making":       {read: []file{holding(5, "system@0", 1, 1, 1), first}, now: []file{holding(1, "system", 1, 101, 90)}},
 		"a jump within a file":         {read: []file{first}, now: []file{holding(1, "system", 1, 500, 95)}},
 		"what went before the start":   {now: []file{holding(2, "system", 131, 140, 10)}},
 		"a journal that began again":   {read: []file{first}, now: []file{holding(2, "system", 1, 10, 10)}},

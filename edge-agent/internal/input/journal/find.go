@@ -38,6 +38,8 @@ type listing struct {
 	// fault says why there are none, or why some are missing. Only in the second case is the listing partial.
 	fault   error
 	partial bool
+	// restless says that entries came so fast that no two looks agreed.
+	restless bool
 }
 
 func (l *listing) fail(err error) {
@@ -73,6 +75,7 @@ func (f *finder) find() listing {
 		found = f.look()
 		settled = slices.EqualFunc(found.files, before.files, func(a, b file) bool { return a.header == b.header })
 	}
+	found.restless = !settled
 	f.last = found.files
 	return found
 }
