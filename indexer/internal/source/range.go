@@ -42,6 +42,21 @@ type Range struct {
 	Whole time.Time
 	// Doubted are the hosts whose own clocks dated records, and disagree with their neighbours'.
 	Doubted []string
+
+	// Selection, if set, lets a Reader leave out the records of the hosts and sources that it does not choose.
+	Selection *Selection
+	// Archive is nil for a range in Kafka.
+	Archive *Holdings
+}
+
+// Holdings says how much of a selection the archive has.
+type Holdings struct {
+	// Since is the time of its earliest record, if the selection begins before that.
+	Since time.Time
+	// Until is the time of its latest record, if the selection ends after that or has no end.
+	Until time.Time
+	// Gaps has a sentence for each run of records that it should have in the range and has not, with its offsets and times.
+	Gaps []string
 }
 
 // Count gives the number of records.
