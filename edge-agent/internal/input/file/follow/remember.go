@@ -25,12 +25,16 @@ type rememberedSource struct {
 	Encoding string         `json:"encoding,omitempty"`
 	Ending   string         `json:"line_ending,omitempty"`
 	MaxAge   time.Duration  `json:"ignore_older,omitempty"`
+
+	Journal *settings.Journal `json:"journal,omitempty"`
+	Syslog  *settings.Syslog  `json:"syslog,omitempty"`
+	Stdin   bool              `json:"stdin,omitempty"`
 }
 
 func rememberConfig(config *settings.Config, gzipOnlyUntil int64) []byte {
 	r := remembered{Host: config.Host, GzipOnlyUntil: &gzipOnlyUntil}
 	for _, s := range config.Sources {
-		r.Sources = append(r.Sources, rememberedSource{s.Name, s.Paths, s.Exclude, s.Rotated, s.Encoding, s.LineEnding, s.IgnoreOlder})
+		r.Sources = append(r.Sources, rememberedSource{s.Name, s.Paths, s.Exclude, s.Rotated, s.Encoding, s.LineEnding, s.IgnoreOlder, s.Journal, s.Syslog, s.Stdin})
 	}
 	text, _ := json.Marshal(r) // strings and numbers always encode
 	return text
@@ -64,6 +68,7 @@ func LastConfig(stateDir string) (*settings.Config, error) {
 	for _, s := range r.Sources {
 		config.Sources = append(config.Sources, settings.Source{
 			Name: s.Name, Paths: s.Paths, Exclude: s.Exclude, Rotated: s.Rotated, Encoding: s.Encoding, LineEnding: s.Ending, IgnoreOlder: s.MaxAge,
+			Journal: s.Journal, Syslog: s.Syslog, Stdin: s.Stdin,
 		})
 	}
 	return config, nil

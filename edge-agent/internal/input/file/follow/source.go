@@ -83,5 +83,5 @@ func (sh *shared) isState(real string) bool {
 		return false
 	}
 	name, _, _ = strings.Cut(filepath.ToSlash(name), "/")
-	return strings.HasPrefix(name, "state.damaged-") || slices.Contains([]string{"state", "state.new", "lock", "control", "spool"}, name)
+	return strings.HasPrefix(name, "state.damaged-") || slices.Contains([]string{"state", "state.new", "lock", "control", "spool", "queue", "stdin"}, name)
 }

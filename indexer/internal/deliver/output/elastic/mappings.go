@@ -78,6 +78,10 @@ func (f distribution) mappings(fields map[string]string) object {
 // addressFields matches the addresses that the auto step fills. It declares no types, as those would keep other logs from using the names.
 const addressFields = `(source|destination)\.ip`
 
+// freeFormFields matches the objects whose keys a pod, a service or a sender chooses, and which so would have no bound.
+// They are no base fields, since other logs may have a kubernetes or a journald that is no object.
+const freeFormFields = `kubernetes\.(labels|annotations)|journald\.custom|log\.syslog\.structured_data`
+
 // anyText names the dynamic template for the text that no earlier one takes. Every release has had it.
 const anyText = "strings"
 
@@ -85,6 +89,7 @@ const anyText = "strings"
 func (f distribution) dynamicTemplates() []object {
 	return []object{
 		{"addresses": object{"match_mapping_type": "string", "match_pattern": "regex", "path_match": addressFields, "mapping": f.mapping("ip")}},
+		{"free_form": object{"match_mapping_type": "object", "match_pattern": "regex", "path_match": freeFormFields, "mapping": f.mapping("object")}},
 		{"traces": object{"match_mapping_type": "string", "match_pattern": "regex", "match": traceKeys, "mapping": f.trace()}},
 		{anyText: object{"match_mapping_type": "string", "mapping": f.mapping("keyword")}},
 		{"fractions": object{"match_mapping_type": "double", "mapping": f.mapping("double")}},
