@@ -5,4 +5,5 @@ resources: [scaling.yaml]
 patches:
   # Otherwise each kubectl apply would undo what KEDA has chosen.
   - target: {kind: Deployment, name: indexer}
-    patch: '[{op: remove, path: /spec/replicas}]'
+    patch: |
+      - {op: remove, path: /spec/replicas}
