@@ -1,7 +1,6 @@
 package forward
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -61,37 +60,33 @@ type fieldReader struct {
 	unseen int
 }
 
-var errAllSeen = errors.New("the rest of the document is of no concern")
-
 // read gives values that share the memory of source, and last until the next call.
 func (r *fieldReader) read(source []byte) *document.Document {
 	r.values.Reset(r.catalog)
 	r.unseen = r.outermost
-	if r.unseen > 0 {
-		r.json.ResetBytes(source)
-		r.name = r.name[:0]
-		_ = r.readMembers() // The renderer's JSON is valid, so this can only be errAllSeen.
-	}
+	r.json.ResetBytes(source)
+	r.name = r.name[:0]
+	_ = r.readMembers() // The renderer's JSON is valid.
 	return &r.values
 }
 
+// readMembers stops as soon as the rest of the document is of no concern.
 func (r *fieldReader) readMembers() error {
 	parent := len(r.name)
-	return r.json.ObjBytes(func(_ *jx.Decoder, key []byte) error {
-		r.name = append(r.name[:parent], key...)
+	members, err := r.json.ObjIter()
+	for err == nil && r.unseen > 0 && members.Next() {
+		r.name = append(r.name[:parent], members.Key()...)
 		field, wanted := r.byName[string(r.name)]
 		if !wanted {
-			return r.json.Skip()
+			err = r.json.Skip()
+			continue
 		}
-		if err := r.readValue(field); err != nil || parent > 0 {
-			return err
+		err = r.readValue(field)
+		if parent == 0 {
+			r.unseen--
 		}
-		r.unseen--
-		if r.unseen == 0 {
-			return errAllSeen
-		}
-		return nil
-	})
+	}
+	return err
 }
 
 func (r *fieldReader) readValue(field document.Field) error {
