@@ -4,15 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
 	"go.uber.org/zap"
 
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/admin"
-	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/follow"
-	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/identity"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/ship"
 	"github.com/tailrace-logs/tailrace/internal/cli"
@@ -27,7 +28,8 @@ type agent struct {
 	*runCommand
 	log      *zap.Logger
 	hangups  <-chan os.Signal
-	files    *follow.Input
+	stdin    io.Reader
+	inputs   *admin.Inputs
 	config   *settings.Config
 	reloaded bool
 }
@@ -37,13 +39,19 @@ func (a *agent) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	a.files, err = follow.Open(a.config, follow.Options{
-		Log: a.log, OwnLogs: ownLogs(), Once: a.Once, Notifications: a.config.Notifications && !a.Once,
-	})
+	if a.config.ReadsStdin() {
+		return a.runOnStdin(ctx)
+	}
+	return a.ship(ctx)
+}
+
+// ship opens the state folder, and runs one config after another.
+func (a *agent) ship(ctx context.Context) (err error) {
+	a.inputs, err = a.openRunning()
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, a.files.Close()) }()
+	defer func() { err = errors.Join(err, a.inputs.Close()) }()
 	for {
 		next, err := a.runConfig(ctx)
 		if next == nil || ctx.Err() != nil {
@@ -52,15 +60,6 @@ func (a *agent) run(ctx context.Context) (err error) {
 		a.config = next
 		a.reloaded = true
 	}
-}
-
-func ownLogs() (files []identity.ID) {
-	for _, output := range []*os.File{os.Stdout, os.Stderr} {
-		if info, err := identity.Of(output); err == nil {
-			files = append(files, info.ID)
-		}
-	}
-	return files
 }
 
 // runConfig ships by one config, and gives the next if there is one.
@@ -72,9 +71,9 @@ func (a *agent) runConfig(ctx context.Context) (next *settings.Config, err error
 	}
 	defer producer.Close()
 	meter := &admin.Meter{Sender: producer}
-	courier := ship.NewCourier(meter, a.config.Topics(), a.files.Store().Sync)
+	courier := ship.NewCourier(meter, a.config.Topics(), a.inputs.Sync)
 	defer courier.Close()
-	a.files.Configure(a.config, courier.Carry)
+	a.inputs.Configure(a.config, courier.Carry)
 	brief, cancel := context.WithTimeout(ctx, briefScan)
 	defer cancel()
 
@@ -91,36 +90,39 @@ func (a *agent) runConfig(ctx context.Context) (next *settings.Config, err error
 		return nil, err
 	}
 	defer stop()
-	a.files.AwaitScan(brief)
-	heartbeats, err := admin.StartHeartbeats(a.config, a.files, meter, outages, a.log)
+	a.inputs.Files.AwaitScan(brief)
+	heartbeats, err := admin.StartHeartbeats(a.config, a.inputs.Set, meter, outages, a.log)
 	if err != nil {
 		return nil, err
 	}
 	defer heartbeats.Stop()
+	if a.config.ReadsStdin() {
+		return nil, a.shipOnce(ctx, outages)
+	}
 	return a.shipUntilReload(ctx), nil
 }
 
 func (a *agent) shipUntilReload(ctx context.Context) *settings.Config {
-	running, cancel := context.WithCancel(ctx)
+	running, cancel := context.WithCancelCause(ctx)
 	var work sync.WaitGroup
 	defer work.Wait()
-	defer cancel()
+	defer cancel(input.ErrReload) // if ctx has ended, its cause has come first
 	work.Go(func() { a.announce(running) })
-	work.Go(func() { a.files.Run(running) })
+	work.Go(func() { a.inputs.Run(running) })
 	return a.awaitReload(ctx)
 }
 
 func (a *agent) shipOnce(ctx context.Context, outages *outage.Tracker) error {
-	running, end := outages.UntilStuck(ctx, a.Timeout, a.files.Progress)
+	running, end := outages.UntilStuck(ctx, a.Timeout, a.inputs.Progress)
 	var announcing sync.WaitGroup
 	announcing.Go(func() { a.announce(running) })
-	err := a.files.RunOnce(running)
+	err := a.inputs.RunOnce(running)
 	announcing.Wait()
 	end()
+	totals := a.inputs.Totals()
 	if err != nil {
-		return fmt.Errorf("not everything was shipped: %w", errors.Join(a.files.Stall(), err))
+		return fmt.Errorf("not everything was shipped: %w", errors.Join(a.inputs.Files.Stall(), err))
 	}
-	totals := a.files.Totals()
 	a.log.Info("done", zap.Uint64("bytes", totals.SentBytes))
 	if totals.FailingFiles > 0 {
 		return fmt.Errorf("%d of the files could not be read; edge-agent status says why", totals.FailingFiles)
@@ -130,17 +132,18 @@ func (a *agent) shipOnce(ctx context.Context, outages *outage.Tracker) error {
 
 // announce logs what the first scan of a config has found. Shipping does not wait for it.
 func (a *agent) announce(ctx context.Context) {
-	a.files.AwaitScan(ctx)
+	a.inputs.Files.AwaitScan(ctx)
 	if ctx.Err() != nil {
 		return
 	}
 	if a.reloaded {
 		a.log.Info("the config is reloaded")
 	}
-	totals := a.files.Totals()
+	totals := a.inputs.Totals()
 	a.log.Info("shipping", zap.Int("files", totals.Files), zap.Strings("brokers", a.config.Kafka.Brokers),
 		zap.String("state_dir", a.config.StateDir), zap.String("version", cli.Version))
-	if totals.Files == 0 && len(totals.Stalls) == 0 {
+	hasGlobs := slices.ContainsFunc(a.config.Sources, func(s settings.Source) bool { return len(s.Paths) > 0 })
+	if hasGlobs && totals.Files == 0 && len(totals.Stalls) == 0 {
 		a.log.Warn("no file matches yet; check the globs, and that this user may list their folders")
 	}
 	if totals.AnyPaused() {
@@ -160,6 +163,9 @@ func (a *agent) awaitReload(ctx context.Context) *settings.Config {
 		if err == nil && (next.StateDir != a.config.StateDir || next.Address() != a.config.Address() || next.Notifications != a.config.Notifications) {
 			err = errors.New("state_dir, http and notifications change only with a restart")
 		}
+		if err == nil && next.ReadsStdin() {
+			err = errors.New("standard input is shipped only by a command that starts with it")
+		}
 		if err == nil {
 			return next
 		}
@@ -170,8 +176,8 @@ func (a *agent) awaitReload(ctx context.Context) *settings.Config {
 // answer makes a command wait for the first scan until brief ends.
 func (a *agent) answer(brief context.Context, outages *outage.Tracker) func(admin.Request) admin.Reply {
 	return func(request admin.Request) admin.Reply {
-		a.files.AwaitScan(brief)
-		reply := request.Execute(a.files)
+		a.inputs.Files.AwaitScan(brief)
+		reply := request.Execute(a.inputs)
 		if reply.Status != nil {
 			reply.Status.Running = true
 			if err := outages.Err(); err != nil {

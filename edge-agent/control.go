@@ -7,10 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/dustin/go-humanize/english"
-	"go.uber.org/zap"
 
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/admin"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/checkpoint"
@@ -26,7 +26,7 @@ type target struct {
 	StateDir string `xor:"target" placeholder:"DIR" help:"The agent's state folder, if it is not the default."`
 }
 
-// ask has the running agent carry out a request, or else does so on its state.
+// ask has the agent carry out a request, and also the commands that ship standard input from its state folder.
 func (t target) ask(request admin.Request) (reply admin.Reply, err error) {
 	var config *settings.Config
 	stateDir := cmp.Or(t.StateDir, settings.DefaultStateDir())
@@ -37,6 +37,23 @@ func (t target) ask(request admin.Request) (reply admin.Reply, err error) {
 		}
 		stateDir = config.StateDir
 	}
+	piped := askStdinRuns(stateDir, request)
+	_, noState := os.Stat(filepath.Join(stateDir, checkpoint.FileName))
+	switch {
+	case config != nil && config.ReadsStdin() && len(piped) == 0:
+		return reply, errors.New("no command is shipping standard input, and none has left anything unsent")
+	case len(piped) > 0 && (noState != nil || (config != nil && config.ReadsStdin())):
+		return piped[0].Join(piped[1:]), nil
+	}
+	reply, err = askAgent(stateDir, config, request)
+	if reply.Error != "" && len(piped) > 0 { // The source that it does not know is one of theirs.
+		return piped[0], nil
+	}
+	return reply.Join(piped), err
+}
+
+// askAgent has the running agent carry out a request, or else does so on its state.
+func askAgent(stateDir string, config *settings.Config, request admin.Request) (reply admin.Reply, err error) {
 	reply, err = admin.Call(stateDir, request)
 	if errors.Is(err, admin.ErrNotRunning) {
 		reply, err = askStopped(stateDir, config, request)
@@ -61,25 +78,25 @@ func askStopped(stateDir string, config *settings.Config, request admin.Request)
 		}
 	}
 	readOnly := request.Command == "status" || (request.Command == "rewind" && !request.Apply)
-	err = withState(config, readOnly, func(files *follow.Input) error {
-		reply = request.Execute(files)
+	err = withState(config, readOnly, func(inputs *admin.Inputs) error {
+		reply = request.Execute(inputs)
 		return nil
 	})
 	return reply, err
 }
 
-// withState scans the files of an agent that is not running, and sends nothing.
-func withState(config *settings.Config, readOnly bool, use func(*follow.Input) error) error {
+// withState opens the inputs of an agent that is not running, scans its files, and sends nothing.
+func withState(config *settings.Config, readOnly bool, use func(*admin.Inputs) error) error {
 	if owner := ownerOf(config.StateDir); !readOnly && os.Geteuid() == 0 && owner > 0 {
 		return fmt.Errorf("%s belongs to user %d, who could not read a state that root writes; run this as that user", config.StateDir, owner)
 	}
-	files, err := follow.Open(config, follow.Options{Log: zap.NewNop(), ReadOnly: readOnly})
+	inputs, err := openStopped(config, readOnly)
 	if err != nil {
 		return err
 	}
-	files.Configure(config, func(*ship.Load) {})
-	files.AwaitScan(context.Background())
-	return errors.Join(use(files), files.Close())
+	inputs.Configure(config, func(*ship.Load) {})
+	inputs.Files.AwaitScan(context.Background())
+	return errors.Join(use(inputs), inputs.Close())
 }
 
 type pauseCommand struct {

@@ -97,8 +97,8 @@ func vetRootsState(dir string) error {
 
 func takeOver(agent *settings.Config, positions []follow.Position) error {
 	// Opening the state for writing would settle start_at, so a trial that writes nothing comes first.
-	err := withState(agent, true, func(files *follow.Input) error {
-		skipped, misses, err := files.Import(positions)
+	err := withState(agent, true, func(inputs *admin.Inputs) error {
+		skipped, misses, err := inputs.Files.Import(positions)
 		if err != nil || skipped.Files > 0 {
 			return err
 		}
@@ -108,14 +108,14 @@ func takeOver(agent *settings.Config, positions []follow.Position) error {
 	if err != nil {
 		return err
 	}
-	return withState(agent, false, func(files *follow.Input) error {
-		skipped, misses, err := files.Import(positions)
+	return withState(agent, false, func(inputs *admin.Inputs) error {
+		skipped, misses, err := inputs.Files.Import(positions)
 		if err != nil {
 			return err
 		}
 		printMisses(misses)
 		fmt.Printf("Took over the offsets of %s, after %s. %s are left to ship.\n",
-			english.Plural(skipped.Files, "file", ""), config.Size(skipped.Bytes), config.Size(files.Totals().BehindBytes))
+			english.Plural(skipped.Files, "file", ""), config.Size(skipped.Bytes), config.Size(inputs.Totals().BehindBytes))
 		return nil
 	})
 }

@@ -8,9 +8,9 @@ import (
 
 func main() {
 	cli.Main("edge-agent", "Tail log files and ship them to Kafka.", &struct {
-		Run            runCommand    `cmd:"" help:"Ship files, by a config or by --brokers and globs."`
+		Run            runCommand    `cmd:"" help:"Ship logs, by a config or by --brokers and globs, or - for standard input."`
 		Check          checkCommand  `cmd:"" help:"Check a config, and count the files that it matches."`
-		Status         statusCommand `cmd:"" help:"Show how far each file has been shipped."`
+		Status         statusCommand `cmd:"" help:"Show how far each file and source has been shipped."`
 		Pause          pauseCommand  `cmd:"" help:"Stop shipping until resume, also across restarts."`
 		Resume         resumeCommand `cmd:"" help:"Ship again after pause."`
 		Rewind         rewindCommand `cmd:"" help:"Ship files again from their start."`

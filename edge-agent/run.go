@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 	"time"
 
@@ -17,16 +18,19 @@ import (
 type runCommand struct {
 	Config  string        `short:"c" placeholder:"FILE" help:"The config file."`
 	Once    bool          `help:"Ship what is there, last unterminated lines too, then exit."`
-	Timeout time.Duration `default:"30s" help:"With --once, how long Kafka may take nothing before the run fails."`
+	Timeout time.Duration `default:"30s" help:"With --once, or after the end of standard input, how long Kafka may take nothing before the run fails."`
 
 	Brokers  []string `group:"Without a config file" placeholder:"HOST:PORT" help:"Kafka brokers."`
 	Topic    string   `group:"Without a config file" help:"The topic (default: tailrace)."`
 	Source   string   `group:"Without a config file" placeholder:"NAME" help:"The source's name (default: default)."`
 	StateDir string   `group:"Without a config file" placeholder:"DIR" help:"Where checkpoints are kept."`
-	Globs    []string `arg:"" optional:"" name:"glob" help:"Files to ship, without a config file. Quote each glob."`
+	Globs    []string `arg:"" optional:"" name:"glob" help:"Files to ship, without a config file. Quote each glob. - is standard input, and also goes with -c."`
 }
 
 func (c *runCommand) load() (*settings.Config, error) {
+	if c.Config != "" && slices.Equal(c.Globs, []string{settings.StdinPath}) && len(c.Brokers) == 0 {
+		return c.loadForStdin()
+	}
 	flags := len(c.Brokers)+len(c.Topic)+len(c.Source)+len(c.StateDir)+len(c.Globs) > 0
 	switch {
 	case c.Config != "" && flags:
@@ -48,6 +52,6 @@ func (c *runCommand) Run(ctx context.Context, log *zap.Logger) error {
 	tuneRuntime()
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
-	a := &agent{runCommand: c, log: log, hangups: hangups}
+	a := &agent{runCommand: c, log: log, hangups: hangups, stdin: os.Stdin}
 	return a.run(ctx)
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/admin"
-	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/follow"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input"
 	"github.com/tailrace-logs/tailrace/internal/cli"
 	"github.com/tailrace-logs/tailrace/internal/config"
 )
@@ -43,14 +43,14 @@ func (c *statusCommand) Run() error {
 // printJSON writes one object, whose last member is the entries. An error in writing shows when out is flushed.
 func printJSON(out *bufio.Writer, reply admin.Reply) error {
 	summary := *reply.Status
-	summary.Entries = []follow.Entry{}
+	summary.Entries = []input.Entry{}
 	text, err := json.Marshal(summary)
 	if err != nil {
 		return err
 	}
 	_, _ = out.Write(bytes.TrimSuffix(text, []byte("]}")))
 	separator := ""
-	err = reply.EachEntry(func(entry follow.Entry) error {
+	err = reply.EachEntry(func(entry input.Entry) error {
 		text, err := json.Marshal(entry)
 		if err == nil {
 			_, err = fmt.Fprintf(out, "%s%s", separator, text)
@@ -71,7 +71,7 @@ func printTable(out io.Writer, reply admin.Reply) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "\nSOURCE\tSTATE\tOFFSET\tBEHIND\tFILE")
 	rows := 0
-	err := reply.EachEntry(func(entry follow.Entry) error {
+	err := reply.EachEntry(func(entry input.Entry) error {
 		fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%s\n", cmp.Or(entry.Source, "-"), entry.State, entry.Offset, entry.Behind, describe(entry))
 		rows++
 		if rows%rowsAligned == 0 {
@@ -99,6 +99,12 @@ func printSummary(out io.Writer, status *admin.Status) {
 	for _, stall := range status.Stalls {
 		fmt.Fprintln(out, "Fault:", cli.Printable(stall))
 	}
+	for _, fault := range status.Faults {
+		fmt.Fprintln(out, "Fault:", cli.Printable(fault.String()))
+	}
+	for _, drop := range status.Drops {
+		fmt.Fprintf(out, "Lost, last at %s: %s\n", drop.Time.Format(time.RFC3339), cli.Printable(drop.String()))
+	}
 	for _, loss := range status.Losses {
 		what := fmt.Sprint(loss.Bytes, " bytes")
 		if loss.Generations > 0 {
@@ -108,7 +114,7 @@ func printSummary(out io.Writer, status *admin.Status) {
 	}
 }
 
-func describe(entry follow.Entry) string {
+func describe(entry input.Entry) string {
 	text := cli.Printable(entry.Path)
 	if entry.Location != "" {
 		text += " -> " + cli.Printable(entry.Location)

@@ -1161,7 +1161,9 @@ type QueueStream struct {
 	// Segments with lower numbers are deleted, since Kafka has them.
 	FirstSegment uint64 `protobuf:"varint,11,opt,name=first_segment,json=firstSegment,proto3" json:"first_segment,omitempty"`
 	// That of the last append before first_segment.
-	Cursor        []byte `protobuf:"bytes,12,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	Cursor []byte `protobuf:"bytes,12,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	// No further stream may name it as its predecessor.
+	Superseded    bool `protobuf:"varint,13,opt,name=superseded,proto3" json:"superseded,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1280,6 +1282,13 @@ func (x *QueueStream) GetCursor() []byte {
 	return nil
 }
 
+func (x *QueueStream) GetSuperseded() bool {
+	if x != nil {
+		return x.Superseded
+	}
+	return false
+}
+
 var File_checkpointpb_checkpoint_proto protoreflect.FileDescriptor
 
 const file_checkpointpb_checkpoint_proto_rawDesc = "" +
@@ -1380,7 +1389,7 @@ const file_checkpointpb_checkpoint_proto_rawDesc = "" +
 	"\bChecksum\x12\x14\n" +
 	"\x05start\x18\x01 \x01(\x03R\x05start\x12\x10\n" +
 	"\x03sum\x18\x02 \x01(\aR\x03sum\x12\x14\n" +
-	"\x05rungs\x18\x03 \x01(\fR\x05rungs\"\xdc\x02\n" +
+	"\x05rungs\x18\x03 \x01(\fR\x05rungs\"\xfc\x02\n" +
 	"\vQueueStream\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x16\n" +
 	"\x06origin\x18\x02 \x01(\fR\x06origin\x12\x14\n" +
@@ -1394,7 +1403,10 @@ const file_checkpointpb_checkpoint_proto_rawDesc = "" +
 	"\x05ended\x18\n" +
 	" \x01(\bR\x05ended\x12#\n" +
 	"\rfirst_segment\x18\v \x01(\x04R\ffirstSegment\x12\x16\n" +
-	"\x06cursor\x18\f \x01(\fR\x06cursorB6Z4github.com/tailrace-logs/tailrace/proto/checkpointpbb\x06proto3"
+	"\x06cursor\x18\f \x01(\fR\x06cursor\x12\x1e\n" +
+	"\n" +
+	"superseded\x18\r \x01(\bR\n" +
+	"supersededB6Z4github.com/tailrace-logs/tailrace/proto/checkpointpbb\x06proto3"
 
 var (
 	file_checkpointpb_checkpoint_proto_rawDescOnce sync.Once

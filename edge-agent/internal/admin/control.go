@@ -18,6 +18,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/follow"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
 )
@@ -47,31 +48,37 @@ type Reply struct {
 	// More says that further entries of the status follow on the socket, one to a line, and then null.
 	More bool `json:"more,omitempty"`
 	// Entries are those further entries. There may be too many to hold at once. They can be read only once.
-	Entries iter.Seq2[follow.Entry, error] `json:"-"`
+	Entries iter.Seq2[input.Entry, error] `json:"-"`
 }
 
 // Status is the output of the status command.
 type Status struct {
 	Running    bool   `json:"running"`
 	KafkaError string `json:"kafka_error,omitempty"`
-	follow.Status
+	input.Status
+}
+
+// Inputs are what commands act on: all inputs, and among them the files, which alone can be rewound.
+type Inputs struct {
+	*input.Set
+	Files *follow.Input
 }
 
 // Execute carries a request out.
-func (r Request) Execute(files *follow.Input) (reply Reply) {
+func (r Request) Execute(inputs *Inputs) (reply Reply) {
 	var err error
 	switch r.Command {
 	case "status":
-		reply.Status = &Status{Status: files.Summary()}
+		reply.Status = &Status{Status: inputs.Summary()}
 		reply.More = true
-		reply.Entries = func(yield func(follow.Entry, error) bool) {
-			files.Entries()(func(entry follow.Entry) bool { return yield(entry, nil) })
+		reply.Entries = func(yield func(input.Entry, error) bool) {
+			inputs.Entries()(func(entry input.Entry) bool { return yield(entry, nil) })
 		}
 	case "pause", "resume":
-		err = files.SetPaused(r.Source, r.Command == "pause")
+		err = inputs.SetPaused(r.Source, r.Command == "pause")
 	case "rewind":
 		reply.Extent = new(follow.Extent)
-		*reply.Extent, err = files.Rewind(r.Globs, r.Apply)
+		*reply.Extent, err = inputs.Files.Rewind(r.Globs, r.Apply)
 	default:
 		err = fmt.Errorf("the running agent does not know the command %q; restart it on this release", r.Command)
 	}
@@ -130,7 +137,7 @@ func send(connection net.Conn, reply Reply) error {
 		return cmp.Or(err, out.Flush())
 	}
 	_ = connection.SetDeadline(time.Time{}) // the caller's output may be going to a pager
-	var entry follow.Entry                  // one for all, as encoding puts it on the heap
+	var entry input.Entry                   // one for all, as encoding puts it on the heap
 	for next, err := range reply.Entries {
 		entry = next
 		if err == nil {
@@ -176,14 +183,14 @@ func Call(stateDir string, request Request) (reply Reply, err error) {
 	return reply, nil
 }
 
-func receiveEntries(connection net.Conn, decoder *json.Decoder) iter.Seq2[follow.Entry, error] {
-	return func(yield func(follow.Entry, error) bool) {
+func receiveEntries(connection net.Conn, decoder *json.Decoder) iter.Seq2[input.Entry, error] {
+	return func(yield func(input.Entry, error) bool) {
 		defer connection.Close()
 		for {
 			_ = connection.SetDeadline(time.Now().Add(controlTimeout))
-			var entry *follow.Entry
+			var entry *input.Entry
 			if err := decoder.Decode(&entry); err != nil {
-				yield(follow.Entry{}, fmt.Errorf("the agent did not list all its files: %w", err))
+				yield(input.Entry{}, fmt.Errorf("the agent did not list all its files: %w", err))
 				return
 			}
 			if entry == nil || !yield(*entry, nil) {
@@ -194,7 +201,7 @@ func receiveEntries(connection net.Conn, decoder *json.Decoder) iter.Seq2[follow
 }
 
 // EachEntry calls use for every entry of a status, in order.
-func (r Reply) EachEntry(use func(follow.Entry) error) error {
+func (r Reply) EachEntry(use func(input.Entry) error) error {
 	for _, entry := range r.Status.Entries {
 		if err := use(entry); err != nil {
 			return err
@@ -225,4 +232,16 @@ func address(stateDir string) (address string, release func(), err error) {
 		return "", nil, err
 	}
 	return fmt.Sprintf("/proc/self/fd/%d/socket", folder.Fd()), func() { _ = folder.Close() }, nil
+}
+
+// Join makes the status of a reply cover those of other agents, which must have all their entries in it.
+func (r Reply) Join(others []Reply) Reply {
+	for _, other := range others {
+		if r.Status != nil && other.Status != nil {
+			r.Status.Add(other.Status.Status)
+			r.Status.Running = r.Status.Running || other.Status.Running
+			r.Status.KafkaError = cmp.Or(r.Status.KafkaError, other.Status.KafkaError)
+		}
+	}
+	return r
 }

@@ -4,15 +4,15 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/follow"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input"
 )
 
 func TestEntriesArriveBeforeTheLastIsMade(t *testing.T) {
 	const count = 5000
 	dir, firstSeen := t.TempDir(), make(chan struct{})
 	stop, err := Serve(dir, func(Request) Reply {
-		return Reply{Status: &Status{Entries: []follow.Entry{{Path: "0"}}}, More: true, Entries: func(yield func(follow.Entry, error) bool) {
-			for i := 1; i < count && yield(follow.Entry{Path: fmt.Sprint(i)}, nil); i++ {
+		return Reply{Status: &Status{Entries: []input.Entry{{Path: "0"}}}, More: true, Entries: func(yield func(input.Entry, error) bool) {
+			for i := 1; i < count && yield(input.Entry{Path: fmt.Sprint(i)}, nil); i++ {
 				if i == count/2 {
 					<-firstSeen
 				}
@@ -28,7 +28,7 @@ func TestEntriesArriveBeforeTheLastIsMade(t *testing.T) {
 		t.Fatal(err)
 	}
 	got := 0
-	err = reply.EachEntry(func(entry follow.Entry) error {
+	err = reply.EachEntry(func(entry input.Entry) error {
 		if entry.Path != fmt.Sprint(got) {
 			return fmt.Errorf("entry %d is %q", got, entry.Path)
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"go.uber.org/zap"
 
-	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/follow"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
 	"github.com/tailrace-logs/tailrace/internal/format/heartbeat"
 	"github.com/tailrace-logs/tailrace/internal/kafkaclient"
@@ -29,9 +29,9 @@ const (
 // Heartbeats reports on one run to the fleet view. It has a Kafka client and a
 // goroutine of its own, so that nothing that befalls it can hold up shipping.
 type Heartbeats struct {
-	files *follow.Input
+	inputs *input.Set
 	// answer is the reply to the last request for the status, until it is taken. There is one request at a time.
-	answer   chan follow.Status
+	answer   chan input.Status
 	client   *kgo.Client
 	topics   []*topic
 	key      []byte
@@ -39,8 +39,10 @@ type Heartbeats struct {
 	meter    *Meter
 	refusals *outage.Tracker
 	skewed   bool
-	cancel   context.CancelFunc
-	done     chan struct{}
+	// transient says that the host is to be forgotten at the end, unless it has bytes left to send.
+	transient bool
+	cancel    context.CancelFunc
+	done      chan struct{}
 }
 
 type topic struct {
@@ -50,7 +52,7 @@ type topic struct {
 }
 
 // StartHeartbeats beats until Stop. shipping holds the faults that heartbeats report.
-func StartHeartbeats(config *settings.Config, files *follow.Input, meter *Meter, shipping *outage.Tracker, log *zap.Logger) (*Heartbeats, error) {
+func StartHeartbeats(config *settings.Config, inputs *input.Set, meter *Meter, shipping *outage.Tracker, log *zap.Logger) (*Heartbeats, error) {
 	// This client's outages are not logged, since the shipping client logs the same ones.
 	client, err := config.Kafka.NewClient("tailrace-edge-agent", outage.NewTracker(zap.NewNop()),
 		kgo.RequiredAcks(kgo.LeaderAck()), kgo.DisableIdempotentWrite(), kgo.ProducerLinger(0),
@@ -60,8 +62,8 @@ func StartHeartbeats(config *settings.Config, files *follow.Input, meter *Meter,
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	h := &Heartbeats{
-		files: files, meter: meter, client: client, key: key(config), reporter: newReporter(config, shipping, files.Totals(), time.Now()),
-		refusals: outage.NewTracker(log), cancel: cancel, done: make(chan struct{}),
+		inputs: inputs, meter: meter, client: client, key: key(config), reporter: newReporter(config, shipping, inputs.Totals(), time.Now()),
+		refusals: outage.NewTracker(log), cancel: cancel, done: make(chan struct{}), transient: config.ReadsStdin(),
 	}
 	for _, name := range config.Topics() {
 		h.topics = append(h.topics, &topic{Topic: heartbeat.Topic(name), clock: heartbeat.Clock(client, name)})
@@ -76,11 +78,14 @@ func (h *Heartbeats) Stop() {
 	<-h.done
 	ctx, cancel := context.WithTimeout(context.Background(), lastHeartbeatTimeout)
 	defer cancel()
-	status := h.files.Brief(heartbeat.MaxFiles)
+	status := h.inputs.Brief(heartbeat.MaxFiles)
 	last := h.reporter.report(time.Now(), &status, h.meter.take())
 	last.Stopped = true
 	last.Rate = 0
 	last.Flows = nil
+	if h.transient && status.BehindBytes == 0 {
+		last = nil
+	}
 	h.send(ctx, last)
 	h.client.Close()
 }
@@ -104,11 +109,11 @@ func (h *Heartbeats) run(ctx context.Context) {
 }
 
 // ask gives nil if no status comes, as when the file system of the state folder hangs.
-func (h *Heartbeats) ask(ctx context.Context) *follow.Status {
+func (h *Heartbeats) ask(ctx context.Context) *input.Status {
 	if h.answer == nil {
-		answer := make(chan follow.Status, 1)
+		answer := make(chan input.Status, 1)
 		h.answer = answer
-		go func() { answer <- h.files.Brief(heartbeat.MaxFiles) }()
+		go func() { answer <- h.inputs.Brief(heartbeat.MaxFiles) }()
 	}
 	select {
 	case status := <-h.answer:
@@ -120,7 +125,7 @@ func (h *Heartbeats) ask(ctx context.Context) *follow.Status {
 	return nil
 }
 
-// send tries once. The next heartbeat is the retry.
+// send tries once. The next heartbeat is the retry. Nil has the host forgotten.
 func (h *Heartbeats) send(ctx context.Context, beat *fleetpb.Heartbeat) {
 	for _, t := range h.topics {
 		subject := "The heartbeat topic " + t.Name
@@ -143,8 +148,11 @@ func (h *Heartbeats) produce(ctx context.Context, t *topic, beat *fleetpb.Heartb
 		}
 	}
 	_ = t.clock.Sync(ctx) // a heartbeat matters most while the topic of chunks takes none
-	h.noteSkew(t.clock, beat)
-	value, _ := beat.MarshalVT() // its fields cannot fail to encode
+	var value []byte
+	if beat != nil {
+		h.noteSkew(t.clock, beat)
+		value, _ = beat.MarshalVT() // its fields cannot fail to encode
+	}
 	// The client would outwait ctx for a request that is on its way, and fail the last heartbeat along with a cancelled one.
 	record := t.clock.Stamp(&kgo.Record{Topic: t.Name, Key: h.key, Value: value})
 	result := make(chan error, 1)

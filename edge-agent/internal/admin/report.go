@@ -13,7 +13,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/follow"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
 	"github.com/tailrace-logs/tailrace/internal/cli"
 	"github.com/tailrace-logs/tailrace/internal/config"
@@ -32,12 +32,12 @@ type reporter struct {
 	host, stateDir, hash, labels string
 	shipping                     *outage.Tracker
 
-	last    follow.Status
+	last    input.Status
 	lastAt  time.Time
 	backlog heartbeat.BacklogAge
 }
 
-func newReporter(c *settings.Config, shipping *outage.Tracker, totals follow.Totals, now time.Time) *reporter {
+func newReporter(c *settings.Config, shipping *outage.Tracker, totals input.Totals, now time.Time) *reporter {
 	var labels []string
 	for _, name := range slices.Sorted(maps.Keys(c.Labels)) {
 		labels = append(labels, name+"="+c.Labels[name])
@@ -45,7 +45,7 @@ func newReporter(c *settings.Config, shipping *outage.Tracker, totals follow.Tot
 	return &reporter{
 		host: heartbeat.Clip(c.Host), stateDir: heartbeat.Clip(c.StateDir), labels: heartbeat.Clip(strings.Join(labels, " ")),
 		hash:     hash(c.Kafka.Brokers, c.Kafka.Compression, c.Labels, c.Limits, c.Sources, c.Notifications)[:8],
-		shipping: shipping, last: follow.Status{Totals: totals}, lastAt: now,
+		shipping: shipping, last: input.Status{Totals: totals}, lastAt: now,
 	}
 }
 
@@ -59,7 +59,7 @@ func hash(values ...any) string {
 }
 
 // report takes a nil status if none came, and then repeats the last.
-func (r *reporter) report(now time.Time, status *follow.Status, sent map[topicPartition]int64) *fleetpb.Heartbeat {
+func (r *reporter) report(now time.Time, status *input.Status, sent map[topicPartition]int64) *fleetpb.Heartbeat {
 	problem := "the agent has been stuck for seconds in a call to the file system; look for a mount that hangs"
 	if status == nil {
 		status = &r.last
@@ -74,14 +74,15 @@ func (r *reporter) report(now time.Time, status *follow.Status, sent map[topicPa
 		Paused: status.AnyPaused(), Problem: heartbeat.Clip(problem), Files: uint32(status.Files),
 		Rate: uint64(float64(status.SentBytes-r.last.SentBytes) / seconds), Flows: flows(sent, seconds),
 		BehindBytes: uint64(status.BehindBytes), BehindSeconds: uint32(r.backlog.Observe(now, taken+status.BehindBytes, taken).Seconds()),
-		LostBytes: uint64(status.LostBytes), StateCreated: status.StateCreated, Details: r.details(status),
+		LostBytes: uint64(status.LostBytes), LostRecords: uint64(status.LostRecords),
+		StateCreated: status.StateCreated, Details: r.details(status),
 	}
 	r.last = *status
 	r.lastAt = now
 	return beat
 }
 
-func (r *reporter) problem(now time.Time, status *follow.Status) string {
+func (r *reporter) problem(now time.Time, status *input.Status) string {
 	if err := r.shipping.Err(); err != nil {
 		return err.Error()
 	}
@@ -91,20 +92,28 @@ func (r *reporter) problem(now time.Time, status *follow.Status) string {
 	if status.StateError != "" {
 		return status.StateError
 	}
+	if len(status.Faults) > 0 {
+		return status.Faults[0].String()
+	}
+	for _, drop := range status.Drops {
+		if now.Sub(drop.Time) < lossShownFor {
+			return drop.String()
+		}
+	}
 	if n := len(status.Losses); n > 0 && now.Sub(status.Losses[n-1].Time) < lossShownFor {
 		return describeLoss(status.Losses[n-1])
 	}
 	for _, entry := range status.Entries {
-		if entry.State == follow.Failing && status.FailingFiles > 1 {
+		if entry.State == input.Failing && status.FailingFiles > 1 {
 			return fmt.Sprintf("%d files cannot be read, such as %s: %s", status.FailingFiles, entry.Path, entry.Reason)
-		} else if entry.State == follow.Failing {
+		} else if entry.State == input.Failing {
 			return fmt.Sprintf("%s cannot be read: %s", entry.Path, entry.Reason)
 		}
 	}
 	return ""
 }
 
-func describeLoss(loss follow.Loss) string {
+func describeLoss(loss input.Loss) string {
 	if loss.Generations > 0 {
 		return fmt.Sprintf("%s of %s could not be found", english.Plural(int(loss.Generations), "generation", ""), loss.Path)
 	}
@@ -119,7 +128,7 @@ func flows(sent map[topicPartition]int64, seconds float64) (flows []*fleetpb.Flo
 	return flows[:min(len(flows), heartbeat.MaxFlows)]
 }
 
-func (r *reporter) details(status *follow.Status) []byte {
+func (r *reporter) details(status *input.Status) []byte {
 	details := &fleetpb.Details{StateDir: r.stateDir, Started: started.Unix(), SpoolBytes: uint64(status.SpoolBytes)}
 	for _, entry := range status.Entries {
 		details.Files = append(details.Files, &fleetpb.File{

@@ -15,10 +15,12 @@ import (
 	"github.com/tailrace-logs/tailrace/proto/checkpointpb"
 )
 
+// FileName is that of the state file, in the state folder.
+const FileName = "state"
+
 // The state file is a header and then records. Each record is its length and its
 // CRC-32C, as little-endian 32-bit numbers, and an encoded checkpointpb.Record.
 const (
-	fileName  = "state"
 	magic     = "tailrace-state\n"
 	version   = 2
 	frameSize = 8
@@ -78,7 +80,7 @@ func readFolder(dir string) (*contents, error) {
 	if dir == "" {
 		return noContents(), nil
 	}
-	file, err := os.Open(filepath.Join(dir, fileName))
+	file, err := os.Open(filepath.Join(dir, FileName))
 	if errors.Is(err, fs.ErrNotExist) {
 		return noContents(), nil
 	} else if err != nil {

@@ -67,7 +67,7 @@ func written(t testing.TB) []byte {
 	j.put(&checkpointpb.Record{Key: 2, Forget: true})
 	j.put(&checkpointpb.Record{Agent: agent})
 	must(t, j.flush())
-	return readFile(t, dir, fileName)
+	return readFile(t, dir, FileName)
 }
 
 func TestEveryVersionOpensWhole(t *testing.T) {

@@ -70,8 +70,8 @@ func openJournal(dir string) (*journal, *contents, error) {
 		return nil, nil, errors.Join(err, lock.Close())
 	}
 	if read.damage != nil {
-		kept := filepath.Join(dir, fileName+".damaged-"+time.Now().UTC().Format("20060102T150405.000"))
-		if err := os.Link(filepath.Join(dir, fileName), kept); err == nil {
+		kept := filepath.Join(dir, FileName+".damaged-"+time.Now().UTC().Format("20060102T150405.000"))
+		if err := os.Link(filepath.Join(dir, FileName), kept); err == nil {
 			read.damage = fmt.Errorf("%w; it is kept as %s", read.damage, kept)
 		}
 	}
@@ -130,7 +130,7 @@ func (j *journal) outgrown(streams int) bool {
 
 // rewrite replaces the journal with these records, durably and in one step.
 func (j *journal) rewrite(records iter.Seq[*checkpointpb.Record]) error {
-	path := filepath.Join(j.dir, fileName)
+	path := filepath.Join(j.dir, FileName)
 	file, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err

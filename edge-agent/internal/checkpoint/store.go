@@ -71,6 +71,8 @@ type Options struct {
 	Host, Machine, Boot string
 	// ReadOnly takes no lock and writes nothing.
 	ReadOnly bool
+	// Transient says that the state is made for one run, so its absence is no news.
+	Transient bool
 }
 
 // Open locks a state folder and reads it. Register the inputs, and then call Rewrite,
@@ -105,6 +107,7 @@ func (s *Store) begin(dir string, options Options, damage error, now time.Time) 
 	switch {
 	case damage != nil:
 		s.repeats = fmt.Errorf("the state was damaged, so some lines may be shipped again: %w", damage)
+	case options.Transient:
 	case s.Agent.Created == 0 && len(s.Agent.Globs) == 0:
 		s.Agent.Created = now.UnixMilli()
 		s.log.Info("there is no state yet, so files are shipped from start_at. If this host has shipped them before, their lines are repeated: "+
@@ -189,6 +192,20 @@ func (s *Store) AddLoss(path string, bytes int64, now time.Time) {
 // AddMissing counts generations of a file that were not found.
 func (s *Store) AddMissing(path string, generations int64, now time.Time) {
 	s.addLoss(&checkpointpb.Loss{Path: []byte(path), Generations: generations, Time: now.UnixNano()})
+}
+
+// AddLostRecords counts records that a source could not take in, and gives its total for that reason.
+func (s *Store) AddLostRecords(source, reason string, records int64, now time.Time) (total int64) {
+	i := slices.IndexFunc(s.Agent.LostRecords, func(lost *checkpointpb.LostRecords) bool { return lost.Source == source && lost.Reason == reason })
+	if i < 0 {
+		i = len(s.Agent.LostRecords)
+		s.Agent.LostRecords = append(s.Agent.LostRecords, &checkpointpb.LostRecords{Source: source, Reason: reason})
+	}
+	lost := s.Agent.LostRecords[i]
+	lost.Records += records
+	lost.Time = now.UnixNano()
+	s.AgentChanged()
+	return lost.Records
 }
 
 func (s *Store) addLoss(loss *checkpointpb.Loss) {

@@ -39,13 +39,13 @@ func open(t *testing.T, dir string) (*Store, *keeper) {
 func TestVersion1IsMigratedInOneStep(t *testing.T) {
 	dir := t.TempDir()
 	old := readFile(t, "testdata/state-v1")
-	must(t, os.WriteFile(filepath.Join(dir, fileName), old, 0o600))
-	next := filepath.Join(dir, fileName+".new")
+	must(t, os.WriteFile(filepath.Join(dir, FileName), old, 0o600))
+	next := filepath.Join(dir, FileName+".new")
 
 	must(t, os.Mkdir(next, 0o700))
 	store, _ := open(t, dir)
 	store.Rewrite(time.Now())
-	if err := store.Stop(time.Now()); err == nil || !bytes.Equal(readFile(t, dir, fileName), old) {
+	if err := store.Stop(time.Now()); err == nil || !bytes.Equal(readFile(t, dir, FileName), old) {
 		t.Fatalf("a migration that fails must say so, and leave the old state as it is: %v", err)
 	}
 	store.Close()
@@ -59,7 +59,7 @@ func TestVersion1IsMigratedInOneStep(t *testing.T) {
 
 	store, input := open(t, dir)
 	_, stream := golden()
-	if !bytes.HasPrefix(readFile(t, dir, fileName), header(2)) || store.Damaged || store.Agent.LostBytes != 7 || len(*input) != 1 || !proto.Equal((*input)[0], stream) {
+	if !bytes.HasPrefix(readFile(t, dir, FileName), header(2)) || store.Damaged || store.Agent.LostBytes != 7 || len(*input) != 1 || !proto.Equal((*input)[0], stream) {
 		t.Errorf("got %v with %v", store.Agent, *input)
 	}
 }

@@ -77,6 +77,9 @@ func (c *Config) Address() string {
 	return *c.HTTP
 }
 
+// ReadsStdin says whether the config ships standard input, and so nothing else.
+func (c *Config) ReadsStdin() bool { return len(c.Sources) == 1 && c.Sources[0].Stdin }
+
 // Topics names each topic that a source ships to, once.
 func (c *Config) Topics() (names []string) {
 	for _, source := range c.Sources {

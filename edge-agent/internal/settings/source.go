@@ -80,7 +80,10 @@ func (s *Source) validate(topic string) error {
 	s.Topic = cmp.Or(s.Topic, topic)
 	s.Timezone = cmp.Or(s.Timezone, zone.Host())
 	s.StartAt = cmp.Or(s.StartAt, "beginning")
-	_, encodingErr := charset.Lookup(s.Encoding)
+	encoding, encodingErr := charset.Lookup(s.Encoding)
+	if encodingErr == nil && encoding.Unit() > 1 && s.Kind() == KindSyslog {
+		encodingErr = errors.New("syslog is never sent in UTF-16; name the encoding that the senders use, such as gbk or latin1")
+	}
 	_, zoneErr := zone.Load(s.Timezone)
 	errs = append(errs,
 		config.At(encodingErr, "encoding"),
@@ -124,7 +127,7 @@ func (s *Source) refuseForeignKeys() error {
 	refuse("syslog", s.Syslog != nil && kind != KindSyslog, secondInput)
 	refuse("exclude", len(s.Exclude) > 0, forFiles)
 	refuse("rotated", len(s.Rotated) > 0, forFiles)
-	refuse("encoding", s.Encoding != "" && kind != KindStdin, forFiles)
+	refuse("encoding", s.Encoding != "" && kind == KindJournal, forFiles)
 	refuse("line_ending", s.LineEnding != "" && kind != KindStdin, forFiles)
 	refuse("start_at", s.StartAt != "" && kind != KindJournal, forFiles)
 	refuse("ignore_older", s.IgnoreOlder != 0, forFiles)

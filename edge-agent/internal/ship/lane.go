@@ -29,8 +29,9 @@ type Input[S, R any] interface {
 // Description is what a lane needs to know of a stream.
 type Description struct {
 	Path, Encoding string
-	Framing        chunkpb.Framing
 	Pod            *chunkpb.Pod // nil unless the stream is a container's log, and its source asks for the pod
+	// Origin is set for a stream that has a whole origin of its own. The fields above are then unused.
+	Origin *chunkpb.Origin
 	// Backlog is the most bytes that the stream has to send, or math.MaxInt64 if that is unknown.
 	Backlog int64
 }

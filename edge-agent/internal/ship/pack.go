@@ -92,9 +92,11 @@ func (p *packer) pack(c *Chunk, origin *chunkpb.Origin, now time.Time) {
 
 // originOf gives an origin that is valid until the next call.
 func (s *Source) originOf(stream Description) *chunkpb.Origin {
+	if stream.Origin != nil {
+		return stream.Origin
+	}
 	s.origin.Path = strings.ToValidUTF8(stream.Path, "\uFFFD")
 	s.origin.Encoding = stream.Encoding
-	s.origin.Framing = stream.Framing
 	s.origin.Pod = stream.Pod
 	return s.origin
 }

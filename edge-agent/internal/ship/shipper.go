@@ -58,8 +58,18 @@ func New(config *settings.Config, store *checkpoint.Store, carry func(*Load)) *S
 	return s
 }
 
-// Source gives the configured source of this name.
-func (s *Shipper) Source(name string) *Source { return s.sources[name] }
+// Source gives the source of this name. One that is not configured has no rate, and serves only streams with an origin of their own.
+func (s *Shipper) Source(name string) *Source {
+	if s.sources[name] == nil {
+		s.sources[name] = &Source{name: name}
+	}
+	return s.sources[name]
+}
+
+// Origin gives what the streams of a configured source have in common. The caller may change it.
+func (s *Source) Origin() *chunkpb.Origin {
+	return &chunkpb.Origin{Host: s.origin.Host, Ips: s.origin.Ips, Source: s.name, Labels: s.origin.Labels, Timezone: s.origin.Timezone}
+}
 
 // loadSize shares a quarter of the memory limit among the lanes. The rest is for the client's copies, the compressor and archives.
 func (s *Shipper) loadSize() int {

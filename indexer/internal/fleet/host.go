@@ -62,6 +62,7 @@ type Host struct {
 	BehindSeconds uint32    `json:"behind_seconds"`
 	BehindBytes   uint64    `json:"behind_bytes"`
 	LostBytes     uint64    `json:"lost_bytes"`
+	LostRecords   uint64    `json:"lost_records"`
 	Rate          uint64    `json:"bytes_per_second"`
 	// ClockSkew is the seconds by which its clock is ahead of Kafka's, or behind if negative.
 	ClockSkew int64 `json:"clock_skew_seconds"`
@@ -121,6 +122,7 @@ func (h *host) update(beat *fleetpb.Heartbeat, seen time.Time) {
 	h.Files = beat.Files
 	h.Rate = beat.Rate
 	h.LostBytes = beat.LostBytes
+	h.LostRecords = beat.LostRecords
 	h.BehindBytes, h.BehindSeconds = beat.BehindBytes, beat.BehindSeconds
 	switch {
 	case beat.Stopped:

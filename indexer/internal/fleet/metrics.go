@@ -40,6 +40,7 @@ func (f *Fleet) Collect(metrics chan<- prometheus.Metric) {
 	emit("sent_bytes_per_second", float64(totals.Rate), "File bytes that the running hosts ship in a second.", nil)
 	emit("behind_bytes", float64(totals.BehindBytes), "File bytes of the running hosts that are not in Kafka yet.", nil)
 	emit("lost_bytes", float64(totals.LostBytes), "File bytes that ever left the disks of the known hosts unsent.", nil)
+	emit("lost_records", float64(totals.LostRecords), "Journal entries and syslog messages that the known hosts ever lost.", nil)
 	emit("waiting_seconds", waited, "How long the oldest chunk after the group's checkpoint has waited.", nil)
 	emit("lagging_partitions", lagging, "Partitions whose checkpoint is over a minute late.", nil)
 	emit("hot_partitions", hot, "Partitions that take far more bytes than the others.", nil)

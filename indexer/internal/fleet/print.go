@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/tailrace-logs/tailrace/internal/cli"
 )
@@ -21,7 +22,7 @@ func (r Report) Print(w io.Writer) error {
 	}
 	for _, h := range r.Hosts {
 		fmt.Fprintf(table, "%s\t%s\t%s ago\t%d\t%s/s\t%s\t%s\t%s\t%s\t%s\n", cli.Printable(h.Name), h.State, max(0, r.AsOf.Sub(h.Seen)).Round(time.Second), h.Files,
-			humanize.Bytes(h.Rate), humanize.Bytes(h.BehindBytes), humanize.Bytes(h.LostBytes), cli.Printable(h.Version), cli.Printable(h.Config), cmp.Or(cli.Printable(h.Problem), "-"))
+			humanize.Bytes(h.Rate), humanize.Bytes(h.BehindBytes), h.lost(), cli.Printable(h.Version), cli.Printable(h.Config), cmp.Or(cli.Printable(h.Problem), "-"))
 	}
 	var counts []string
 	for state := range states {
@@ -51,6 +52,17 @@ func (r Report) Print(w io.Writer) error {
 		fmt.Fprintln(table, cli.Printable(notice))
 	}
 	return table.Flush()
+}
+
+func (h Host) lost() string {
+	if h.LostRecords == 0 {
+		return humanize.Bytes(h.LostBytes)
+	}
+	records := english.Plural(int(h.LostRecords), "record", "")
+	if h.LostBytes == 0 {
+		return records
+	}
+	return humanize.Bytes(h.LostBytes) + ", " + records
 }
 
 // Print writes the host's files as a table.

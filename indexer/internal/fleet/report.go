@@ -15,6 +15,7 @@ type Totals struct {
 	Rate          uint64 `json:"bytes_per_second"`
 	BehindBytes   uint64 `json:"behind_bytes"`
 	LostBytes     uint64 `json:"lost_bytes"`
+	LostRecords   uint64 `json:"lost_records"`
 	WaitingChunks int64  `json:"waiting_chunks"`
 }
 
@@ -100,6 +101,7 @@ func (f *Fleet) totals() Totals {
 		state := h.state(f.asOf)
 		totals.Hosts[state]++
 		totals.LostBytes += h.LostBytes
+		totals.LostRecords += h.LostRecords
 		if state != Silent && state != Stopped {
 			totals.Rate += h.Rate
 			totals.BehindBytes += h.BehindBytes

@@ -35,4 +35,10 @@ type Writer interface {
 }
 
 // MaxCursor is the longest cursor that an append takes.
-const MaxCursor = 4 << 10
+const MaxCursor = 128 << 10
+
+// Encoded is an intake whose lines need not be UTF-8.
+type Encoded interface {
+	// Encoding gives a name that package charset knows. It is asked within the first append, by the goroutine that appends.
+	Encoding() string
+}

@@ -74,11 +74,15 @@ function drawHosts({ hosts, matches, per_page }) {
     ["Files", "number", (h) => count(h.files)],
     ["Rate", "number", (h) => rate(h.bytes_per_second)],
     ["Behind", "number", behind],
-    ["Lost", "number", (h) => (h.lost_bytes ? bytes(h.lost_bytes) : "–")],
+    ["Lost", "number", (h) => lost(h) || "–"],
     ["Version", "name", (h) => h.version],
     ["Config", "name muted", (h) => h.config],
     ["Problem", "long", (h) => h.problem],
   ]));
+}
+
+function lost({ lost_bytes, lost_records }) {
+  return [lost_bytes && bytes(lost_bytes), lost_records && `${count(lost_records)} ${lost_records === 1 ? "record" : "records"}`].filter(Boolean).join(", ");
 }
 
 function drawPartitions(partitions) {
@@ -111,7 +115,7 @@ const loadStorage = loader((stored) => {
 const loadHost = loader((host) => {
   const facts = {
     State: badge(host.state), Seen: ago(host.seen), Started: host.started && ago(host.started), Behind: behind(host), Spool: bytes(host.spool_bytes),
-    Lost: bytes(host.lost_bytes), Version: host.version, Config: host.config, "State folder": host.state_dir, Labels: host.labels,
+    Lost: lost(host) || bytes(0), Version: host.version, Config: host.config, "State folder": host.state_dir, Labels: host.labels,
   };
   fill("host-name", host.host);
   fill("host", host.problem && notice(host.problem),

@@ -5,23 +5,7 @@ import (
 	"slices"
 
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
-	"github.com/tailrace-logs/tailrace/internal/config"
 )
-
-// SetPaused switches shipping off or on, for one source or with "" for all.
-func (in *Input) SetPaused(name string, paused bool) error {
-	in.store.Lock()
-	defer in.store.Unlock()
-	var names []string
-	for _, s := range in.sources {
-		names = append(names, s.Name)
-	}
-	if name != "" && !slices.Contains(names, name) {
-		return config.Unknown("source", name, names)
-	}
-	in.store.SetPaused(name, paused, names)
-	return in.store.Commit(in.options.Clock())
-}
 
 // Extent is a number of files and their bytes. An archive that was never read counts as compressed.
 type Extent struct {

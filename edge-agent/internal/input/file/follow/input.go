@@ -33,6 +33,7 @@ import (
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/identity"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/mount"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/spool"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/quota"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/ship"
 )
@@ -45,8 +46,8 @@ type Options struct {
 	OwnLogs []identity.ID
 	// Once ends the waits for a line's end and for a copy, since the agent is about to exit.
 	Once bool
-	// ReadOnly takes no lock and writes nothing.
-	ReadOnly bool
+	// Room is the spool's share of limits.spool.
+	Room *quota.Share
 	// Pods is nil for a command that ships nothing.
 	Pods Pods
 	// Clock and Mounts are the system's if they are nil.
@@ -54,7 +55,7 @@ type Options struct {
 	Mounts *mount.Table
 }
 
-// Input follows the files of all sources. It is safe to share.
+// Input follows the files of all sources. It implements input.Input.
 type Input struct {
 	*shared
 	// stall is the fault of a file system that does not answer. It is read without the mutex, which a stuck state folder would hold.
@@ -91,23 +92,17 @@ type shared struct {
 	progress  atomic.Uint64
 }
 
-// Open reads the state. It touches no log file until Configure is called.
-func Open(config *settings.Config, options Options) (*Input, error) {
+// Open takes the streams of files from a store that has not been written yet. It touches no log file until Configure is called.
+func Open(store *checkpoint.Store, stateDir string, options Options) *Input {
 	if options.Clock == nil {
 		options.Clock = time.Now
 	}
-	saved, _ := identity.Stat(filepath.Join(config.StateDir, "state")) // a new state has no time
-	store, err := checkpoint.Open(config.StateDir, checkpoint.Options{
-		Log: options.Log, Host: config.Host, Machine: identity.Machine(), Boot: identity.Boot(), ReadOnly: options.ReadOnly,
-	}, options.Clock())
-	if err != nil {
-		return nil, err
-	}
+	saved, _ := identity.Stat(filepath.Join(stateDir, checkpoint.FileName)) // a new state has no time
 	if options.Mounts == nil {
 		options.Mounts = mount.SystemTable()
 	}
 	in := &Input{shared: &shared{
-		options: options, store: store, spool: spool.In(config.StateDir), catalog: newCatalog(),
+		options: options, store: store, spool: spool.In(stateDir, options.Room), catalog: newCatalog(),
 		globs: loadGlobs(store, options.Mounts), warnings: &warnings{log: options.Log, clock: options.Clock},
 	}}
 	in.gzipOnlyUntil = gzipOnlyUntil(store.Agent.Config, saved.ModTime)
@@ -117,11 +112,8 @@ func Open(config *settings.Config, options Options) (*Input, error) {
 	defer store.Unlock()
 	store.Register(in.ledger, in.ledger.restorer(store.Renew))
 	in.removeOrphansFromSpool()
-	return in, nil
+	return in
 }
-
-// Store is the state that the input was opened on.
-func (in *Input) Store() *checkpoint.Store { return in.store }
 
 func (in *Input) removeOrphansFromSpool() {
 	for _, key := range in.spool.Keys() {
@@ -133,15 +125,16 @@ func (in *Input) removeOrphansFromSpool() {
 	}
 }
 
-// Configure starts to scan and ship by a config with the same state folder. Loads go to carry. Call it before each run.
-func (in *Input) Configure(config *settings.Config, carry func(*ship.Load)) {
+// Configure starts to scan and ship by a config with the same state folder, and writes the state anew.
+func (in *Input) Configure(config *settings.Config, shipper *ship.Shipper) {
 	stateDir, _ := filepath.EvalSymlinks(config.StateDir) // a folder that does not exist holds no state
 	in.store.Lock()
 	defer in.store.Unlock()
 	in.config = config
-	in.shipper = ship.New(config, in.store, carry)
+	in.shipper = shipper
 	in.sources = newSources(config, in.shipper)
 	in.roots = in.sources.roots()
+	in.options.Room.Reserve(len(in.roots) > 0)
 	in.stateDir = stateDir
 	in.maxOpen = max(minOpen, min(config.Limits.OpenFiles, identity.MaxOpenFiles()-reservedDescriptors))
 	in.stopping = false
@@ -160,12 +153,11 @@ func (in *Input) Configure(config *settings.Config, carry func(*ship.Load)) {
 	in.store.Rewrite(in.options.Clock())
 }
 
-// Close spools what only a descriptor still holds, and releases the state folder. It leaves behind a follower that hangs.
-func (in *Input) Close() error {
+// Close spools what only a descriptor still holds. It leaves behind a follower that hangs.
+func (in *Input) Close() {
 	in.store.Lock()
 	defer in.store.Unlock()
 	defer in.options.Mounts.Close()
-	defer in.store.Close()
 	in.closing = true
 	for _, f := range in.crew.all {
 		f.kick()
@@ -177,5 +169,4 @@ func (in *Input) Close() error {
 	for _, f := range in.crew.all {
 		f.retire()
 	}
-	return in.store.Stop(in.options.Clock())
 }

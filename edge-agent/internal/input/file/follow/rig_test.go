@@ -16,8 +16,12 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/checkpoint"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/discover"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/identity"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/mount"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/quota"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/ship"
 	"github.com/tailrace-logs/tailrace/internal/config"
@@ -33,7 +37,7 @@ type rig struct {
 	config  *settings.Config
 	options Options
 	logs    *observer.ObservedLogs
-	in      *Input
+	in      *rigged
 	// mounts are the folders below logs/ that pass for other file systems, each of the type that it is named after.
 	mounts []string
 	loads  []*ship.Load // on their way
@@ -48,6 +52,18 @@ type rig struct {
 	chunkBytes    int
 	largestBuffer int // that a chunk was a part of
 }
+
+// rigged is the file input, seen and steered as the agent does it.
+type rigged struct {
+	*Input
+	set *input.Set
+}
+
+func (in *rigged) Totals() input.Totals { return in.set.Totals() }
+func (in *rigged) Status() Status       { return in.set.Status() }
+func (in *rigged) Close() error         { return in.set.Close() }
+
+func (in *rigged) SetPaused(name string, paused bool) error { return in.set.SetPaused(name, paused) }
 
 // received is a stream as Kafka has it.
 type received struct {
@@ -102,7 +118,7 @@ func (r *rig) configure(yaml string) {
 
 func (r *rig) apply() {
 	r.loads = nil
-	r.in.Configure(r.config, func(load *ship.Load) { r.loads = append(r.loads, load) })
+	r.in.set.Configure(r.config, func(load *ship.Load) { r.loads = append(r.loads, load) })
 	r.quiet()
 }
 
@@ -124,11 +140,18 @@ func (r *rig) locked(step func()) {
 
 func (r *rig) open() {
 	r.t.Helper()
-	var err error
-	r.options.Mounts = mount.NewTable(r.mountInfo)
-	r.in, err = Open(r.config, r.options)
+	store, err := r.openStore()
 	r.must(err)
+	r.options.Mounts = mount.NewTable(r.mountInfo)
+	r.options.Room = new(quota.Quota).Share()
+	files := Open(store, r.config.StateDir, r.options)
+	r.in = &rigged{files, input.NewSet(store, r.options.Clock, files)}
 	r.apply()
+}
+
+func (r *rig) openStore() (*checkpoint.Store, error) {
+	options := checkpoint.Options{Log: r.options.Log, Host: r.config.Host, Machine: identity.Machine(), Boot: identity.Boot()}
+	return checkpoint.Open(r.config.StateDir, options, r.options.Clock())
 }
 
 func (r *rig) mountInfo() (text string, changed bool) {

@@ -60,7 +60,7 @@ func TestShippingGoesOnWhileTheStateCannotBeWritten(t *testing.T) {
 func TestASecondAgentIsRefused(t *testing.T) {
 	r := newRig(t, allLogs)
 	r.start()
-	if _, err := Open(r.config, r.options); !errors.Is(err, checkpoint.ErrLocked) {
+	if _, err := r.openStore(); !errors.Is(err, checkpoint.ErrLocked) {
 		t.Errorf("got %v", err)
 	}
 }

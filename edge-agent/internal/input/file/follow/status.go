@@ -7,95 +7,32 @@ import (
 	"iter"
 	"slices"
 	"strings"
-	"time"
+
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input"
 )
 
-// Totals sum up the agent.
-type Totals struct {
-	Files        int    `json:"files"`
-	OpenFiles    int    `json:"open_files"`
-	FailingFiles int    `json:"failing_files"`
-	BehindBytes  int64  `json:"behind_bytes"`
-	SentBytes    uint64 `json:"sent_bytes"`
-	SpoolBytes   int64  `json:"spool_bytes"`
-	LostBytes    int64  `json:"lost_bytes"`
-	// MissingGenerations counts the rotated files that are known to have existed, and were not found.
-	MissingGenerations int64    `json:"missing_generations"`
-	Paused             bool     `json:"paused"`
-	PausedSources      []string `json:"paused_sources,omitempty"`
-	StateError         string   `json:"state_error,omitempty"`
-	// Stalls are the faults of the file systems that do not answer.
-	Stalls       []string `json:"stalls,omitempty"`
-	StateCreated int64    `json:"-"`
-}
+// These are package input's, under the short names by which the followers know them.
+type (
+	Status = input.Status
+	Entry  = input.Entry
+	State  = input.State
+)
 
-// AnyPaused says whether all sources are paused, or some.
-func (t Totals) AnyPaused() bool { return t.Paused || len(t.PausedSources) > 0 }
-
-// Status is the totals, and every file.
-type Status struct {
-	Totals
-	Losses  []Loss  `json:"losses,omitempty"`
-	Entries []Entry `json:"entries"`
-}
-
-// Loss is bytes of one file that left the disk unsent, or generations of it that were not found.
-type Loss struct {
-	Path        string    `json:"path"`
-	Bytes       int64     `json:"bytes"`
-	Generations int64     `json:"generations,omitempty"`
-	Time        time.Time `json:"time"`
-}
-
-// State is what is happening to a file, as users see it.
-type State string
-
-// The states. docs/agent.md explains them.
+// The states of a file.
 const (
-	Shipping State = "shipping"
-	Idle     State = "idle"
-	Paused   State = "paused"
-	Spooled  State = "spooled"
-	Missing  State = "missing"
-	Waiting  State = "waiting"
-	Skipped  State = "skipped"
-	Failing  State = "failing"
+	Shipping = input.Shipping
+	Idle     = input.Idle
+	Paused   = input.Paused
+	Spooled  = input.Spooled
+	Missing  = input.Missing
+	Waiting  = input.Waiting
+	Skipped  = input.Skipped
+	Failing  = input.Failing
 )
 
-// Entry is one stream, or one name or mount that is not read.
-type Entry struct {
-	Path     string `json:"path"`
-	Location string `json:"location,omitempty"` // if not Path
-	Source   string `json:"source,omitempty"`
-	Stream   string `json:"stream,omitempty"`
-	State    State  `json:"state"`
-	Offset   int64  `json:"offset"`
-	Behind   int64  `json:"behind"`
-	Reason   string `json:"reason,omitempty"`
-}
-
-// Totals is Status without the files.
-func (in *Input) Totals() Totals {
-	in.store.Lock()
-	defer in.store.Unlock()
-	return in.totals()
-}
-
-func (in *Input) totals() Totals {
+func (in *Input) totals() input.Totals {
 	in.noteStalls()
-	agent := in.store.Agent
-	totals := Totals{
-		OpenFiles: in.crew.openFiles(), SentBytes: in.sentBytes, SpoolBytes: in.spool.Size(),
-		LostBytes: agent.LostBytes, MissingGenerations: agent.MissingGenerations, Paused: agent.Paused, StateCreated: agent.Created,
-	}
-	for _, source := range in.sources {
-		if slices.Contains(agent.PausedSources, source.Name) {
-			totals.PausedSources = append(totals.PausedSources, source.Name)
-		}
-	}
-	if err := in.store.Fault(in.options.Clock()); err != nil {
-		totals.StateError = err.Error()
-	}
+	totals := input.Totals{OpenFiles: in.crew.openFiles(), SentBytes: in.sentBytes, SpoolBytes: in.spool.Size()}
 	for _, s := range in.catalog.byKey {
 		if !s.wanted() {
 			continue
@@ -123,22 +60,12 @@ func (in *Input) totals() Totals {
 }
 
 func (in *Input) summary() Status {
-	status := Status{Totals: in.totals(), Entries: []Entry{}}
-	for _, loss := range in.store.Agent.Losses {
-		status.Losses = append(status.Losses, Loss{Path: string(loss.Path), Bytes: loss.Bytes, Generations: loss.Generations, Time: time.Unix(0, loss.Time).UTC()})
-	}
+	status := Status{Totals: in.totals()}
 	for _, f := range in.crew.all {
 		if f.stall != nil {
 			status.Entries = append(status.Entries, Entry{Path: f.calls.Own.Point, State: Failing, Reason: "the file system does not answer"})
 		}
 	}
-	return status
-}
-
-// Status is the summary and all of Entries. With many files it takes much memory.
-func (in *Input) Status() Status {
-	status := in.Summary()
-	status.Entries = slices.AppendSeq(status.Entries, in.Entries())
 	return status
 }
 
@@ -228,7 +155,7 @@ func (in *Input) appendArrival(entries []Entry, path string) []Entry {
 	return entries
 }
 
-// Brief is Status with only the files that matter most: those that fail, then those
+// Brief is Summary with only the files that matter most: those that fail, then those
 // furthest behind, then those last written. It takes no memory for the others.
 func (in *Input) Brief(files int) Status {
 	in.store.Lock()

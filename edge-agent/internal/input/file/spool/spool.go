@@ -9,13 +9,13 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"sync/atomic"
 	"time"
 
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/checkpoint"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/content"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/quota"
 	"github.com/tailrace-logs/tailrace/internal/format/charset"
 )
 
@@ -32,16 +32,16 @@ var ErrUnfinished = errors.New("the file is still being spooled")
 // Spool is a folder with one gzip file a stream. It is safe to share, but each key is for one goroutine at a time.
 type Spool struct {
 	dir  string
-	size atomic.Int64
+	room *quota.Share
 }
 
-// In gives the spool of a state folder.
-func In(stateDir string) *Spool {
-	s := &Spool{dir: filepath.Join(stateDir, "spool")}
+// In gives the spool of a state folder, and counts its bytes in room.
+func In(stateDir string, room *quota.Share) *Spool {
+	s := &Spool{dir: filepath.Join(stateDir, "spool"), room: room}
 	files, _ := os.ReadDir(s.dir) // no folder, no bytes
 	for _, file := range files {
 		if info, err := file.Info(); err == nil {
-			s.size.Add(info.Size())
+			s.room.Add(info.Size())
 		}
 	}
 	return s
@@ -52,7 +52,7 @@ func (s *Spool) path(key uint64) string {
 }
 
 // Size is the bytes on disk.
-func (s *Spool) Size() int64 { return s.size.Load() }
+func (s *Spool) Size() int64 { return s.room.Used() }
 
 // Request says what to append.
 type Request struct {
@@ -62,7 +62,7 @@ type Request struct {
 	// it is the checkpoint, and the bytes that its mark covers are kept too.
 	After    content.Mark
 	Encoding *charset.Charset
-	// Limit is the most bytes that the whole spool may take.
+	// Limit is the most bytes that the spool and the other users of its quota may take.
 	Limit int64
 	// Until is when to stop with ErrUnfinished.
 	Until time.Time
@@ -82,10 +82,10 @@ func (s *Spool) Append(r Request) (content.Mark, error) {
 	if err != nil {
 		return r.After, err
 	}
-	w := writer{Request: r, total: &s.size, file: file, size: size, end: r.After}
+	w := writer{Request: r, room: s.room, file: file, size: size, end: r.After}
 	err = w.copy()
 	if syncErr := errors.Join(file.Truncate(w.size), file.Sync(), checkpoint.SyncFolder(s.dir)); syncErr != nil {
-		s.size.Add(size - w.size)
+		s.room.Add(size - w.size)
 		return r.After, errors.Join(syncErr, file.Truncate(size)) // the next try appends these bytes again
 	}
 	return w.end, err
@@ -131,7 +131,7 @@ func (s *Spool) Remove(key uint64) {
 		return
 	}
 	if err := os.Remove(s.path(key)); err == nil {
-		s.size.Add(-info.Size())
+		s.room.Add(-info.Size())
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/content"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/quota"
 	"github.com/tailrace-logs/tailrace/internal/format/charset"
 )
 
@@ -40,7 +41,7 @@ func readBack(t *testing.T, s *Spool, key uint64, from int64) string {
 
 func TestAFileIsSpooledInSlicesAndReadAtItsOwnOffsets(t *testing.T) {
 	dir := t.TempDir()
-	s := In(dir)
+	s := In(dir, new(quota.Quota).Share())
 	r, text := request(7, 5000)
 	start := r.After.Start()
 	r.Until = time.Time{}
@@ -53,13 +54,13 @@ func TestAFileIsSpooledInSlicesAndReadAtItsOwnOffsets(t *testing.T) {
 	if err != nil || calls < 2 || r.After.End != int64(len(text)) || readBack(t, s, 7, start) != text[start:] {
 		t.Errorf("%d calls ended at %d of %d bytes: %v", calls, r.After.End, len(text), err)
 	}
-	if reopened := In(dir); reopened.Size() != s.Size() || fmt.Sprint(reopened.Keys()) != "[7]" {
+	if reopened := In(dir, new(quota.Quota).Share()); reopened.Size() != s.Size() || fmt.Sprint(reopened.Keys()) != "[7]" {
 		t.Errorf("it counted %d bytes, and the folder has %d in %v", s.Size(), reopened.Size(), reopened.Keys())
 	}
 }
 
 func TestStreamsShareTheLimitAndEndWithALine(t *testing.T) {
-	s := In(t.TempDir())
+	s := In(t.TempDir(), new(quota.Quota).Share())
 	first, text := request(1, 0)
 	if _, err := s.Append(first); err != nil {
 		t.Fatal(err)

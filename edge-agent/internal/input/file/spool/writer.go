@@ -6,22 +6,22 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"sync/atomic"
 	"time"
 
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/content"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/quota"
 )
 
 // writer appends small gzip members that end with a line, so that the file is
 // whole wherever the cap or a full disk stops it.
 type writer struct {
 	Request
-	total *atomic.Int64 // of the whole spool
-	file  *os.File
-	size  int64
-	end   content.Mark
+	room *quota.Share
+	file *os.File
+	size int64
+	end  content.Mark
 
 	member  bytes.Buffer
 	encoder *gzip.Writer
@@ -66,12 +66,11 @@ func (w *writer) write(data []byte) error {
 	_ = w.encoder.Close()
 	size := int64(w.member.Len())
 	// The room is taken first, since other files may be spooled at the same time.
-	if total := w.total.Add(size); total > w.Limit {
-		w.total.Add(-size)
+	if fits := w.room.Take(size, w.Limit); !fits {
 		return errors.New("the spool is full; raise limits.spool")
 	}
 	if _, err := w.file.Write(w.member.Bytes()); err != nil {
-		w.total.Add(-size)
+		w.room.Add(-size)
 		return err
 	}
 	w.size += size
