@@ -13,6 +13,7 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/file"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/heap"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source/archive"
 	"github.com/tailrace-logs/tailrace/internal/config"
 	"github.com/tailrace-logs/tailrace/internal/endpoint"
 	"github.com/tailrace-logs/tailrace/internal/kafkaclient"
@@ -23,10 +24,11 @@ const DefaultHTTP = "127.0.0.1:9702"
 
 // Settings is the whole file.
 type Settings struct {
-	Kafka         Kafka          `yaml:"kafka"`
-	Elasticsearch elastic.Config `yaml:"elasticsearch"`
-	File          *file.Config   `yaml:"file"`
-	HTTP          string         `yaml:"http"`
+	Kafka         Kafka           `yaml:"kafka"`
+	Elasticsearch elastic.Config  `yaml:"elasticsearch"`
+	File          *file.Config    `yaml:"file"`
+	Archive       *archive.Config `yaml:"archive"`
+	HTTP          string          `yaml:"http"`
 	Limits        struct {
 		Memory config.Size `yaml:"memory"`
 	} `yaml:"limits"`
@@ -59,6 +61,8 @@ type Purpose int
 const (
 	ToRun Purpose = iota
 	ForRules
+	// FromArchive is ToRun for a command that can do without Kafka, and so without brokers.
+	FromArchive
 )
 
 // Load reads and checks the file, and compiles its rules. With no path it gives the defaults.
@@ -84,14 +88,18 @@ func (s *Settings) Validate() (err error) {
 	}
 	s.warnOfUnreadTopics()
 	return errors.Join(
-		config.At(s.Kafka.validate(), "kafka"), s.validateOutput(), config.At(endpoint.Validate(s.HTTP), "http"),
+		config.At(s.Kafka.validate(s.purpose), "kafka"), s.validateOutput(), config.At(endpoint.Validate(s.HTTP), "http"),
 		atLeast(s.Limits.Memory, 16<<20, "limits", "memory"), atLeast(s.Checkpoint, 100*time.Millisecond, "checkpoint"),
-		s.validateStateKeys(), err,
+		s.validateStateKeys(), s.validateArchive(), err,
 	)
 }
 
-func (k *Kafka) validate() error {
-	errs := []error{k.Validate(), atLeast(k.SessionTimeout, 100*time.Millisecond, "session_timeout")}
+func (k *Kafka) validate(purpose Purpose) error {
+	var errs []error
+	if purpose != FromArchive || len(k.Brokers) > 0 {
+		errs = append(errs, k.Validate())
+	}
+	errs = append(errs, atLeast(k.SessionTimeout, 100*time.Millisecond, "session_timeout"))
 	if len(k.Topics) == 0 {
 		errs = append(errs, config.At(errors.New("name at least one topic, or remove the key"), "topics"))
 	}

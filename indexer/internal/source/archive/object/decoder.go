@@ -1,0 +1,142 @@
+package object
+
+import (
+	"bytes"
+	"cmp"
+	"iter"
+	"slices"
+
+	"google.golang.org/protobuf/encoding/protowire"
+)
+
+// These are the numbers of the chunk's fields that a shape leaves out.
+const offsetField, readTimeField, dataField = 3, 6, 15
+
+// Decoder makes records of the blocks of one window at a time. Its zero value is ready.
+type Decoder struct {
+	entries []entry
+	// texts are used again for each window, and the first used of them hold this one's.
+	texts [][]byte
+	used  int
+}
+
+type entry struct {
+	fact
+	shape         *shape
+	hidden, shown []byte
+}
+
+// Reset forgets the blocks that were added.
+func (d *Decoder) Reset() {
+	clear(d.entries)
+	d.entries = d.entries[:0]
+	d.used = 0
+}
+
+// Add checks and decodes a block's stored bytes. If it fails, it has added nothing.
+func (d *Decoder) Add(b *Block, stored []byte) error {
+	columns, err := readColumns(b, stored[:b.Facts.Size])
+	if err != nil {
+		return err
+	}
+	if frameOf(stored[b.Facts.Size:]) != b.Text {
+		return damaged("the checksum of a block's text is wrong")
+	}
+	if d.used == len(d.texts) {
+		d.texts = append(d.texts, nil)
+	}
+	text, err := decompress(stored[b.Facts.Size:], d.texts[d.used])
+	if err != nil {
+		return err
+	}
+	entries, err := appendEntries(d.entries, columns, column{rest: text})
+	if err != nil {
+		return err
+	}
+	d.entries = entries
+	d.texts[d.used] = text
+	d.used++
+	return nil
+}
+
+func appendEntries(entries []entry, c *[columnCount]column, text column) ([]entry, error) {
+	var shapes []shape
+	for table := &c[shapeTable]; len(table.rest) > 0 && !table.overrun; {
+		shapes = append(shapes, table.shape())
+	}
+	var e entry
+	for shape := int64(0); len(c[shapeColumn].rest) > 0; {
+		shape += c[shapeColumn].number()
+		if shape < 0 || shape >= int64(len(shapes)) || c[shapeColumn].overrun {
+			return nil, errBadFacts
+		}
+		e.shape = &shapes[shape]
+		e.offset += c[offsetColumn].number()
+		e.time += c[timeColumn].number()
+		e.stamp = e.time + c[stampColumn].number()
+		e.readTime = e.stamp + c[readColumn].number()
+		e.place += int64(len(e.hidden)+len(e.shown)) + c[placeColumn].number()
+		e.hidden = c[hiddenBytes].take(c[hiddenColumn].number())
+		e.shown = text.measured(c[shownColumn].number())
+		text.take(c[padColumn].number())
+		if text.overrun || c[padColumn].overrun {
+			return nil, errBadFacts
+		}
+		entries = append(entries, e)
+	}
+	if len(text.rest) > 0 || slices.ContainsFunc(c[:], func(c column) bool { return c.overrun || len(c.rest) > 0 }) {
+		return nil, errBadFacts
+	}
+	return entries, nil
+}
+
+// Records gives those from one offset up to, but without, another, in Kafka's order. The caller may keep them.
+func (d *Decoder) Records(from, end int64) iter.Seq[Record] {
+	order := make([]*entry, 0, len(d.entries))
+	for i := range d.entries {
+		if e := &d.entries[i]; from <= e.offset && e.offset < end {
+			order = append(order, e)
+		}
+	}
+	slices.SortFunc(order, func(a, b *entry) int { return cmp.Compare(a.offset, b.offset) })
+	return func(yield func(Record) bool) {
+		for _, e := range order {
+			s := e.shape
+			if !yield(Record{Offset: e.offset, Epoch: s.epoch, Stamp: e.stamp, Time: e.time, ByBroker: s.byBroker, Key: s.key, Value: e.value(), Headers: s.headers}) {
+				return
+			}
+		}
+	}
+}
+
+func (e *entry) value() []byte {
+	if len(e.shape.chunk) == 0 {
+		return bytes.Clone(e.hidden)
+	}
+	fields := make([]byte, 0, 40)
+	if e.place != 0 {
+		fields = protowire.AppendVarint(protowire.AppendTag(fields, offsetField, protowire.VarintType), uint64(e.place))
+	}
+	if e.readTime != 0 {
+		fields = protowire.AppendVarint(protowire.AppendTag(fields, readTimeField, protowire.VarintType), uint64(e.readTime))
+	}
+	if size := len(e.hidden) + len(e.shown); size > 0 {
+		fields = protowire.AppendVarint(protowire.AppendTag(fields, dataField, protowire.BytesType), uint64(size))
+	}
+	// Join, unlike make, does not first fill the value with zeros.
+	return bytes.Join([][]byte{e.shape.chunk, fields, e.hidden, e.shown}, nil)
+}
+
+// Times gives the offset and time of each record of a block, from its facts alone.
+func Times(b *Block, facts []byte) (iter.Seq2[int64, int64], error) {
+	c, err := readColumns(b, facts)
+	return func(yield func(offset, time int64) bool) {
+		for offset, time := int64(0), int64(0); len(c[offsetColumn].rest) > 0 && !c[offsetColumn].overrun; {
+			offset += c[offsetColumn].number()
+			time += c[timeColumn].number()
+			if !yield(offset, time) {
+				return
+			}
+		}
+	}, err
+}
