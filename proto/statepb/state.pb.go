@@ -27,19 +27,20 @@ const (
 // Stream is the regrouping state of one stream at a checkpoint.
 type Stream struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// 1, or 2 if a document that is open here began in an earlier stream.
+	// 1; 2 if a document that is open here began in an earlier stream; 3 if there are more than two lanes.
 	Version uint32 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
 	// The offset expected next.
 	Next uint64 `protobuf:"varint,2,opt,name=next,proto3" json:"next,omitempty"`
 	// A final chunk ended at next, or a successor took over there.
 	Final bool `protobuf:"varint,3,opt,name=final,proto3" json:"final,omitempty"`
-	// Names the container and correlation rules that formed the open documents.
+	// Names the envelope and the correlation rules that formed the open documents.
 	Framing string `protobuf:"bytes,4,opt,name=framing,proto3" json:"framing,omitempty"`
 	// The last line so far, if it has no end yet.
 	Tail *Open `protobuf:"bytes,5,opt,name=tail,proto3" json:"tail,omitempty"`
 	// The first bytes of a character that follows the tail.
 	Cut []byte `protobuf:"bytes,6,opt,name=cut,proto3" json:"cut,omitempty"`
 	// The first is for plain files and a container's stdout, the second for stderr.
+	// Any others have a writer, and stand in the order of their last records.
 	Lanes []*Lane `protobuf:"bytes,7,rep,name=lanes,proto3" json:"lanes,omitempty"`
 	// The encoded tailrace.chunk.Origin of the open documents that have no home.
 	Origin []byte `protobuf:"bytes,8,opt,name=origin,proto3" json:"origin,omitempty"`
@@ -407,7 +408,12 @@ type Lane struct {
 	// Container pieces that wait for the rest of their line.
 	Pieces *Open `protobuf:"bytes,3,opt,name=pieces,proto3" json:"pieces,omitempty"`
 	// Correlated groups that wait for members, longest waiting first.
-	Groups        []*Open `protobuf:"bytes,4,rep,name=groups,proto3" json:"groups,omitempty"`
+	Groups []*Open `protobuf:"bytes,4,rep,name=groups,proto3" json:"groups,omitempty"`
+	// In the journal and in syslog, the process or the sender that wrote its last record.
+	Writer []byte `protobuf:"bytes,5,opt,name=writer,proto3" json:"writer,omitempty"`
+	// That record's offset, and the time that it bears, in milliseconds since 1970.
+	LastOffset    uint64 `protobuf:"varint,6,opt,name=last_offset,json=lastOffset,proto3" json:"last_offset,omitempty"`
+	LastTime      int64  `protobuf:"varint,7,opt,name=last_time,json=lastTime,proto3" json:"last_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -468,6 +474,27 @@ func (x *Lane) GetGroups() []*Open {
 		return x.Groups
 	}
 	return nil
+}
+
+func (x *Lane) GetWriter() []byte {
+	if x != nil {
+		return x.Writer
+	}
+	return nil
+}
+
+func (x *Lane) GetLastOffset() uint64 {
+	if x != nil {
+		return x.LastOffset
+	}
+	return 0
+}
+
+func (x *Lane) GetLastTime() int64 {
+	if x != nil {
+		return x.LastTime
+	}
+	return 0
 }
 
 // Open is a document that may still grow.
@@ -1017,12 +1044,16 @@ const file_statepb_state_proto_rawDesc = "" +
 	"\x04Link\x12\x16\n" +
 	"\x06stream\x18\x01 \x01(\fR\x06stream\x12\x14\n" +
 	"\x05first\x18\x02 \x01(\x04R\x05first\x12\x12\n" +
-	"\x04last\x18\x03 \x01(\x04R\x04last\"\xad\x01\n" +
+	"\x04last\x18\x03 \x01(\x04R\x04last\"\x83\x02\n" +
 	"\x04Lane\x12.\n" +
 	"\acurrent\x18\x01 \x01(\v2\x14.tailrace.state.OpenR\acurrent\x12\x19\n" +
 	"\bmid_line\x18\x02 \x01(\bR\amidLine\x12,\n" +
 	"\x06pieces\x18\x03 \x01(\v2\x14.tailrace.state.OpenR\x06pieces\x12,\n" +
-	"\x06groups\x18\x04 \x03(\v2\x14.tailrace.state.OpenR\x06groups\"\xe0\x01\n" +
+	"\x06groups\x18\x04 \x03(\v2\x14.tailrace.state.OpenR\x06groups\x12\x16\n" +
+	"\x06writer\x18\x05 \x01(\fR\x06writer\x12\x1f\n" +
+	"\vlast_offset\x18\x06 \x01(\x04R\n" +
+	"lastOffset\x12\x1b\n" +
+	"\tlast_time\x18\a \x01(\x03R\blastTime\"\xe0\x01\n" +
 	"\x04Open\x12(\n" +
 	"\x04span\x18\x01 \x01(\v2\x14.tailrace.state.SpanR\x04span\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\tR\x05index\x12\x18\n" +

@@ -51,6 +51,7 @@ type pipeline struct {
 	fields     *step.Fields
 	paths      *pathFields
 	container  *container
+	records    *recordRules
 	correlator *correlator
 	regrouping regroup.Rules
 	steps      *step.Steps
@@ -70,6 +71,7 @@ func compile(c *Config, o Options) (*pipeline, error) {
 	var pathErr, keyErr, err error
 	p.paths, pathErr = compilePathFields(c.PathFields, p.fields)
 	p.container = compileContainer(c.Container, p.fields)
+	p.records = compileRecordRules(c, p.fields)
 	p.correlator, keyErr = compileCorrelator(c.Correlate, p.fields)
 	if err := errors.Join(config.At(pathErr, "path_fields"), config.At(keyErr, "correlate")); err != nil {
 		return nil, err

@@ -115,8 +115,13 @@ func (r *Renderer) AppendMisfit(dst []byte, reason string) []byte {
 	var plain document.Document
 	plain.Reset(s.fields.Catalog)
 	s.setOrigin(&plain, text)
+	for _, f := range [...]document.Field{document.HostName, document.HostIP} {
+		if value, has := r.Parsed().Value(f); has && s.relayed {
+			plain.Set(f, document.Text, value)
+		}
+	}
 	for _, c := range s.editable {
-		if s.fields.Parent(c.field) == document.Labels {
+		if s.catalog.Parent(c.field) == document.Labels {
 			plain.Set(c.field, c.kind, c.value)
 		}
 	}

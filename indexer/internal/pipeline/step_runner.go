@@ -75,12 +75,16 @@ func (r *stepRunner) begin(text []byte) {
 	e, s, event := &r.parsed, r.stream, r.event
 	s.begin(e, text, event.ReadTime)
 	e.Pipeline = s.Label()
-	e.First = event.Offset == 0
+	e.First = event.Offset == 0 && s.envelope == nil
 	e.Header, e.MissedHeader = nil, false
 	if header := event.Header; header != nil {
 		e.Header, e.MissedHeader = header.Text, header.Missed
 	}
 	e.OnlyCR, e.HasNULs = event.OnlyCR, event.HasNULs
+	if s.envelope != nil {
+		s.steps.Unwrap(e)
+		s.envelope.Describe(e, event.Record)
+	}
 	if event.ContainerStream != "" {
 		e.Set(s.container.stream, document.Text, e.Keep(append(e.Buffer(), event.ContainerStream...)))
 		if timestamp.Plausible(event.ContainerTime.Unix(), event.ReadTime) {

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/envelope"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/parse/timestamp"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/step"
@@ -32,6 +34,10 @@ type Stream struct {
 	*pipeline
 	file *route.File
 	zone *time.Location
+	// catalog is the pipeline's, or has the envelope's fields too. envelope is nil for a file.
+	catalog  *document.Catalog
+	envelope envelope.Envelope
+	relayed  bool
 	originFields
 }
 
@@ -55,7 +61,7 @@ func Bind(rules *Set, id chunk.StreamID, origin []byte) (*Stream, error) {
 		Format: regroup.Format{Charset: encoding, Rules: new(p.regrouping)},
 		Author: route.Author{Pipeline: slices.Index(rules.pipelines, p), Source: o.Source},
 		file:   &route.File{Stream: id.String(), Host: o.Host, Path: o.Path},
-		zone:   timestamp.Zone(o.Timezone),
+		zone:   timestamp.Zone(o.Timezone), catalog: p.fields.Catalog,
 	}
 	path := []byte(o.Path)
 	if p.container != nil {
@@ -69,6 +75,9 @@ func Bind(rules *Set, id chunk.StreamID, origin []byte) (*Stream, error) {
 	}
 	s.Format.Rotation = p.rotation()
 	s.Format.Keeps = func(first *regroup.Event) bool { return new(stepRunner).keeps(s, first) }
+	if o.Framing != chunkpb.Framing_FRAMING_NONE {
+		return s, s.bindEnvelope(&o)
+	}
 	return s, nil
 }
 
@@ -90,7 +99,7 @@ func (s *Stream) Route(ctx context.Context, span *regroup.Span) (index string, e
 
 // begin makes e the document that text would be with no step.
 func (s *Stream) begin(e *step.Event, text []byte, readTime time.Time) {
-	e.Reset(s.fields.Catalog)
+	e.Reset(s.catalog)
 	e.Text = text
 	e.Time, e.ReadTime = readTime, readTime
 	e.Zone = s.zone

@@ -18,17 +18,21 @@ type containerPiece struct {
 func (f Format) container() bool { return f.Container && f.Charset.Unit() == 1 }
 
 // Adjacent says whether each document is one unbroken run of the file's bytes.
-func (f Format) Adjacent() bool { return !f.Container && f.Correlation == nil }
+func (f Format) Adjacent() bool { return !f.Container && f.Envelope == nil && f.Correlation == nil }
 
 // framing names the rules under which open documents cannot outlive a change.
 func (f Format) framing() string {
+	wrapping := ""
+	if f.Envelope != nil {
+		wrapping = f.Envelope.Name()
+	} else if f.Container {
+		wrapping = "container"
+	}
 	switch {
-	case f.Correlation == nil && f.Container:
-		return "container"
 	case f.Correlation == nil:
-		return ""
-	case f.Container:
-		return "container, correlate " + f.Correlation.Name
+		return wrapping
+	case wrapping != "":
+		return wrapping + ", correlate " + f.Correlation.Name
 	}
 	return "correlate " + f.Correlation.Name
 }

@@ -2,6 +2,7 @@ package regroup
 
 import (
 	"bytes"
+	"cmp"
 	"container/list"
 	"time"
 )
@@ -9,13 +10,16 @@ import (
 // MaxGroupBytes caps the groups that wait in one lane. Past it, the one that has waited longest closes.
 const MaxGroupBytes = 4 << 20
 
-// GroupGrowth is about the most that a stream's size can grow through the groups that data opens.
+// GroupGrowth is about the most that a stream's size can grow through the groups and lanes that data opens.
 // It can be many times the length of data, which bounds everything else that a stream keeps of it.
 func (r *Rules) GroupGrowth(data []byte) int {
-	if r.Correlation == nil {
-		return 0
+	switch {
+	case r.Correlation != nil:
+		return 2 * (len(data) + documentOverhead*bytes.Count(data, []byte("\n")))
+	case r.Envelope != nil:
+		return 2*len(data) + writerOverhead*min(maxWriters, bytes.Count(data, []byte("\n")))
 	}
-	return 2 * (len(data) + documentOverhead*bytes.Count(data, []byte("\n")))
+	return 0
 }
 
 // correlate takes an event's first line, and gives the document that holds the
@@ -25,7 +29,11 @@ func (r *regrouper) correlate(lane *lane, d *document, text []byte) *document {
 	if rules == nil {
 		return d
 	}
-	key, at, last := rules.Inspect(text, time.UnixMilli(d.ReadTime))
+	known := d.ReadTime
+	if r.format.Envelope != nil {
+		known = cmp.Or(r.aside.unwrap(r.format, d.Raw).Time, known)
+	}
+	key, at, last := rules.Inspect(text, time.UnixMilli(known))
 	timedOut := func(group *document) bool { return at.Sub(time.UnixMilli(group.lastTime)).Abs() > rules.Timeout }
 	r.closeGroups(lane, func(group *document) bool { return timedOut(group) || lane.groups.bytes > MaxGroupBytes })
 	if key == "" {

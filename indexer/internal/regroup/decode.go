@@ -12,18 +12,23 @@ import (
 type Decoder struct {
 	event                    Event
 	charset                  charset.Decoder
+	record                   Record
 	content, joined, unixEOL []byte
 }
 
-// Decode gives the span's event, valid until the next call, or nil if it is blank.
+// Decode gives the span's event, valid until the next call, or nil if it is blank and no record.
 func (d *Decoder) Decode(format Format, span *Span) *Event {
 	text := d.text(format, span.Raw)
-	if blank(text) {
+	if blank(text) && format.Envelope == nil {
 		return nil
 	}
 	d.event = Event{
 		Text: text, Offset: span.Offset, ReadTime: time.UnixMilli(span.ReadTime).UTC(),
 		Part: int(span.Part), Head: span.Head, Key: span.Key, Members: int(span.Members), Header: span.Header,
+	}
+	if format.Envelope != nil {
+		d.event.Record = firstOf(span.Raw)
+		return &d.event
 	}
 	d.event.OnlyCR = span.Raw[len(span.Raw)-1] != '\n' && bytes.IndexByte(text, '\r') >= 0 && format.Charset.FirstLineEnd(span.Raw) == 0
 	d.event.HasNULs = !format.container() && hasMeaningfulNULs(text, span.Raw[len(span.Raw)-1] == '\n')
@@ -52,7 +57,14 @@ func hasMeaningfulNULs(text []byte, whole bool) bool {
 func (d *Decoder) text(format Format, raw []byte) []byte {
 	if format.container() {
 		raw = d.joinPieces(raw)
+	} else if format.Envelope != nil {
+		raw = d.joinRecords(format, raw)
 	}
+	return d.decode(format, raw)
+}
+
+// decode takes bytes that are no longer wrapped.
+func (d *Decoder) decode(format Format, raw []byte) []byte {
 	text := bytes.TrimPrefix(d.charset.Decode(format.Charset, raw), []byte("\ufeff"))
 	text = trimLineEnds(text)
 	if bytes.IndexByte(text, '\r') < 0 {
@@ -72,19 +84,19 @@ func (d *Decoder) firstLine(format Format, raw []byte) (first []byte, lines int)
 		rest = rest[cmp.Or(format.Charset.FirstLineEnd(rest), len(rest)):]
 	}
 	line := raw[:cmp.Or(end, len(raw))]
-	if !format.container() { // A container's piece must stay whole to be decoded, and is short.
+	if !format.wrapped() { // A piece or a record must stay whole to be decoded, and is short as a rule.
 		line = line[:min(len(line), headSize)]
 	}
 	return d.text(format, line), lines
 }
 
-// lastLine gives the whole of a line that a container's runtime has cut into pieces.
+// lastLine gives the whole of a line that a container's runtime or journald has cut into pieces.
 func (d *Decoder) lastLine(format Format, raw []byte) []byte {
 	lineBefore := func(end int) int { return format.Charset.LastLineEnd(raw[:max(0, end-format.Charset.Unit())]) }
 	start := lineBefore(len(raw))
-	for format.container() && start > 0 {
+	for format.wrapped() && start > 0 {
 		earlier := lineBefore(start)
-		if !d.piece(raw[earlier:start]).partial {
+		if !d.unwrap(format, raw[earlier:start]).Partial {
 			break
 		}
 		start = earlier

@@ -12,7 +12,7 @@ import (
 // end closes all at a final chunk. The successor may be yet to come, so the copy says where each document is left.
 func (r *regrouper) end() {
 	s := r.stream
-	if s.ending == nil && s.HasOpen() {
+	if s.ending == nil && s.HasOpen() && r.format.Envelope == nil { // No writer outlives a stream of records.
 		r.copies = map[*document]*statepb.Open{}
 		s.ending = &statepb.Ending{Open: s.snapshotOpen(func(d *document) *statepb.Open {
 			d.own()

@@ -3,6 +3,7 @@ package regroup
 import (
 	"bytes"
 	"context"
+	"slices"
 
 	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 	"github.com/tailrace-logs/tailrace/proto/chunkpb"
@@ -25,6 +26,9 @@ type Feeder[B comparable] struct {
 	Index Index[B]
 	// Forward, which needs Index, is nil for a caller that copies no documents to topics.
 	Forward Forward[B]
+	// Former is set by a caller that reads back. The events that began before a stream's start are then not given out.
+	// If it gives rules, those events stay in the index as these rules made them, beside the caller's own.
+	Former func(context.Context, B) (*Rules, error)
 
 	out output[B]
 }
@@ -73,6 +77,9 @@ func (f *Feeder[B]) Feed(ctx context.Context, in *Input[B], c *chunkpb.Chunk) (f
 	out := f.outputOf(in)
 	defer out.release()
 	out.ctx = ctx
+	if err := out.readBack(c); err != nil {
+		return 0, err
+	}
 	if f.Index != nil {
 		resume, err := f.Index.Prepare(ctx, in.Binding, in.State, c)
 		if err != nil {
@@ -144,6 +151,9 @@ func (f *Feeder[B]) join(ctx context.Context, in *Input[B], c *chunkpb.Chunk) er
 	}
 	in.Start, in.State = start, NewStream(start.Offset)
 	in.State.header = start.Header
+	if start.earlier != nil {
+		in.State.next = start.earlier.from
+	}
 	if start.past != nil {
 		in.State.lead, in.State.links = start.past.End, start.past.Links
 	}
@@ -187,9 +197,38 @@ func (o *output[B]) regroup(c *chunkpb.Chunk) {
 	o.regrouper.feed(o.in.State, o.format, c, o, routes)
 }
 
+// readBack finds the rules for the events that began before the stream's start, and regroups what was read back for c.
+func (o *output[B]) readBack(c *chunkpb.Chunk) error {
+	in := o.in
+	if o.feeder.Former == nil || !o.format.wrapped() || !in.State.hasEarly() {
+		return nil
+	}
+	former, err := o.feeder.Former(o.ctx, in.Binding)
+	if err != nil {
+		return err
+	}
+	if former != nil && (Format{former, o.format.Charset}).framing() == o.format.framing() {
+		o.format.Rules = new(*o.format.Rules)
+		o.format.former = former
+	}
+	if back := in.Start.earlier; back != nil {
+		in.Start.earlier = nil
+		for _, earlier := range slices.Backward(back.chunks) {
+			earlier.Origin = c.Origin
+			o.regroup(earlier)
+		}
+	}
+	return o.err
+}
+
+// hides says whether a document began before the start of a caller that has read back.
+func (o *output[B]) hides(home *Home, offset uint64) bool {
+	return offset < o.in.State.start && home == nil && o.feeder.Former != nil
+}
+
 func (o *output[B]) write(span *Span) {
 	in := o.in
-	if o.err != nil || in.Start.mayDrop() && in.Start.drops(o.format, span, &o.decoder) {
+	if o.err != nil || o.hides(span.Home, span.Offset) || in.Start.fragments != nil && in.Start.fragments.drops(o.format, span, &o.decoder) {
 		return
 	}
 	binding := o.bindingOf(span.Home)
@@ -221,6 +260,9 @@ func (o *output[B]) route(span *Span) (index string) {
 }
 
 func (o *output[B]) delete(index string, home *Home, offset, version uint64) {
+	if o.hides(home, offset) {
+		return
+	}
 	o.deletes = append(o.deletes, deletion[B]{o.bindingOf(home), index, offset, version})
 }
 

@@ -38,7 +38,7 @@ func (s *Stream) eachOwn(visit func(offset uint64)) {
 
 // HasOpen says whether the stream holds any document that may still change.
 func (s *Stream) HasOpen() bool {
-	return s.hasUnfinishedLine() || slices.ContainsFunc(s.lanes[:], func(l lane) bool { return l.current != nil || l.groups != nil })
+	return s.hasUnfinishedLine() || s.writers.count() > 0 || slices.ContainsFunc(s.lanes[:], func(l lane) bool { return l.current != nil || l.groups != nil })
 }
 
 func (s *Stream) eachOpen(visit func(*document)) {
@@ -49,6 +49,10 @@ func (s *Stream) eachOpen(visit func(*document)) {
 	}
 	open(s.stub)
 	open(s.tail)
+	s.writers.each(func(w *writer) {
+		open(w.current)
+		open(w.pieces)
+	})
 	for i := range s.lanes {
 		lane := &s.lanes[i]
 		open(lane.current)
@@ -75,7 +79,7 @@ func (s *Stream) prune() {
 func (s *Stream) Stranded(format Format) bool {
 	event := s.lanes[0].current
 	switch {
-	case s.tail == nil || format.HoldPartial:
+	case s.tail == nil || format.HoldPartial || format.Envelope != nil:
 		return s.tail != nil
 	case s.stub != nil:
 		return true

@@ -13,7 +13,7 @@ import (
 // between chunks, and its zero value is ready.
 //
 // Bytes pass three stages: split cuts them into lines, piece joins a
-// container's pieces, and line gathers lines into events.
+// container's pieces or record a writer's, and line gathers lines into events.
 type regrouper struct {
 	stream *Stream
 	format Format
@@ -22,13 +22,15 @@ type regrouper struct {
 	*scratch
 	// copies has, while a final chunk closes the open documents, the copy that the stream keeps of each.
 	copies map[*document]*statepb.Open
+	// inHand, if set, is what the next line has been unwrapped to, which spares doing so again.
+	inHand *Record
 }
 
 // scratch grows with the largest event that it has met. A process may have hundreds
 // of regroupers, so each borrows one only while it feeds a chunk.
 type scratch struct {
 	// decoder holds the line in hand, so whatever else must be decoded meanwhile uses aside.
-	decoder, aside, firsts Decoder
+	decoder, aside, firsts, records Decoder
 	// previous and open tell Rules.Starts of previousOf. They are made once, since a closure for each line would allocate.
 	previousOf     *document
 	previousFormat Format
@@ -52,7 +54,7 @@ func (r *regrouper) feed(s *Stream, format Format, c *chunkpb.Chunk, sink sink, 
 	if end < s.next || (end == s.next && (s.final || !c.Final)) {
 		return
 	}
-	*r = regrouper{s, format, sink, router, scratches.Get().(*scratch), nil}
+	*r = regrouper{stream: s, format: format, sink: sink, router: router, scratch: scratches.Get().(*scratch)}
 	r.previousFormat = format
 	if !bytes.Equal(s.origin, c.Origin) {
 		s.origin = bytes.Clone(c.Origin)
@@ -68,12 +70,14 @@ func (r *regrouper) feed(s *Stream, format Format, c *chunkpb.Chunk, sink sink, 
 		r.closeAll()
 		s.next = c.Offset
 	}
+	from := s.next - uint64(s.tail.length()+len(s.cut))
 	r.split(c.Data[s.next-c.Offset:], c.ReadTime)
 	s.next, s.final = end, c.Final
 	if s.final {
 		r.end()
 	}
 	r.settleAll()
+	r.settleWriters(from)
 	s.prune()
 	scratches.Put(r.scratch)
 	*r = regrouper{}
@@ -81,7 +85,8 @@ func (r *regrouper) feed(s *Stream, format Format, c *chunkpb.Chunk, sink sink, 
 
 func (r *regrouper) split(data []byte, readTime int64) {
 	s, charset := r.stream, r.format.Charset
-	offset, limit := s.next, r.format.MaxEventSize
+	longest := r.format.longestLine()
+	offset, limit := s.next, longest
 	if len(data) == 0 {
 		return
 	}
@@ -104,7 +109,7 @@ func (r *regrouper) split(data []byte, readTime int64) {
 		}
 		r.fileLine(d, cut)
 		data, offset = data[n:], offset+uint64(n)
-		limit = r.format.MaxEventSize
+		limit = longest
 	}
 }
 
@@ -128,7 +133,11 @@ func (r *regrouper) take(offset uint64, raw []byte, readTime int64) *document {
 // piece takes a line of the file, as fileLine has passed it on.
 func (r *regrouper) piece(d *document, cut bool) {
 	lane := &r.stream.lanes[0]
-	if !r.format.container() {
+	switch {
+	case r.format.Envelope != nil:
+		r.record(d)
+		return
+	case !r.format.container():
 		r.line(lane, d, cut)
 		return
 	}
@@ -136,27 +145,39 @@ func (r *regrouper) piece(d *document, cut bool) {
 	if p.stream == "stderr" && !cut {
 		lane = &r.stream.lanes[1]
 	}
-	if start := lane.pieces; start != nil {
-		lane.pieces = nil
+	r.join(lane, lane, d, p.partial || cut)
+}
+
+// join adds a piece to those that wait in one lane, and gives the line to another once it is whole.
+func (r *regrouper) join(waiting, events *lane, d *document, partial bool) {
+	if start := waiting.pieces; start != nil {
+		waiting.pieces = nil
 		if r.fits(start, d) {
 			d = r.appendLine(start, d)
 		} else {
-			r.line(lane, start, true)
+			r.line(events, start, true)
 		}
 	}
-	if p.partial || cut {
-		lane.pieces = d
+	if partial {
+		waiting.pieces = d
 	} else {
-		r.line(lane, d, false)
+		r.line(events, d, false)
 	}
 }
 
 // line takes a whole line, or with cut the start of one.
 func (r *regrouper) line(lane *lane, d *document, cut bool) {
 	rules := r.format.Rules
+	if rules.former != nil && r.lineOfFormer(lane, d, cut) {
+		return
+	}
 	multiline := rules.Starts != nil || rules.Ends != nil
 	var text []byte
-	if multiline || rules.Correlation != nil || rules.IsHeader != nil {
+	switch {
+	case !multiline && rules.Correlation == nil && rules.IsHeader == nil:
+	case r.inHand != nil:
+		text = r.decoder.decode(r.format, r.inHand.Text)
+	default:
 		text = r.decoder.text(r.format, d.Raw)
 	}
 	if rules.IsHeader != nil {
@@ -169,9 +190,9 @@ func (r *regrouper) line(lane *lane, d *document, cut bool) {
 		r.endUnlessTrace(lane, text)
 	}
 	switch {
-	case lane.current != nil && (lane.midLine || (multiline && !r.starts(lane.current, text))):
+	case r.continues(lane, text):
 		lane.current = r.extend(lane.current, d)
-	case multiline && !cut && blank(text):
+	case multiline && !cut && blank(text) && rules.Envelope == nil:
 		r.endEvent(lane)
 		r.discard(d)
 	default:
@@ -182,6 +203,12 @@ func (r *regrouper) line(lane *lane, d *document, cut bool) {
 	if last {
 		r.endEvent(lane)
 	}
+}
+
+// continues says whether a line goes on with the lane's event.
+func (r *regrouper) continues(lane *lane, text []byte) bool {
+	multiline := r.format.Starts != nil || r.format.Ends != nil
+	return lane.current != nil && (lane.midLine || (multiline && !r.starts(lane.current, text)))
 }
 
 func (r *regrouper) starts(current *document, text []byte) bool {
@@ -216,7 +243,7 @@ func (r *regrouper) markAsPartAfter(event, d *document) {
 	if event.Part > 0 {
 		return
 	}
-	if first := r.aside.Decode(r.format, &event.Span); first == nil {
+	if first := r.aside.Decode(r.format, &event.Span); first == nil || len(first.Text) == 0 {
 		d.Head = []byte(" ")
 	} else if r.format.Keeps == nil || r.format.Keeps(first) {
 		d.Head = bytes.Clone(first.Text[:min(len(first.Text), headSize)])
@@ -224,7 +251,11 @@ func (r *regrouper) markAsPartAfter(event, d *document) {
 }
 
 func (r *regrouper) fits(event, d *document) bool {
-	return len(event.Raw)+len(d.Raw) <= r.format.MaxEventSize
+	rules := r.format.Rules
+	if rules.former != nil && r.stream.isEarly(event) {
+		rules = rules.former
+	}
+	return len(event.Raw)+len(d.Raw) <= rules.MaxEventSize
 }
 
 // appendLine copies nothing while the event is one run of the chunk in hand.
@@ -275,6 +306,7 @@ func (r *regrouper) closeAll() {
 }
 
 func (r *regrouper) closeLanes() {
+	r.stream.writers.each(r.closeWriter)
 	for i := range r.stream.lanes {
 		lane := &r.stream.lanes[i]
 		if d := lane.pieces; d != nil {

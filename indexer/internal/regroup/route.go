@@ -34,12 +34,19 @@ func (r *regrouper) settleAll() {
 	clear(r.parked)
 	r.parked = r.parked[:0]
 	for i := range s.lanes {
-		lane := &s.lanes[i]
-		r.settle(lane.current, true)
-		r.settleUnfinished(lane, lane.pieces)
+		r.settleLane(&s.lanes[i])
+	}
+	if r.format.Envelope != nil {
+		r.settle(s.tail, false) // The rest of a record is on its way, and half of one cannot be read.
+		return
 	}
 	r.settleUnfinished(&s.lanes[0], s.stub)
 	r.settleUnfinished(&s.lanes[0], s.tail)
+}
+
+func (r *regrouper) settleLane(lane *lane) {
+	r.settle(lane.current, true)
+	r.settleUnfinished(lane, lane.pieces)
 }
 
 // settleUnfinished settles a line that has no end yet.

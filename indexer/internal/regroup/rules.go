@@ -18,6 +18,8 @@ type Rules struct {
 	IsHeader func(line []byte, first bool) bool
 	// Container says that each line is a CRI or Docker JSON piece, to be joined first.
 	Container bool
+	// Envelope, if set, says that each line is a record. The lines of each writer regroup apart.
+	Envelope Envelope
 	// Correlation, if set, gathers events that share a key into one.
 	Correlation *Correlation
 	// MaxEventSize counts file bytes.
@@ -29,6 +31,9 @@ type Rules struct {
 	HoldPartial bool
 	// Rotation, if set, joins an event that a rotation has cut.
 	Rotation *Rotation
+
+	// former, if set, are the rules for the events that began before the stream's start.
+	former *Rules
 }
 
 // Open gives the beginning of the open event's first line, and counts its lines up to MostLines.
@@ -53,7 +58,7 @@ type Correlation struct {
 // Event is regrouped lines, decoded. Its slices are valid until the next event is decoded.
 type Event struct {
 	// Text is the lines joined by \n, with no BOM, no CR before a line end and
-	// no trailing line end. It is not blank, and may hold invalid UTF-8.
+	// no trailing line end. It may hold invalid UTF-8, and is blank only for a record.
 	Text []byte
 	// Offset is that of the first line in its stream.
 	Offset uint64
@@ -71,6 +76,8 @@ type Event struct {
 	ContainerTime   time.Time
 	// ContainerAttrs is the JSON object of labels and variables that Docker has added, if any.
 	ContainerAttrs []byte
+	// Record is the event's first line as the stream has it, if that has an Envelope.
+	Record []byte
 	// OnlyCR says that its bytes have a CR and no LF, as in a file with CR line ends.
 	OnlyCR bool
 	// HasNULs says that its text has NULs as UTF-16 does when it is read as bytes, or as a file with NUL line ends does.

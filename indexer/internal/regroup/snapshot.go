@@ -13,6 +13,8 @@ const (
 	stateVersion = 1
 	// carriedVersion is that of a state with open documents of an earlier stream, to which that release would give wrong ids.
 	carriedVersion = 2
+	// writersVersion is that of a state with the lanes of writers, which earlier releases would not find.
+	writersVersion = 3
 )
 
 // Snapshot gives the stream's state, to be saved once all that Feeder.Flush wrote is durable.
@@ -21,6 +23,9 @@ func (s *Stream) Snapshot() *statepb.Stream {
 	state.Version = stateVersion
 	state.Header = s.header.proto()
 	s.EachCarried(func(chunk.StreamID, uint64) { state.Version = carriedVersion })
+	if s.writers.count() > 0 {
+		state.Version = writersVersion
+	}
 	state.Final, state.Start, state.Lead, state.Ending = s.final, s.start, s.lead, s.ending
 	state.TookOver = s.tookOver
 	for _, l := range s.links {
@@ -43,8 +48,7 @@ func (s *Stream) snapshotOpen(snapshot func(*document) *statepb.Open) *statepb.S
 	if s.HasOpen() {
 		state.Origin = s.origin
 	}
-	for i := range s.lanes {
-		lane := &s.lanes[i]
+	add := func(lane *lane) *statepb.Lane {
 		saved := &statepb.Lane{Current: save(lane.current), MidLine: lane.midLine, Pieces: save(lane.pieces)}
 		if lane.groups != nil {
 			for e := lane.groups.order.Front(); e != nil; e = e.Next() {
@@ -52,17 +56,24 @@ func (s *Stream) snapshotOpen(snapshot func(*document) *statepb.Open) *statepb.S
 			}
 		}
 		state.Lanes = append(state.Lanes, saved)
+		return saved
 	}
+	add(&s.lanes[0]).Writer = []byte(s.lastWriter)
+	add(&s.lanes[1])
+	s.writers.each(func(w *writer) {
+		saved := add(&w.lane)
+		saved.Writer, saved.LastOffset, saved.LastTime = []byte(w.name), w.offset, w.time
+	})
 	return state
 }
 
 // Restore resumes a stream from its snapshot.
 func Restore(state *statepb.Stream) (*Stream, error) {
-	if state.Version > carriedVersion {
-		return nil, fmt.Errorf("it has format version %d and this release reads up to %d; upgrade this indexer", state.Version, carriedVersion)
+	if state.Version > writersVersion {
+		return nil, fmt.Errorf("it has format version %d and this release reads up to %d; upgrade this indexer", state.Version, writersVersion)
 	}
 	const lanes = len(Stream{}.lanes)
-	if state.Version == 0 || len(state.Lanes) != lanes || state.Ending != nil && len(state.Ending.Open.GetLanes()) != lanes {
+	if state.Version == 0 || len(state.Lanes) < lanes || state.Ending != nil && len(state.Ending.Open.GetLanes()) != lanes {
 		return nil, errors.New("it is not a stream's state")
 	}
 	s := restoreOpen(state)
@@ -82,11 +93,22 @@ func restoreOpen(state *statepb.Stream) *Stream {
 		stub: restore(state.Stub), rotated: state.Rotated, firstLine: state.FirstLine,
 	}
 	for i, saved := range state.Lanes {
-		s.lanes[i] = lane{current: restore(saved.Current), midLine: saved.MidLine, pieces: restore(saved.Pieces)}
+		restored := lane{current: restore(saved.Current), midLine: saved.MidLine, pieces: restore(saved.Pieces)}
 		for _, group := range saved.Groups {
-			s.lanes[i].park(restore(group))
+			restored.park(restore(group))
 		}
+		if i < len(s.lanes) {
+			s.lanes[i] = restored
+			continue
+		}
+		if s.writers == nil {
+			s.writers = new(writers)
+		}
+		w := &writer{lane: restored, name: string(saved.Writer), offset: saved.LastOffset, time: saved.LastTime}
+		s.writers.add(w)
+		s.writers.recount(w)
 	}
+	s.lastWriter = string(state.Lanes[0].Writer)
 	return s
 }
 

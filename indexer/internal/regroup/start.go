@@ -1,8 +1,6 @@
 package regroup
 
 import (
-	"bytes"
-
 	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 )
 
@@ -16,6 +14,8 @@ type StartPolicy struct {
 	Fragment Fragment
 	// Past, if set, says what rotations have done to the stream's indexed documents. It gives nil if that is not known.
 	Past func() (*Past, error)
+	// Thorough also reads back for a container's stdout or stderr that has long been silent.
+	Thorough bool
 }
 
 // Past is the joins that an earlier reader of a stream has made, and that this one has come too late to make again.
@@ -27,6 +27,11 @@ type Past struct {
 	Taken uint64
 	// Continued says that this reader has come to the predecessor's end, and so joins the two itself.
 	Continued bool
+
+	// Earlier, if set, lets a reader that is met in the middle of interleaved events read back.
+	Earlier Earlier
+	// Rules are those of the earlier reader, if they are known and may be others.
+	Rules *Rules
 }
 
 // Resume is the first offset from which the reader can make the same documents.
@@ -54,13 +59,15 @@ type Start struct {
 	Offset uint64
 	// MidFile says that bytes before Offset were shipped, and have not been read.
 	MidFile bool
-	// Split says that an event may be cut in two at Offset. Only ReportFragment sets it.
+	// Split says that an event may be cut in two at Offset. ReportFragment sets it, and so does KeepFragment where events interleave.
 	Split bool
 	// Header is the one that applies at Offset, if the caller could find it.
 	Header *Header
 
-	// unsure says, of a container's stdout and stderr, that the next event may still be a fragment to drop.
-	unsure [2]bool
+	// earlier, if set, has the chunks to regroup first.
+	earlier *lookBack
+	// fragments is set if a writer's first event may be one to drop.
+	fragments *fragments
 	// past, if set, has the lead that the stream's state keeps for whoever next begins here.
 	past *Past
 }
@@ -76,6 +83,10 @@ func (j StartPolicy) Start(format Format, c *chunkpb.Chunk) (start Start, found 
 	}
 	if err != nil {
 		return Start{}, false, err
+	}
+	if past != nil && past.Earlier != nil && j.Fragment != ReportFragment && format.ReadsBack(c) {
+		start, err = j.readBack(format, c, past)
+		return start, err == nil, err
 	}
 	hidden := uint64(0)
 	if past == nil && j.Fragment == DropFragment && mayEndSecret(format, c) {
@@ -110,8 +121,8 @@ func (j StartPolicy) Start(format Format, c *chunkpb.Chunk) (start Start, found 
 		skip, begins := firstEvent(format, rest, true)
 		start.Split = skip > 0 || !begins && format.Charset.FirstLineEnd(rest) > 0
 		return start, covered < end, nil
-	case j.Fragment == DropFragment && format.Container:
-		start.unsure = [2]bool{true, true}
+	case j.Fragment == DropFragment && format.wrapped():
+		start.fragments = &fragments{start.Offset, map[string]bool{}}
 	case j.Fragment == DropFragment:
 		skip, begins := firstEvent(format, rest, covered > 0)
 		if begins && (covered == 0 || skip > 0) {
@@ -147,27 +158,25 @@ func (j StartPolicy) covered(format Format, offset uint64) (uint64, error) {
 	return j.Covered(offset)
 }
 
-// unsureBytes is how far into a container's file a fragment is looked for.
+// unsureBytes is how far into a stream of wrapped lines a fragment is looked for.
 const unsureBytes = 1 << 20
 
-// mayDrop says whether drops has anything left to do. It is inlined, which spares most documents a call.
-func (s *Start) mayDrop() bool { return s.unsure[0] || s.unsure[1] }
-
-// drops says whether a span is a container's fragment. Its stdout and stderr are interleaved,
+// fragments finds those of which reading back has not found the beginning. Writers interleave,
 // so no one offset parts fragments from whole events, and each is judged once it is regrouped.
-func (s *Start) drops(format Format, span *Span, decoder *Decoder) bool {
-	if format.Starts == nil || span.Home != nil || span.Offset > s.Offset+unsureBytes {
+type fragments struct {
+	start uint64
+	// sure has the writers whose next event is no fragment.
+	sure map[string]bool
+}
+
+func (s *fragments) drops(format Format, span *Span, decoder *Decoder) bool {
+	if span.Home != nil || span.Offset > s.start+unsureBytes {
 		return false
 	}
-	event := decoder.Decode(format, span)
-	if event == nil {
+	writer := string(decoder.unwrap(format, span.Raw).Writer)
+	if s.sure[writer] || decoder.Decode(format, span) == nil {
 		return false
 	}
-	unsure := &s.unsure[0]
-	if event.ContainerStream == "stderr" {
-		unsure = &s.unsure[1]
-	}
-	first, _, _ := bytes.Cut(event.Text, []byte("\n"))
-	*unsure = *unsure && (span.Part > 0 || !format.Starts(first, func() []byte { return nil }, nil))
-	return *unsure
+	s.sure[writer] = (span.Part == 0 || format.Starts == nil) && decoder.seemsToBegin(format, span.Raw)
+	return !s.sure[writer]
 }

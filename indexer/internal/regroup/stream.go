@@ -70,9 +70,12 @@ type Stream struct {
 	tail *document
 	// cut is the first bytes of a character after the tail. They wait apart, so
 	// that cutting a long line between characters never shortens its document.
-	cut       []byte
-	lanes     [2]lane
-	unwritten []*document
+	cut   []byte
+	lanes [2]lane
+	// writers has the further lanes of a stream of records, or is nil. See eventLane for lastWriter.
+	writers    *writers
+	lastWriter string
+	unwritten  []*document
 	// closedUnwritten counts those of unwritten that have closed since they were listed.
 	closedUnwritten int
 
@@ -93,7 +96,7 @@ type Stream struct {
 	ending *statepb.Ending
 }
 
-// lane is lines that regroup together: a plain file's, or a container's stdout or stderr.
+// lane is lines that regroup together: a plain file's, a container's stdout or stderr, or one writer's.
 type lane struct {
 	current *document // the event that continuation lines join
 	pieces  *document // container pieces that wait for the rest of their line
@@ -179,6 +182,7 @@ func (s *Stream) writeOpen(sink sink, all bool) {
 // Size estimates the memory that the stream holds.
 func (s *Stream) Size() int {
 	size := 300 + len(s.origin) + s.ending.SizeVT() + s.stub.size() + s.tail.size() + 8*cap(s.unwritten) + documentOverhead*s.closedUnwritten
+	size += s.writers.size()
 	if s.header != nil {
 		size += len(s.header.Text)
 	}
@@ -190,6 +194,13 @@ func (s *Stream) Size() int {
 		}
 	}
 	return size
+}
+
+func (d *document) length() int {
+	if d == nil {
+		return 0
+	}
+	return len(d.Raw)
 }
 
 func (d *document) size() int {

@@ -33,6 +33,9 @@ func (f *Feeder[B]) Succeed(ctx context.Context, in, predecessor *Input[B], c *c
 	if open == nil {
 		return false, nil
 	}
+	if open, err = f.withoutFormer(ctx, in, c, old, open); err != nil {
+		return false, err
+	}
 	if in.State != nil && in.State.Version() > 0 {
 		// A former owner that runs on may load this state after the chunk was fed, and still hold the predecessor's from before.
 		took = in.State.tookOver && len(old.ending.GetSuccessor()) == 0
@@ -48,6 +51,27 @@ func (f *Feeder[B]) Succeed(ctx context.Context, in, predecessor *Input[B], c *c
 	}
 	old.handOver(open, c.Stream, record)
 	return true, err
+}
+
+// withoutFormer takes out of what is open in old the documents that are to stay as former rules made them.
+// The successor would not know them for such, and would write them.
+func (f *Feeder[B]) withoutFormer(ctx context.Context, in *Input[B], c *chunkpb.Chunk, old *Stream, open *statepb.Stream) (*statepb.Stream, error) {
+	if f.Former == nil || restoreOpen(open).Settled() >= old.start {
+		return open, nil
+	}
+	if err := f.bind(in, c); err != nil {
+		return nil, err
+	}
+	if former, err := f.Former(ctx, in.Binding); former == nil {
+		return open, err
+	}
+	rest := restoreOpen(open).snapshotOpen(func(d *document) *statepb.Open {
+		if old.isEarly(d) {
+			return nil
+		}
+		return d.snapshot()
+	})
+	return rest, nil
 }
 
 // takeOver leaves the open documents with the stream for its first chunk, if that may add to them.

@@ -5,6 +5,7 @@ package document
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -113,6 +114,18 @@ func (c *Catalog) intern(name string) Field {
 	c.keys[strings.TrimRight(string(key), "_")] = true
 	return f
 }
+
+// Clone gives a catalog in which each field has the same number, and to which more can be added.
+func (c *Catalog) Clone() *Catalog {
+	clone := &Catalog{entries: slices.Clone(c.entries), byName: maps.Clone(c.byName), keys: maps.Clone(c.keys), Needs: c.Needs}
+	for i := range clone.entries {
+		clone.entries[i].children = slices.Clip(clone.entries[i].children)
+	}
+	return clone
+}
+
+// Add gives a field that the indexer itself fills. The name must be valid.
+func (c *Catalog) Add(name string) Field { return c.intern(name) }
 
 const maxNamedDepth = 8
 

@@ -49,10 +49,10 @@ func (a *auto) run(e *Event, message []byte) error {
 	if recognise.HasColours(text) {
 		text = e.Keep(recognise.AppendWithoutColours(e.Buffer(), text))
 	}
-	// A time that differs from the read time is a container runtime's. With no zone to
+	// A time that differs from the read time is a container runtime's, and a record has one too. With no zone to
 	// go by, only a time that names its own can be read, and so take the place of that.
 	zone := e.Zone
-	if !e.Time.Equal(e.ReadTime) {
+	if e.Unwrapped || !e.Time.Equal(e.ReadTime) {
 		e.Zone = nil
 	}
 	var header recognise.Header

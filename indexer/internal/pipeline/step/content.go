@@ -56,10 +56,14 @@ func (c *Content) compile(b *builder, read contentReader) (action, error) {
 // member gives the field for a key of log content. It redacts the key first, since a secret
 // such as an email address would be split at its dots, and then no longer be recognised.
 func (e *Event) member(parent document.Field, key []byte, kind document.Kind) document.Field {
+	return e.content.Member(parent, e.redactKey(key), kind)
+}
+
+func (e *Event) redactKey(key []byte) []byte {
 	for _, r := range e.steps.redactors {
 		key, _ = r.Replace(&e.secretKeys, key)
 	}
-	return e.content.Member(parent, key, kind)
+	return key
 }
 
 // setMember stores one value of log content.

@@ -28,7 +28,10 @@ type Event struct {
 	MissedHeader bool
 	// OnlyCR says that the text has CR where lines should end, and HasNULs that it has NULs which are not mere damage.
 	OnlyCR, HasNULs bool
-	Failure         Failure
+	// Unwrapped says that the text is from a journal entry or a syslog message, which has given the event its time and some fields.
+	// ExactTime says that no step may replace that time with one that names no zone.
+	Unwrapped, ExactTime bool
+	Failure              Failure
 	// Unsure says that a step failed, so the fields say nothing of whether the event is wanted.
 	Unsure bool
 	// Pipeline is what a failure calls the pipeline.
@@ -37,9 +40,11 @@ type Event struct {
 	steps   *Steps
 	content document.Content
 	dropped bool
-	usual   usualKeys
-	reached []int    // the redactions whose groups have run
-	edits   []edited // noted only if a step redacts
+	// namesHost says that host.name is log content, and so may hold a secret.
+	namesHost bool
+	usual     usualKeys
+	reached   []int    // the redactions whose groups have run
+	edits     []edited // noted only if a step redacts
 
 	// The rest is memory that steps use again for each event.
 	record              delimited.Record
@@ -56,6 +61,7 @@ type Event struct {
 func (e *Event) Reset(catalog *document.Catalog) {
 	e.Document.Reset(catalog)
 	e.content.Reset(&e.Document)
+	e.Unwrapped, e.ExactTime, e.namesHost = false, false, false
 }
 
 // begin forgets what the steps made of the last event.
@@ -102,10 +108,16 @@ func (e *Event) markFailure() {
 
 func (e *Event) parseTime(formats []timestamp.Format, text []byte, zone *time.Location) error {
 	at, err := e.times.ParseAny(formats, text, zone, e.ReadTime)
-	if err == nil {
+	if err == nil && !(e.ExactTime && zone == e.Zone && e.needsZone(formats, text)) {
 		e.Time = at
 	}
 	return err
+}
+
+// needsZone says whether a time can be read only in the source's zone.
+func (e *Event) needsZone(formats []timestamp.Format, text []byte) bool {
+	_, err := e.times.ParseAny(formats, text, nil, e.ReadTime)
+	return err != nil
 }
 
 // setText leaves the field as it is if the text is empty.

@@ -16,6 +16,8 @@ var (
 // flagMisreading fails an event whose file seems to have another encoding or line ending than it was read with.
 func (s *Steps) flagMisreading(e *Event) {
 	switch {
+	case e.Unwrapped: // A record has no line ends to get wrong.
+		return
 	case e.HasNULs || s.hidesEventAfter(e.Text, 0):
 		e.Failure = Failure{Step: "encoding", Err: errNULs, Input: e.Text}
 	case e.OnlyCR || s.hidesEventAfter(e.Text, '\r'):

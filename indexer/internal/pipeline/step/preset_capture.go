@@ -79,7 +79,7 @@ func (b *builder) durationCapture(name string, places int) (capture, error) {
 		if !ok {
 			return errDuration
 		}
-		e.setNumber(field, nanoseconds)
+		e.SetNumber(field, nanoseconds)
 		return nil
 	}}, err
 }

@@ -3,6 +3,7 @@ package step
 import (
 	"slices"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/parse/redact"
 )
 
@@ -45,4 +46,8 @@ func (e *Event) redact(r *redact.Redactor) {
 		})
 	}
 	e.Rewrite(func(text []byte) ([]byte, bool) { return r.Replace(&e.secrets, text) })
+	if name, _ := e.Value(document.HostName); e.namesHost {
+		name, _ = r.Replace(&e.secrets, name)
+		e.Set(document.HostName, document.Text, name)
+	}
 }

@@ -27,109 +27,125 @@ func (c *Syslog) compile(b *builder) (action, error) {
 	if err := b.parses(c.Field); err != nil {
 		return nil, err
 	}
-	fields, err := b.syslogFields()
+	var err error
+	fields := newSyslogFields(b.maker(&err))
+	b.touch("log.level")
 	b.touch("message")
 	return func(e *Event, text []byte) error {
 		var header syslog.Header
-		if !header.Parse(text) && (!hasColours(text) || !header.Parse(withoutColours(text))) {
+		found := header.Parse(text) || hasColours(text) && header.Parse(withoutColours(text))
+		switch {
+		case e.Unwrapped && c.Field == "" && header.Priority == nil:
+			return nil // The event's header has been read already, and is no part of its text.
+		case !found:
 			return errNotSyslog
 		}
-		fault := fields.set(e, &header)
+		err := fields.Set(e, &header)
 		e.Set(document.Message, document.Text, header.Message)
-		if !header.Time.Found() {
-			return fault
-		}
-		at, err := header.Time.Read(&e.times, e.Zone, e.ReadTime)
-		if err != nil {
-			return err
-		}
-		e.Time = at
-		return fault
+		return err
 	}, errors.Join(err, b.setsTime())
 }
 
-// syslogFields are where the parts of a header go.
-type syslogFields struct {
-	priorityFields
+// SyslogFields are where the parts of a header go.
+type SyslogFields struct {
+	PriorityFields
 	host, app, procID, msgID, sequence, data document.Field
 }
 
-func (b *builder) syslogFields() (*syslogFields, error) {
-	priority, err := b.priorityFields("log.syslog")
-	write := func(name, kind string) document.Field {
-		field, fault := b.Write(name, kind)
-		err = errors.Join(err, fault)
-		return field
-	}
-	fields := &syslogFields{
-		priorityFields: priority,
-		host:           write("log.syslog.hostname", "keyword"),
-		app:            write("log.syslog.appname", "keyword"),
-		procID:         write("log.syslog.procid", "keyword"),
-		msgID:          write("log.syslog.msgid", "keyword"),
-		sequence:       write("event.sequence", "long"),
-		data:           write("log.syslog.structured_data", "object"),
-	}
-	return fields, err
+// NewSyslogFields adds them to a catalog, and declares no types.
+func NewSyslogFields(catalog *document.Catalog) *SyslogFields {
+	return newSyslogFields(func(name, _ string) document.Field { return catalog.Add(name) })
 }
 
-// set stores all of the header but its time and its message.
-func (f *syslogFields) set(e *Event, header *syslog.Header) error {
+// fieldMaker gives the field with a name, for values of a type.
+type fieldMaker func(name, kind string) document.Field
+
+// maker gathers its errors in err.
+func (b *builder) maker(err *error) fieldMaker {
+	return func(name, kind string) document.Field {
+		field, fault := b.Write(name, kind)
+		*err = errors.Join(*err, fault)
+		return field
+	}
+}
+
+func newSyslogFields(field fieldMaker) *SyslogFields {
+	return &SyslogFields{
+		PriorityFields: newPriorityFields(field, "log.syslog"),
+		host:           field("log.syslog.hostname", "keyword"),
+		app:            field("log.syslog.appname", "keyword"),
+		procID:         field("log.syslog.procid", "keyword"),
+		msgID:          field("log.syslog.msgid", "keyword"),
+		sequence:       field("event.sequence", "long"),
+		data:           field("log.syslog.structured_data", "object"),
+	}
+}
+
+// Set stores all of the header but its message.
+func (f *SyslogFields) Set(e *Event, header *syslog.Header) error {
 	facility, severity := header.Codes()
-	err := f.setCodes(e, facility, severity)
+	fault := f.SetCodes(e, facility, severity)
 	e.setText(f.host, header.Host)
 	e.setText(f.app, header.App)
 	e.setText(f.procID, header.ProcID)
 	e.setText(f.msgID, header.MsgID)
 	if header.Sequence != nil {
 		sequence, _ := document.Integer(header.Sequence) // The header has checked the digits.
-		e.setNumber(f.sequence, sequence)
+		e.SetNumber(f.sequence, sequence)
 	}
 	if header.Data != nil {
 		e.setElements(f.data, header.Data)
 	}
-	return err
+	if !header.Time.Found() {
+		return fault
+	}
+	at, err := header.Time.Read(&e.times, e.Zone, e.ReadTime)
+	if err != nil {
+		return err
+	}
+	e.Time = at
+	return fault
 }
 
-type priorityFields struct{ priority, facility, severity document.Field }
+// PriorityFields are where a priority and its two parts go.
+type PriorityFields struct{ priority, facility, severity document.Field }
 
-func (b *builder) priorityFields(parent string) (priorityFields, error) {
-	priority, priorityErr := b.Write(parent+".priority", "long")
-	facility, facilityErr := b.Write(parent+".facility.code", "long")
-	severity, severityErr := b.Write(parent+".severity.code", "long")
-	b.touch("log.level")
-	return priorityFields{priority, facility, severity}, errors.Join(priorityErr, facilityErr, severityErr)
+func newPriorityFields(field fieldMaker, parent string) PriorityFields {
+	return PriorityFields{field(parent+".priority", "long"), field(parent+".facility.code", "long"), field(parent+".severity.code", "long")}
 }
 
-// setCodes takes -1 for a code that is not known.
-func (f priorityFields) setCodes(e *Event, facility, severity int) error {
+// SetCodes takes -1 for a code that is not known.
+func (f PriorityFields) SetCodes(e *Event, facility, severity int) error {
 	const lastFacility = 23
 	if facility > lastFacility {
 		return errPriority
 	}
 	if facility >= 0 {
-		e.setNumber(f.priority, int64(facility*8+severity))
-		e.setNumber(f.facility, int64(facility))
+		e.SetNumber(f.priority, int64(facility*8+severity))
+		e.SetNumber(f.facility, int64(facility))
 	}
 	if severity >= 0 {
-		e.setNumber(f.severity, int64(severity))
+		e.SetNumber(f.severity, int64(severity))
 		e.Set(document.LogLevel, document.Text, severities[severity])
 	}
 	return nil
 }
 
 func (b *builder) priorityCapture(parent string) (capture, error) {
-	fields, err := b.priorityFields(parent)
+	var err error
+	fields := newPriorityFields(b.maker(&err), parent)
+	b.touch("log.level")
 	return capture{set: func(e *Event, text []byte) error {
 		n, ok := document.Integer(text)
 		if !ok || n < 0 {
 			return errPriority
 		}
-		return fields.setCodes(e, int(n/8), int(n%8))
+		return fields.SetCodes(e, int(n/8), int(n%8))
 	}}, err
 }
 
-func (e *Event) setNumber(f document.Field, n int64) {
+// SetNumber replaces a field's value.
+func (e *Event) SetNumber(f document.Field, n int64) {
 	e.Set(f, document.Literal, e.Keep(strconv.AppendInt(e.Buffer(), n, 10)))
 }
 
@@ -143,14 +159,6 @@ func (e *Event) setElements(parent document.Field, data []byte) {
 			e.Open(element)
 			return
 		}
-		field := e.member(element, name, document.Text)
-		if first, repeated := e.Value(field); repeated {
-			e.Set(field, document.Array, nil)
-			e.Set(e.content.Element(field), document.Text, first)
-		}
-		if e.Kind(field) == document.Array {
-			field = e.content.Element(field)
-		}
-		e.Set(field, document.Text, e.Keep(syslog.AppendValue(e.Buffer(), value)))
+		e.addText(e.member(element, name, document.Text), e.Keep(syslog.AppendValue(e.Buffer(), value)))
 	})
 }
