@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/forward"
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/elastic"
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/file"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
@@ -35,14 +36,17 @@ type Settings struct {
 	Checkpoint time.Duration     `yaml:"checkpoint"`
 	StateKeys  []string          `yaml:"state_key"`
 	Pipelines  []pipeline.Config `yaml:"pipelines"`
+	Forward    []forward.Config  `yaml:"forward"`
 	// Include names files of further pipelines, which Load adds to Pipelines.
 	Include []string `yaml:"include"`
 
 	// Rules is Pipelines, compiled with Options.
-	Rules    *pipeline.Set    `yaml:"-"`
-	Options  pipeline.Options `yaml:"-"`
-	purpose  Purpose
-	included config.Inclusion
+	Rules   *pipeline.Set    `yaml:"-"`
+	Options pipeline.Options `yaml:"-"`
+	// Forwarding is Forward, compiled, or nil.
+	Forwarding *forward.Rules `yaml:"-"`
+	purpose    Purpose
+	included   config.Inclusion
 }
 
 // Kafka is the kafka section.
@@ -90,7 +94,7 @@ func (s *Settings) Validate() (err error) {
 	return errors.Join(
 		config.At(s.Kafka.validate(s.purpose), "kafka"), s.validateOutput(), config.At(endpoint.Validate(s.HTTP), "http"),
 		atLeast(s.Limits.Memory, 16<<20, "limits", "memory"), atLeast(s.Checkpoint, 100*time.Millisecond, "checkpoint"),
-		s.validateStateKeys(), s.validateArchive(), err,
+		s.validateStateKeys(), s.validateArchive(), s.compileForwarding(), err,
 	)
 }
 
@@ -116,6 +120,11 @@ func (k *Kafka) validate(purpose Purpose) error {
 		errs = append(errs, config.At(errors.New("the indexer would read its own dead letters; give them a topic of their own"), "dead_letter_topic"))
 	}
 	return errors.Join(errs...)
+}
+
+func (s *Settings) compileForwarding() (err error) {
+	s.Forwarding, err = forward.Compile(s.Forward, s.Kafka.Topics, s.Kafka.DeadLetterTopic)
+	return config.At(err, "forward")
 }
 
 func (s *Settings) validateOutput() error {

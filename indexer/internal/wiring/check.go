@@ -31,7 +31,9 @@ func Check(ctx context.Context, log *zap.Logger, out io.Writer, config string, c
 		return nil
 	}
 	report := &checkup.Report{Out: out}
-	s.Kafka.Probe(ctx, report, kafkaNeeds(&s.Kafka))
+	needs := kafkaNeeds(&s.Kafka)
+	s.Forwarding.AddNeeds(&needs, s.Kafka.Group)
+	s.Kafka.Probe(ctx, report, needs)
 	if s.File != nil {
 		report.Folder("file.dir", s.File.Dir)
 		return report.Err()

@@ -38,6 +38,7 @@ func (s *Servers) NewMember(r *Role) *consumer.Member {
 	r.FetchBytes = memory / 4
 	pool := deliver.NewPool(r.Sink, r.DeadLetters, memory/4, r.Registry)
 	pool.Prefix = r.Prefix
+	pool.Forwarder = s.forwarder
 	return consumer.NewMember(r.Options, &r.Shared, pool, s.Log, s.Outages, r.Registry)
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/forward"
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/state"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/settings"
@@ -34,9 +35,15 @@ func (s *Servers) reload(ctx context.Context, config string, rules *state.Rules)
 	if loaded.Rules.Redacts() && len(s.StateKeys) == 0 {
 		return errors.New("they redact, and this indexer was started without a state_key; restart it")
 	}
+	// The topics that this process reads may not be those that the file names now.
+	forwarding, err := forward.Compile(loaded.Forward, s.Kafka.Topics, s.Kafka.DeadLetterTopic)
+	if err != nil {
+		return err
+	}
 	if err := s.useRules(ctx, rules, loaded.Rules); err != nil {
 		return err
 	}
+	s.forwarder.Use(ctx, forwarding)
 	s.Log.Info("loaded the pipelines; other settings need a restart", zap.String("rules", loaded.Rules.Schema().Rules))
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/forward"
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/state"
 	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
 	"github.com/tailrace-logs/tailrace/indexer/internal/reindex/replay"
@@ -50,6 +51,7 @@ func Run(signalled context.Context, log *zap.Logger, o RunOptions) error {
 	defer deadLetters.Close()
 
 	rules := state.NewRules(s.Store, s.Options)
+	s.forwarder = forward.New(&s.Kafka.Connection, s.Kafka.Group, s.Outages, s.registry)
 	member := s.newLiveMember(rules, deadLetters, o.Once)
 	ctx, cancel := context.WithCancel(signalled)
 	defer cancel()
@@ -57,6 +59,7 @@ func Run(signalled context.Context, log *zap.Logger, o RunOptions) error {
 		ctx, cancel = s.Outages.UntilStuck(ctx, o.Timeout, member.Progress)
 		defer cancel()
 	}
+	s.forwarder.Use(ctx, s.Forwarding)
 	if err = s.useRules(ctx, rules, s.Rules); err == nil {
 		log.Info("indexing", zap.Strings("topics", s.Kafka.Topics), zap.String("group", s.Kafka.Group), zap.String("rules", s.Rules.Schema().Rules))
 		go s.reloadOn(ctx, o.Reloads, o.Config, rules)

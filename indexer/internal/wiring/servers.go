@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"go.uber.org/zap"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/forward"
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/elastic"
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/file"
@@ -44,6 +45,8 @@ type Servers struct {
 	output    io.Closer
 	registry  *prometheus.Registry
 	admission *state.Admission
+	// forwarder is nil but in the live indexer.
+	forwarder *forward.Forwarder
 }
 
 // Open loads the config file, and opens all that it names.
