@@ -29,29 +29,26 @@ var podFieldNames = slices.Concat(slices.Sorted(maps.Values(workloadFields)), []
 
 // podFields are what a stream's origin says of its pod. They are set one by one in each document, and not
 // as ready JSON, so that steps may change them, and a log's own keys of the same names never repeat a key.
-type podFields []podObject
+type podFields []podField
 
-type podObject struct {
-	name    []byte
-	members []podMember
-}
-
-type podMember struct {
+// podField is a value, or an object if it has members. Its key has no dot.
+type podField struct {
 	key, value []byte
 	kind       document.Kind
+	members    podFields
 }
 
 func (f *originFields) addPod(catalog *document.Catalog, pod *chunkpb.Pod) {
 	if pod.GetUnknown() {
-		f.pod.add("kubernetes.pod", podMember{[]byte("unknown"), []byte("true"), document.Literal})
+		f.pod.add("kubernetes.pod.unknown", document.Literal, "true")
 	}
-	f.pod.addText("kubernetes.node.name", pod.GetNode())
-	f.pod.addText("kubernetes.workload.kind", pod.GetWorkloadKind())
-	f.pod.addText("kubernetes.workload.name", pod.GetWorkloadName())
-	f.pod.addText(workloadFields[pod.GetWorkloadKind()], pod.GetWorkloadName())
+	f.pod.addIfAny("kubernetes.node.name", pod.GetNode())
+	f.pod.addIfAny("kubernetes.workload.kind", pod.GetWorkloadKind())
+	f.pod.addIfAny("kubernetes.workload.name", pod.GetWorkloadName())
+	f.pod.addIfAny(workloadFields[pod.GetWorkloadKind()], pod.GetWorkloadName())
 	f.addPodLabels(catalog, podLabels, pod.GetLabels())
 	f.addPodLabels(catalog, podAnnotations, pod.GetAnnotations())
-	f.pod.addText("container.image.name", pod.GetImage())
+	f.pod.addIfAny("container.image.name", pod.GetImage())
 }
 
 // addPodLabels lets rules read a label by its name in Kubernetes too.
@@ -66,35 +63,45 @@ func (f *originFields) addPodLabels(catalog *document.Catalog, object string, la
 			key += "_"
 		}
 		taken[key] = true
-		f.pod.add(object, podMember{[]byte(key), []byte(l.Value), document.Text})
+		f.pod.add(object+"."+key, document.Text, l.Value)
 	}
 }
 
 // dedot spells a label as Beats do, so that app.kubernetes.io/name does not make an object of app.
 func dedot(name string) string { return strings.ReplaceAll(name, ".", "_") }
 
-func (p *podFields) addText(name, value string) {
-	if object, key, found := strings.CutLast(name, "."); found && value != "" {
-		p.add(object, podMember{[]byte(key), []byte(value), document.Text})
+func (p *podFields) addIfAny(name, text string) {
+	if name != "" && text != "" {
+		p.add(name, document.Text, text)
 	}
 }
 
-func (p *podFields) add(object string, member podMember) {
-	if len(*p) == 0 || string((*p)[len(*p)-1].name) != object {
-		*p = append(*p, podObject{name: []byte(object)})
+// add expects the members of one object in a row.
+func (p *podFields) add(name string, kind document.Kind, value string) {
+	key, rest, nested := strings.Cut(name, ".")
+	if !nested {
+		*p = append(*p, podField{key: []byte(key), value: []byte(value), kind: kind})
+		return
 	}
-	last := &(*p)[len(*p)-1]
-	last.members = append(last.members, member)
+	if len(*p) == 0 || string((*p)[len(*p)-1].key) != key {
+		*p = append(*p, podField{key: []byte(key), kind: document.Object})
+	}
+	(*p)[len(*p)-1].members.add(rest, kind, value)
 }
 
-func (p podFields) set(d *document.Document) {
+func (p podFields) set(d *document.Document) { p.setIn(d, document.Root) }
+
+func (p podFields) setIn(d *document.Document, parent document.Field) {
 	var content document.Content
 	content.Reset(d)
-	for _, object := range p {
-		parent := content.Member(document.Root, object.name, document.Object)
-		d.Open(parent)
-		for _, m := range object.members {
-			d.Set(content.FlatMember(parent, m.key), m.kind, m.value)
+	for i := range p {
+		own := &p[i]
+		field := content.Member(parent, own.key, own.kind)
+		if own.kind == document.Object {
+			d.Open(field)
+			own.members.setIn(d, field)
+		} else {
+			d.Set(field, own.kind, own.value)
 		}
 	}
 }
