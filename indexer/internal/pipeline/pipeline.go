@@ -46,6 +46,7 @@ func (s *size) UnmarshalJSON(text []byte) error { return s.UnmarshalText(text) }
 // pipeline is a compiled Config.
 type pipeline struct {
 	number     int // its place in the config, from 1, or 0 for the default pipeline
+	place      int // its index among all of the set's pipelines, which OnTopic does not change
 	name       string
 	match      Match
 	fields     *step.Fields

@@ -86,6 +86,7 @@ func (s *Set) compile(configs []Config, o Options) error {
 		if i < configured {
 			p.number = i + 1
 		}
+		p.place = i
 		s.pipelines = append(s.pipelines, p)
 		prefixes = append(prefixes, p.router.Prefixes()...)
 		s.schema.Names = append(s.schema.Names, p.router.Names()...)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -59,7 +58,7 @@ func Bind(rules *Set, id chunk.StreamID, origin []byte) (*Stream, error) {
 	s := &Stream{
 		ID: id, Origin: origin, Schema: rules.Schema(), pipeline: p,
 		Format: regroup.Format{Charset: encoding, Rules: new(p.regrouping)},
-		Author: route.Author{Pipeline: slices.Index(rules.pipelines, p), Source: o.Source},
+		Author: route.Author{Pipeline: p.place, Source: o.Source},
 		file:   &route.File{Stream: id.String(), Host: o.Host, Path: o.Path},
 		zone:   timestamp.Zone(o.Timezone), catalog: p.fields.Catalog,
 	}
