@@ -169,6 +169,7 @@ func deliverySettings(gcDeletes string) object {
 
 func (t *templates) dataSettings(f distribution, fields map[string]string) object {
 	settings := t.shardSettings(t.config.Shards)
+	settings["index.codec"] = "best_compression" // It saves a quarter of the disk, and changes no search.
 	settings[fieldLimit] = dynamicFields + countFields(fields)
 	if t.config.LifecyclePolicy != "" && !f.openSearch {
 		settings["index.lifecycle.name"] = t.config.LifecyclePolicy

@@ -25,7 +25,7 @@ func TestAMonthGetsItsSettingsOnEitherEngine(t *testing.T) {
 		r.expectAll(r.write("app-1", "{}"))
 		r.expectShown("app-1", particular)
 		r.expectShown("app-1", map[string]string{
-			"settings.index.number_of_shards": `"3"`, "settings.index.number_of_replicas": `"2"`, "settings.index.gc_deletes": `"1h"`,
+			"settings.index.number_of_shards": `"3"`, "settings.index.codec": `"best_compression"`, "settings.index.number_of_replicas": `"2"`, "settings.index.gc_deletes": `"1h"`,
 			"mappings.properties.http.properties.status.type": `"long"`, "mappings._meta": `{"tailrace_rules":["first"]}`,
 		})
 	}
