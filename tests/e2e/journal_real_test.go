@@ -5,6 +5,7 @@ package e2e
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -37,9 +38,10 @@ func newJournalTrial(t *testing.T, rig *harness.Rig, config ...string) *journalT
 	return &journalTrial{Rig: rig, t: t, agent: rig.Agent("web-1", append(config, harness.WithHTTP)...), indexer: rig.Indexer("first", quickGroup)}
 }
 
+// journalRig has fake servers, since what is real in most of these tests is the journal.
 func journalRig(t *testing.T) *harness.Rig {
 	t.Parallel()
-	return harness.New(t)
+	return harness.On(t, harness.FakeServers(t, true))
 }
 
 func (j *journalTrial) messages(count int) (messages []string) {
@@ -270,8 +272,7 @@ func TestJournalEntriesVacuumedUnreadAreCounted(t *testing.T) {
 }
 
 func TestJournalWaitsWhileTheSpoolIsFull(t *testing.T) {
-	t.Parallel()
-	j := newJournalTrial(t, harness.On(t, harness.FakeServers(t, true)), hostJournal, `limits: {spool: 1MiB}`)
+	j := newJournalTrial(t, journalRig(t), hostJournal, `limits: {spool: 1MiB}`)
 	journald := j.Journald("SystemMaxFileSize=4M").Flush()
 	j.agent.Wrapper = journald.Wrapper()
 	journald.Print("app", j.lines(1))
@@ -370,9 +371,9 @@ func TestJournalNamesWhatItLacks(t *testing.T) {
 		wantPrinted(t, stdout, remedy)
 		j.agent.Refuses(remedy, "run", "-c", "$CONFIG", "--once")
 	}
-	j.Must(os.MkdirAll(j.Path("state/web-1"), 0o700))
+	j.Must(os.MkdirAll(j.Path("state/web-1"), 0o755))
 	j.Must(os.Chown(j.Path("state/web-1"), agentUID, agentUID))
-	j.Must(os.Chmod(filepath.Dir(j.Dir), 0o755))
+	j.Must(errors.Join(os.Chmod(filepath.Dir(j.Dir), 0o755), os.Chmod(j.Dir, 0o755)))
 	j.agent.Wrapper = slices.Concat(asAgentUser, []string{"env", "PATH=/nowhere"})
 	refused("install the package systemd")
 	j.agent.Wrapper = asAgentUser
@@ -411,7 +412,8 @@ func TestJournalAgentDoesNotFeedOnItsOwnMessages(t *testing.T) {
 }
 
 func TestJournalEntriesBecomeDocumentsThatEveryCommandKnows(t *testing.T) {
-	j := newJournalTrial(t, journalRig(t), `sources: [{name: system, journal: {directory: $DIR/journal}, labels: {site: a}}]`)
+	t.Parallel()
+	j := newJournalTrial(t, harness.New(t), `sources: [{name: system, journal: {directory: $DIR/journal}, labels: {site: a}}]`)
 	at := time.Now().Add(-time.Minute).Truncate(time.Second)
 	huge := strings.Repeat("0123456789abcde ", 3<<20/16)
 	entries := []harness.JournalEntry{
@@ -453,8 +455,10 @@ func TestJournalEntriesBecomeDocumentsThatEveryCommandKnows(t *testing.T) {
 
 	wantPrinted(t, inspect(t, j.indexer, true, "cat"), "Accepted publickey", "B.java:21")
 	wantPrinted(t, inspect(t, j.indexer, true, "verify"), "5 documents")
-	j.indexer.Succeeds("replay", "-c", "$CONFIG", "--prefix=$PREFIX-again-")
-	j.WaitForMessages(slices.Concat(want, want)...)
+	j.indexer.Succeeds("replay", "-c", "$CONFIG", "--prefix=again-")
+	j.Prefix = "again-" + j.Prefix
+	defer func() { j.Prefix = strings.TrimPrefix(j.Prefix, "again-") }()
+	j.WaitForMessages(want...)
 }
 
 func TestJournalTracesOfTwoServicesStayApart(t *testing.T) {
