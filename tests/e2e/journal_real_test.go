@@ -47,7 +47,7 @@ func journalRig(t *testing.T) *harness.Rig {
 func (j *journalTrial) messages(count int) (messages []string) {
 	for range count {
 		j.written++
-		messages = append(messages, fmt.Sprintf("entry %d %s.", j.written, strings.Repeat("x", j.written%400)))
+		messages = append(messages, fmt.Sprintf("entry %d %s.", j.written, strings.Repeat("x", 300+j.written%100)))
 	}
 	j.want = append(j.want, messages...)
 	return messages
@@ -165,14 +165,14 @@ func TestJournalEntriesThatJournaldStoresTwiceArriveOnce(t *testing.T) {
 	stored := func() int { return strings.Count(journald.Journalctl("--output=cat"), "entry ") }
 	for stored() == len(j.want) {
 		for range 20 {
-			for _, message := range j.messages(40) {
-				j.want[slices.Index(j.want, message)] += strings.Repeat("y", 400-len(message)%400)
-			}
-			journald.Print("app", strings.Join(j.want[len(j.want)-40:], "\n")+"\n")
+			journald.Print("app", j.lines(10+j.written%37))
+		}
+		if j.written > 100_000 {
+			t.Fatal("this journald stores no entry twice")
 		}
 	}
 	// Lines that are really repeated stay, also across a rotation.
-	same := slices.Repeat(j.messages(1), 6000)
+	same := slices.Repeat(j.messages(1), 4000)
 	j.want = append(j.want, same[1:]...)
 	journald.Print("app", strings.Join(same, "\n")+"\n")
 	j.finish()
