@@ -25,6 +25,8 @@ type batch struct {
 	writer       queue.Writer
 	notes        *notes
 	messageLimit int
+	// overdue appends lines that are too few to fill a batch.
+	overdue *time.Timer
 
 	mu                    sync.Mutex
 	input, receipt, lines []byte
@@ -42,17 +44,21 @@ type unfinished struct {
 }
 
 func newBatch(ctx context.Context, w queue.Writer, messageLimit int, notes *notes) *batch {
-	return &batch{ctx: ctx, writer: w, messageLimit: messageLimit, notes: notes}
+	b := &batch{ctx: ctx, writer: w, messageLimit: messageLimit, notes: notes}
+	b.overdue = time.AfterFunc(gatherFor, b.flushOverdue)
+	return b
 }
 
-// take appends the messages that end in head, and in what else the connection has ready. It gives the size of both.
-func (b *batch) take(c *connection, head []byte) (size int, err error) {
+// take gathers the messages that end in head, and with more, in what else the connection has ready. It gives the size of both.
+func (b *batch) take(c *connection, head []byte, more bool) (size int, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.input = append(append(b.input[:0], c.unfinished.data...), head...)
-	b.input = slices.Grow(b.input, batchSize)
-	size, err = c.readReady(b.input[len(b.input):][:batchSize])
-	b.input = b.input[:len(b.input)+size]
+	if more {
+		b.input = slices.Grow(b.input, batchSize)
+		size, err = c.readReady(b.input[len(b.input):][:batchSize])
+		b.input = b.input[:len(b.input)+size]
+	}
 
 	b.begin(c)
 	rest := c.framer.split(b.input)
@@ -66,11 +72,10 @@ func (b *batch) take(c *connection, head []byte) (size int, err error) {
 	for b.held > maxUnfinished {
 		b.evictOldest()
 	}
-	b.flush()
 	return len(head) + size, err
 }
 
-// end appends what is left of a connection that is over, and says whether that was part of a message.
+// end appends all that is gathered, with what is left of a connection that is over, and says whether that was part of a message.
 func (b *batch) end(c *connection) (cut bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -120,11 +125,19 @@ func (b *batch) add(message []byte, mark record.Mark) {
 	if mark == record.Beginning {
 		b.cut++
 	}
+	if len(b.lines) == 0 {
+		b.overdue.Reset(gatherFor)
+	}
 	b.lines = record.AppendSyslog(b.lines, b.receipt, message, mark)
-	// Tiny messages make lines many times their size.
-	if len(b.lines) >= 2*batchSize {
+	if len(b.lines) >= batchSize {
 		b.flush()
 	}
+}
+
+func (b *batch) flushOverdue() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.flush()
 }
 
 func (b *batch) flush() {

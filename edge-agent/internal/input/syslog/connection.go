@@ -21,8 +21,10 @@ const (
 	handshakeTime = 30 * time.Second
 	// hangUpGrace is how long a sender may go on after the agent has ended the connection.
 	hangUpGrace = 500 * time.Millisecond
-	// trickle is the size of a read below which the next one can wait. A sender's window is several times as large.
-	trickle = 16 << 10
+	// A read costs far more than a message, so a connection rests until about worthReading bytes should
+	// have come, for at most longestRest. A sender's window is several times as large, so it is not held up.
+	worthReading = 16 << 10
+	longestRest  = 40 * time.Millisecond
 )
 
 // tlsHello is how every TLS connection begins.
@@ -39,6 +41,8 @@ type connection struct {
 	notes     *notes
 	// active is when it was opened or last sent something, in Unix nanoseconds.
 	active atomic.Int64
+	// polled says that it sends a steady trickle, and is read after each rest. The kernel is told not to wake the agent for each message.
+	polled bool
 
 	// The batch's lock guards these, since one connection may make another give up its unfinished message.
 	framer     framer
@@ -88,10 +92,9 @@ func (c *connection) shakeHands() error {
 
 // receive gives the error that ended the connection. It waits with a small buffer of its own, and only then takes a turn with the batch's.
 func (c *connection) receive(idleTimeout time.Duration) error {
-	head := make([]byte, 256)
+	head := make([]byte, 2<<10)
 	for first := true; ; first = false {
-		_ = c.socket.SetReadDeadline(time.Now().Add(idleTimeout))
-		size, err := c.reader.Read(head)
+		size, err := c.read(head, idleTimeout)
 		switch {
 		case size == 0 && errors.Is(err, os.ErrDeadlineExceeded):
 			c.socket.hangUp(hangUpGrace)
@@ -102,24 +105,59 @@ func (c *connection) receive(idleTimeout time.Duration) error {
 			c.warn("a syslog sender began TLS on the plain TCP port, and was turned away; point it at the source's tls address")
 			return io.EOF
 		}
-		c.active.Store(time.Now().UnixNano())
-		size, err = c.batch.take(c, head[:size])
+		now := time.Now().UnixNano()
+		silence := time.Duration(now - c.active.Swap(now))
+		// TLS gives one record at a time, whatever else has come.
+		size, err = c.batch.take(c, head[:size], size == len(head) || c.transport == record.TLS)
 		if err != nil {
 			return err
 		}
-		if size < trickle {
-			time.Sleep(gatherFor)
-		}
+		c.rest(size, silence)
 	}
+}
+
+// read waits for bytes.
+func (c *connection) read(buffer []byte, idleTimeout time.Duration) (size int, err error) {
+	if c.polled {
+		size, err = c.readNow(buffer)
+		if size > 0 || !errors.Is(err, os.ErrDeadlineExceeded) {
+			return size, err
+		}
+		c.polled = false
+		wakeAt(c.socket.TCPConn, 1)
+	}
+	_ = c.socket.SetReadDeadline(time.Now().Add(idleTimeout))
+	return c.reader.Read(buffer)
+}
+
+// rest follows a read of so many bytes, which took so long to come.
+func (c *connection) rest(size int, silence time.Duration) {
+	if size >= worthReading || !c.polled && silence > longestRest {
+		return
+	}
+	if rest := silence * worthReading / time.Duration(size); rest < longestRest {
+		time.Sleep(rest)
+		return
+	}
+	if !c.polled {
+		c.polled = true
+		wakeAt(c.socket.TCPConn, worthReading)
+	}
+	// All such connections wake at the same instants.
+	time.Sleep(longestRest - time.Duration(time.Now().UnixNano())%longestRest)
+}
+
+func (c *connection) readNow(buffer []byte) (int, error) {
+	c.socket.impatient = true
+	defer func() { c.socket.impatient = false }()
+	return c.reader.Read(buffer)
 }
 
 // readReady fills buffer with what has come already.
 func (c *connection) readReady(buffer []byte) (size int, err error) {
-	c.socket.impatient = true
-	defer func() { c.socket.impatient = false }()
 	for size < len(buffer) && err == nil {
 		var more int
-		more, err = c.reader.Read(buffer[size:])
+		more, err = c.readNow(buffer[size:])
 		size += more
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {

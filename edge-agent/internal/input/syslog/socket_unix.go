@@ -31,6 +31,13 @@ func readNow(conn *net.TCPConn, buffer []byte) (size int, err error) {
 	return size, nil
 }
 
+// wakeAt sets how many bytes must be ready before the kernel says so. A read gives fewer all the same.
+func wakeAt(conn *net.TCPConn, size int) {
+	if raw, err := conn.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_RCVLOWAT, size) })
+	}
+}
+
 // stopReceiving makes Linux refuse further data, and keep what it has for reading.
 func stopReceiving(conn *net.TCPConn) { _ = conn.CloseRead() }
 

@@ -12,6 +12,8 @@ func readNow(conn *net.TCPConn, buffer []byte) (int, error) {
 	return conn.Read(buffer)
 }
 
+func wakeAt(*net.TCPConn, int) {}
+
 func stopReceiving(conn *net.TCPConn) { _ = conn.Close() }
 
 func descriptorLimit() int { return math.MaxInt32 }

@@ -19,8 +19,8 @@ import (
 const (
 	// batchSize is about the most that one append takes.
 	batchSize = 128 << 10
-	// gatherFor is how long a trickle of messages is left to gather, since an append costs far more than a message.
-	gatherFor = 5 * time.Millisecond
+	// gatherFor is how long lines wait for others, since an append costs far more than a message.
+	gatherFor = 10 * time.Millisecond
 )
 
 // The reasons for which messages are counted as lost.

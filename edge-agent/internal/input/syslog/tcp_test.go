@@ -139,3 +139,17 @@ func TestATakenPortIsNamedAndTriedAgain(t *testing.T) {
 	r.awaitMessage("<13>at last")
 	r.await("the fault's end", func() bool { return r.fault == nil })
 }
+
+func TestATrickleIsReadBeforeAndAfterAPause(t *testing.T) {
+	t.Parallel()
+	r := start(t, settings.Syslog{TCP: anyPort})
+	conn := r.dial(record.TCP)
+	for round := range 3 {
+		for i := range 30 {
+			r.send(conn, fmt.Sprintf("<13>%d.%d\n", round, i))
+			time.Sleep(2 * time.Millisecond)
+		}
+		r.awaitMessage(fmt.Sprintf("<13>%d.29", round))
+		time.Sleep(3 * longestRest)
+	}
+}
