@@ -3,6 +3,7 @@ package harness
 import (
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"slices"
 	"strconv"
@@ -56,7 +57,7 @@ func (p *Program) WaitForMetric(name string, want float64) {
 	}
 }
 
-// port is the one that the process listens on, or 0. A port chosen beforehand could be taken by another test.
+// port is the one that the process listens on at 127.0.0.1, or 0. A port chosen beforehand could be taken by another test.
 func (p *Program) port() uint64 {
 	const listening = 10
 	process, err := procfs.NewProc(p.Pid())
@@ -66,7 +67,7 @@ func (p *Program) port() uint64 {
 	p.rig.Must(err)
 	sockets, _ := system.NetTCP() //nolint:staticcheck // netlink is faster only for very many sockets
 	for _, socket := range sockets {
-		if socket.St == listening && slices.Contains(descriptors, fmt.Sprintf("socket:[%d]", socket.Inode)) {
+		if socket.St == listening && socket.LocalAddr.Equal(net.IPv4(127, 0, 0, 1)) && slices.Contains(descriptors, fmt.Sprintf("socket:[%d]", socket.Inode)) {
 			return socket.LocalPort
 		}
 	}

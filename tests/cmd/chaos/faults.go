@@ -16,6 +16,7 @@ func (r *run) targets(ctx context.Context) (targets []target) {
 		targets = append(targets, target{name: "indexer", rounds: r.rounds.indexer, faults: indexerFaults(indexer, r.first.oneIndexer)})
 	}
 	return append(targets,
+		target{name: "agent of syslog and the journal", rounds: 2 * r.rounds.agent, faults: r.records.faults()},
 		target{name: "indexer of the second group", rounds: r.rounds.group, faults: indexerFaults(r.second.indexers[0], nil)},
 		target{name: "group", rounds: r.rounds.group, faults: r.groupFaults(ctx), inOrder: true},
 		target{name: "link to all brokers", rounds: r.rounds.link, faults: linkFaults(r.rig.KafkaLink)},

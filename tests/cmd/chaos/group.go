@@ -64,7 +64,7 @@ func (g *group) config() []string {
 	return []string{
 		harness.WithHTTP,
 		fmt.Sprintf("{checkpoint: %v, kafka: {group: %s, topics: [%s], session_timeout: %v}}", checkpoint, g.name, g.topic, sessionTimeout),
-		harness.CorpusPipelines(loggen.Container) + fmt.Sprintf("- {match: {source: %s}, multiline: %s}", recut.Name, multiline),
+		harness.CorpusPipelines(loggen.Container) + recordsPipelines() + fmt.Sprintf("- {match: {source: %s}, multiline: %s}", recut.Name, multiline),
 	}
 }
 

@@ -58,7 +58,7 @@ func (r *run) catchUp() bool {
 		if now := r.rig.Count(); now != indexed {
 			indexed, progress = now, time.Now()
 		}
-		if indexed-shared.Count() >= counted && lines.Check(shared.Scan()).Lost == 0 {
+		if indexed-shared.Count()-r.records.indices.Count() >= counted && lines.Check(shared.Scan()).Lost == 0 && r.records.arrived() {
 			return true
 		}
 	}
@@ -76,13 +76,14 @@ func (r *run) judge(failures []string) {
 	r.say("holding every document to %d files", len(files))
 	expected, err := audit.New(files...)
 	r.rig.Must(err)
-	result := expected.Check(r.rig.Scan())
+	result := expected.Check(r.records.without(r.rig.Scan()))
 	r.say("done\n\n%v\n%d rotations and replacements\n%d events written; the audit counts each line of the source %s as one\n%v",
 		&r.tally, rotations, events, recut.Name, result)
 
 	if !result.Clean() {
 		failures = append(failures, "the documents differ from the files")
 	}
+	failures = append(failures, r.records.judge()...)
 	shared := r.rig.Within(recut.Name).Documents()
 	if i := slices.IndexFunc(shared, r.misdated); i >= 0 {
 		failures = append(failures, fmt.Sprintf("a document of %s has the read time %v, outside the run", shared[i].Host.Name, shared[i].Event.Created))

@@ -1,4 +1,4 @@
-// Command chaos is `make chaos`: it writes rotating logs while it kills, freezes, cuts off
+// Command chaos is `make chaos`: it writes rotating logs, syslog and the journal while it kills, freezes, cuts off
 // and reconfigures every part of a real pipeline on three brokers, and then audits the index.
 package main
 
@@ -87,6 +87,7 @@ type run struct {
 	first, second *group
 	writers       []*writer
 	flood         *harness.Application
+	records       *records
 }
 
 // The hosts of the first group each have a fault of their own, beside those that all agents suffer.
@@ -95,6 +96,7 @@ const (
 	floodingHost = "host-b"
 	skewedHost   = "host-c"
 	secondHost   = "host-d"
+	recordsHost  = "host-e"
 )
 
 var firstHosts = []string{replayedHost, floodingHost, skewedHost}
@@ -125,6 +127,8 @@ func (r *run) startPrograms() {
 		r.addAgent(host, "$TOPIC")
 	}
 	r.addAgent(secondHost, secondTopic)
+	r.records = newRecords(r)
+	r.agents[recordsHost] = r.records.agent
 	r.first = newGroup(r.rig, r.rig.Group, "$TOPIC", "1", "2", "3")
 	r.second = newGroup(r.rig, r.rig.Group+"-second", secondTopic, "4")
 	if r.Logs != "" {
@@ -185,7 +189,7 @@ func (r *run) applications() []*harness.Application {
 
 // storm returns when all events are written and all faults are over.
 func (r *run) storm(ctx context.Context) {
-	r.say("writing %d events to %d rotating files for %v, under faults", r.events, len(r.writers), r.duration)
+	r.say("writing %d events to %d rotating files, and more to syslog and the journal, for %v, under faults", r.events, len(r.writers), r.duration)
 	ctx, cancel := context.WithCancel(ctx)
 	r.clock = newClock()
 	var writing, harassing sync.WaitGroup
@@ -194,7 +198,10 @@ func (r *run) storm(ctx context.Context) {
 		shares += w.share
 	}
 	for _, w := range r.writers {
-		writing.Go(func() { w.write(ctx, r.clock, r.events*w.share/shares+1, r.duration, calm) })
+		writing.Go(func() { w.write(ctx, pace{r.clock, r.events*w.share/shares + 1, r.duration, calm}) })
+	}
+	for _, feed := range r.records.feeds {
+		writing.Go(func() { feed(ctx, pace{r.clock, r.events / shares, r.duration, calm}) })
 	}
 	for i, target := range r.targets(ctx) {
 		harassing.Go(func() { r.harass(ctx, target, r.random(100+i)) })

@@ -18,13 +18,27 @@ type writer struct {
 	random *rand.Rand
 }
 
-// write spreads the events evenly over the duration. If the faults take longer, it goes on
-// at a tenth of that pace until calm is closed, so that none of them meets an idle pipeline.
-func (w *writer) write(ctx context.Context, clock *clock, events int, duration time.Duration, calm <-chan struct{}) {
+// pace spreads events evenly over a duration. If the faults take longer, it goes on
+// at a tenth of that rate until calm is closed, so that none of them meets an idle pipeline.
+type pace struct {
+	*clock
+	events   int
+	duration time.Duration
+	calm     <-chan struct{}
+}
+
+// due is how many events should have been written by now.
+func (p pace) due() int {
+	part := float64(p.now()) / float64(p.duration)
+	return int(float64(p.events) * min(part, 1+(part-1)/10))
+}
+
+func (p pace) over(written int) bool { return written >= p.events && closed(p.calm) }
+
+func (w *writer) write(ctx context.Context, pace pace) {
 	rotation := w.untilRotation()
-	for w.Events < events || !closed(calm) {
-		part := float64(clock.now()) / float64(duration)
-		w.Write(int(float64(events)*min(part, 1+(part-1)/10)) - w.Events)
+	for !pace.over(w.Events) {
+		w.Write(pace.due() - w.Events)
 		pause := between(w.random, 20*time.Millisecond, 300*time.Millisecond)
 		if w.random.IntN(60) == 0 {
 			pause = between(w.random, time.Second, 7*time.Second) // long enough for half a line to be shipped
@@ -32,9 +46,9 @@ func (w *writer) write(ctx context.Context, clock *clock, events int, duration t
 		if !sleep(ctx, pause) {
 			return
 		}
-		if clock.now() > rotation {
+		if pace.now() > rotation {
 			w.Rotate()
-			rotation = clock.now() + w.untilRotation()
+			rotation = pace.now() + w.untilRotation()
 		}
 	}
 	w.Finish()
