@@ -3,6 +3,7 @@ package main
 import (
 	"time"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/settings"
 	"github.com/tailrace-logs/tailrace/internal/config"
 )
 
@@ -21,4 +22,12 @@ type timeoutFlags struct {
 type replayFlags struct {
 	Rate    config.Rate   `placeholder:"20MB/s" help:"Read at most so many bytes of logs a second."`
 	Timeout time.Duration `default:"2m" help:"Fail when a server has been away for this long."`
+}
+
+// purposeOf says how much of the config a command needs.
+func purposeOf(withoutKafka bool) settings.Purpose {
+	if withoutKafka {
+		return settings.FromArchive
+	}
+	return settings.ToRun
 }

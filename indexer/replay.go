@@ -17,6 +17,7 @@ type replayCommand struct {
 	Prefix  string `xor:"target" required:"" placeholder:"P" help:"Write to indices named P and then the usual name."`
 	InPlace bool   `xor:"target" required:"" help:"Refill the live indices, under the rules that wrote them."`
 	source.SelectionFlags
+	KeepAll bool `help:"Also index what keep and drop leave out. Needs --prefix."`
 	replayFlags
 	DryRun  bool `xor:"mode" help:"Show what would be read and written, with sample documents."`
 	Discard bool `xor:"mode" help:"Delete the replay with this prefix, and its indices."`
@@ -27,8 +28,8 @@ func (c *replayCommand) Run(ctx context.Context, log *zap.Logger) error {
 	if err != nil {
 		return err
 	}
-	options := reindex.ReplayOptions{Prefix: c.Prefix, InPlace: c.InPlace, Selection: chosen, Rate: c.Rate, DryRun: c.DryRun}
-	return reindex.With(ctx, log, c.Config, c.Timeout, func(ctx context.Context, s *wiring.Servers) error {
+	options := reindex.ReplayOptions{Prefix: c.Prefix, InPlace: c.InPlace, Selection: chosen, KeepAll: c.KeepAll, Rate: c.Rate, DryRun: c.DryRun}
+	return reindex.With(ctx, log, c.Config, purposeOf(c.Archive && !c.InPlace), c.Timeout, func(ctx context.Context, s *wiring.Servers) error {
 		if c.Discard {
 			return reindex.Discard(ctx, s, os.Stdout, options)
 		}

@@ -19,7 +19,7 @@ type verifyCommand struct {
 }
 
 func (c *verifyCommand) Run(ctx context.Context, log *zap.Logger) error {
-	return wiring.With(ctx, log, c.Config, c.Timeout, func(ctx context.Context, s *wiring.Servers) error {
+	return wiring.WithPurpose(ctx, log, c.Config, purposeOf(c.Archive), c.Timeout, func(ctx context.Context, s *wiring.Servers) error {
 		return verify.Run(ctx, s, os.Stdout, verify.Options{Selection: c.SelectionFlags, Prefix: c.Prefix, Places: c.Places, Timeout: c.Timeout})
 	})
 }

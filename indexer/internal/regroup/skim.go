@@ -57,7 +57,7 @@ func (f Format) skimmable() bool {
 	if f.container() && strings.Contains(f.Charset.Name(), "+") { // A runtime ends its lines in LF.
 		return false
 	}
-	return f.Correlation == nil && f.IsHeader == nil && !f.HoldPartial && (f.Starts != nil || f.Ends == nil)
+	return f.Envelope == nil && f.Correlation == nil && f.IsHeader == nil && !f.HoldPartial && (f.Starts != nil || f.Ends == nil)
 }
 
 // skimmer finds the parts of one chunk that need not be regrouped. Its offsets are in content, unless they say otherwise.

@@ -12,7 +12,7 @@ import (
 
 // Discard deletes the replay that the options name, with its indices, unless it has been promoted.
 func Discard(ctx context.Context, servers *wiring.Servers, out io.Writer, o ReplayOptions) error {
-	s, err := newReplayer(ctx, servers, out, o.Rate)
+	s, err := newReplayer(ctx, servers, out, o)
 	if err != nil {
 		return err
 	}
@@ -31,8 +31,10 @@ func (s *replayer) discard(ctx context.Context, r *replay.Replay) error {
 	if h, err := s.Holds().Read(ctx); err != nil || h.Active() && h.Holder == r.ID {
 		return cmp.Or(err, errors.New("a promote of it has paused the indexers; let that end, or run it again if it has died"))
 	}
-	if g, err := s.Cluster.Group(ctx, r.Group); err != nil || g.Active {
-		return cmp.Or(err, errors.New("that replay is running; stop it first"))
+	if !r.Selection.Flags.Archive { // One from the archive has no group, and stops by itself at its next checkpoint.
+		if g, err := s.Cluster.Group(ctx, r.Group); err != nil || g.Active {
+			return cmp.Or(err, errors.New("that replay is running; stop it first"))
+		}
 	}
 	switch {
 	case r.Prefix == "": // a refill has no indices of its own

@@ -36,7 +36,7 @@ type PromoteOptions struct {
 
 // Promote makes a replay's indices the live ones, undoes that, or deletes the old data.
 func Promote(ctx context.Context, servers *wiring.Servers, out io.Writer, o PromoteOptions) error {
-	s, err := newReplayer(ctx, servers, out, o.Rate)
+	s, err := newReplayer(ctx, servers, out, ReplayOptions{Prefix: o.Prefix, Rate: o.Rate})
 	if err != nil {
 		return err
 	}
@@ -45,6 +45,9 @@ func Promote(ctx context.Context, servers *wiring.Servers, out io.Writer, o Prom
 	}
 	first, err := s.catalog.Get(ctx, o.Prefix)
 	if err != nil {
+		return err
+	}
+	if err := first.CheckPromotable(); err != nil {
 		return err
 	}
 	hidden, steps, err := s.catalog.Hidden(ctx, first)
@@ -197,7 +200,7 @@ func (e environment) Group(ctx context.Context, name string) (g kafka.Group, err
 func (e environment) Extend(ctx context.Context, r *replay.Replay, ends source.Offsets, knownOnly bool) error {
 	scope := e.scope(r, knownOnly)
 	scope.PastTo = true
-	_, err := e.consume(ctx, scope, ends)
+	_, err := e.consume(ctx, scope, source.Range{From: r.From, Ends: ends})
 	return err
 }
 

@@ -1,5 +1,5 @@
-// Package reindex is what `indexer replay` and `indexer promote` do: Replay indexes what Kafka holds
-// again, Promote makes the result live or undoes that, and Discard deletes it. Each can be killed,
+// Package reindex is what `indexer replay` and `indexer promote` do: Replay indexes what Kafka or the archive
+// holds again, Promote makes the result live or undoes that, and Discard deletes it. Each can be killed,
 // and goes on when it is called again.
 package reindex
 
@@ -20,18 +20,19 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
 	"github.com/tailrace-logs/tailrace/indexer/internal/reindex/promote"
 	"github.com/tailrace-logs/tailrace/indexer/internal/reindex/replay"
+	"github.com/tailrace-logs/tailrace/indexer/internal/settings"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source"
 	"github.com/tailrace-logs/tailrace/indexer/internal/wiring"
 	"github.com/tailrace-logs/tailrace/internal/config"
 )
 
 // With is wiring.With for this package's functions. It quiets the log, and tells the user how to go on after an interruption.
-func With(signalled context.Context, log *zap.Logger, config string, timeout time.Duration, job wiring.Job) error {
+func With(signalled context.Context, log *zap.Logger, config string, purpose settings.Purpose, timeout time.Duration, job wiring.Job) error {
 	// A member's notes on partitions would only break up the progress bar.
 	if !log.Core().Enabled(zap.DebugLevel) && log.Core().Enabled(zap.WarnLevel) {
 		log = log.WithOptions(zap.IncreaseLevel(zap.WarnLevel))
 	}
-	err := wiring.With(signalled, log, config, timeout, job)
+	err := wiring.WithPurpose(signalled, log, config, purpose, timeout, job)
 	interrupted, is := errors.AsType[*wiring.InterruptedError](err)
 	switch {
 	case !is:
@@ -50,22 +51,39 @@ type replayer struct {
 	out     io.Writer
 	rate    config.Rate
 	catalog replay.Catalog
+	chunks  *wiring.Chunks
 	// live is today's schema, with the prefixes of all live indices.
 	live *route.Schema
 }
 
-func newReplayer(ctx context.Context, s *wiring.Servers, out io.Writer, rate config.Rate) (*replayer, error) {
-	catalog, err := s.Replays(ctx)
+func newReplayer(ctx context.Context, s *wiring.Servers, out io.Writer, o ReplayOptions) (*replayer, error) {
+	fromArchive := o.Selection.Flags.Archive
+	chunks, err := s.Chunks(fromArchive)
+	if err != nil {
+		return nil, err
+	}
+	if !o.InPlace {
+		if err := s.UseRulesOfReplay(o.KeepAll); err != nil {
+			return nil, err
+		}
+	}
+	catalog, err := s.ReplaysFor(ctx, o.Prefix, fromArchive && !o.InPlace)
 	if err != nil {
 		return nil, err
 	}
 	live := *s.Rules.Schema()
 	live.Prefixes, err = s.LivePrefixes(ctx)
-	return &replayer{s, out, rate, catalog, &live}, err
+	return &replayer{s, out, o.Rate, catalog, chunks, &live}, err
 }
 
-// consume takes part in a replay until its group has reached the ends, and counts this process's writes.
-func (s *replayer) consume(ctx context.Context, scope *replay.Scope, ends source.Offsets) (uint64, error) {
+// member reads a replay's records, and gives them to their partitions' owners.
+type member interface {
+	Run(context.Context) error
+	Left() int64
+}
+
+// consume takes part in a replay until that has reached the range's ends, and counts this process's writes.
+func (s *replayer) consume(ctx context.Context, scope *replay.Scope, records source.Range) (uint64, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	r := scope.Replay
@@ -81,17 +99,22 @@ func (s *replayer) consume(ctx context.Context, scope *replay.Scope, ends source
 	}
 	target := &replay.Target{Sink: s.Sink, Catalog: s.catalog, Replay: r, Stop: stop}
 	role := &wiring.Role{
-		Group: r.Group, From: r.From, Once: true, Ends: ends,
+		Group: r.Group, From: records.From, Once: true, Ends: records.Ends,
 		Scope: scope, Rules: rules, Metrics: partition.NewMetrics(nil), NewGeneration: func() string { return replay.Generation },
 		Sink: target, Prefix: r.Prefix, DeadLetters: target,
 	}
 	if s.rate > 0 {
 		role.Rate = rate.NewLimiter(rate.Limit(s.rate), int(max(1, s.rate/10)))
 	}
-	member := s.NewMember(role)
-	stopShowing := progress{total: source.Range{From: r.From, Ends: ends}.Count(), left: member.Left, documents: target.Writes}.show()
+	var m member
+	if records.Archive != nil {
+		m = s.newArchiveMember(r, role, records)
+	} else {
+		m = s.NewMember(role)
+	}
+	stopShowing := progress{total: records.Count(), left: m.Left, documents: target.Writes}.show()
 	defer stopShowing()
-	err := member.Run(ctx)
+	err := m.Run(ctx)
 	return target.Writes(), err
 }
 
@@ -102,7 +125,9 @@ func (s *replayer) scope(r *replay.Replay, knownOnly bool) *replay.Scope {
 
 // closeReplay frees a replay's name.
 func (s *replayer) closeReplay(ctx context.Context, r *replay.Replay) error {
-	_, _ = s.Cluster.Admin.DeleteGroup(ctx, r.Group) // Kafka expires it otherwise
+	if !r.Selection.Flags.Archive {
+		_, _ = s.Cluster.Admin.DeleteGroup(ctx, r.Group) // Kafka expires it otherwise
+	}
 	return s.catalog.Record(ctx, r, replay.Closed, nil)
 }
 

@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/reindex/promote"
+	"github.com/tailrace-logs/tailrace/indexer/internal/settings"
 	"github.com/tailrace-logs/tailrace/indexer/internal/wiring"
 	"github.com/tailrace-logs/tailrace/testdoubles/wiringtest"
 )
@@ -20,7 +21,7 @@ import (
 func expect[Options any](t *testing.T, rig *wiringtest.Rig, command func(context.Context, *wiring.Servers, io.Writer, Options) error, o Options, want string) {
 	t.Helper()
 	var out strings.Builder
-	err := With(t.Context(), zap.NewNop(), rig.Config, time.Minute, func(ctx context.Context, s *wiring.Servers) error { return command(ctx, s, &out, o) })
+	err := With(t.Context(), zap.NewNop(), rig.Config, settings.ToRun, time.Minute, func(ctx context.Context, s *wiring.Servers) error { return command(ctx, s, &out, o) })
 	if have := fmt.Sprint(&out, "error: ", err); !strings.Contains(have, want) {
 		t.Fatalf("%+v gave %q, want %q", o, have, want)
 	}

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"reflect"
 	"strings"
 	"time"
@@ -25,17 +27,22 @@ type ReplayOptions struct {
 	Prefix    string
 	InPlace   bool
 	Selection source.Selection
+	// KeepAll leaves out the rules' keep and drop. It needs a Prefix.
+	KeepAll bool
 	// Rate, if set, bounds the bytes read in a second.
 	Rate config.Rate
 	// DryRun only prints what would be read and written.
 	DryRun bool
 }
 
-// Replay begins a replay or goes on with it, until it has read what Kafka holds now.
+// Replay begins a replay or goes on with it, until it has read what Kafka or the archive holds now.
 func Replay(ctx context.Context, servers *wiring.Servers, out io.Writer, o ReplayOptions) error {
-	s, err := newReplayer(ctx, servers, out, o.Rate)
+	s, err := newReplayer(ctx, servers, out, o)
 	if err != nil {
 		return err
+	}
+	if o.KeepAll && o.InPlace {
+		return errors.New("--keep-all would put documents into the live indices that their rules drop; use it with --prefix")
 	}
 	servers.Revisit()
 	r, err := s.find(ctx, o)
@@ -51,6 +58,10 @@ func Replay(ctx context.Context, servers *wiring.Servers, out io.Writer, o Repla
 		r.Prefix = o.Prefix
 		r.Rules = s.Rules.Schema().Rules
 		r.Selection = o.Selection
+		r.KeepAll = o.KeepAll
+	}
+	if r.Selection.Flags.Archive != o.Selection.Flags.Archive {
+		return errOtherOptions(r)
 	}
 	fresh := r.From == nil
 	records, err := s.locate(ctx, r, o.InPlace)
@@ -58,7 +69,7 @@ func Replay(ctx context.Context, servers *wiring.Servers, out io.Writer, o Repla
 		return err
 	}
 	if o.DryRun {
-		return inspect.DryRun(ctx, out, s.Inspect(&r.Selection, records), r.Prefix)
+		return cmp.Or(inspect.DryRun(ctx, out, s.chunks.Inspect(&r.Selection, records), r.Prefix), s.chunks.Gaps())
 	}
 	if shortfall := records.Shortfall(); fresh && shortfall != "" {
 		s.say("%s", shortfall)
@@ -66,7 +77,12 @@ func Replay(ctx context.Context, servers *wiring.Servers, out io.Writer, o Repla
 	if r, err = s.join(ctx, o, r, fresh); err != nil {
 		return err
 	}
-	return s.replayUntil(ctx, r, records.Ends, fresh)
+	if records.Archive == nil {
+		records.From = r.From
+	} else { // The archive names only the partitions that have records in the range, and may have gained some.
+		maps.Copy(records.From, r.From)
+	}
+	return cmp.Or(s.replayUntil(ctx, r, records, fresh), s.chunks.Gaps())
 }
 
 // find checks the prefix, and gives the replay that has been begun with these options, or nil.
@@ -89,14 +105,17 @@ func (s *replayer) name(o ReplayOptions) string {
 func (s *replayer) locate(ctx context.Context, r *replay.Replay, inPlace bool) (source.Range, error) {
 	bounds := &r.Selection
 	if r.From != nil {
-		bounds = bounds.Resumed() // its offsets are fixed, and Kafka may have deleted what it has read
+		bounds = bounds.Resumed() // its first offsets are fixed
 	}
-	records, err := s.Chunks().Locate(ctx, bounds)
+	records, err := s.chunks.Find(ctx, bounds)
 	if err != nil {
 		return records, err
 	}
 	if r.From == nil {
 		r.From = records.From
+	}
+	if r.Cluster == "" && s.chunks.Archive != nil {
+		r.Cluster = s.chunks.Archive.Cluster()
 	}
 	if !inPlace {
 		return records, nil
@@ -104,6 +123,9 @@ func (s *replayer) locate(ctx context.Context, r *replay.Replay, inPlace bool) (
 	live, err := s.Cluster.Group(ctx, s.Kafka.Group)
 	if err != nil {
 		return records, err
+	}
+	if s.chunks.Archive != nil {
+		live = s.chunks.InArchive(live, records)
 	}
 	records.Ends, err = s.catalog.InPlaceEnds(ctx, r, records.Ends, live)
 	return records, err
@@ -124,9 +146,8 @@ func (s *replayer) join(ctx context.Context, o ReplayOptions, r *replay.Replay, 
 	if _, steps, err := s.catalog.Hidden(ctx, first); err != nil || steps > 0 {
 		return nil, cmp.Or(err, fmt.Errorf("the replay %s has been promoted; choose another prefix", o.Prefix))
 	}
-	if first.Rules != s.Rules.Schema().Rules || !reflect.DeepEqual(first.Selection.Flags, o.Selection.Flags) {
-		flags, _ := json.Marshal(first.Selection.Flags) // plain fields cannot fail
-		return nil, fmt.Errorf("the replay %s was begun with the rules %s and the options %s, and this command has others; repeat those, choose another prefix, or delete it with --discard", o.Prefix, first.Rules, flags)
+	if first.Rules != s.Rules.Schema().Rules || first.KeepAll != o.KeepAll || !reflect.DeepEqual(first.Selection.Flags, o.Selection.Flags) {
+		return nil, errOtherOptions(first)
 	}
 	// This is checked again now that the replay is stored, since another group may have begun at the same time.
 	if ownIndices {
@@ -138,6 +159,14 @@ func (s *replayer) join(ctx context.Context, o ReplayOptions, r *replay.Replay, 
 		s.say("Going on with the replay begun at %s.", source.FormatTime(first.Began.Truncate(time.Second)))
 	}
 	return first, nil
+}
+
+func errOtherOptions(r *replay.Replay) error {
+	options, _ := json.Marshal(struct { // plain fields cannot fail
+		source.SelectionFlags
+		KeepAll bool `json:"keep_all,omitempty"`
+	}{r.Selection.Flags, r.KeepAll})
+	return fmt.Errorf("the replay %s was begun with the rules %s and the options %s, and this command has others; repeat those, choose another prefix, or delete it with --discard", r.Prefix, r.Rules, options)
 }
 
 // checkPrefixFree refuses a new replay whose index names are another group's, or exist already.
@@ -158,13 +187,13 @@ func (s *replayer) checkPrefixFree(ctx context.Context, r *replay.Replay) error 
 }
 
 // replayUntil reads up to the ends, and tells the user what has come of it.
-func (s *replayer) replayUntil(ctx context.Context, r *replay.Replay, ends source.Offsets, fresh bool) error {
+func (s *replayer) replayUntil(ctx context.Context, r *replay.Replay, records source.Range, fresh bool) error {
 	copying, err := s.catalog.Recorded(ctx, r, replay.Copying)
 	if err != nil {
 		return err
 	}
 	began := time.Now()
-	writes, err := s.consume(ctx, s.scope(r, copying != nil), ends)
+	writes, err := s.consume(ctx, s.scope(r, copying != nil), records)
 	if err != nil {
 		return err
 	}
@@ -176,7 +205,11 @@ func (s *replayer) replayUntil(ctx context.Context, r *replay.Replay, ends sourc
 		return s.closeReplay(ctx, r)
 	}
 	s.say("The documents are in %s*.", strings.Join(r.Prefixed(s.Rules.Schema().Prefixes), "*, "))
-	if s.Engine != nil {
+	switch {
+	case s.Engine == nil:
+	case r.CheckPromotable() != nil:
+		s.say("Check them with `indexer verify --prefix %[1]s`, and delete them with `indexer replay --prefix %[1]s --discard`.", r.Prefix)
+	default:
 		s.say("Check them with `indexer verify --prefix %[1]s`, and switch over with `indexer promote --prefix %[1]s`.", r.Prefix)
 	}
 	return nil

@@ -43,37 +43,43 @@ type Range struct {
 	// Doubted are the hosts whose own clocks dated records, and disagree with their neighbours'.
 	Doubted []string
 
-	// Selection, if set, lets a Reader leave out the records of the hosts and sources that it does not choose.
-	Selection *Selection
 	// Archive is nil for a range in Kafka.
 	Archive *Holdings
-}
-
-// Holdings says how much of a selection the archive has.
-type Holdings struct {
-	// Since is the time of its earliest record, if the selection begins before that.
-	Since time.Time
-	// Until is the time of its latest record, if the selection ends after that or has no end.
-	Until time.Time
-	// Gaps has a sentence for each run of records that it should have in the range and has not, with its offsets and times.
-	Gaps []string
+	// Advice, if set, tells the user where else to look.
+	Advice string
 }
 
 // Count gives the number of records.
 func (r Range) Count() (n int64) {
+	if r.Archive != nil {
+		return r.Archive.Count(r)
+	}
 	for id, end := range r.Ends {
 		n += max(0, end-r.From[id])
 	}
 	return n
 }
 
+// After gives the part of the range that follows some offsets.
+func (r Range) After(read Offsets) Range {
+	from := Offsets{}
+	for id, start := range r.From {
+		from[id] = max(start, read[id])
+	}
+	r.From = from
+	return r
+}
+
 // Shortfall tells the user what the records may lack, or is "".
 func (r Range) Shortfall() string {
+	if r.Archive != nil {
+		return r.Archive.shortfall()
+	}
 	gone := ""
 	if !r.Whole.IsZero() {
 		gone = "Kafka has deleted older records: it holds every partition only from " + FormatTime(r.Whole) + "."
 	}
-	return strings.TrimSpace(gone + " " + doubts(r.Doubted))
+	return strings.TrimSpace(strings.TrimSpace(gone+" "+r.Advice) + " " + doubts(r.Doubted))
 }
 
 // doubts tells the user whose lines may be misplaced, or is "".

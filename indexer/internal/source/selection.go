@@ -16,7 +16,8 @@ import (
 
 // SelectionFlags are a selection as the user typed it. They are stored as JSON.
 type SelectionFlags struct {
-	From       string   `json:"from,omitempty"     placeholder:"TIME" help:"Begin with what was shipped then: 2027-01-31, '2027-01-31 08:00' (UTC unless it ends in an offset), or 36h ago. Default: all that Kafka holds."`
+	Archive    bool     `json:"archive,omitempty" help:"Read the archive in place of Kafka."`
+	From       string   `json:"from,omitempty"     placeholder:"TIME" help:"Begin with what was shipped then: 2027-01-31, '2027-01-31 08:00' (UTC unless it ends in an offset), or 36h ago. Default: all that is held."`
 	To         string   `json:"to,omitempty"       placeholder:"TIME" help:"End before what was shipped then."`
 	Source     []string `json:"source,omitempty"   placeholder:"NAME" help:"Only these sources; * is a wildcard."`
 	Host       []string `json:"host,omitempty"     placeholder:"NAME" help:"Only these hosts; * is a wildcard."`
@@ -43,7 +44,10 @@ type Selection struct {
 
 // Resumed gives the selection for a command that has its start and Ahead, and asks Reader.Locate only for its ends.
 func (s Selection) Resumed() *Selection {
-	s.From, s.EndsOnly = time.Time{}, true
+	s.EndsOnly = true
+	if !s.Flags.Archive { // Kafka may have deleted what has been read. The archive needs the time to know which days to list.
+		s.From = time.Time{}
+	}
 	return &s
 }
 

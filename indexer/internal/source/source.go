@@ -12,28 +12,17 @@ import (
 type Partition struct {
 	Topic  string
 	Number int32
-	// TopicID is set only by the archive. That outlasts a topic, and one that is made again uses the same offsets again.
-	TopicID string
 }
-
-// Named gives the partition as Kafka names it, which is the same for a topic that was made again.
-func (p Partition) Named() Partition { return Partition{Topic: p.Topic, Number: p.Number} }
 
 func (p Partition) String() string { return fmt.Sprintf("%s/%d", p.Topic, p.Number) }
 
 // MarshalText lets a partition be a key in JSON.
-func (p Partition) MarshalText() ([]byte, error) {
-	if p.TopicID == "" {
-		return []byte(p.String()), nil
-	}
-	return []byte(p.String() + "@" + p.TopicID), nil
-}
+func (p Partition) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
 
 // UnmarshalText reverses MarshalText.
 func (p *Partition) UnmarshalText(text []byte) error {
 	topic, number, _ := strings.Cut(string(text), "/")
 	p.Topic = topic
-	number, p.TopicID, _ = strings.Cut(number, "@")
 	_, err := fmt.Sscan(number, &p.Number)
 	return err
 }

@@ -1,6 +1,7 @@
 package wiring
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -23,12 +24,13 @@ type CatOptions struct {
 	source.SelectionFlags
 	Grep       string         `placeholder:"REGEXP" help:"Print only the events that hold a match, each of them whole."`
 	IgnoreCase bool           `short:"i" help:"Let --grep match letters in any case."`
+	KeepAll    *bool          `negatable:"" help:"Also print what keep and drop leave out. Default: only with --archive."`
 	Format     inspect.Format `default:"text" enum:"text,raw,json" help:"text has the host and path before each line, raw has not, and json is one document a line."`
 	Follow     bool           `short:"f" help:"Go on printing what arrives. Without --from, begin now."`
 	Timeout    time.Duration  `default:"30s" help:"Fail when Kafka has been away for this long. With --follow, only at the start."`
 }
 
-// Cat prints the events that Kafka holds.
+// Cat prints the events that Kafka or the archive holds.
 func Cat(signalled context.Context, log *zap.Logger, out io.Writer, o CatOptions) error {
 	chosen, err := o.Resolve(time.Now())
 	if err != nil {
@@ -43,9 +45,13 @@ func Cat(signalled context.Context, log *zap.Logger, out io.Writer, o CatOptions
 		return err
 	}
 	defer s.Close()
+	chunks, err := s.Chunks(o.Archive)
+	if err != nil {
+		return err
+	}
 	ctx, end := s.untilAway(signalled, o.Timeout)
 	defer end()
-	records, err := s.Chunks().Locate(ctx, &chosen)
+	records, err := chunks.Find(ctx, &chosen)
 	if err != nil {
 		return blameContext(ctx, err)
 	}
@@ -55,10 +61,10 @@ func Cat(signalled context.Context, log *zap.Logger, out io.Writer, o CatOptions
 	if shortfall := records.Shortfall(); shortfall != "" {
 		log.Warn(shortfall)
 	}
-	reader := s.Inspect(&chosen, records)
+	reader := chunks.Inspect(&chosen, records)
 	reader.Search = search
 	if !o.Follow {
-		return inspect.Cat(ctx, out, reader, o.Format)
+		return cmp.Or(inspect.Cat(ctx, out, reader, o.Format), chunks.Gaps())
 	}
 	reader.Range.Ends = nil
 	err = inspect.Cat(signalled, out, reader, o.Format)
@@ -76,12 +82,18 @@ func (o CatOptions) search() (*grep.Search, error) {
 	return grep.Compile(o.Grep, o.IgnoreCase)
 }
 
-// open gives servers with no output, so that a program that reads the topic needs none in its config.
+// open gives servers with no output, so that a program that only reads needs none in its config. For the archive they have no Kafka either.
 func (o CatOptions) open(log *zap.Logger) (*Servers, error) {
-	if o.Follow && o.To != "" {
+	switch {
+	case o.Follow && o.To != "":
 		return nil, errors.New("--follow has no end; leave out either it or --to")
+	case o.Follow && o.Archive:
+		return nil, errors.New("the archive is minutes behind, and cannot be followed; leave out either --follow or --archive")
 	}
 	loaded, err := settings.Load(o.Config, settings.ForRules, pipeline.Options{Log: log})
+	if err == nil && *cmp.Or(o.KeepAll, &o.Archive) {
+		loaded.Rules, err = loaded.Rules.KeepingAll(loaded.Options)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -90,6 +102,10 @@ func (o CatOptions) open(log *zap.Logger) (*Servers, error) {
 	}
 	if len(o.Topic) > 0 {
 		loaded.Kafka.Topics = o.Topic
+	}
+	if o.Archive {
+		loaded.Kafka.Brokers = nil
+		return openKafka(loaded, log)
 	}
 	if len(loaded.Kafka.Brokers) == 0 || len(loaded.Kafka.Topics) == 0 {
 		return nil, errors.New("name the brokers and topics, with -c FILE or with --brokers HOST:PORT and --topic NAME")

@@ -25,21 +25,26 @@ type Role struct {
 	Registry prometheus.Registerer
 }
 
-// NewMember gives half of the memory to stream states, and a quarter each to fetched records and to documents.
+// NewMember gives a quarter of the memory to fetched records.
 func (s *Servers) NewMember(r *Role) *consumer.Member {
-	memory := int64(s.Limits.Memory)
-	r.Store = s.Store
-	r.Cipher = s.Cipher
-	r.Cache = &partition.CacheBudget{Limit: memory / 2}
 	r.Connection = &s.Kafka.Connection
 	r.Topics = s.Kafka.Topics
 	r.SessionTimeout = s.Kafka.SessionTimeout
 	r.Checkpoint = s.Checkpoint
-	r.FetchBytes = memory / 4
+	r.FetchBytes = int64(s.Limits.Memory) / 4
+	return consumer.NewMember(r.Options, &r.Shared, s.NewPool(r), s.Log, s.Outages, r.Registry)
+}
+
+// NewPool fills in what the role's owners share. It gives half of the memory to stream states, and a quarter to documents.
+func (s *Servers) NewPool(r *Role) *deliver.Pool {
+	memory := int64(s.Limits.Memory)
+	r.Store = s.Store
+	r.Cipher = s.Cipher
+	r.Cache = &partition.CacheBudget{Limit: memory / 2}
 	pool := deliver.NewPool(r.Sink, r.DeadLetters, memory/4, r.Registry)
 	pool.Prefix = r.Prefix
 	pool.Forwarder = s.forwarder
-	return consumer.NewMember(r.Options, &r.Shared, pool, s.Log, s.Outages, r.Registry)
+	return pool
 }
 
 // SettleMonthlyLimits must come before any rules are stored; state.Admission.MonthlySince says why.

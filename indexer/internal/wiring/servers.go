@@ -17,13 +17,11 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/elastic"
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/file"
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/state"
-	"github.com/tailrace-logs/tailrace/indexer/internal/inspect"
 	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/heap"
 	"github.com/tailrace-logs/tailrace/indexer/internal/reindex/replay"
 	"github.com/tailrace-logs/tailrace/indexer/internal/settings"
-	"github.com/tailrace-logs/tailrace/indexer/internal/source"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source/kafka"
 	"github.com/tailrace-logs/tailrace/internal/endpoint"
 	"github.com/tailrace-logs/tailrace/internal/outage"
@@ -50,9 +48,11 @@ type Servers struct {
 }
 
 // Open loads the config file, and opens all that it names.
-func Open(config string, log *zap.Logger) (*Servers, error) {
+func Open(config string, log *zap.Logger) (*Servers, error) { return open(config, settings.ToRun, log) }
+
+func open(config string, purpose settings.Purpose, log *zap.Logger) (*Servers, error) {
 	admission := &state.Admission{}
-	loaded, err := settings.Load(config, settings.ToRun, pipeline.Options{Log: log, Admission: admission})
+	loaded, err := settings.Load(config, purpose, pipeline.Options{Log: log, Admission: admission})
 	if err != nil {
 		return nil, err
 	}
@@ -77,6 +77,9 @@ func Open(config string, log *zap.Logger) (*Servers, error) {
 func openKafka(loaded *settings.Settings, log *zap.Logger) (*Servers, error) {
 	heap.Limit(int64(loaded.Limits.Memory))
 	s := &Servers{Settings: loaded, Log: log, Outages: outage.NewTracker(log), registry: endpoint.NewRegistry()}
+	if len(s.Kafka.Brokers) == 0 { // Only a command that reads the archive gets here so.
+		return s, nil
+	}
 	client, err := s.Kafka.NewClient(kafka.ClientName, s.Outages)
 	if err != nil {
 		return nil, err
@@ -106,7 +109,9 @@ func (s *Servers) openOutput() (err error) {
 
 // Close drops the connections, and closes the output.
 func (s *Servers) Close() {
-	s.Cluster.Admin.Close()
+	if s.Cluster.Admin != nil {
+		s.Cluster.Admin.Close()
+	}
 	if s.output == nil {
 		return
 	}
@@ -133,10 +138,7 @@ func (s *Servers) LivePrefixes(ctx context.Context) ([]string, error) {
 
 // Replays gives the replays of the config's group on the config's Kafka cluster.
 func (s *Servers) Replays(ctx context.Context) (replay.Catalog, error) {
-	catalog := replay.Catalog{Store: s.Store, Live: s.Kafka.Group}
-	if s.Engine != nil { // an interface that holds a nil pointer is not nil
-		catalog.Engine = s.Engine
-	}
+	catalog := s.catalog()
 	err := s.Outages.Retry(ctx, "Kafka's list of brokers", func() error {
 		metadata, err := s.Cluster.Admin.BrokerMetadata(ctx)
 		catalog.Cluster = metadata.Cluster
@@ -145,16 +147,13 @@ func (s *Servers) Replays(ctx context.Context) (replay.Catalog, error) {
 	return catalog, err
 }
 
-// Chunks reads the config's topics with no consumer group.
-func (s *Servers) Chunks() source.Reader {
-	return kafka.Reader{Cluster: s.Cluster, Connection: &s.Kafka.Connection, Outages: s.Outages}
-}
-
-// Inspect reads a selection under the config's rules, which from here on store nothing.
-func (s *Servers) Inspect(chosen *source.Selection, records source.Range) *inspect.Reader {
-	s.makeRulesReadOnly()
-	s.Revisit()
-	return &inspect.Reader{Chunks: s.Chunks(), Log: s.Log, Rules: s.Rules, Selection: chosen, Range: records}
+// catalog gives the replays of the config's group on any cluster.
+func (s *Servers) catalog() replay.Catalog {
+	catalog := replay.Catalog{Store: s.Store, Live: s.Kafka.Group}
+	if s.Engine != nil { // an interface that holds a nil pointer is not nil
+		catalog.Engine = s.Engine
+	}
+	return catalog
 }
 
 // makeRulesReadOnly makes the rules admit values and dates into index names without storing that they did.

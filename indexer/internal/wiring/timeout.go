@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/settings"
 )
 
 // Job is the work of a command that asks the servers and then ends.
@@ -13,7 +15,12 @@ type Job func(context.Context, *Servers) error
 // With opens the config's servers for one job, whose context ends on a signal or when a server
 // has been away for the timeout. A job that fails after that gives an *InterruptedError.
 func With(signalled context.Context, log *zap.Logger, config string, timeout time.Duration, job Job) error {
-	s, err := Open(config, log)
+	return WithPurpose(signalled, log, config, settings.ToRun, timeout, job)
+}
+
+// WithPurpose is With for a job that may need less of the config.
+func WithPurpose(signalled context.Context, log *zap.Logger, config string, purpose settings.Purpose, timeout time.Duration, job Job) error {
+	s, err := open(config, purpose, log)
 	if err != nil {
 		return err
 	}

@@ -191,15 +191,8 @@ func (r *run) withdrawLater(ctx context.Context) error {
 	if len(r.provisional) == 0 {
 		return nil
 	}
-	later, err := r.Reader.Chunks.Locate(ctx, new(source.Selection))
-	if err != nil {
-		return err
-	}
-	for id, start := range later.From {
-		later.From[id] = max(start, r.Reader.Range.Ends[id])
-	}
 	var c chunkpb.Chunk
-	err = r.Reader.Chunks.Read(ctx, later, source.Visitor{Record: func(_ source.Partition, record source.Record) error {
+	err := r.readLater(ctx, source.Visitor{Record: func(_ source.Partition, record source.Record) error {
 		if chunk.Decode(record.Value, &c) == nil {
 			r.withdraw(c.Stream)
 			r.withdraw(c.Predecessor.GetStream())
@@ -213,4 +206,15 @@ func (r *run) withdrawLater(ctx context.Context) error {
 		return nil
 	}
 	return err
+}
+
+func (c *Check) readLater(ctx context.Context, v source.Visitor) error {
+	if c.ReadLater != nil {
+		return c.ReadLater(ctx, v)
+	}
+	all, err := c.Reader.Chunks.Locate(ctx, new(source.Selection))
+	if err != nil {
+		return err
+	}
+	return c.Reader.Chunks.Read(ctx, all.After(c.Reader.Range.Ends), v)
 }

@@ -95,6 +95,8 @@ type Report struct {
 	// unjudged counts the documents that are not this group's, or not of the files in the range.
 	unjudged int64
 	hints    []string
+	// ofArchive says that the archive was read in place of Kafka.
+	ofArchive bool
 }
 
 // Print writes the report, and fails unless Kafka and the indices agree.
@@ -119,7 +121,11 @@ func (r *Report) Print(w io.Writer) error {
 	if err := out.Flush(); err != nil || len(r.byFile) == 0 {
 		return err
 	}
-	return errors.New(strings.Join(append([]string{"Kafka and the indices disagree."}, r.hints...), " "))
+	verdict := "Kafka and the indices disagree."
+	if r.ofArchive {
+		verdict = "The archive and the indices disagree."
+	}
+	return errors.New(strings.Join(append([]string{verdict}, r.hints...), " "))
 }
 
 func shown(name string) string { return cli.Printable(cmp.Or(name, "?")) }

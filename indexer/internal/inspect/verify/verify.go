@@ -14,6 +14,7 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/inspect"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source/kafka"
 	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 )
@@ -41,6 +42,8 @@ type Check struct {
 	Reader *inspect.Reader
 	Kafka  Groups
 	Engine Engine
+	// ReadLater, if set, reads the records after the range in place of the Reader's own source.
+	ReadLater func(context.Context, source.Visitor) error
 	// Group is that of the live indexers, and Patience how long it may stand still while it is waited for.
 	Group    string
 	Patience time.Duration
@@ -82,6 +85,7 @@ func (c *Check) Run(ctx context.Context) (*Report, error) {
 		return nil, err
 	}
 	r.report.hints = hints
+	r.report.ofArchive = c.Reader.Range.Archive != nil
 	if err := c.Engine.Refresh(ctx, r.indices.patterns); err != nil {
 		return nil, err
 	}

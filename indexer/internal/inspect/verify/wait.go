@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/source"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source/kafka"
 )
 
@@ -40,11 +41,12 @@ func (c *Check) awaitGroup(ctx context.Context) (hints []string, err error) {
 }
 
 // lag counts the records of the range that the group has not committed.
-func (c *Check) lag(group kafka.Group) (records int64) {
-	for id, end := range c.Reader.Range.Ends {
-		records += max(0, end-max(c.Reader.Range.From[id], group.Commits[id].Offset))
+func (c *Check) lag(group kafka.Group) int64 {
+	committed := source.Offsets{}
+	for id, commit := range group.Commits {
+		committed[id] = commit.Offset
 	}
-	return records
+	return c.Reader.Range.After(committed).Count()
 }
 
 func (c *Check) hints(group kafka.Group, behind int64) (hints []string) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/source"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source/archive"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source/kafka"
 )
 
@@ -33,10 +34,25 @@ func checkApart(prefix string, ours, searched []string) error {
 	return nil
 }
 
+// CheckPromotable refuses a replay whose indices the live indexers could not go on with.
+func (r *Replay) CheckPromotable() error {
+	const remedy = "Search its indices beside the live ones, and delete them with `indexer replay --discard`"
+	switch {
+	case r.KeepAll:
+		return errors.New("a replay with --keep-all is not promoted, since the live rules drop what it has kept. " + remedy)
+	case r.Selection.Flags.Archive:
+		return errors.New("a replay from the archive is not promoted, since the live indexers could not take over from it in Kafka. " + remedy + ", or refill a lost index with --in-place")
+	}
+	return nil
+}
+
 // InPlaceEnds bounds a replay in place by what the live group has written, and refuses it
 // unless these very rules wrote all of that. Others would cut the same bytes into other documents.
 func (c Catalog) InPlaceEnds(ctx context.Context, r *Replay, wanted source.Offsets, live kafka.Group) (source.Offsets, error) {
-	const remedy = "; writing over them would lose or double lines. Replay with --prefix, then promote"
+	remedy := "; writing over them would lose or double lines. Replay with --prefix"
+	if r.CheckPromotable() == nil {
+		remedy += ", then promote"
+	}
 	if r.Selection.Corrects() {
 		return nil, errors.New("--encoding, --line-ending and --timezone change documents that the index has" + remedy)
 	}
@@ -53,11 +69,14 @@ func (c Catalog) InPlaceEnds(ctx context.Context, r *Replay, wanted source.Offse
 		case from >= ends[id]:
 		case commit.Rules != r.Rules:
 			return nil, fmt.Errorf("the config has the rules %s, and the live documents were written under others (%s)%s", r.Rules, commit.Rules, remedy)
-		case from < commit.Since || from < corrected[id]:
+		case from < commit.Since || archive.KafkaOffset(from) < corrected[id]:
 			return nil, errors.New("the live documents early in this range were written under other rules" + remedy + ", or choose a --from after the change")
 		}
 	}
-	if !known {
+	switch {
+	case r.Selection.Flags.Archive && (!known || len(ends) < len(wanted)):
+		return nil, fmt.Errorf("Kafka has no commits of the group %s for this range, as when the topic was made again, so nothing tells which rules wrote it. Replay with --prefix", c.Live)
+	case !known:
 		return nil, fmt.Errorf("the group %s has indexed nothing, so there is nothing to refill; use `indexer run`", c.Live)
 	}
 	return ends, nil

@@ -1,5 +1,5 @@
-// Package replay describes a replay, which reads Kafka again beside the live indexers as a consumer group
-// of its own: what it takes, where it writes, and what the state store remembers of it.
+// Package replay describes a replay, which reads Kafka or the archive again beside the live
+// indexers: what it takes, where it writes, and what the state store remembers of it.
 package replay
 
 import (
@@ -15,6 +15,8 @@ const (
 	Version = 1
 	// versionWithAhead is that of one whose selection has streams that ran ahead. An older reader must refuse it.
 	versionWithAhead = 2
+	// versionWithArchive is that of one that reads the archive or keeps all, which an older reader would resume wrongly, or promote.
+	versionWithArchive = 3
 	// Generation is that of every replay's states, so that they are found without a commit.
 	Generation = "replay"
 	// KeptPrefix begins the names of a rollback's indices, which may be deleted, and so never that of live data.
@@ -38,6 +40,8 @@ type Replay struct {
 	Selection source.Selection `json:"selection"`
 	From      source.Offsets   `json:"from"`
 	Began     time.Time        `json:"began"`
+	// KeepAll says that keep and drop do not apply.
+	KeepAll bool `json:"keep_all,omitempty"`
 	// IsRollback marks the old data that a promote kept. It has the shape of a replay
 	// that stopped at the switch, so that undoing is one more promote.
 	IsRollback bool `json:"way_back,omitempty"`
@@ -61,8 +65,8 @@ func (r *Replay) NewRollback(id string, ends source.Offsets, now time.Time) *Rep
 // Parse reads a stored replay.
 func Parse(stored []byte) (*Replay, error) {
 	r := new(Replay)
-	if err := json.Unmarshal(stored, r); err != nil || r.Version < Version || r.Version > versionWithAhead {
-		return nil, fmt.Errorf("a stored replay is not of a format up to %d; upgrade this indexer", versionWithAhead)
+	if err := json.Unmarshal(stored, r); err != nil || r.Version < Version || r.Version > versionWithArchive {
+		return nil, fmt.Errorf("a stored replay is not of a format up to %d; upgrade this indexer", versionWithArchive)
 	}
 	return r, nil
 }
@@ -70,7 +74,10 @@ func Parse(stored []byte) (*Replay, error) {
 // Encode reverses Parse.
 func (r *Replay) Encode() []byte {
 	versioned := *r
-	if len(r.Selection.Ahead) > 0 {
+	switch {
+	case r.KeepAll || r.Selection.Flags.Archive:
+		versioned.Version = versionWithArchive
+	case len(r.Selection.Ahead) > 0:
 		versioned.Version = versionWithAhead
 	}
 	stored, _ := json.Marshal(versioned) // plain fields cannot fail

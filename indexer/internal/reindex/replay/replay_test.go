@@ -27,7 +27,7 @@ func TestVersion1Opens(t *testing.T) {
 	if got, err := Parse(stored); err != nil || !reflect.DeepEqual(got, want) {
 		t.Fatalf("got %+v, %v\nwant %+v", got, err, want)
 	}
-	if _, err := Parse(bytes.Replace(stored, []byte(`"version":1`), []byte(`"version":3`), 1)); err == nil || !strings.Contains(err.Error(), "upgrade") {
+	if _, err := Parse(bytes.Replace(stored, []byte(`"version":1`), []byte(`"version":4`), 1)); err == nil || !strings.Contains(err.Error(), "upgrade") {
 		t.Fatalf("a newer format gave %v", err)
 	}
 	seam := want.Seam(chunk.StreamID{1}, 300)

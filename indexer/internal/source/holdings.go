@@ -1,0 +1,41 @@
+package source
+
+import (
+	"errors"
+	"strings"
+	"time"
+)
+
+// Holdings says how much of a selection the archive has.
+type Holdings struct {
+	// Since is the time of its earliest record, if the selection begins before that.
+	Since time.Time
+	// Until is the second of its latest record, if the selection ends after that or has no end.
+	Until time.Time
+	// Count takes the place of subtracting offsets, which leap where a topic was made again.
+	Count func(Range) int64
+}
+
+// CheckArchived fails if a selection lies wholly before or after all that the archive holds.
+func (r Range) CheckArchived(s *Selection) error {
+	switch h := r.Archive; {
+	case len(r.Ends) > 0:
+	case !s.To.IsZero() && !s.To.After(h.Since):
+		return errors.New("the archive no longer holds that range, or never did: its earliest record is from " + FormatTime(h.Since))
+	case !h.Until.IsZero() && s.From.After(h.Until):
+		return errors.New("the archive does not hold that range yet: its latest record is from " + FormatTime(h.Until) + ". Leave out --archive to read Kafka")
+	}
+	return nil
+}
+
+// shortfall says which ends of a selection the archive lacks.
+func (h *Holdings) shortfall() string {
+	var sentences []string
+	if !h.Since.IsZero() {
+		sentences = append(sentences, "The archive holds nothing from before "+FormatTime(h.Since)+".")
+	}
+	if !h.Until.IsZero() {
+		sentences = append(sentences, "The archive reaches to "+FormatTime(h.Until)+". Any later lines, and some of the minutes before, are only in Kafka so far.")
+	}
+	return strings.Join(sentences, " ")
+}
