@@ -17,7 +17,7 @@ import (
 var (
 	yamlExample = regexp.MustCompile("(?s)```yaml\n(.*?)```|\\.yaml <<END\n(.*?)END\n")
 	agentKey    = regexp.MustCompile(`(?m)^sources:`)
-	indexerKey  = regexp.MustCompile(`^(kafka|elasticsearch|file|pipelines|limits):`)
+	indexerKey  = regexp.MustCompile(`^(kafka|elasticsearch|file|pipelines|limits|forward|archive):`)
 	fenced      = regexp.MustCompile("(?s)```.*?```")
 	localLink   = regexp.MustCompile(`\]\(([\w./-]*)(?:#([\w-]+))?\)`)
 	heading     = regexp.MustCompile(`(?m)^#+ (.*)`)

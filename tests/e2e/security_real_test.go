@@ -43,9 +43,11 @@ func TestSecuredServers(t *testing.T) {
 	}
 	stage("check names each wrong setting", s.checkNamesWrongSettings)
 	stage("check names each missing permission", s.checkNamesMissingPermissions)
+	stage("check names what forward and the archive lack", s.checkNamesForwardAndArchivePermissions)
 	s.Grant()
 	stage("faults are mended on disk", s.mendFaultsOnDisk)
 	stage("every command works with the documented privileges", s.runEveryCommand)
+	stage("forward and the archive work with the documented privileges", s.forwardAndArchive)
 	stage("no secret was shown", s.wantNoSecretShown)
 }
 

@@ -72,7 +72,7 @@ func (r *SecuredRig) As(user string) string {
 }
 
 var (
-	documentedACL  = regexp.MustCompile("(?m)^\\| `(\\w+)` \\| (topic|group) `([\\w-]+)(\\*?)` \\| ([\\w, ]+) \\|")
+	documentedACL  = regexp.MustCompile("(?m)^\\| `(\\w+)` \\| (topic|group|transactional id) `([\\w-]+)(\\*?)` \\| ([\\w, ]+) \\|")
 	documentedRole = regexp.MustCompile(`(?ms)^PUT /_security/role/tailrace-(\w+)\n(\{.*?^\})`)
 )
 
@@ -102,7 +102,7 @@ func (r *SecuredRig) Grant() {
 	}
 }
 
-// Allow adds an ACL for a "topic" or a "group", whose name may end in *.
+// Allow adds an ACL for a "topic", a "group" or a "transactional id", whose name may end in *.
 func (r *SecuredRig) Allow(user, operation, kind, name string) {
 	r.T.Helper()
 	parsed, err := kmsg.ParseACLOperation(operation)
@@ -112,10 +112,13 @@ func (r *SecuredRig) Allow(user, operation, kind, name string) {
 	if prefixed {
 		acl.ResourcePatternType(kadm.ACLPatternPrefixed)
 	}
-	if kind == "group" {
+	switch kind {
+	case "group":
 		acl.Groups(name)
-	} else {
+	case "topic":
 		acl.Topics(name)
+	default:
+		acl.TransactionalIDs(name)
 	}
 	created, err := r.Admin().CreateACLs(context.Background(), acl)
 	r.Must(err)
