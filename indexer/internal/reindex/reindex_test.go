@@ -70,7 +70,7 @@ func TestAnInterruptionSaysHowToGoOnAndHidesNoPause(t *testing.T) {
 		{signalled, paused, paused.Error()},
 		{t.Context(), paused, paused.Error()},
 	} {
-		err := With(c.ctx, zap.NewNop(), rig.Config, 20*time.Millisecond, func(ctx context.Context, s *wiring.Servers) error {
+		err := With(c.ctx, zap.NewNop(), rig.Config, settings.ToRun, 20*time.Millisecond, func(ctx context.Context, s *wiring.Servers) error {
 			_ = s.Outages.Retry(ctx, "a server", func() error { return errors.New("away") })
 			return c.failure
 		})
