@@ -115,6 +115,9 @@ func (s *Scanner) look(e *entry) {
 	switch {
 	case identity.IsAbsent(err) && !target.IsLink:
 		s.forget(e)
+		if f := e.folder; f != s.strays {
+			s.markStale(f) // The file may have another name now, which the folder's last listing has not shown.
+		}
 		return
 	case err != nil && target.IsLink && !errors.Is(err, fs.ErrPermission):
 		err = fmt.Errorf("it is a link that leads to no file: %w", errors.Unwrap(err))

@@ -78,11 +78,13 @@ func (s *Scanner) endListing(f *folder, err error) {
 		cost += 4 * (ended.names - len(f.entries)) // each unwanted name took a call
 	}
 	f.listAfter = s.now.Add(time.Duration(cost) * restPerName)
+	stale := f.stale
 	for _, e := range f.entries {
 		if e.listing != f.listings {
 			s.look(e)
 		}
 	}
+	f.stale = stale // These names were gone before the listing, so it has shown where their files went.
 }
 
 func (s *Scanner) noteListing(f *folder, err error) {

@@ -183,6 +183,12 @@ func (s *Scanner) IsListing(path string) bool {
 	return slices.ContainsFunc(s.listings, func(f *folder) bool { return strings.HasPrefix(path, f.path) })
 }
 
+// OwesListing says whether a folder may hold names that have not been reported yet.
+func (s *Scanner) OwesListing(path string) bool {
+	f := s.folders[path]
+	return f != nil && !f.elsewhere && f.id != (identity.ID{}) && (f.stale || f.listing != nil)
+}
+
 // IsEmpty says whether nothing is left to look at on the scanner's file system.
 func (s *Scanner) IsEmpty() bool {
 	for _, f := range s.folders {

@@ -118,3 +118,19 @@ func TestALargeFolderDelaysNoSmallOne(t *testing.T) {
 		t.Errorf("%d changes in all", len(changes))
 	}
 }
+
+func TestAListingIsOwedOnceANameHasGone(t *testing.T) {
+	r := newRig(t)
+	folder := filepath.Clean(r.dir)
+	r.write("a.log", "")
+	r.expect("a.log")
+	r.must(os.Rename(r.dir+"a.log", r.dir+"b.log"))
+	r.Recheck(r.dir + "a.log")
+	if !r.OwesListing(folder) {
+		t.Error("the file's new name may not be reported yet, and no listing is owed")
+	}
+	r.expect("a.log gone", "b.log late")
+	if r.OwesListing(folder) {
+		t.Error("a listing is still owed")
+	}
+}

@@ -91,7 +91,7 @@ func (m *admission) matchCopy(a *arrival, file *file, originals []*stream) (matc
 	for _, s := range present {
 		err := m.compare(a, file, s)
 		if errors.Is(err, waitOriginal) && s.hasVanished() {
-			m.finder.learnName(s, a.Real, s.ModTime)
+			m.finder.learnName(s, s.Location, a.Real, s.ModTime)
 		}
 		if err != nil {
 			return nil, false, err
@@ -255,8 +255,15 @@ func (m *admission) mayOvertake(a *arrival, file *file, s *stream) bool {
 
 // isYoungerThan says whether the stream's file was made after another was made or last written, which then is no copy of it.
 func (s *stream) isYoungerThan(file *file) bool {
-	endedBefore := file.ModTime < s.Birth && s.Birth <= s.FirstModTime
+	endedBefore := file.ModTime < s.Birth && s.Birth <= s.FirstModTime && !s.mayBePackedIn(file)
 	return !s.Copy && !s.Archive && (endedBefore || (file.Birth != 0 && file.Birth < s.Birth))
+}
+
+// mayBePackedIn says whether an archive may be made from a rotated file, whatever its time. After copytruncate, logrotate
+// gives it the time of the log's last line, which is before the copy was made. Short generations can be alike, so these need the name too.
+func (s *stream) mayBePackedIn(file *file) bool {
+	plain, _ := identity.CutCompression(file.path)
+	return file.IsArchive() && s.Location != s.Home && (plain == s.Location || s.Length >= leastToContinue)
 }
 
 // mayBeFollowedBy says whether a file that was written after a rotated one cannot be a finished copy of it, or is too

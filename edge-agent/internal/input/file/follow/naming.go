@@ -1,6 +1,7 @@
 package follow
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 
@@ -14,7 +15,7 @@ const maxShapes = 6
 // naming is how one log's generations are named, where that had to be learnt. Its streams share it, so it never changes. It may be nil.
 type naming struct {
 	shapes []identity.Shape // latest first
-	// since is when the generation that showed the first shape was last seen to be written, in Unix nanoseconds.
+	// since is when the earliest generation that was seen to take a shape was last seen to be written, in Unix nanoseconds.
 	// Earlier files of these shapes may have been shipped under other names, by a release that learnt none.
 	since int64
 }
@@ -39,17 +40,21 @@ func usualNaming(home string, since int64) *naming {
 }
 
 // learnName notes the shape of a name that a stream's file or its copy has taken, and has its other generations looked for.
-func (d *finder) learnName(s *stream, location string, lastWritten int64) {
+func (d *finder) learnName(s *stream, former, location string, lastWritten int64) {
 	name, home := filepath.Base(location), filepath.Base(s.Home)
-	if name == home || s.phase == admitting || !s.wanted() || s.Naming.fits(name, home) || identity.IsSurelyRotated(name, home) {
+	if name == home || s.phase == admitting || !s.wanted() || identity.IsSurelyRotated(name, home) {
 		return
 	}
-	known := s.Naming
-	if known == nil {
-		known = &naming{shapes: identity.UsualShapes(home), since: lastWritten}
+	learnt := new(*cmp.Or(s.Naming, &naming{shapes: identity.UsualShapes(home), since: lastWritten}))
+	if former == s.Home { // A later generation may have shown the shape first, while this one was still being looked for.
+		learnt.since = min(learnt.since, lastWritten)
 	}
-	shapes := slices.Concat([]identity.Shape{identity.ShapeOf(name, home)}, known.shapes)
-	learnt := &naming{shapes: shapes[:min(len(shapes), maxShapes)], since: known.since}
+	if !s.Naming.fits(name, home) {
+		shapes := slices.Concat([]identity.Shape{identity.ShapeOf(name, home)}, learnt.shapes)
+		learnt.shapes = shapes[:min(len(shapes), maxShapes)]
+	} else if learnt.since == s.Naming.since {
+		return
+	}
 	for _, generation := range d.catalog.families.of(s.Home) {
 		d.catalog.setNaming(generation, learnt)
 		d.ledger.changed(generation, saveAll)

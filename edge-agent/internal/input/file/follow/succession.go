@@ -26,12 +26,16 @@ type heir struct {
 	// blocker saves sorting all generations again in every turn. The order may change, so it counts only for a while.
 	blocker   *stream
 	blockedAt time.Time
+	// earlier are the generations that it was found to follow. It may be rotated itself
+	// between then and its first read, and its place among them is then harder to tell.
+	earlier []*stream
 }
 
 // mustWait says whether a stream that has sent nothing has an earlier generation which must go first.
 func (n *succession) mustWait(s *stream) bool {
 	family := n.catalog.families.at(s.Home)
 	if s.started() || len(family) < 2 {
+		delete(n.waiting, s)
 		return false
 	}
 	if s.Size == 0 { // A writer may go on in the old file for long after the new one is made.
@@ -68,6 +72,7 @@ func (n *succession) mustWait(s *stream) bool {
 			return true
 		}
 	}
+	h.earlier = earlier
 	return false
 }
 
@@ -78,6 +83,9 @@ func (n *succession) isDiscovering(h *heir, s *stream, family []*stream) bool {
 	}
 	if n.now.Sub(h.since) >= discoveryPause {
 		return false
+	}
+	if n.finder.scanner.OwesListing(filepath.Dir(s.Home)) {
+		return true
 	}
 	// With `rotated`, another follower may have the folder that a copy is in.
 	if n.finder.isBusy() || (len(s.source.Rotated) > 0 && n.hasJustLostOne(s)) {
@@ -146,14 +154,10 @@ func (n *succession) place(s *stream, l *lane, first []byte) {
 	delete(n.waiting, s)
 	s.Predecessor = nil
 	s.Partition = l.Place(s.Path, s.behind())
-	if h == nil {
+	if h == nil || len(h.earlier) == 0 {
 		return
 	}
-	earlier := n.catalog.families.before(s, n.rotatedPath)
-	if len(earlier) == 0 {
-		return
-	}
-	former := earlier[len(earlier)-1]
+	former := h.earlier[len(h.earlier)-1]
 	s.Partition = l.Place(s.Path, max(s.behind(), former.Length))
 	// Only at such a rotation can a log reach a partition that was added, or a hot one leave its host's.
 	moves := s.Partition != former.Partition && former.endsLine && isCleanStart(first)
@@ -161,7 +165,7 @@ func (n *succession) place(s *stream, l *lane, first []byte) {
 		s.Partition = former.Partition
 		s.Predecessor = &ship.Predecessor{Stream: former.ID, End: former.delivered()}
 	}
-	for _, other := range earlier {
+	for _, other := range h.earlier {
 		n.supersede(other)
 	}
 }

@@ -44,13 +44,13 @@ func (t *tracker) applyChange(change *discover.Change) bool {
 	}
 	s.search = found
 	if change.Stamp != s.Stamp || (moved && !s.Archive) {
-		if err := t.check(s); errors.Is(err, errReplaced) {
-			s.Location = former // Another file has only inherited its inode.
+		if err := t.check(s); errors.Is(err, errReplaced) || errors.Is(err, errGone) {
+			s.Location = former // Another file has only inherited its inode, or has moved on before that could be told.
 			return false
 		}
 	}
 	if moved && s.Missing == 0 && s.err == nil {
-		t.finder.learnName(s, s.Location, lastWritten)
+		t.finder.learnName(s, former, s.Location, lastWritten)
 	}
 	t.noteOwn(s)
 	t.sender.enqueue(s)
@@ -115,8 +115,9 @@ func (t *tracker) take(s *stream, file *file) {
 	t.descriptors.makeRoom()
 	t.rescuer.drop(s)
 	t.bind(s, file.ID)
+	former := s.Location
 	t.setLocation(s, file.path, folder)
-	t.finder.learnName(s, file.path, s.ModTime)
+	t.finder.learnName(s, former, file.path, s.ModTime)
 	s.Birth = file.Birth
 	s.Archive = file.IsArchive()
 	t.descriptors.hold(s, file)

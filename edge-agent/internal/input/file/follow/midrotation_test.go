@@ -1,0 +1,54 @@
+package follow
+
+import (
+	"fmt"
+	"os"
+	"testing"
+	"time"
+)
+
+// These tests meet a rotator in the middle of its work.
+
+func TestMissedGenerationsAreShippedWhenALaterOneShowsTheirShapeFirst(t *testing.T) {
+	r := newRig(t, `sources: [{paths: [$DIR/logs/app.log]}]`)
+	r.append("app.log", lines("read", 40))
+	r.start()
+	r.run(4 * time.Second)
+	r.kill()
+	want := schemes["fixed window"].miss(r, 1, 3, ".gz", false)
+	for n := 1; n <= 3; n++ { // The scan passes them just as they are being renamed.
+		r.rename(fmt.Sprintf("app.%d.log.gz", n), fmt.Sprintf("../between/%d", n))
+	}
+	r.start()
+	r.now = r.now.Add(time.Second)
+	r.rename("app.log", "app.1.log")
+	r.poll()
+	for n := 1; n <= 3; n++ {
+		r.rename(fmt.Sprintf("../between/%d", n), fmt.Sprintf("app.%d.log.gz", n+1))
+	}
+	r.settle()
+	r.expectAll(append(want, "app.log:"+lines("read", 40))...)
+}
+
+func TestAnArchiveWithTheTimeOfTheLogIsACopyOfTheYoungerFileThatItWasMadeFrom(t *testing.T) {
+	for _, text := range []string{"short\n", lines("missed", 100)} {
+		t.Run(fmt.Sprint(len(text)), func(t *testing.T) {
+			r := newRig(t, oneLog)
+			r.append("a.log", "first\n")
+			r.start()
+			r.run(4 * time.Second)
+			r.kill()
+			r.copyTruncate("a.log", "a.log.2")
+			lastLine := r.now.Add(time.Second)
+			r.now = time.Now().Add(time.Second) // From here on, births count.
+			r.append("a.log.1", text)
+			r.start()
+			r.append("a.log.1.gz", packed(text))
+			r.must(os.Chtimes(r.path("a.log.1.gz"), lastLine, lastLine))
+			r.poll()
+			r.remove("a.log.1")
+			r.settle()
+			r.expectAll("a.log:first\n", "a.log:"+text)
+		})
+	}
+}
