@@ -1,7 +1,7 @@
 # A trial on one machine: `docker compose up --build`, then open Kibana at
 # http://localhost:5601 and make a data view for tailrace-*. The agent ships
 # *.log under deploy/compose/logs, or under LOG_DIR if that is set.
-# Nothing here asks for a password, so every port is bound to loopback.
+# Nothing here has a secret password, so every port is bound to loopback.
 name: tailrace
 
 services:
@@ -18,6 +18,8 @@ services:
       KAFKA_CONTROLLER_LISTENER_NAMES: CONTROLLER
       KAFKA_CONTROLLER_QUORUM_VOTERS: 1@kafka:9093
       KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: 1
+      KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: 1
+      KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: 1
       KAFKA_GROUP_INITIAL_REBALANCE_DELAY_MS: 0
       KAFKA_LOG_DIRS: /var/lib/kafka/data
     volumes: ["kafka:/var/lib/kafka/data"]
@@ -37,6 +39,21 @@ services:
     environment:
       ELASTICSEARCH_HOSTS: http://elasticsearch:9200
     depends_on: [elasticsearch]
+
+  # The archive.
+  seaweedfs:
+    image: chrislusf/seaweedfs:4.18
+    command: server -dir=/data -s3 -master.telemetry=false -master.volumeSizeLimitMB=1024 -volume.max=100
+    ports: ["127.0.0.1:8333:8333"]
+    environment:
+      AWS_ACCESS_KEY_ID: tailrace
+      AWS_SECRET_ACCESS_KEY: tailrace-trial
+    volumes: ["seaweedfs:/data"]
+
+  bucket:
+    image: chrislusf/seaweedfs:4.18
+    entrypoint: [sh, -c, "until echo 's3.bucket.list' | weed shell -master=seaweedfs:9333 | grep -q tailrace; do echo 's3.bucket.create -name tailrace' | weed shell -master=seaweedfs:9333; sleep 1; done"]
+    depends_on: [seaweedfs]
 
   # Both programs wait for their servers, so they need no health checks to start after.
   agent:
@@ -58,12 +75,14 @@ services:
     deploy: {replicas: 2}
     restart: unless-stopped
     stop_grace_period: 40s
-    depends_on: [kafka, elasticsearch]
+    depends_on: [kafka, elasticsearch, seaweedfs]
     read_only: true
     cap_drop: [ALL]
+    tmpfs: [/tmp]
     volumes: ["./deploy/compose/indexer.yaml:/etc/tailrace/indexer.yaml:ro"]
 
 volumes:
   kafka:
   elasticsearch:
+  seaweedfs:
   agent:

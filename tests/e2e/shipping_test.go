@@ -2,7 +2,10 @@ package e2e
 
 import (
 	"fmt"
+	"io"
 	"maps"
+	"net/http"
+	"net/http/httptest"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -206,7 +209,13 @@ func TestTheComposeConfigsShipTheirSample(t *testing.T) {
 	dir := filepath.Join(harness.Root(t), "deploy", "compose")
 	agent, indexer := rig.Agent("compose", deployed(rig, "compose/agent.yaml")), rig.Indexer("compose", deployed(rig, "compose/indexer.yaml"))
 	agent.Env = []string{"BROKER=" + rig.Broker, "STATE_DIR=" + rig.Path("state"), "LOGS=" + filepath.Join(dir, "logs")}
-	indexer.Env = []string{"BROKER=" + rig.Broker, "ELASTICSEARCH=" + rig.EngineURL}
+	// This S3 service takes every object, and lists none.
+	s3 := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		_, _ = io.Copy(io.Discard, request.Body)
+		_, _ = io.WriteString(w, "<ListBucketResult/>")
+	}))
+	defer s3.Close()
+	indexer.Env = append([]string{"BROKER=" + rig.Broker, "ELASTICSEARCH=" + rig.EngineURL, "S3=" + s3.URL}, harness.NoCloud...)
 	agent.Once()
 	indexer.Once()
 	line, trace, _ := strings.Cut(strings.TrimSpace(deployed(rig, "compose/logs/sample.log")), "\n")

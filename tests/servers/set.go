@@ -1,4 +1,4 @@
-// Package servers fetches and runs a real Apache Kafka and real search engines
+// Package servers fetches and runs a real Apache Kafka, real search engines and SeaweedFS
 // on loopback, without Docker. They outlive the process that starts them.
 package servers
 
@@ -21,7 +21,7 @@ const (
 
 // Set is a Kafka cluster and its engines. Sets whose Ports are 1000 apart share only their downloads.
 type Set struct {
-	Ports  int    `default:"9000" env:"PORTS" help:"Kafka listens on this plus 92, and the engines on this plus 200 to 203."`
+	Ports  int    `default:"9000" env:"PORTS" help:"Kafka listens on this plus 92, the engines on this plus 200 to 203, and S3 on this plus 330."`
 	Engine string `default:"elasticsearch" env:"ENGINE" enum:"elasticsearch,elasticsearch9,opensearch,opensearch2" help:"One of ${enum}."`
 	// Brokers is 1 or 3. Three keep three replicas of each topic, and need two of them for a write.
 	Brokers int `default:"1" env:"BROKERS" enum:"1,3" help:"How many Kafka brokers: 1 or 3."`
@@ -57,11 +57,12 @@ func FromEnvironment() Set {
 // Dir holds the set's data and logs.
 func (s Set) Dir() string { return filepath.Join(cacheDir(), "servers", strconv.Itoa(s.Ports)) }
 
-// Up starts the brokers and the engine, unless they run already, and waits until they answer.
+// Up starts the brokers, the engine and the S3 server, unless they run already, and waits until they answer.
 func (s Set) Up(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.StartBrokers(ctx) })
 	group.Go(func() error { return s.Search().Start(ctx) })
+	group.Go(func() error { return s.S3().Start(ctx) })
 	return group.Wait()
 }
 
@@ -85,7 +86,7 @@ func (s Set) Down() error { return errors.Join(s.Delete(), s.Spare().Delete(), s
 
 // Delete is Down for this set alone.
 func (s Set) Delete() error {
-	var err error
+	err := s.S3().Kill()
 	for name := range releases {
 		err = errors.Join(err, s.engine(name).Kill())
 	}

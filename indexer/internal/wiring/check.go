@@ -14,6 +14,7 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/elastic"
 	"github.com/tailrace-logs/tailrace/indexer/internal/fleet"
 	"github.com/tailrace-logs/tailrace/indexer/internal/settings"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source/archive"
 	"github.com/tailrace-logs/tailrace/internal/checkup"
 	"github.com/tailrace-logs/tailrace/internal/format/heartbeat"
 	"github.com/tailrace-logs/tailrace/internal/kafkaclient"
@@ -33,7 +34,17 @@ func Check(ctx context.Context, log *zap.Logger, out io.Writer, config string, c
 	report := &checkup.Report{Out: out}
 	needs := kafkaNeeds(&s.Kafka)
 	s.Forwarding.AddNeeds(&needs, s.Kafka.Group)
+	if s.Archive != nil {
+		needs.MoreGroups = append(needs.MoreGroups, archive.Group(s.Kafka.Group))
+	}
 	s.Kafka.Probe(ctx, report, needs)
+	if s.Archive != nil {
+		a, err := archive.Open(*s.Archive, s.Kafka.Topics)
+		if err != nil {
+			return err
+		}
+		a.Probe(ctx, report)
+	}
 	if s.File != nil {
 		report.Folder("file.dir", s.File.Dir)
 		return report.Err()

@@ -2,6 +2,7 @@ package wiring
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"sync"
@@ -44,7 +45,7 @@ func (s *Servers) Expire(ctx context.Context, out io.Writer, dryRun bool) error 
 }
 
 func (e expiry) run(ctx context.Context) error {
-	return e.expireIndices(ctx)
+	return errors.Join(e.expireArchive(ctx), e.expireIndices(ctx))
 }
 
 func (e expiry) verb() string {
@@ -77,7 +78,11 @@ func (e expiry) expireIndices(ctx context.Context) error {
 
 // expireLive is a live indexer's pass. Each replica makes its own, since deleting twice does no harm.
 func (s *Servers) expireLive(ctx context.Context, rules *state.Rules) error {
-	return expiry{Servers: s, rules: rules.Current(), live: true, say: func(line string) { s.Log.Info(line) }}.run(ctx)
+	return s.liveExpiry(rules.Current()).expireIndices(ctx)
+}
+
+func (s *Servers) liveExpiry(rules *pipeline.Set) expiry {
+	return expiry{Servers: s, rules: rules, live: true, say: func(line string) { s.Log.Info(line) }}
 }
 
 // whileExpiring makes passes beside the indexing, or one after it if that is done only once.
@@ -92,17 +97,20 @@ func (s *Servers) whileExpiring(ctx context.Context, rules *state.Rules, once bo
 	var passes sync.WaitGroup
 	defer passes.Wait()
 	defer stop()
-	passes.Go(func() { s.keepExpiring(expiring, rules) })
+	passes.Go(func() {
+		s.keepExpiring(expiring, "indices", func(ctx context.Context) error { return s.expireLive(ctx, rules) })
+	})
 	return index(ctx)
 }
 
 // keepExpiring makes a pass now, and then one each hour until ctx ends.
-func (s *Servers) keepExpiring(ctx context.Context, rules *state.Rules) {
+func (s *Servers) keepExpiring(ctx context.Context, what string, pass func(context.Context) error) {
 	failing := promauto.With(s.registry).NewGauge(prometheus.GaugeOpts{
 		Name: "tailrace_indexer_expiry_failing", Help: "1 if the last pass could not delete what is past its retention.",
+		ConstLabels: prometheus.Labels{"of": what},
 	})
 	for {
-		err := s.expireLive(ctx, rules)
+		err := pass(ctx)
 		failing.Set(0)
 		if err != nil && ctx.Err() == nil {
 			failing.Set(1)

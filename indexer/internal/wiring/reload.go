@@ -3,6 +3,7 @@ package wiring
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 
 	"go.uber.org/zap"
@@ -34,6 +35,10 @@ func (s *Servers) reload(ctx context.Context, config string, rules *state.Rules)
 	}
 	if loaded.Rules.Redacts() && len(s.StateKeys) == 0 {
 		return errors.New("they redact, and this indexer was started without a state_key; restart it")
+	}
+	// The archive that this process writes may not be the one that the file names now.
+	if err := settings.CheckRedaction(s.Archive, loaded.Pipelines); err != nil {
+		return fmt.Errorf("%w; a change to archive needs a restart", err)
 	}
 	// The topics that this process reads may not be those that the file names now.
 	forwarding, err := forward.Compile(loaded.Forward, s.Kafka.Topics, s.Kafka.DeadLetterTopic)

@@ -49,7 +49,12 @@ func Run(signalled context.Context, log *zap.Logger, o RunOptions) error {
 		return err
 	}
 	defer deadLetters.Close()
+	return s.whileArchiving(signalled, o, func() error { return s.index(signalled, o, deadLetters) })
+}
 
+var errStopped = errors.New("stopped before the end offsets; run it again to go on")
+
+func (s *Servers) index(signalled context.Context, o RunOptions, deadLetters deliver.DeadLetters) (err error) {
 	rules := state.NewRules(s.Store, s.Options)
 	s.forwarder = forward.New(&s.Kafka.Connection, s.Kafka.Group, s.Outages, s.registry)
 	member := s.newLiveMember(rules, deadLetters, o.Once)
@@ -61,7 +66,7 @@ func Run(signalled context.Context, log *zap.Logger, o RunOptions) error {
 	}
 	s.forwarder.Use(ctx, s.Forwarding)
 	if err = s.useRules(ctx, rules, s.Rules); err == nil {
-		log.Info("indexing", zap.Strings("topics", s.Kafka.Topics), zap.String("group", s.Kafka.Group), zap.String("rules", s.Rules.Schema().Rules))
+		s.Log.Info("indexing", zap.Strings("topics", s.Kafka.Topics), zap.String("group", s.Kafka.Group), zap.String("rules", s.Rules.Schema().Rules))
 		go s.reloadOn(ctx, o.Reloads, o.Config, rules)
 		err = s.whileExpiring(ctx, rules, o.Once, member.Run)
 	}
@@ -69,7 +74,7 @@ func Run(signalled context.Context, log *zap.Logger, o RunOptions) error {
 	case err == nil || signalled.Err() == nil:
 		return blameContext(ctx, err)
 	case o.Once:
-		return errors.New("stopped before the end offsets; run it again to go on")
+		return errStopped
 	}
 	return nil
 }

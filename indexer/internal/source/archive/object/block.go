@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/envelope"
 	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 )
 
@@ -57,16 +58,16 @@ func (b *blockWriter) add(id chunk.StreamID, r *held, c cut) {
 	}
 }
 
+// noteSenders lists the names and addresses by which --host may ask for the lines of a syslog source.
 func (b *blockWriter) noteSenders(data []byte) {
 	for line := range bytes.Lines(data) {
-		names, ok := sendersOf(line)
-		for _, name := range names {
-			ok = ok && len(name) <= maxSenderName
-			if ok && len(name) > 0 && !b.senders[string(name)] {
-				b.senders[string(name)] = true
+		name, address := envelope.Sender(line)
+		for _, sender := range [...][]byte{name, address} {
+			if len(sender) > 0 && !b.senders[string(sender)] {
+				b.senders[string(sender)] = true
 			}
 		}
-		if b.anySender || !ok || len(b.senders) > maxSenders {
+		if b.anySender || max(len(name), len(address)) > maxSenderName || len(b.senders) > maxSenders {
 			b.anySender = true
 			clear(b.senders)
 			return
