@@ -15,12 +15,12 @@ import (
 )
 
 // Isolation is a consumer's isolation.level.
-type Isolation bool
+type Isolation string
 
 // Java's consumers read uncommitted records by default, and librdkafka's do not.
 const (
-	ReadCommitted   Isolation = true
-	ReadUncommitted Isolation = false
+	ReadCommitted   Isolation = "read_committed"
+	ReadUncommitted Isolation = "read_uncommitted"
 )
 
 // Forwarded visits what a consumer would read of a forward topic now. A tombstone has no Source. A missing topic is empty.

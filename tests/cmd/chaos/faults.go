@@ -24,6 +24,7 @@ func (r *run) targets(ctx context.Context) (targets []target) {
 		target{name: "link to the engine", rounds: r.rounds.link, faults: linkFaults(r.rig.EngineLink)},
 		target{name: "Kafka", rounds: r.rounds.cluster, faults: (&cluster{rig: r.rig, set: r.set}).faults(ctx)},
 		target{name: "engine", rounds: r.rounds.engine, faults: []fault{r.engineRestart(ctx)}},
+		target{name: "the archive's storage", rounds: r.rounds.engine, faults: r.archive.faults(ctx, r.rig)},
 		target{name: "host", rounds: r.rounds.flood, faults: []fault{{kind: "flood", name: "flood", begin: r.writeFlood}}})
 }
 

@@ -34,6 +34,7 @@ var recut = func() *loggen.Corpus {
 // group is the indexers of one consumer group.
 type group struct {
 	rig         *harness.Rig
+	archive     *archive
 	name, topic string
 	indexers    []*harness.Program
 	// operator has the same config, and runs the commands.
@@ -45,11 +46,17 @@ type group struct {
 	promotes    int
 }
 
-func newGroup(rig *harness.Rig, name, topic string, indexers ...string) *group {
-	g := &group{rig: rig, name: name, topic: topic, away: semaphore.NewWeighted(int64(len(indexers) - 1))}
+func newGroup(rig *harness.Rig, archive *archive, name, topic string, indexers ...string) *group {
+	g := &group{rig: rig, archive: archive, name: name, topic: topic, away: semaphore.NewWeighted(int64(len(indexers) - 1))}
 	g.operator = rig.Indexer("commands-"+indexers[0], g.config()...)
 	for _, indexer := range indexers {
-		g.indexers = append(g.indexers, rig.Indexer(indexer, g.config()...).Start())
+		g.indexers = append(g.indexers, rig.Indexer(indexer, g.config()...))
+	}
+	for _, program := range g.programs() {
+		program.Env = harness.NoCloud
+	}
+	for _, indexer := range g.indexers {
+		indexer.Start()
 	}
 	return g
 }
@@ -62,7 +69,7 @@ func (g *group) config() []string {
 		multiline = fmt.Sprintf("{start: '%s'}", recut.Format.Start)
 	}
 	return []string{
-		harness.WithHTTP,
+		harness.WithHTTP, g.archive.config(), forwardConfig,
 		fmt.Sprintf("{checkpoint: %v, kafka: {group: %s, topics: [%s], session_timeout: %v}}", checkpoint, g.name, g.topic, sessionTimeout),
 		harness.CorpusPipelines(loggen.Container) + recordsPipelines() + fmt.Sprintf("- {match: {source: %s}, multiline: %s}", recut.Name, multiline),
 	}

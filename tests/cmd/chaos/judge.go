@@ -91,6 +91,8 @@ func (r *run) judge(failures []string) {
 	for _, effect := range r.missingEffects(shared) {
 		failures = append(failures, "a fault had no effect, since no document "+effect)
 	}
+	failures = append(failures, r.judgeForward()...)
+	failures = append(failures, r.judgeArchive(expected)...)
 	if len(failures) == 0 {
 		return
 	}

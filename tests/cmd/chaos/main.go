@@ -1,5 +1,5 @@
 // Command chaos is `make chaos`: it writes rotating logs, syslog and the journal while it kills, freezes, cuts off
-// and reconfigures every part of a real pipeline on three brokers, and then audits the index.
+// and reconfigures every part of a real pipeline on three brokers, and then audits the index, the forward topic and the archive.
 package main
 
 import (
@@ -18,16 +18,20 @@ import (
 )
 
 type options struct {
-	Short  bool     `help:"Run the short form, which takes about four minutes."`
-	Faults []string `enum:"agent,indexer,link,leader,coordinator,reassignment,engine,rules,group,promote,clock,flood" placeholder:"KIND" help:"Only these kinds of fault, of ${enum}."`
-	Seed   uint64   `help:"Seed of the logs and the choice of faults; random by default."`
-	Ports  int      `default:"29000" help:"Base of the ports of its own servers."`
-	Engine string   `default:"elasticsearch" env:"ENGINE" enum:"elasticsearch,elasticsearch9,opensearch,opensearch2" help:"One of ${enum}."`
-	Keep   bool     `help:"After a failed audit, keep the files, the programs' logs and the servers."`
-	Logs   string   `type:"path" placeholder:"DIR" help:"Write each program's log here at the end."`
+	Short     bool     `help:"Run the short form, which takes about four minutes."`
+	Faults    []string `enum:"agent,indexer,link,leader,coordinator,reassignment,engine,storage,rules,group,promote,clock,flood" placeholder:"KIND" help:"Only these kinds of fault, of ${enum}."`
+	NoPromote bool     `help:"Leave out the promotes, so that every forward topic can be held to the index."`
+	Seed      uint64   `help:"Seed of the logs and the choice of faults; random by default."`
+	Ports     int      `default:"29000" help:"Base of the ports of its own servers."`
+	Engine    string   `default:"elasticsearch" env:"ENGINE" enum:"elasticsearch,elasticsearch9,opensearch,opensearch2" help:"One of ${enum}."`
+	Keep      bool     `help:"After a failed audit, keep the files, the programs' logs and the servers."`
+	Logs      string   `type:"path" placeholder:"DIR" help:"Write each program's log here at the end."`
 }
 
 func (o *options) chosen(kind string) bool {
+	if kind == "promote" && o.NoPromote {
+		return false
+	}
 	return len(o.Faults) == 0 || slices.Contains(o.Faults, kind)
 }
 
@@ -87,6 +91,7 @@ type run struct {
 	first, second *group
 	writers       []*writer
 	flood         *harness.Application
+	archive       *archive
 	records       *records
 }
 
@@ -108,7 +113,7 @@ func (r *run) say(format string, args ...any) {
 func (r *run) random(purpose int) *rand.Rand { return rand.New(rand.NewPCG(r.Seed, uint64(purpose))) }
 
 func (r *run) startServers(ctx context.Context, t harness.T) {
-	r.set = servers.Set{Ports: r.Ports, Engine: r.Engine, Brokers: 3, Sustained: !r.Short}
+	r.set = servers.Set{Ports: r.Ports, Engine: r.Engine, Brokers: 3, Sustained: !r.Short, BrokerSettings: "transaction.state.log.num.partitions=3"}
 	r.say("seed %d; starting three brokers of %s, and %s", r.Seed, r.set.Kafka().Name, r.set.Search().Name)
 	t.Cleanup(func() { harness.Must(t, r.set.Down()) })
 	harness.Must(t, r.set.Down())
@@ -129,8 +134,9 @@ func (r *run) startPrograms() {
 	r.addAgent(secondHost, secondTopic)
 	r.records = newRecords(r)
 	r.agents[recordsHost] = r.records.agent
-	r.first = newGroup(r.rig, r.rig.Group, "$TOPIC", "1", "2", "3")
-	r.second = newGroup(r.rig, r.rig.Group+"-second", secondTopic, "4")
+	r.archive = newArchive(r)
+	r.first = newGroup(r.rig, r.archive, r.rig.Group, "$TOPIC", "1", "2", "3")
+	r.second = newGroup(r.rig, r.archive, r.rig.Group+"-second", secondTopic, "4")
 	if r.Logs != "" {
 		r.rig.T.Cleanup(func() { r.writeLogs(r.Logs) })
 	}
