@@ -76,6 +76,8 @@ type reading struct {
 
 	feeder regroup.Feeder[Binding]
 	chunk  chunkpb.Chunk
+	// record is the offset of the chunk in its partition.
+	record int64
 	// current is the stream that the feeder has in hand, and flushing says that it gives open events.
 	current  *Stream
 	flushing bool
@@ -105,6 +107,7 @@ func (r *Reader) Read(ctx context.Context, v Visitor) (Totals, error) {
 		Describe: func(b Binding) ([]byte, regroup.Format) { return b.Origin, b.Format },
 		Join:     g.start,
 		Write:    g.write,
+		Former:   func(context.Context, Binding) (*regroup.Rules, error) { return nil, nil },
 	}
 	err := r.Chunks.Read(ctx, r.Range, source.Visitor{
 		Record: func(p source.Partition, record source.Record) error { return g.take(ctx, p, record) },
@@ -126,6 +129,7 @@ func (g *reading) take(ctx context.Context, p source.Partition, record source.Re
 		g.noteUnreadable(p, record, fault)
 		return nil
 	}
+	g.record = record.Offset
 	key := streamKey{p, chunk.StreamID(c.Stream)}
 	err := g.feed(ctx, key, c)
 	if err == nil {
@@ -251,9 +255,10 @@ func (g *reading) pass(id chunk.StreamID) {
 
 func (g *reading) write(b Binding, span *regroup.Span) error {
 	home := g.current.homeOf(span)
-	if home == nil {
+	if home == nil || !b.SentBy(span, g.Selection.SelectsHost) {
 		return nil
 	}
+	b.File.Host = b.HostOf(span)
 	return g.visitor.Event(Event{Span: span, Stream: home, Binding: b, Open: g.flushing})
 }
 

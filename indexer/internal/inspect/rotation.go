@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source"
 	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 )
@@ -21,7 +22,7 @@ func predecessorKey(key streamKey, c *chunkpb.Chunk) streamKey {
 }
 
 // start is the feeder's Join.
-func (g *reading) start(_ context.Context, b Binding, c *chunkpb.Chunk) (regroup.Start, bool, error) {
+func (g *reading) start(ctx context.Context, b Binding, c *chunkpb.Chunk) (regroup.Start, bool, error) {
 	past := new(regroup.Past)
 	if _, named := b.Format.Predecessor(c); named {
 		key := predecessorKey(g.current.key, c)
@@ -33,6 +34,9 @@ func (g *reading) start(_ context.Context, b Binding, c *chunkpb.Chunk) (regroup
 		if past == nil || old != nil && old.MayBeginInEvent() {
 			g.current.Unread = &Unread{key.id, c.Predecessor.End}
 		}
+	}
+	if back, can := g.Chunks.(source.BackReader); can && b.Format.ReadsBack(c) {
+		past.Earlier = regroup.EarlierIn(ctx, back, g.current.key.partition, g.record, b.ID)
 	}
 	return regroup.StartPolicy{Fragment: regroup.DropFragment, Past: func() (*regroup.Past, error) { return past, nil }}.Start(b.Format, c)
 }

@@ -41,7 +41,7 @@ type Unread struct {
 }
 
 // MayBeginInEvent says whether the first bytes that were read may belong to an event that began before them.
-func (s *Stream) MayBeginInEvent() bool { return s.Start.MidFile || s.Unread != nil }
+func (s *Stream) MayBeginInEvent() bool { return s.Start.MidFile && !s.Start.Exact || s.Unread != nil }
 
 // Latest names the stream whose next chunk, or whose successor, may change the open events.
 func (s *Stream) Latest() chunk.StreamID { return cmp.Or(s.carrier, s).key.id }
@@ -52,12 +52,15 @@ const NoStop = math.MaxUint64
 // Next is the offset up to which the stream has been read.
 func (s *Stream) Next() uint64 { return min(s.State.Next(), s.Stop) }
 
+// holds says whether an event at the offset is selected. One before Start is known only from reading back.
+func (s *Stream) holds(offset uint64) bool { return s.Start.Offset <= offset && offset < s.Stop }
+
 // Open gives the offsets of the events that may still change, in order.
 func (s *Stream) Open() []uint64 {
 	if s.lastOpen != nil {
 		return s.lastOpen
 	}
-	open := slices.DeleteFunc(s.State.AppendOpen(nil), func(offset uint64) bool { return offset >= s.Stop })
+	open := slices.DeleteFunc(s.State.AppendOpen(nil), func(offset uint64) bool { return !s.holds(offset) })
 	open = s.appendCarried(open)
 	slices.Sort(open)
 	return open
@@ -69,7 +72,7 @@ func (s *Stream) appendCarried(offsets []uint64) []uint64 {
 		return offsets
 	}
 	s.carrier.State.EachCarried(func(home chunk.StreamID, offset uint64) {
-		if home == s.key.id && offset < s.Stop {
+		if home == s.key.id && s.holds(offset) {
 			offsets = append(offsets, offset)
 		}
 	})
@@ -91,7 +94,7 @@ func (s *Stream) homeOf(span *regroup.Span) *Stream {
 		}
 		s = s.homes[i]
 	}
-	if span.Offset >= s.Stop {
+	if !s.holds(span.Offset) {
 		return nil
 	}
 	return s

@@ -46,6 +46,11 @@ func newFeeder(topic string, scope Scope, writer Writer, cache *cache, past *pas
 		},
 		Write: f.write, Index: f, Forward: writer,
 	}
+	if scope.LiveGroup() != "" {
+		f.chunks.Former = func(ctx context.Context, s *pipeline.Stream) (*regroup.Rules, error) {
+			return past.former(ctx, s, f.record)
+		}
+	}
 	return f
 }
 

@@ -32,6 +32,8 @@ type Shared struct {
 	Metrics *Metrics
 	// NewGeneration names a fresh set of stream states.
 	NewGeneration func() string
+	// Earlier, if set, lets a replay read back in a stream that it meets in its middle.
+	Earlier source.BackReader
 	// Promoted, if set, gives the offsets before which a promote has replaced the group's documents.
 	Promoted func(context.Context) (source.Offsets, error)
 }
@@ -77,8 +79,9 @@ type Owner struct {
 	feeder   *feeder
 	cache    *cache
 	progress *progress
-	// live has, in a replay, the live group's generations once they are known.
-	live []generation
+	// live has, in a replay, the live group's generations and liveHistory its rules, once they are known.
+	live        []generation
+	liveHistory history
 }
 
 // NewOwner makes an owner, whose first call must be Resume. commit must fail once another member may own the partition.
@@ -95,7 +98,7 @@ func (s *Shared) NewOwner(a Assignment, writer Writer, commit func(context.Conte
 		keyPrefix:  func() string { return StatePrefix(a.Group, a.ID, o.progress.committed.Generation) },
 		checkStore: o.progress.record.check,
 	}
-	o.feeder = newFeeder(a.ID.Topic, s.Scope, writer, o.cache, &past{cache: o.cache, prefixes: o.indexedPrefixes}, s.Metrics)
+	o.feeder = newFeeder(a.ID.Topic, s.Scope, writer, o.cache, o.newPast(), s.Metrics)
 	o.cache.drain = o.feeder.drain
 	o.cursor = &cursor{progress: o.progress, saveStates: o.cache.saveAll, reporter: o.reporter}
 	return o

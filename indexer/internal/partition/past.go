@@ -1,12 +1,16 @@
 package partition
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
+	"go.uber.org/zap"
+
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source"
 	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 )
@@ -17,10 +21,58 @@ type past struct {
 	cache *cache
 	// prefixes gives the key prefixes of the states that may know a record, the latest first.
 	prefixes func(ctx context.Context, record int64) ([]string, error)
+
+	// earlier and partition say where to read back. earlier is nil for a live owner.
+	earlier   source.BackReader
+	partition source.Partition
+	// liveRules gives the rules that have indexed a record. It is set only if their documents are to stay beside the owner's.
+	liveRules func(ctx context.Context, record int64) (*pipeline.Set, error)
+}
+
+// besideLive is a Scope whose documents may be promoted to stand beside live ones.
+type besideLive interface{ BesideLive() bool }
+
+func (o *Owner) newPast() *past {
+	p := &past{cache: o.cache, prefixes: o.indexedPrefixes, earlier: o.shared.Earlier, partition: o.assigned.ID}
+	if scope, ok := o.shared.Scope.(besideLive); ok && scope.BesideLive() {
+		p.liveRules = o.liveRules
+	}
+	return p
 }
 
 // find is regroup.StartPolicy.Past, for a stream that has no state and is met at this record.
 func (p *past) find(ctx context.Context, s *pipeline.Stream, c *chunkpb.Chunk, record int64) (*regroup.Past, error) {
+	found, err := p.joins(ctx, s, c, record)
+	if err != nil || !s.Format.ReadsBack(c) {
+		return found, err
+	}
+	found = cmp.Or(found, new(regroup.Past))
+	found.Earlier = regroup.EarlierIn(ctx, p.earlier, p.partition, record, s.ID)
+	found.Rules, err = p.former(ctx, s, record)
+	return found, err
+}
+
+// former is regroup.Feeder.Former, for the chunk in this record.
+func (p *past) former(ctx context.Context, s *pipeline.Stream, record int64) (*regroup.Rules, error) {
+	if p.liveRules == nil {
+		return nil, nil
+	}
+	rules, err := p.liveRules(ctx, record)
+	if err != nil {
+		return nil, err
+	}
+	if rules == nil { // Rules with no framing make no sense of the stream, so a promote keeps its live documents.
+		return new(regroup.Rules), nil
+	}
+	bound, err := pipeline.Bind(rules.OnTopic(p.partition.Topic), s.ID, s.Origin)
+	if err != nil {
+		return nil, err
+	}
+	return bound.Format.Rules, nil
+}
+
+// joins gives what rotations have done to the stream's indexed documents.
+func (p *past) joins(ctx context.Context, s *pipeline.Stream, c *chunkpb.Chunk, record int64) (*regroup.Past, error) {
 	indexed, err := p.indexedState(ctx, s.ID, record)
 	if err != nil {
 		return nil, err
@@ -121,6 +173,23 @@ func (o *Owner) liveGenerations(ctx context.Context, live Assignment) ([]generat
 	}
 	record, err := (&progressStore{store: o.shared.Store, key: live.progressKey()}).load(ctx)
 	record.Offset = endless // The live group reads on.
-	o.live = record.before("")
+	o.live, o.liveHistory = record.before(""), record.History
 	return o.live, err
+}
+
+// liveRules is past.liveRules. It gives the owner's own for a record that the live group has not indexed, and nil if they are lost.
+func (o *Owner) liveRules(ctx context.Context, record int64) (*pipeline.Set, error) {
+	if _, err := o.indexedPrefixes(ctx, record); err != nil {
+		return nil, err
+	}
+	span, wasWritten := o.liveHistory.at(record)
+	if !wasWritten {
+		return o.feeder.rules, nil
+	}
+	rules, err := o.shared.Rules.Find(ctx, span.Rules)
+	if err != nil && ctx.Err() == nil {
+		o.log.Warn("cannot load the rules of the live documents", zap.Error(err))
+		return nil, nil
+	}
+	return rules, err
 }

@@ -66,13 +66,26 @@ func (s *Stream) makeHostRelay(o *chunkpb.Origin, envelopes *envelope.Set) {
 	}
 }
 
-// Relayed says whether the stream's events come from other hosts than its agent's.
-func (s *Stream) Relayed() bool { return s.relayed }
+// Host is that of the stream's agent.
+func (s *Stream) Host() string { return s.file.Host }
 
-// SentBy says whether a span comes from a chosen host: the agent's, or a syslog sender by its name or its address.
+// HostOf names a span's host for a person. That is a syslog message's sender, by its address if its name may be redacted.
+func (s *Stream) HostOf(span *regroup.Span) string {
+	if !s.relayed {
+		return s.file.Host
+	}
+	name, address := envelope.Sender(span.Raw)
+	if s.steps.Redacts() {
+		return string(address)
+	}
+	return string(name)
+}
+
+// SentBy says whether a syslog message comes from a chosen host: its agent's, or its sender by name or address.
+// It is true of any other span, since other streams are chosen whole.
 func (s *Stream) SentBy(span *regroup.Span, chosen func(host string) bool) bool {
 	if !s.relayed || chosen(s.file.Host) {
-		return chosen(s.file.Host)
+		return true
 	}
 	name, address := envelope.Sender(span.Raw)
 	return chosen(string(name)) || chosen(string(address))

@@ -20,6 +20,8 @@ func (f Format) container() bool { return f.Container && f.Charset.Unit() == 1 }
 // Adjacent says whether each document is one unbroken run of the file's bytes.
 func (f Format) Adjacent() bool { return !f.Container && f.Envelope == nil && f.Correlation == nil }
 
+const correlating = "correlate "
+
 // framing names the rules under which open documents cannot outlive a change.
 func (f Format) framing() string {
 	wrapping := ""
@@ -32,9 +34,9 @@ func (f Format) framing() string {
 	case f.Correlation == nil:
 		return wrapping
 	case wrapping != "":
-		return wrapping + ", correlate " + f.Correlation.Name
+		return wrapping + ", " + correlating + f.Correlation.Name
 	}
-	return "correlate " + f.Correlation.Name
+	return correlating + f.Correlation.Name
 }
 
 // joinPieces joins bytes before they are decoded, since a runtime may cut inside a character.

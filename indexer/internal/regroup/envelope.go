@@ -59,6 +59,14 @@ func (d *Decoder) unwrap(format Format, raw []byte) *Record {
 	return r
 }
 
+// Writer names whose lines begin with raw. It is "" in a plain file.
+func (d *Decoder) Writer(format Format, raw []byte) string {
+	if !format.wrapped() {
+		return ""
+	}
+	return string(d.unwrap(format, raw).Writer)
+}
+
 // firstOf gives the first line of bytes in which LF ends lines.
 func firstOf(raw []byte) []byte {
 	if end := bytes.IndexByte(raw, '\n'); end >= 0 {

@@ -79,6 +79,10 @@ func mayEndSecret(format Format, c *chunkpb.Chunk) bool {
 
 // PlainlyBegins says whether a decoded line is a record by its looks, and so begins an event whatever came before it.
 func (f Format) PlainlyBegins(line []byte) bool {
+	if f.Envelope != nil {
+		continues := func(previous string) bool { return !f.Starts(line, constant([]byte(previous)), nil) }
+		return f.Starts == nil || !slices.ContainsFunc([]string{"ERROR failed", "    indented", "\tat frame"}, continues)
+	}
 	return f.Rotation != nil && f.Rotation.Begins(line, constant([]byte("any text")))
 }
 

@@ -2,7 +2,11 @@ package regroup
 
 import (
 	"bytes"
+	"context"
+	"strings"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/source"
+	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 )
 
@@ -19,6 +23,17 @@ const (
 
 // Earlier passes the chunks of a stream that come before the one in hand to visit, the latest first, until that gives false.
 type Earlier func(visit func(*chunkpb.Chunk) (more bool)) error
+
+// EarlierIn reads them from the records before one in a partition. It gives nil if there is no reader.
+func EarlierIn(ctx context.Context, reader source.BackReader, p source.Partition, record int64, stream chunk.StreamID) Earlier {
+	if reader == nil {
+		return nil
+	}
+	return func(visit func(*chunkpb.Chunk) bool) error {
+		var c chunkpb.Chunk
+		return reader.ReadBack(ctx, p, record, stream, func(r source.Record) bool { return chunk.Decode(r.Value, &c) != nil || visit(&c) })
+	}
+}
 
 // lookBack finds how much of what came before a chunk decides the events in it.
 type lookBack struct {
@@ -66,22 +81,25 @@ func (j StartPolicy) readBack(format Format, c *chunkpb.Chunk, past *Past) (Star
 	if j.Thorough && format.Envelope == nil {
 		b.begun["stdout"], b.begun["stderr"] = false, false
 	}
-	if err := past.Earlier(b.take); err != nil {
-		return Start{}, err
+	if past.Earlier != nil {
+		if err := past.Earlier(b.take); err != nil {
+			return Start{}, err
+		}
+		start.earlier = b
 	}
-	start.earlier = b
-	if b.whole || b.farEnough && format.Envelope != nil {
+	start.Exact = b.whole || b.allBegun() && (b.farEnough && format.Envelope != nil || b.begun["stdout"] && b.begun["stderr"])
+	if start.Exact {
 		return start, nil
 	}
 	// The events of the writers that were not met can only be judged by their first lines.
 	sure := map[string]bool{}
 	for _, earlier := range b.chunks {
 		for line := range bytes.Lines(earlier.Data) {
-			sure[string(b.decoder.unwrap(format, line).Writer)] = true
+			sure[b.decoder.Writer(format, line)] = true
 		}
 	}
 	if j.Fragment == DropFragment {
-		start.fragments = &fragments{start.Offset, sure}
+		start.fragments = newFragments(start.Offset, sure)
 	} else {
 		start.Split = b.hasFragment(c, sure)
 	}
@@ -105,15 +123,16 @@ func (b *lookBack) take(c *chunkpb.Chunk) (more bool) {
 		b.whole = !continues
 		return false
 	}
-	if b.start-b.from >= mostReadBack {
-		return false
-	}
+	return b.start-b.from < mostReadBack && !(b.farEnough && b.allBegun())
+}
+
+func (b *lookBack) allBegun() bool {
 	for _, begun := range b.begun {
 		if !begun {
-			return true
+			return false
 		}
 	}
-	return !b.farEnough
+	return true
 }
 
 // scan notes who has written the earliest bytes so far.
@@ -139,7 +158,7 @@ func (b *lookBack) scan(data []byte) {
 // hasFragment says whether the first line in the chunk of any writer that is not sure seems to go on with an event.
 func (b *lookBack) hasFragment(c *chunkpb.Chunk, sure map[string]bool) bool {
 	for line := range bytes.Lines(c.Data) {
-		writer := string(b.decoder.unwrap(b.format, line).Writer)
+		writer := b.decoder.Writer(b.format, line)
 		if !sure[writer] && line[len(line)-1] == '\n' && !b.decoder.seemsToBegin(b.format, line) {
 			return true
 		}
@@ -166,8 +185,10 @@ func (s *Stream) isEarly(d *document) bool { return d != nil && d.Home == nil &&
 // hasEarly says whether such a document is open.
 func (s *Stream) hasEarly() bool { return s.Settled() < s.start }
 
-// Interleaves says whether the stream's documents have lines of others between theirs.
-func (s *Stream) Interleaves() bool { return s.framing != "" }
+// ReadsBack is Format.ReadsBack for the rules that have made the state. The stream's documents may then have lines on both sides of a seam.
+func (s *Stream) ReadsBack() bool {
+	return s.framing != "" && !strings.Contains(s.framing, correlating)
+}
 
 // lineOfFormer takes a line that the former rules have put into an early document, and says whether it was one.
 // Such a document stays in the index as those rules made it, so they must say where it ends.

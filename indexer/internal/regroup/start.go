@@ -1,6 +1,8 @@
 package regroup
 
 import (
+	"cmp"
+
 	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 )
 
@@ -61,6 +63,8 @@ type Start struct {
 	MidFile bool
 	// Split says that an event may be cut in two at Offset. ReportFragment sets it, and so does KeepFragment where events interleave.
 	Split bool
+	// Exact says that reading back has shown how each event goes on that was open at Offset.
+	Exact bool
 	// Header is the one that applies at Offset, if the caller could find it.
 	Header *Header
 
@@ -84,8 +88,8 @@ func (j StartPolicy) Start(format Format, c *chunkpb.Chunk) (start Start, found 
 	if err != nil {
 		return Start{}, false, err
 	}
-	if past != nil && past.Earlier != nil && j.Fragment != ReportFragment && format.ReadsBack(c) {
-		start, err = j.readBack(format, c, past)
+	if j.Fragment != ReportFragment && format.ReadsBack(c) {
+		start, err = j.readBack(format, c, cmp.Or(past, new(Past)))
 		return start, err == nil, err
 	}
 	hidden := uint64(0)
@@ -122,7 +126,7 @@ func (j StartPolicy) Start(format Format, c *chunkpb.Chunk) (start Start, found 
 		start.Split = skip > 0 || !begins && format.Charset.FirstLineEnd(rest) > 0
 		return start, covered < end, nil
 	case j.Fragment == DropFragment && format.wrapped():
-		start.fragments = &fragments{start.Offset, map[string]bool{}}
+		start.fragments = newFragments(start.Offset, map[string]bool{})
 	case j.Fragment == DropFragment:
 		skip, begins := firstEvent(format, rest, covered > 0)
 		if begins && (covered == 0 || skip > 0) {
@@ -166,17 +170,28 @@ const unsureBytes = 1 << 20
 type fragments struct {
 	start uint64
 	// sure has the writers whose next event is no fragment.
-	sure map[string]bool
+	sure    map[string]bool
+	dropped map[uint64]bool
 }
+
+func newFragments(start uint64, sure map[string]bool) *fragments {
+	return &fragments{start, sure, map[uint64]bool{}}
+}
+
+// Dropped says whether the event at an offset has been left out for seeming a writer's fragment.
+func (s *Start) Dropped(offset uint64) bool { return s.fragments != nil && s.fragments.dropped[offset] }
 
 func (s *fragments) drops(format Format, span *Span, decoder *Decoder) bool {
 	if span.Home != nil || span.Offset > s.start+unsureBytes {
 		return false
 	}
-	writer := string(decoder.unwrap(format, span.Raw).Writer)
+	writer := decoder.Writer(format, span.Raw)
 	if s.sure[writer] || decoder.Decode(format, span) == nil {
 		return false
 	}
 	s.sure[writer] = (span.Part == 0 || format.Starts == nil) && decoder.seemsToBegin(format, span.Raw)
+	if !s.sure[writer] {
+		s.dropped[span.Offset] = true
+	}
 	return !s.sure[writer]
 }

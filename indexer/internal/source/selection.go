@@ -102,7 +102,11 @@ func (s *Selection) SelectsHost(host string) bool { return glob.Basic.Selects(s.
 // host or source is not selected. Corrections end at To.
 func (s *Selection) Origin(c *chunkpb.Chunk) []byte {
 	var origin chunkpb.Origin
-	if origin.UnmarshalVTUnsafe(c.Origin) != nil || !s.Selects(origin.Source, origin.Host) {
+	if origin.UnmarshalVTUnsafe(c.Origin) != nil || !glob.Basic.Selects(s.Flags.Source, origin.Source) {
+		return nil
+	}
+	// Syslog messages come from other hosts than their agent's, and are chosen one by one.
+	if !s.SelectsHost(origin.Host) && origin.Framing != chunkpb.Framing_FRAMING_SYSLOG {
 		return nil
 	}
 	if !s.Corrects() || !s.Holds(c) {

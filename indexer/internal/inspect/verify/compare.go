@@ -164,6 +164,7 @@ func (c *comparison) unexpected(ctx context.Context, d *output.Document, ours bo
 	switch {
 	case t == nil:
 		c.report.add(s.finding)
+	case !c.Reader.Selection.SelectsHost(t.Binding.File.Host) && !c.Reader.Selection.SelectsHost(held.Host.Name): // It is another syslog sender's.
 	case c.last || !t.isOpen(s.offset):
 		s.file = t.Binding.File
 		c.suspects = append(c.suspects, s)

@@ -27,7 +27,7 @@ func (t *track) openingExplains(s suspect) bool {
 		return t.opening.doubtful[s.offset]
 	}
 	// The reader has taken the document's lines for the rest of an earlier event.
-	return s.unexpected && s.offset < t.opening.end
+	return s.unexpected && (t.Start.Dropped(s.offset) || s.offset < t.opening.end && t.Binding.Format.Envelope == nil)
 }
 
 func findOpening(format regroup.Format, events []*expected) *opening {
@@ -35,13 +35,14 @@ func findOpening(format regroup.Format, events []*expected) *opening {
 	var decoder regroup.Decoder
 	settled := map[string]bool{}
 	for _, e := range events {
+		writer := decoder.Writer(format, e.Raw)
 		event := decoder.Decode(format, &e.Span)
-		if event == nil || settled[event.ContainerStream] {
+		if event == nil || settled[writer] {
 			continue
 		}
 		first, _, _ := bytes.Cut(event.Text, []byte("\n"))
 		if e.found || format.PlainlyBegins(first) || len(o.doubtful) == regroup.MostLines {
-			settled[event.ContainerStream] = true
+			settled[writer] = true
 			o.end = max(o.end, e.Offset)
 		} else {
 			o.doubtful[e.Offset] = true

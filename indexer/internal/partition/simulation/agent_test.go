@@ -9,6 +9,7 @@ import (
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/source"
 	"github.com/tailrace-logs/tailrace/internal/format/chunk"
+	"github.com/tailrace-logs/tailrace/internal/format/record"
 	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 )
 
@@ -61,10 +62,33 @@ func (t *text) containerLine() string {
 	return prefix + " F " + line
 }
 
+// journalLine gives a line as one of a few processes has printed it, in one or two entries.
+func (t *text) journalLine() string {
+	line, pid := strings.TrimRight(t.line(), "\r\n"), fmt.Append(nil, t.random.IntN(3))
+	var j record.Journal
+	add := func(message, lineBreak string) {
+		j.Field([]byte(record.Realtime), fmt.Append(nil, t.clock.UnixMicro()))
+		j.Field([]byte("_PID"), pid)
+		j.Field([]byte("_LINE_BREAK"), []byte(lineBreak))
+		j.Field([]byte(record.Message), []byte(message))
+		j.End()
+	}
+	if cut := t.random.IntN(60); cut < strings.IndexByte(line, '#') {
+		add(line[:cut], "line-max")
+		line = line[cut:]
+	}
+	add(line, "")
+	return string(j.Lines)
+}
+
 func newFiles(r *rand.Rand, container bool) (files []*file, tokens int) {
 	t := &text{random: r}
 	next := t.line
-	if container {
+	// The rules for containers serve the journal too, whose events interleave in the same way.
+	journal := container && r.IntN(3) == 0
+	if journal {
+		next = t.journalLine
+	} else if container {
 		next = t.containerLine
 	}
 	for i := 0; i == 0 || len(files) < 3 && r.IntN(2) == 0; i++ {
@@ -76,7 +100,10 @@ func newFiles(r *rand.Rand, container bool) (files []*file, tokens int) {
 		if f.final && r.IntN(2) == 0 {
 			f.content = bytes.TrimRight(f.content, "\r\n")
 		}
-		if len(f.content) > 0 && r.IntN(2) == 0 {
+		if journal {
+			f.origin, _ = (&chunkpb.Origin{Host: fmt.Sprint("host", i), Source: "app", Timezone: "UTC", Framing: chunkpb.Framing_FRAMING_JOURNAL}).MarshalVT()
+			files = append(files, f)
+		} else if len(f.content) > 0 && r.IntN(2) == 0 {
 			files = append(files, rotate(r, f, next)...)
 		} else {
 			files = append(files, f)

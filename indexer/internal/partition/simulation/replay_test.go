@@ -14,12 +14,26 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/reindex/promote"
 	"github.com/tailrace-logs/tailrace/indexer/internal/reindex/replay"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source"
+	"github.com/tailrace-logs/tailrace/internal/format/chunk"
+	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 )
 
 func (w *world) newReplay(prefix string, from int) *replay.Replay {
 	r := replay.New("first", "live", newYear)
 	r.Cluster, r.Prefix, r.From = "cluster", prefix, source.Offsets{onlyPartition: int64(from)}
 	return r
+}
+
+// ReadBack implements source.BackReader.
+func (w *world) ReadBack(_ context.Context, _ source.Partition, before int64, stream chunk.StreamID, visit func(source.Record) bool) error {
+	for _, r := range slices.Backward(w.topic[:before]) {
+		var c chunkpb.Chunk
+		must(chunk.Decode(r.Value, &c))
+		if chunk.StreamID(c.Stream) == stream && !visit(r) {
+			break
+		}
+	}
+	return nil
 }
 
 // refillInPlace loses documents, and replays a range over those that are left.

@@ -83,7 +83,7 @@ func (p planner) leaveMisjoined(ctx context.Context, at positions, changed []chu
 	}
 	// Only during the pause do both groups stand at the same record, so that their states can be compared.
 	for stream, replayed := range at.replayed {
-		if live, known := at.live[stream]; paused && known && (live.endedVersion() != replayed.endedVersion() || live.settled < at.seams[stream]) {
+		if live, known := at.live[stream]; paused && known && (live.endedVersion() != replayed.endedVersion() || live.settled < at.seams[stream] && !at.readBack(stream)) {
 			leave(stream)
 		}
 	}
@@ -96,7 +96,7 @@ func (p planner) leaveMisjoined(ctx context.Context, at positions, changed []chu
 	beforeSeams := []output.Range{}
 	for _, stream := range changed {
 		seam := at.seams[stream]
-		if seam == 0 || seam == replay.Left {
+		if seam == 0 || seam == replay.Left || at.readBack(stream) {
 			continue
 		}
 		beforeSeams = append(beforeSeams, output.Range{Stream: stream, To: seam})

@@ -14,6 +14,8 @@ type position struct {
 	version, settled uint64
 	// lead names the documents of earlier streams that it has gone on with after a rotation.
 	lead regroup.Lead
+	// readsBack says that its events interleave, and that a replay finds by reading back which lines are left to it.
+	readsBack bool
 }
 
 // endedVersion is the version that the state has if the stream ends where it stands. Whether
@@ -36,6 +38,12 @@ type positions struct {
 func (p positions) replaces(stream chunk.StreamID) bool {
 	seam, known := p.seams[stream]
 	return known && seam != replay.Left
+}
+
+// readBack says whether the replay has left out just the lines that the live documents from before the seam hold, wherever those lines stand.
+func (p positions) readBack(stream chunk.StreamID) bool {
+	live, known := p.live[stream]
+	return p.replayed[stream].readsBack && (live.readsBack || !known)
 }
 
 // pastSeam says whether the replay, and no live document, is to supply a document's lines.

@@ -36,8 +36,12 @@ func (s *Scope) Origin(c *chunkpb.Chunk) []byte { return s.Replay.Selection.Orig
 
 // Keeps implements partition.Scope.
 func (s *Scope) Keeps(stream *pipeline.Stream, span *regroup.Span) bool {
-	return s.PastTo || s.Replay.Selection.Before(stream.ID, span.Offset, span.ReadTime)
+	chosen := &s.Replay.Selection
+	return (s.PastTo || chosen.Before(stream.ID, span.Offset, span.ReadTime)) && stream.SentBy(span, chosen.SelectsHost)
 }
+
+// BesideLive tells the partition's owner that the live documents before a seam may come to stand beside the replay's.
+func (s *Scope) BesideLive() bool { return s.Replay.Prefix != "" }
 
 // LiveGroup implements partition.Scope.
 func (s *Scope) LiveGroup() string { return s.Replay.Live }
@@ -53,7 +57,7 @@ func (s *Scope) Start(ctx context.Context, stream *pipeline.Stream, c *chunkpb.C
 	case s.KnownOnly:
 		return s.startLate(ctx, stream, c, past)
 	case !stream.Format.Adjacent():
-		return s.startInterleaved(stream, c, past)
+		return s.startInterleaved(ctx, stream, c, join)
 	}
 	start, found, err := join.Start(stream.Format, c)
 	if err == nil && start.MidFile && s.Replay.Prefix != "" {
@@ -75,21 +79,37 @@ func (s *Scope) startLate(ctx context.Context, stream *pipeline.Stream, c *chunk
 	return regroup.Start{}, true, s.Store.Save(ctx, []state.Entry{s.Replay.Seam(stream.ID, 0)})
 }
 
-// startInterleaved takes a stream whole or not at all. With a prefix it takes one whose first lines
-// have gone to an earlier file's event, and leaves it to the promote to keep that stream's live documents.
-func (s *Scope) startInterleaved(stream *pipeline.Stream, c *chunkpb.Chunk, past func() (*regroup.Past, error)) (regroup.Start, bool, error) {
-	whole := !regroup.MidFile(c)
-	if whole && s.Replay.Prefix == "" {
-		indexed, err := past()
+// startInterleaved takes the events that begin from the chunk on, and a stream with correlated groups whole or not at all. With a prefix
+// it takes a stream whose first lines have gone to an earlier file's event, and leaves it to the promote to keep that stream's live documents.
+func (s *Scope) startInterleaved(ctx context.Context, stream *pipeline.Stream, c *chunkpb.Chunk, join regroup.StartPolicy) (start regroup.Start, found bool, err error) {
+	found = !regroup.MidFile(c) || stream.Format.ReadsBack(c)
+	if found && s.Replay.Prefix == "" {
+		indexed, err := join.Past()
 		if err != nil {
-			return regroup.Start{}, false, err
+			return start, false, err
 		}
-		whole = indexed.Resume() == 0
+		found = indexed.Resume() <= c.Offset
 	}
-	if !whole {
+	if !found {
 		s.passOver(stream)
+		return start, false, nil
 	}
-	return regroup.Start{Offset: c.Offset}, whole, nil
+	start.Offset = c.Offset
+	if regroup.MidFile(c) {
+		join.Thorough = true
+		start, _, err = join.Start(stream.Format, c)
+	}
+	switch {
+	case err != nil || s.Replay.Prefix == "":
+	case !s.Replay.Selection.SelectsHost(stream.Host()): // Only some of its senders' events are replayed.
+		err = s.Store.Save(ctx, []state.Entry{s.Replay.Seam(stream.ID, Left)})
+	case start.Split:
+		s.Log.Warn("the range begins inside an event of a file, and its beginning cannot be read; a promote will keep the file's live documents", zap.Stringer("file", stream))
+		err = s.Store.Save(ctx, []state.Entry{s.Replay.Seam(stream.ID, Left)})
+	case start.MidFile:
+		start.Offset, err = s.seam(ctx, stream, start.Offset)
+	}
+	return start, true, err
 }
 
 func (s *Scope) passOver(stream *pipeline.Stream) {
