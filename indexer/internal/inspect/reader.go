@@ -76,8 +76,9 @@ type reading struct {
 
 	feeder regroup.Feeder[Binding]
 	chunk  chunkpb.Chunk
-	// record is the offset of the chunk in its partition.
-	record int64
+	// partition and record are where the chunk stands.
+	partition source.Partition
+	record    int64
 	// current is the stream that the feeder has in hand, and flushing says that it gives open events.
 	current  *Stream
 	flushing bool
@@ -129,7 +130,7 @@ func (g *reading) take(ctx context.Context, p source.Partition, record source.Re
 		g.noteUnreadable(p, record, fault)
 		return nil
 	}
-	g.record = record.Offset
+	g.partition, g.record = p, record.Offset
 	key := streamKey{p, chunk.StreamID(c.Stream)}
 	err := g.feed(ctx, key, c)
 	if err == nil {

@@ -36,7 +36,7 @@ func (g *reading) start(ctx context.Context, b Binding, c *chunkpb.Chunk) (regro
 		}
 	}
 	if back, can := g.Chunks.(source.BackReader); can && b.Format.ReadsBack(c) {
-		past.Earlier = regroup.EarlierIn(ctx, back, g.current.key.partition, g.record, b.ID)
+		past.Earlier = regroup.EarlierIn(ctx, back, g.partition, g.record, b.ID)
 	}
 	return regroup.StartPolicy{Fragment: regroup.DropFragment, Past: func() (*regroup.Past, error) { return past, nil }}.Start(b.Format, c)
 }

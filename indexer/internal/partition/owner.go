@@ -34,6 +34,8 @@ type Shared struct {
 	NewGeneration func() string
 	// Earlier, if set, lets a replay read back in a stream that it meets in its middle.
 	Earlier source.BackReader
+	// BesideLive says that a promote may put the replay's documents beside the live ones from before its range.
+	BesideLive bool
 	// Promoted, if set, gives the offsets before which a promote has replaced the group's documents.
 	Promoted func(context.Context) (source.Offsets, error)
 }

@@ -29,12 +29,9 @@ type past struct {
 	liveRules func(ctx context.Context, record int64) (*pipeline.Set, error)
 }
 
-// besideLive is a Scope whose documents may be promoted to stand beside live ones.
-type besideLive interface{ BesideLive() bool }
-
 func (o *Owner) newPast() *past {
 	p := &past{cache: o.cache, prefixes: o.indexedPrefixes, earlier: o.shared.Earlier, partition: o.assigned.ID}
-	if scope, ok := o.shared.Scope.(besideLive); ok && scope.BesideLive() {
+	if o.shared.BesideLive {
 		p.liveRules = o.liveRules
 	}
 	return p

@@ -26,6 +26,7 @@ type File struct {
 // Read calls visit for each event, just after the renderer has parsed it. The
 // end of the input ends its last line.
 func (f File) Read(ctx context.Context, in io.Reader, visit func(*pipeline.Renderer) error) error {
+	in = asRecords(in, f.Origin.Framing, f.ReadTime)
 	renderer := pipeline.NewRenderer()
 	feeder := regroup.Feeder[*pipeline.Stream]{
 		Bind: func(id chunk.StreamID, origin []byte) (*pipeline.Stream, error) {
@@ -71,6 +72,8 @@ func (f File) encodeOrigin(head []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	f.Origin.Encoding = configured.Resolve(head).Name()
+	if f.Origin.Framing == chunkpb.Framing_FRAMING_NONE {
+		f.Origin.Encoding = configured.Resolve(head).Name()
+	}
 	return f.Origin.MarshalVT()
 }

@@ -44,6 +44,8 @@ func describe(r *pipeline.Renderer) string {
 	}
 	var when string
 	switch {
+	case e.Unwrapped:
+		when = "the record's time, unless its text has one with a zone"
 	case !e.Time.Equal(cmp.Or(r.Event().ContainerTime, e.ReadTime)):
 		when = "a time"
 	case !r.Event().ContainerTime.IsZero():

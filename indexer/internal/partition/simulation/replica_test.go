@@ -55,7 +55,7 @@ func (w *world) newReplica(g *group, set *pipeline.Set) *replica {
 	shared := &partition.Shared{
 		Store: r, Scope: partition.Everything{Indexed: r, Metrics: metrics, Log: zap.NewNop()}, Rules: r.book, Cipher: seal, Metrics: metrics,
 		Cache:   &partition.CacheBudget{Limit: pick(w.random, int64(1), 2000, 1<<20, 1<<20)},
-		Earlier: w,
+		Earlier: w, BesideLive: g.replay != nil && g.replay.Prefix != "",
 		NewGeneration: func() string {
 			w.generations++
 			return fmt.Sprint(w.generations)

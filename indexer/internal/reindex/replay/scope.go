@@ -40,9 +40,6 @@ func (s *Scope) Keeps(stream *pipeline.Stream, span *regroup.Span) bool {
 	return (s.PastTo || chosen.Before(stream.ID, span.Offset, span.ReadTime)) && stream.SentBy(span, chosen.SelectsHost)
 }
 
-// BesideLive tells the partition's owner that the live documents before a seam may come to stand beside the replay's.
-func (s *Scope) BesideLive() bool { return s.Replay.Prefix != "" }
-
 // LiveGroup implements partition.Scope.
 func (s *Scope) LiveGroup() string { return s.Replay.Live }
 
