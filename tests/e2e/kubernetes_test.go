@@ -45,7 +45,7 @@ func TestPodsLogsCarryTheirMetadata(t *testing.T) {
 	server.Put(cart)
 	rig.Append("log/"+cart.Log("app"), criLine("from cart"))
 	agent := rig.Agent("node-1", `sources: [{name: pods, paths: [$DIR/log/pods/*/*/*.log], kubernetes: {annotations: 'example.com/*', `+server.Settings("node-1")+`}}]`).Start()
-	rig.Indexer("only", `pipelines: [{match: {kubernetes: {labels: {app.kubernetes.io/name: basket}}}, index: '$PREFIX-{kubernetes.deployment.name}'}]`).Start()
+	indexer := rig.Indexer("only", `pipelines: [{match: {kubernetes: {labels: {app.kubernetes.io/name: basket}}}, index: '$PREFIX-{kubernetes.deployment.name}'}]`).Start()
 	describe := withPod("kubernetes.labels", "kubernetes.annotations", "kubernetes.node.name", "container.image.name")
 	first := "from cart map[app:cart app_kubernetes_io/name:basket pod-template-hash:7d9c] map[example_com/team:pay] node-1 cart-7d9c-x2/app:1"
 	if index := rig.WaitForDocuments(describe, first)[0].Index; index != rig.Prefix+"-cart" {
@@ -60,6 +60,10 @@ func TestPodsLogsCarryTheirMetadata(t *testing.T) {
 	rig.Must(os.MkdirAll(filepath.Dir(link), 0o755))
 	rig.Must(os.Symlink(rig.Append("docker/containers/c3/c3-json.log", `{"log":"from job\n","stream":"stdout","time":"2027-01-04T10:00:00Z"}`+"\n"), link))
 	rig.WaitForDocuments(describe, first, "from job map[app:job] node-1 job/setup:1")
+
+	indexer.Stop()
+	wantPrinted(t, inspect(t, indexer, true, "verify"), agrees)
+	wantPrinted(t, inspect(t, indexer, true, "replay", "--prefix=v2-", "--dry-run"), "v2-"+rig.Prefix+"-cart", `"app_kubernetes_io/name":"basket"`)
 
 	server.Refuse(http.StatusForbidden, "list", "watch")
 	agent.WaitForLog("ClusterRole")

@@ -73,8 +73,10 @@ func NewKubernetes(ctx context.Context, dir string) (*Kubernetes, error) {
 func (k *Kubernetes) server(program, address string, args ...string) *Server {
 	return &Server{
 		Name: program, Address: address, Dir: filepath.Join(k.dir, program),
-		command: func(context.Context) (*exec.Cmd, error) { return k.command(context.Background(), program, args...), nil },
-		ready:   func(context.Context) error { return nil },
+		command: func(context.Context) (*exec.Cmd, error) {
+			return k.command(context.Background(), program, args...), nil
+		},
+		ready: func(context.Context) error { return nil },
 	}
 }
 

@@ -126,7 +126,7 @@ func (a *api) get(ctx context.Context, query url.Values) (*reply, error) {
 			return nil, err
 		}
 	}
-	response, err := transport.RoundTrip(request)
+	response, err := transport.RoundTrip(request) //nolint:bodyclose // the reply closes it
 	if _, untrusted := errors.AsType[x509.UnknownAuthorityError](err); untrusted {
 		return nil, fmt.Errorf("%w; name the cluster's certificate authority in kubernetes.ca_file", err)
 	} else if err != nil {

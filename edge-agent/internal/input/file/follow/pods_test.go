@@ -121,11 +121,11 @@ func TestAnUnknownPodLosesNoLineAndStaysUnknown(t *testing.T) {
 	r.append(podLog, "one\n")
 	r.start()
 	r.run(pods.Patience + time.Second)
-	r.expect(podLog+":one\n")
+	r.expect(podLog + ":one\n")
 	r.setImage("v1")
 	r.append(podLog, "two\n")
 	r.settle()
-	r.expect(podLog+":one\ntwo\n")
+	r.expect(podLog + ":one\ntwo\n")
 	r.expectPods("unknown")
 	if r.server.unknown != 1 {
 		t.Errorf("%d are counted", r.server.unknown)
@@ -139,7 +139,7 @@ func TestALogThatIsDeletedWhileItWaitsIsShipped(t *testing.T) {
 	r.poll()
 	r.must(os.RemoveAll(r.path(filepath.Dir(filepath.Dir(podFolder)))))
 	r.settle()
-	r.expect(podLog+":one\n")
+	r.expect(podLog + ":one\n")
 }
 
 func TestWhileKafkaIsAway(t *testing.T) {
@@ -156,7 +156,7 @@ func TestWhileKafkaIsAway(t *testing.T) {
 		r.away = false
 		r.start()
 		r.settle()
-		r.expect(podLog+":one\n")
+		r.expect(podLog + ":one\n")
 		r.expectPods("v1")
 	})
 	t.Run("a pod that was given up is still looked for", func(t *testing.T) {
@@ -169,7 +169,7 @@ func TestWhileKafkaIsAway(t *testing.T) {
 		r.poll()
 		r.away = false
 		r.settle()
-		r.expect(podLog+":one\n")
+		r.expect(podLog + ":one\n")
 		r.expectPods("v1")
 	})
 }
@@ -181,7 +181,7 @@ func TestTurningKubernetesOffEndsTheWait(t *testing.T) {
 	r.poll()
 	r.configure(strings.Replace(podSource, "true", "false", 1))
 	r.run(time.Second)
-	r.expect(podLog+":one\n")
+	r.expect(podLog + ":one\n")
 	r.expectPods("")
 }
 
