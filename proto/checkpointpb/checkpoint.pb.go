@@ -1163,7 +1163,9 @@ type QueueStream struct {
 	// That of the last append before first_segment.
 	Cursor []byte `protobuf:"bytes,12,opt,name=cursor,proto3" json:"cursor,omitempty"`
 	// No further stream may name it as its predecessor.
-	Superseded    bool `protobuf:"varint,13,opt,name=superseded,proto3" json:"superseded,omitempty"`
+	Superseded bool `protobuf:"varint,13,opt,name=superseded,proto3" json:"superseded,omitempty"`
+	// The same in all streams of one source, whatever it is renamed to.
+	Queue         string `protobuf:"bytes,14,opt,name=queue,proto3" json:"queue,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1289,6 +1291,13 @@ func (x *QueueStream) GetSuperseded() bool {
 	return false
 }
 
+func (x *QueueStream) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
+}
+
 var File_checkpointpb_checkpoint_proto protoreflect.FileDescriptor
 
 const file_checkpointpb_checkpoint_proto_rawDesc = "" +
@@ -1389,7 +1398,7 @@ const file_checkpointpb_checkpoint_proto_rawDesc = "" +
 	"\bChecksum\x12\x14\n" +
 	"\x05start\x18\x01 \x01(\x03R\x05start\x12\x10\n" +
 	"\x03sum\x18\x02 \x01(\aR\x03sum\x12\x14\n" +
-	"\x05rungs\x18\x03 \x01(\fR\x05rungs\"\xfc\x02\n" +
+	"\x05rungs\x18\x03 \x01(\fR\x05rungs\"\x92\x03\n" +
 	"\vQueueStream\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x16\n" +
 	"\x06origin\x18\x02 \x01(\fR\x06origin\x12\x14\n" +
@@ -1406,7 +1415,8 @@ const file_checkpointpb_checkpoint_proto_rawDesc = "" +
 	"\x06cursor\x18\f \x01(\fR\x06cursor\x12\x1e\n" +
 	"\n" +
 	"superseded\x18\r \x01(\bR\n" +
-	"supersededB6Z4github.com/tailrace-logs/tailrace/proto/checkpointpbb\x06proto3"
+	"superseded\x12\x14\n" +
+	"\x05queue\x18\x0e \x01(\tR\x05queueB6Z4github.com/tailrace-logs/tailrace/proto/checkpointpbb\x06proto3"
 
 var (
 	file_checkpointpb_checkpoint_proto_rawDescOnce sync.Once

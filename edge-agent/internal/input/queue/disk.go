@@ -12,6 +12,7 @@ type disk interface {
 	write(file *os.File, data []byte, at int64) error
 	syncFile(path string) error
 	syncFolder(path string) error
+	removeAll(path string) error
 }
 
 type systemDisk struct{}
@@ -31,3 +32,5 @@ func (systemDisk) syncFile(path string) error {
 }
 
 func (systemDisk) syncFolder(path string) error { return checkpoint.SyncFolder(path) }
+
+func (systemDisk) removeAll(path string) error { return os.RemoveAll(path) }

@@ -141,7 +141,8 @@ func (in *Input) restore(dir string) (*stream, error) {
 	if err != nil || in.isReadOnly() {
 		return s, err
 	}
-	if err := s.files.sync(); err != nil { // the keeper tries again, and reports it
+	// A kill may have come before any of it was synced. After a failure the keeper tries again, and reports it.
+	if err := errors.Join(s.files.sync(), s.files.syncNames()); err != nil {
 		s.placed = false
 		s.changed(toSync)
 	}
@@ -158,16 +159,17 @@ func (in *Input) restore(dir string) (*stream, error) {
 func (in *Input) group(streams []*stream) (senders []*sender) {
 	slices.SortFunc(streams, func(a, b *stream) int { return cmp.Compare(a.Number, b.Number) })
 	for _, s := range streams {
-		i := slices.IndexFunc(senders, func(n *sender) bool { return n.name == s.origin.Source && n.last().Reads == s.Reads })
+		i := slices.IndexFunc(senders, func(n *sender) bool { return n.last().Queue == s.Queue })
 		if i < 0 {
 			i = len(senders)
-			senders = append(senders, in.newSender(s.origin.Source))
+			senders = append(senders, in.newSender(""))
 		}
 		q := senders[i].queue
 		if previous := q.last(); previous != nil {
 			previous.complete()
 			previous.Superseded = previous.Superseded || previous.origin.Path == settings.StdinPath
 		}
+		q.name = s.origin.Source
 		q.streams = append(q.streams, s)
 		q.share.Add(s.size())
 	}

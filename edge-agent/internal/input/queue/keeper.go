@@ -39,8 +39,7 @@ type gap struct {
 // tidy makes the oldest stream fit to be read. With closing it leaves nothing that a crash could take, and no tail.
 func (k *keeper) tidy(now time.Time, closing bool) {
 	err := errors.Join(k.advance(now, closing), k.syncBacklog(now, closing))
-	// The latest goes first. If a kill leaves the streams under two names, the new name has the cursor.
-	for _, s := range slices.Backward(slices.Clone(k.streams)) {
+	for _, s := range slices.Clone(k.streams) {
 		err = errors.Join(err, k.saveRecord(s))
 	}
 	if err != nil {
@@ -123,7 +122,7 @@ func (k *keeper) release(s *stream, now time.Time, closing bool) (err error) {
 	var freed int64
 	k.unlocked(func() {
 		for _, g := range gone {
-			_ = os.Remove(g.path) // the next start tries again
+			_ = k.disk.removeAll(g.path) // the next start tries again
 			freed += g.size
 		}
 	})
@@ -170,7 +169,7 @@ func (k *keeper) retire(s *stream) error {
 			return err
 		}
 	}
-	if err := os.RemoveAll(s.files.dir); err != nil {
+	if err := s.files.remove(); err != nil {
 		return err
 	}
 	k.streams = slices.Delete(k.streams, 0, 1)

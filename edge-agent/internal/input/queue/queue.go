@@ -3,6 +3,7 @@ package queue
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"slices"
 	"sync"
@@ -12,6 +13,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/quota"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
 	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 	"github.com/tailrace-logs/tailrace/proto/checkpointpb"
 	"github.com/tailrace-logs/tailrace/proto/chunkpb"
@@ -178,9 +180,13 @@ func (q *queue) startSegment(lines []byte) error {
 }
 
 func (q *queue) startStream(previous *stream) error {
-	record := &checkpointpb.QueueStream{Reads: q.source.reads, Topic: q.source.Topic}
+	record := &checkpointpb.QueueStream{Queue: rand.Text(), Reads: q.source.reads, Topic: q.source.Topic}
+	if q.source.Stdin { // What many runs have left is then sent by one sender.
+		record.Queue = settings.StdinPath + q.name
+	}
 	if previous != nil {
 		previous.complete()
+		record.Queue = previous.Queue
 		record.Number = previous.Number + 1
 		record.Cursor = slices.Clone(previous.latest)
 	}

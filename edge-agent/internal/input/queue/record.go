@@ -113,6 +113,22 @@ func (r *recordFiles) create(body []byte) error {
 	if err := r.sync(); err != nil {
 		return err
 	}
+	if err := r.write(body); err != nil {
+		return err
+	}
+	return r.syncNames()
+}
+
+// syncNames syncs the folders from the stream's up to the state folder.
+func (r *recordFiles) syncNames() error {
 	parent := filepath.Dir(r.dir)
-	return errors.Join(r.write(body), r.disk.syncFolder(r.dir), r.disk.syncFolder(parent), r.disk.syncFolder(filepath.Dir(parent)))
+	return errors.Join(r.disk.syncFolder(r.dir), r.disk.syncFolder(parent), r.disk.syncFolder(filepath.Dir(parent)))
+}
+
+// remove deletes the folder. Whatever a crash brings back of it is then the latest record, and no outdated one.
+func (r *recordFiles) remove() error {
+	if err := errors.Join(r.disk.removeAll(r.path(r.spare)), r.disk.syncFolder(r.dir)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return r.disk.removeAll(r.dir)
 }
