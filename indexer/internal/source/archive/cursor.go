@@ -34,6 +34,8 @@ type Cursor struct {
 	Life    int32        `json:"life"`
 	// Previous is the key of the last object, if there has been one.
 	Previous string `json:"previous,omitempty"`
+	// Lost counts the offsets just before Next that Kafka deleted before they were archived.
+	Lost int64 `json:"lost,omitempty"`
 	// Last is the last record that was archived in this life, if that is known.
 	Last *object.Mark `json:"last,omitempty"`
 }
@@ -47,6 +49,13 @@ type storedCursor struct {
 // NewCursor stands at an offset of a partition of which nothing is known to be archived.
 func (a *Archive) NewCursor(topic kadm.TopicID, next int64) Cursor {
 	return Cursor{Next: next, Version: cursorVersion, TopicID: topic, Place: fmt.Sprintf("%.8x", sha256.Sum256([]byte(a.Config.Endpoint+" "+a.String())))}
+}
+
+// Follow moves the cursor to the end of an object, whose last record may not be known.
+func (c *Cursor) Follow(n object.Name, last *object.Mark) {
+	c.TopicID, c.Life, c.Next = n.TopicID, n.Life, n.End
+	c.Previous, c.Last = n.Key(), last
+	c.Lost = 0
 }
 
 // Metadata is the text to commit with Next.

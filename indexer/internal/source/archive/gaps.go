@@ -103,8 +103,9 @@ func latestOf(n *object.Name) int64 {
 func (g *gapSearch) lookBefore(ctx context.Context, o Object, before *object.Name) error {
 	index, err := g.index(ctx, o)
 	if err == nil {
+		defer g.noteLoss(o.Name, index.Context)
 		if previous, ok := object.ParseKey(index.Previous); ok {
-			return g.check(ctx, before, previous, o.Name)
+			return g.check(ctx, before, previous)
 		}
 	} else if !IsDamage(err) {
 		return err
@@ -116,8 +117,8 @@ func (g *gapSearch) lookBefore(ctx context.Context, o Object, before *object.Nam
 	return nil
 }
 
-// check looks for the object that next names as the one before it. before is the listed one that precedes next, or nil.
-func (g *gapSearch) check(ctx context.Context, before *object.Name, previous, next object.Name) error {
+// check looks for an object that another names as the one before it. before is the listed one that precedes that other, or nil.
+func (g *gapSearch) check(ctx context.Context, before *object.Name, previous object.Name) error {
 	id := previous.ID()
 	first, since, others := previous.First, previous.Earliest, ""
 	if before != nil && before.SameLife(previous) && before.End < first {
@@ -134,13 +135,21 @@ func (g *gapSearch) check(ctx context.Context, before *object.Name, previous, ne
 			fmt.Sprintf("the archive lacks offsets %d to %d of %s, shipped from %s: the object %s is missing%s; restore that from a backup, or choose times that leave it out",
 				first, previous.End-1, id, span(since, previous.Latest), g.archive.url(previous), others)))
 	}
-	if previous.SameLife(next) && previous.End < next.First && g.times.touch(previous.Latest, next.Earliest) {
-		lost := newGap(previous, previous.End, next.First, fmt.Sprintf("Kafka deleted offsets %d to %d of %s before they were archived; they were shipped from %s, after those of %s",
-			previous.End, next.First-1, id, span(previous.Latest, next.Earliest), g.archive.url(previous)))
-		lost.Lost = true
-		g.gaps = append(g.gaps, lost)
-	}
 	return nil
+}
+
+// noteLoss adds what Kafka deleted just before an object.
+func (g *gapSearch) noteLoss(next object.Name, c object.Context) {
+	since, when := int64(0), "before "+source.FormatTime(time.Unix(next.Earliest+1, 0))
+	if previous, ok := object.ParseKey(c.Previous); ok {
+		since, when = previous.Latest, "from "+span(previous.Latest, next.Earliest)
+	}
+	if c.Lost > 0 && g.times.touch(since, next.Earliest) {
+		gap := newGap(next, next.First-c.Lost, next.First,
+			fmt.Sprintf("Kafka deleted offsets %d to %d of %s before they were archived; they were shipped %s", next.First-c.Lost, next.First-1, next.ID(), when))
+		gap.Lost = true
+		g.gaps = append(g.gaps, gap)
+	}
 }
 
 func (g *gapSearch) hasExpired(n object.Name) bool {
@@ -162,13 +171,18 @@ func (r *Reader) Uncommitted(ctx context.Context, admin *kadm.Client, group stri
 		return nil, err
 	}
 	g, err := r.newGapSearch(ctx, s)
+	if err != nil {
+		return nil, err
+	}
 	for id, cursor := range cursors {
+		g.noteLoss(object.Name{Topic: id.Topic, Partition: id.Number, Life: cursor.Life, First: cursor.Next, Earliest: time.Now().Unix()},
+			object.Context{Previous: cursor.Previous, Lost: cursor.Lost})
 		previous, ok := object.ParseKey(cursor.Previous)
-		if err != nil || !ok {
+		if !ok {
 			continue
 		}
-		if err = r.catalog.add(ctx, previous.Folder()); err != nil {
-			break
+		if err := r.catalog.add(ctx, previous.Folder()); err != nil {
+			return nil, err
 		}
 		var before *object.Name
 		for _, o := range r.catalog.objects[id] {
@@ -176,10 +190,9 @@ func (r *Reader) Uncommitted(ctx context.Context, admin *kadm.Client, group stri
 				before = &o.Name
 			}
 		}
-		err = g.check(ctx, before, previous, object.Name{Life: cursor.Life, TopicID: cursor.TopicID, First: cursor.Next, Earliest: time.Now().Unix()})
-	}
-	if err != nil {
-		return nil, err
+		if err := g.check(ctx, before, previous); err != nil {
+			return nil, err
+		}
 	}
 	slices.SortFunc(g.gaps, func(a, b *Gap) int { return strings.Compare(a.text, b.text) })
 	return g.gaps, nil

@@ -29,10 +29,10 @@ func WriteLife(t testing.TB, c archive.Config, name object.Name, records []objec
 	a, err := archive.Open(c, []string{name.Topic})
 	check(err)
 	var last object.Name
-	previous := ""
+	var context object.Context
 	check(a.ListPartition(t.Context(), name.Topic, name.Partition, time.Time{}, func(o archive.Object) {
-		if previous == "" || object.Compare(o.Name, last) > 0 {
-			last, previous = o.Name, o.Key()
+		if context.Previous == "" || object.Compare(o.Name, last) > 0 {
+			last, context.Previous = o.Name, o.Key()
 		}
 	}))
 	var content bytes.Buffer
@@ -41,7 +41,10 @@ func WriteLife(t testing.TB, c archive.Config, name object.Name, records []objec
 		check(builder.Add(&records[i]))
 	}
 	name.First, name.End = records[0].Offset, records[len(records)-1].Offset+1
-	name, err = builder.Finish(name, previous, "")
+	if context.Previous != "" && last.SameLife(name) {
+		context.Lost = max(0, name.First-last.End)
+	}
+	name, err = builder.Finish(name, context)
 	check(err)
 	check(a.Store.Put(t.Context(), name.Key(), io.NewSectionReader(bytes.NewReader(content.Bytes()), 0, int64(content.Len()))))
 	dir, _ := c.Folder()

@@ -127,16 +127,15 @@ func (b *Builder) write(frames ...[]byte) error {
 func (b *Builder) Last() *Mark { return b.index.Last }
 
 // Finish ends an object that has taken at least one record. It takes a name with the partition and
-// the offsets, and gives it with the rest filled in. previous and cluster are for the index.
-func (b *Builder) Finish(name Name, previous, cluster string) (Name, error) {
+// the offsets, and gives it with the rest filled in.
+func (b *Builder) Finish(name Name, context Context) (Name, error) {
 	if b.window.size > 0 {
 		if err := b.writeWindow(); err != nil {
 			return name, err
 		}
 	}
 	b.index.First, b.index.End = name.First, name.End
-	b.index.Previous = previous
-	b.index.Cluster = cluster
+	b.index.Context = context
 	b.index.Origins, b.index.Senders = b.origins.values, b.senders.values
 	err := b.write(b.index.encode(b.encoder))
 	name.Earliest, name.Latest, name.Ahead = b.earliest/1000, b.latest/1000, b.ahead

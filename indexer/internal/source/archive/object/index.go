@@ -27,10 +27,7 @@ type Index struct {
 	// First and End are those of the object's name.
 	First int64 `json:"first"`
 	End   int64 `json:"end"`
-	// Previous is the key of the partition's object before this one, if it has had any. That is how a missing one is found.
-	Previous string `json:"previous,omitempty"`
-	// Cluster is the id of the Kafka cluster.
-	Cluster string `json:"cluster,omitempty"`
+	Context
 	// Last is the last record that was read from Kafka, if any was.
 	Last *Mark `json:"last,omitempty"`
 
@@ -38,6 +35,16 @@ type Index struct {
 	Origins []Origin `json:"origins,omitempty"`
 	Senders []string `json:"senders,omitempty"`
 	Windows []Window `json:"windows,omitempty"`
+}
+
+// Context is what an object says of things outside it.
+type Context struct {
+	// Previous is the key of the partition's object before this one, if it has had any. That is how a missing one is found.
+	Previous string `json:"previous,omitempty"`
+	// Lost counts the offsets just before this object that Kafka deleted before they were archived.
+	Lost int64 `json:"lost,omitempty"`
+	// Cluster is the id of the Kafka cluster.
+	Cluster string `json:"cluster,omitempty"`
 }
 
 // Mark tells a record from another that Kafka may later give the same offset.

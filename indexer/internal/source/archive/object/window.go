@@ -74,7 +74,7 @@ func (w *window) add(r *Record) fact {
 		w.streams[id] = &stream{id: id, origin: h.shape.origin}
 	}
 	w.streams[id].records = append(w.streams[id].records, h)
-	if w.size == 0 {
+	if w.End == 0 {
 		w.First, w.Earliest, w.Latest = r.Offset, r.Time, r.Time
 	}
 	w.End, w.Earliest, w.Latest = r.Offset+1, min(w.Earliest, r.Time), max(w.Latest, r.Time)

@@ -67,7 +67,10 @@ func (c *copier) copy(ctx context.Context, claim *claim) error {
 		c.move(claim, c.beginLife(brief, claim.id, cursor, log), true)
 		return nil
 	}
-	cursor.Next = max(cursor.Next, log.start)
+	if lost := log.start - cursor.Next; lost > 0 {
+		cursor.Next += lost
+		cursor.Lost += lost
+	}
 	c.claims.locked(func() {
 		c.noteLoss(claim, log.start)
 		claim.accounted = log.end
@@ -129,7 +132,7 @@ func (c *copier) copyRange(ctx context.Context, claim *claim, cursor archive.Cur
 		return cursor, err
 	}
 	name := object.Name{Topic: claim.id.Topic, Partition: claim.id.Number, Life: cursor.Life, TopicID: cursor.TopicID, First: cursor.Next, End: end}
-	if name, err = r.builder.Finish(name, cursor.Previous, c.cluster); err != nil {
+	if name, err = r.builder.Finish(name, object.Context{Previous: cursor.Previous, Lost: cursor.Lost, Cluster: c.cluster}); err != nil {
 		return cursor, err
 	}
 	last, taken, whole := r.builder.Last(), r.bytes, content.reader()
@@ -141,7 +144,7 @@ func (c *copier) copyRange(ctx context.Context, claim *claim, cursor archive.Cur
 	c.metrics.read.Add(float64(taken))
 	c.metrics.stored.Add(float64(whole.Size()))
 	c.progress.Add(1)
-	cursor.Next, cursor.Previous, cursor.Last = end, name.Key(), last
+	cursor.Follow(name, last)
 	return cursor, nil
 }
 

@@ -39,7 +39,7 @@ func (s *session) resume(ctx context.Context, id source.Partition, cursor archiv
 		cursor.Life, cursor.TopicID = newest.Life, newest.TopicID
 	case !known || newest.Life > cursor.Life || newest.Life == cursor.Life && newest.End > cursor.Next:
 		index, err := s.Archive.Index(ctx, *newest, nil)
-		cursor.Life, cursor.TopicID, cursor.Next, cursor.Previous, cursor.Last = newest.Life, newest.TopicID, newest.End, newest.Key(), nil
+		cursor.Follow(newest.Name, nil)
 		if err == nil {
 			cursor.Last = index.Last
 		} else if !archive.IsDamage(err) {
@@ -63,6 +63,6 @@ func (s *session) beginLife(ctx context.Context, id source.Partition, cursor arc
 	}
 	s.log.Warn("Kafka has lost records that are in the archive, and uses their offsets again; the archive keeps both", zap.Stringer("partition", id), zap.Int64("offset", next))
 	cursor.Life++
-	cursor.Next, cursor.Last = next, nil
+	cursor.Next, cursor.Lost, cursor.Last = next, 0, nil
 	return cursor
 }
