@@ -31,7 +31,8 @@ func (*Match) Shorthand() string { return "source" }
 
 // Hint implements config.Hinter.
 func (*Match) Hint(key string) string {
-	if key = strings.TrimPrefix(key, "kubernetes."); key == "namespace" || key == "container" || key == "labels" {
+	key = strings.TrimPrefix(key, "kubernetes.")
+	if key == "namespace" || key == "container" || key == "labels" {
 		return "write it as in match: {kubernetes: {" + key + ": …}}"
 	}
 	return ""
