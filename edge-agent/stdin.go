@@ -17,17 +17,14 @@ import (
 
 // loadForStdin takes Kafka, the labels and the limits from a config file, which may be that of the host's agent.
 func (c *runCommand) loadForStdin() (*settings.Config, error) {
-	loaded := settings.Default()
-	if err := config.Load(c.Config, &forStdin{loaded, c}); err != nil {
-		return nil, err
-	}
-	return loaded, nil
+	loaded := &forStdin{Config: *settings.Default(), flags: c}
+	return &loaded.Config, config.Load(c.Config, loaded)
 }
 
 // forStdin is a config whose sources give way to standard input, unless that is its source already.
 type forStdin struct {
-	*settings.Config `yaml:",inline"`
-	flags            *runCommand
+	settings.Config `yaml:",inline"`
+	flags           *runCommand
 }
 
 func (f *forStdin) Validate() error {
@@ -63,13 +60,21 @@ func (a *agent) runOnStdin(ctx context.Context) error {
 	}
 	err = a.ship(ctx)
 	if a.inputs != nil {
-		if behind := a.inputs.Totals().BehindBytes; behind > 0 {
-			kept := fmt.Errorf("%v of lines are kept in %s. The next run on standard input sends them, so do not pipe them in again: "+
-				"run the same edge-agent command with </dev/null, or delete that folder to drop them", config.Size(behind), folder.Path)
-			err = errors.Join(err, kept)
-		}
+		err = errors.Join(err, shortfall(a.inputs.Totals(), folder.Path))
 	}
 	return errors.Join(err, folder.Release())
+}
+
+// shortfall says what Kafka lacks of the lines that were read, or is nil.
+func shortfall(totals input.Totals, folder string) (err error) {
+	if totals.LostBytes > 0 {
+		err = fmt.Errorf("%v of lines were missing from %s, and are lost", config.Size(totals.LostBytes), folder)
+	}
+	if totals.BehindBytes > 0 {
+		err = errors.Join(err, fmt.Errorf("%v of lines are kept in %s. The next run on standard input sends them, so do not pipe them in again: "+
+			"run the same edge-agent command with </dev/null, or delete that folder to drop them", config.Size(totals.BehindBytes), folder))
+	}
+	return err
 }
 
 // askStdinRuns gives the replies of the runs on standard input that carry out a request. Of ended runs, only the status can be had.
