@@ -5,6 +5,9 @@ import (
 	"os"
 	"testing"
 	"time"
+
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/discover"
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/identity"
 )
 
 // These tests meet a rotator in the middle of its work.
@@ -51,4 +54,18 @@ func TestAnArchiveWithTheTimeOfTheLogIsACopyOfTheYoungerFileThatItWasMadeFrom(t 
 			r.expectAll("a.log:first\n", "a.log:"+text)
 		})
 	}
+}
+
+func TestAnOutdatedReportOfAnInodeMovesNoStream(t *testing.T) {
+	r := newRig(t, oneLog)
+	r.append("a.log", "first\n")
+	r.start()
+	r.remove("a.log")
+	r.locked(func() {
+		s := r.openStreams()[0]
+		report := &discover.Change{Path: r.path("a.log.1"), Real: r.path("a.log.1"), Info: identity.Info{ID: s.File}}
+		if s.follower.tracker.applyChange(report) || s.Location != s.Home {
+			t.Errorf("the stream is taken to be at %s", s.Location)
+		}
+	})
 }

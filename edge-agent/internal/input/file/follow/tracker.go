@@ -39,6 +39,9 @@ func (t *tracker) applyChange(change *discover.Change) bool {
 	}
 	moved := s.Missing != 0 || (change.Real != s.Location && !t.isAt(s.Location, s.File))
 	former, lastWritten := s.Location, s.ModTime
+	if moved && !t.isAt(change.Real, s.File) {
+		return false // The report is out of date, and may be of an earlier file with this inode.
+	}
 	if moved {
 		t.setLocation(s, change.Real, t.folderOf(change.Real))
 	}
