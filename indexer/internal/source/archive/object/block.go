@@ -12,7 +12,9 @@ import (
 const (
 	// A block ends with a host once it has leastBlock bytes, and anywhere at mostBlock.
 	// Smaller blocks compress much worse, and larger ones make a reader of one host fetch its neighbours.
-	leastBlock, mostBlock = 768 << 10, 2 << 20
+	leastBlock, mostBlock = 768 << 10, 4 << 20
+	// Where chunks are smaller than tinyChunk on average, their facts take a tenth of the room, and only the largest blocks make up for that.
+	tinyChunk = 512
 	// maxSenders is the most syslog senders that are listed for a block, and maxSenderName the longest name.
 	maxSenders, maxSenderName = 4096, 255
 )

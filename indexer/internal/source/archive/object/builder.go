@@ -56,8 +56,8 @@ func (b *Builder) Takes(shipped, size int64) bool {
 
 // Add takes the next record of the partition, and does not hold on to its bytes.
 func (b *Builder) Add(r *Record) error {
-	// A window ends with its hour, so that a backlog is no dearer to read by time than what was archived as it came.
-	if w := b.window; w.size > 0 && (w.size+len(r.Value) > windowBytes || r.Time/hour > w.Latest/hour) {
+	// A window that is too small to be read by host ends with its hour, so that a backlog can at least be read by time.
+	if w := b.window; w.size > 0 && (w.size+len(r.Value) > windowBytes || w.size < w.leastBlock() && r.Time/hour > w.Latest/hour) {
 		if err := b.writeWindow(); err != nil {
 			return err
 		}
@@ -83,7 +83,7 @@ func (b *Builder) writeWindow() error {
 	host := ""
 	for _, s := range w.sorted() {
 		for i, c := range b.shown.cuts(s) {
-			if b.block.size >= mostBlock || b.block.size >= leastBlock && s.origin.Host != host {
+			if b.block.size >= mostBlock || b.block.size >= w.leastBlock() && s.origin.Host != host {
 				if err := b.writeBlock(&w.Window); err != nil {
 					return err
 				}

@@ -23,6 +23,7 @@ const (
 type window struct {
 	Window
 	size    int
+	records int
 	streams map[chunk.StreamID]*stream
 	shapes  map[string]*heldShape
 	slab    []byte
@@ -78,6 +79,7 @@ func (w *window) add(r *Record) fact {
 		w.First, w.Earliest, w.Latest = r.Offset, r.Time, r.Time
 	}
 	w.End, w.Earliest, w.Latest = r.Offset+1, min(w.Earliest, r.Time), max(w.Latest, r.Time)
+	w.records++
 	w.size += recordCost + len(h.data)
 	return h.fact
 }
@@ -117,6 +119,14 @@ func (w *window) intern(s *shape, c *chunkpb.Chunk) *heldShape {
 	w.shapes[h.encoded] = h
 	w.size += shapeCost + len(h.encoded)
 	return h
+}
+
+// leastBlock is the size at which a block ends with its host.
+func (w *window) leastBlock() int {
+	if w.size < w.records*(recordCost+tinyChunk) {
+		return mostBlock
+	}
+	return leastBlock
 }
 
 // sorted gives the streams, each host's together.
