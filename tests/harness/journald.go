@@ -13,8 +13,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/prometheus/procfs"
-
 	"github.com/tailrace-logs/tailrace/tests/servers"
 )
 
@@ -185,6 +183,12 @@ type JournalEntry []string
 // An entry needs __REALTIME_TIMESTAMP, __MONOTONIC_TIMESTAMP and _BOOT_ID, and may claim any other field too.
 func (r *Rig) AppendJournal(name string, entries ...JournalEntry) string {
 	r.T.Helper()
+	return r.AppendJournalWith(nil, name, entries...)
+}
+
+// AppendJournalWith adds NAME=value pairs to its environment.
+func (r *Rig) AppendJournalWith(variables []string, name string, entries ...JournalEntry) string {
+	r.T.Helper()
 	var export []byte
 	for _, entry := range entries {
 		for _, field := range entry {
@@ -200,22 +204,10 @@ func (r *Rig) AppendJournal(name string, entries ...JournalEntry) string {
 	path := r.Path(name)
 	r.Must(os.MkdirAll(filepath.Dir(path), 0o755))
 	command := exec.Command(program, "--output="+path, "-")
+	command.Env = append(os.Environ(), variables...)
 	command.Stdin = strings.NewReader(string(export))
 	if output, err := command.CombinedOutput(); err != nil {
 		r.T.Fatalf("systemd-journal-remote: %v: %s", err, output)
 	}
 	return path
-}
-
-// Children are the processes that the running program has started, and not yet waited for.
-func (p *Program) Children() (children []procfs.Proc) {
-	p.rig.T.Helper()
-	all, err := procfs.AllProcs()
-	p.rig.Must(err)
-	for _, process := range all {
-		if stat, err := process.Stat(); err == nil && stat.PPID == p.Pid() {
-			children = append(children, process)
-		}
-	}
-	return children
 }

@@ -1,7 +1,0 @@
-//go:build !linux
-
-package journal
-
-import "syscall"
-
-func dieWithParent() *syscall.SysProcAttr { return nil }
