@@ -37,6 +37,8 @@ type Reader struct {
 	// OnGap hears of each gap at its place among the records. If it gives nil, reading goes on
 	// with all that can be read. Without it, reading ends at the first gap, which is then the error.
 	OnGap func(*Gap) error
+	// Lends makes Read faster, for a visitor that keeps no part of a record's value.
+	Lends bool
 
 	archive *Archive
 	indexes *lru.Cache[object.Name, *object.Index]
@@ -120,7 +122,7 @@ func (r *Reader) Read(ctx context.Context, records source.Range, v source.Visito
 	parts := r.plan(records)
 	gaps := slices.DeleteFunc(slices.Clone(r.gaps), func(g *Gap) bool { return g.End <= records.From[g.Partition] || g.First >= records.Ends[g.Partition] })
 	var fetching []<-chan fetchedWindow
-	var decoder object.Decoder
+	decoder := object.Decoder{Lends: r.Lends}
 	for i, p := range parts {
 		for len(fetching) < readAhead && i+len(fetching) < len(parts) {
 			fetching = append(fetching, r.fetch(ctx, parts[i+len(fetching)], selected(r.selection)))

@@ -14,6 +14,10 @@ const offsetField, readTimeField, dataField = 3, 6, 15
 
 // Decoder makes records of the blocks of one window at a time. Its zero value is ready.
 type Decoder struct {
+	// Lends says that a record's value is valid only until the next is given, which saves allocating it.
+	Lends bool
+
+	lent    []byte
 	entries []entry
 	// texts are used again for each window, and the first used of them hold this one's.
 	texts [][]byte
@@ -64,6 +68,7 @@ func appendEntries(entries []entry, c *[columnCount]column, text column) ([]entr
 	for table := &c[shapeTable]; len(table.rest) > 0 && !table.overrun; {
 		shapes = append(shapes, table.shape())
 	}
+	entries = slices.Grow(entries, len(c[shapeColumn].rest))
 	var e entry
 	for shape := int64(0); len(c[shapeColumn].rest) > 0; {
 		shape += c[shapeColumn].number()
@@ -90,26 +95,32 @@ func appendEntries(entries []entry, c *[columnCount]column, text column) ([]entr
 	return entries, nil
 }
 
-// Records gives those from one offset up to, but without, another, in Kafka's order. The caller may keep them.
+// Records gives those from one offset up to, but without, another, in Kafka's order.
 func (d *Decoder) Records(from, end int64) iter.Seq[Record] {
-	order := make([]*entry, 0, len(d.entries))
+	// Sorting these, which are small and have no pointers, is faster than sorting the entries.
+	type place struct {
+		offset int64
+		entry  int
+	}
+	order := make([]place, 0, len(d.entries))
 	for i := range d.entries {
-		if e := &d.entries[i]; from <= e.offset && e.offset < end {
-			order = append(order, e)
+		if offset := d.entries[i].offset; from <= offset && offset < end {
+			order = append(order, place{offset, i})
 		}
 	}
-	slices.SortFunc(order, func(a, b *entry) int { return cmp.Compare(a.offset, b.offset) })
+	slices.SortFunc(order, func(a, b place) int { return cmp.Compare(a.offset, b.offset) })
 	return func(yield func(Record) bool) {
-		for _, e := range order {
+		for _, p := range order {
+			e := &d.entries[p.entry]
 			s := e.shape
-			if !yield(Record{Offset: e.offset, Epoch: s.epoch, Stamp: e.stamp, Time: e.time, ByBroker: s.byBroker, Key: s.key, Value: e.value(), Headers: s.headers}) {
+			if !yield(Record{Offset: e.offset, Epoch: s.epoch, Stamp: e.stamp, Time: e.time, ByBroker: s.byBroker, Key: s.key, Value: d.value(e), Headers: s.headers}) {
 				return
 			}
 		}
 	}
 }
 
-func (e *entry) value() []byte {
+func (d *Decoder) value(e *entry) []byte {
 	if len(e.shape.chunk) == 0 {
 		return bytes.Clone(e.hidden)
 	}
@@ -122,6 +133,10 @@ func (e *entry) value() []byte {
 	}
 	if size := len(e.hidden) + len(e.shown); size > 0 {
 		fields = protowire.AppendVarint(protowire.AppendTag(fields, dataField, protowire.BytesType), uint64(size))
+	}
+	if d.Lends {
+		d.lent = append(append(append(append(d.lent[:0], e.shape.chunk...), fields...), e.hidden...), e.shown...)
+		return d.lent
 	}
 	// Join, unlike make, does not first fill the value with zeros.
 	return bytes.Join([][]byte{e.shape.chunk, fields, e.hidden, e.shown}, nil)

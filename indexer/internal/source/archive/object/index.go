@@ -130,7 +130,7 @@ func ReadIndex(size int64, fetch Fetch) (*Index, error) {
 		return nil, damaged("it is cut short")
 	}
 	// The guess saves a request for all but small objects, at the cost of a small share of their bytes.
-	guess := max(trailerSize, min(size/128, 32<<10))
+	guess := max(trailerSize, min(size/256, 32<<10))
 	tail, err := fetch(size-guess, guess)
 	if err != nil {
 		return nil, err

@@ -226,8 +226,8 @@ func FuzzFacts(f *testing.F) {
 		columns[shapeTable].rest, columns[shownColumn].rest = shapes, measures
 		entries, err := appendEntries(nil, &columns, column{rest: text})
 		for _, e := range entries {
-			if len(e.value()) > len(shapes)+len(text)+40 || err != nil {
-				t.Fatalf("made %d bytes, with %v", len(e.value()), err)
+			if kept, lent := new(Decoder).value(&e), (&Decoder{Lends: true}).value(&e); !bytes.Equal(kept, lent) || err != nil {
+				t.Fatalf("made %q and %q, with %v", kept, lent, err)
 			}
 		}
 	})
