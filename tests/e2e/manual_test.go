@@ -10,8 +10,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tailrace-logs/tailrace/tests/harness"
+	"github.com/tailrace-logs/tailrace/tests/servers"
 )
 
 var (
@@ -96,9 +98,11 @@ func provideExampleFiles(t *testing.T, rig *harness.Rig) *strings.Replacer {
 	server := httptest.NewTLSServer(nil)
 	server.Close()
 	authority := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
+	certificate, key := servers.NewAuthority().Issue("relay", time.Hour)
 	places := inClone(t, "indexer/testdata/places.mmdb")["indexer/testdata/places.mmdb"]
 	for name, text := range map[string]string{
 		"etc/tailrace/ca.pem": authority, "etc/tailrace/es-ca.pem": authority,
+		"etc/tailrace/relay.pem": certificate, "etc/tailrace/relay.key": key,
 		"etc/tailrace/agent-password": "secret", "etc/tailrace/es-password": "secret",
 		"var/lib/GeoIP/GeoLite2-City.mmdb": places, "var/lib/GeoIP/GeoLite2-ASN.mmdb": places,
 		"etc/tailrace/pipelines.d/shop.yaml": "match: shop",

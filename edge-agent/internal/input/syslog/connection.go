@@ -10,6 +10,7 @@ import (
 	"net/netip"
 	"os"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"go.uber.org/zap"
@@ -75,7 +76,7 @@ func (c *connection) serve(ctx context.Context, idleTimeout time.Duration) {
 	err := c.receive(idleTimeout)
 	if c.batch.end(c) {
 		c.warn("a syslog connection ended in the middle of a message; the part that came is kept, and tagged", cause(err))
-	} else if _, isNetwork := errors.AsType[*os.SyscallError](err); c.transport == record.TLS && !isNetwork && !errors.Is(err, io.EOF) {
+	} else if _, isNetwork := errors.AsType[syscall.Errno](err); c.transport == record.TLS && !isNetwork && !errors.Is(err, io.EOF) {
 		c.warn("a syslog connection broke off with a TLS error", cause(err))
 	}
 }
@@ -107,11 +108,13 @@ func (c *connection) receive(idleTimeout time.Duration) error {
 		}
 		now := time.Now().UnixNano()
 		silence := time.Duration(now - c.active.Swap(now))
+		c.socket.backlogged.Store(true)
 		// TLS gives one record at a time, whatever else has come.
 		size, err = c.batch.take(c, head[:size], size == len(head) || c.transport == record.TLS)
 		if err != nil {
 			return err
 		}
+		c.socket.backlogged.Store(size >= worthReading)
 		c.rest(size, silence)
 	}
 }

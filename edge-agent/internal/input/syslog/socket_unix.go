@@ -8,6 +8,7 @@ import (
 	"math"
 	"net"
 	"os"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -29,6 +30,17 @@ func readNow(conn *net.TCPConn, buffer []byte) (size int, err error) {
 		return 0, io.EOF
 	}
 	return size, nil
+}
+
+// isReady says whether a datagram or a connection is waiting.
+func isReady(socket syscall.Conn) (ready bool) {
+	if raw, err := socket.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) {
+			count, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
+			ready = count > 0 || errors.Is(err, unix.EINTR)
+		})
+	}
+	return ready
 }
 
 // wakeAt sets how many bytes must be ready before the kernel says so. A read gives fewer all the same.

@@ -3,6 +3,7 @@ package syslog
 import (
 	"math"
 	"net"
+	"syscall"
 	"time"
 )
 
@@ -11,6 +12,8 @@ func readNow(conn *net.TCPConn, buffer []byte) (int, error) {
 	_ = conn.SetReadDeadline(time.Now().Add(time.Millisecond))
 	return conn.Read(buffer)
 }
+
+func isReady(syscall.Conn) bool { return false }
 
 func wakeAt(*net.TCPConn, int) {}
 

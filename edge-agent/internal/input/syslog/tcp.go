@@ -3,11 +3,8 @@ package syslog
 import (
 	"context"
 	"crypto/tls"
-	"errors"
-	"io"
 	"net"
 	"sync"
-	"time"
 
 	"go.uber.org/zap"
 
@@ -41,27 +38,19 @@ func (s *streamServer) serve(ctx context.Context, listener *net.TCPListener, tra
 	var connections sync.WaitGroup
 	defer connections.Wait()
 	defer listener.Close()
-	closing := newWindDown(ctx, listener)
-	for {
-		var accepted *net.TCPConn
-		err := closing.wait(ctx, func() (err error) {
-			accepted, err = listener.AcceptTCP()
-			return err
-		})
-		if errors.Is(err, io.EOF) {
-			return
-		}
+	failed := func(err error) { s.notes.warn("cannot accept a syslog connection", cause(err)) }
+	receiveAll(ctx, listener, func() error {
+		accepted, err := listener.AcceptTCP()
 		if err != nil {
-			s.notes.warn("cannot accept a syslog connection; it will be tried again", cause(err))
-			time.Sleep(quietFor)
-			continue
+			return err
 		}
 		c := s.admit(accepted, transport)
 		connections.Go(func() {
 			defer s.table.remove(c)
 			c.serve(ctx, s.config.IdleTimeout)
 		})
-	}
+		return nil
+	}, failed)
 }
 
 func (s *streamServer) admit(accepted *net.TCPConn, transport record.Transport) *connection {

@@ -2,8 +2,6 @@ package syslog
 
 import (
 	"context"
-	"errors"
-	"io"
 	"net"
 	"net/netip"
 	"time"
@@ -40,28 +38,22 @@ func serveDatagrams(ctx context.Context, socket *net.UDPConn, w queue.Writer, no
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		s.receive(ctx)
+		failed := func(err error) { notes.warn("cannot receive syslog over UDP", cause(err)) }
+		receiveAll(ctx, socket, func() error { return s.receiveBatch(ctx) }, failed)
 	}()
 	s.countKernelDrops(done)
 }
 
-func (s *datagramServer) receive(ctx context.Context) {
-	closing := newWindDown(ctx, s.socket)
-	for {
-		err := closing.wait(ctx, s.receiveOne)
-		if errors.Is(err, io.EOF) {
-			return
-		}
-		if err != nil {
-			s.notes.warn("cannot receive syslog over UDP", cause(err))
-			time.Sleep(gatherFor)
-			continue
-		}
-		_ = s.socket.SetReadDeadline(time.Now().Add(gatherFor))
-		for len(s.lines) < batchSize && s.receiveOne() == nil {
-		}
-		s.flush()
+// receiveBatch waits for a datagram, and gathers those that follow it. After ctx has ended it waits for none of those.
+func (s *datagramServer) receiveBatch(ctx context.Context) error {
+	if err := s.receiveOne(); err != nil {
+		return err
 	}
+	_ = s.socket.SetReadDeadline(time.Now().Add(gatherFor))
+	for len(s.lines) < batchSize && ctx.Err() == nil && s.receiveOne() == nil {
+	}
+	s.flush()
+	return nil
 }
 
 func (s *datagramServer) receiveOne() error {
