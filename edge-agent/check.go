@@ -99,12 +99,12 @@ func printIntakes(config *settings.Config) map[string]error {
 			fmt.Printf("Source %s listens for syslog.\n", source.Name)
 			err = syslog.Check(&source)
 		}
+		if errors.Is(err, syslog.ErrTaken) && isRunning(config.StateDir) {
+			fmt.Println("Its port is taken, which is right if the running agent listens there.")
+			err = nil
+		}
 		if err != nil {
 			fmt.Println("Not read:", err)
-		}
-		if errors.Is(err, syslog.ErrTaken) && isRunning(config.StateDir) {
-			fmt.Println("An agent is running on this state folder, and may be the one that listens there.")
-			err = nil
 		}
 		faults[source.Name] = err
 	}

@@ -24,7 +24,7 @@ func TestAFailingSourceIsShownAndItsConnectionsOutlastAReload(t *testing.T) {
 		t.Errorf("the status is %s", status)
 	}
 	rig.Must(taken.Close())
-	agent.WaitForMetric("tailrace_agent_source_failing", 0)
+	rig.WaitFor("the fault to end", func() bool { return agentStatus(rig, agent).Entries[0].State == "idle" })
 
 	sender, err := net.Dial("tcp", taken.Addr().String())
 	rig.Must(err)
