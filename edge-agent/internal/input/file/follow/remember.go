@@ -27,14 +27,34 @@ type rememberedSource struct {
 	MaxAge   time.Duration  `json:"ignore_older,omitempty"`
 
 	Journal *settings.Journal `json:"journal,omitempty"`
-	Syslog  *settings.Syslog  `json:"syslog,omitempty"`
+	Syslog  *rememberedSyslog `json:"syslog,omitempty"`
 	Stdin   bool              `json:"stdin,omitempty"`
+}
+
+// rememberedSyslog is the addresses by which a syslog source finds its backlog.
+type rememberedSyslog struct {
+	UDP string `json:"udp,omitempty"`
+	TCP string `json:"tcp,omitempty"`
+}
+
+func rememberSyslog(s *settings.Syslog) *rememberedSyslog {
+	if s == nil {
+		return nil
+	}
+	return &rememberedSyslog{UDP: s.UDP, TCP: s.TCP}
+}
+
+func (r *rememberedSyslog) recall() *settings.Syslog {
+	if r == nil {
+		return nil
+	}
+	return &settings.Syslog{UDP: r.UDP, TCP: r.TCP}
 }
 
 func rememberConfig(config *settings.Config, gzipOnlyUntil int64) []byte {
 	r := remembered{Host: config.Host, GzipOnlyUntil: &gzipOnlyUntil}
 	for _, s := range config.Sources {
-		r.Sources = append(r.Sources, rememberedSource{s.Name, s.Paths, s.Exclude, s.Rotated, s.Encoding, s.LineEnding, s.IgnoreOlder, s.Journal, s.Syslog, s.Stdin})
+		r.Sources = append(r.Sources, rememberedSource{s.Name, s.Paths, s.Exclude, s.Rotated, s.Encoding, s.LineEnding, s.IgnoreOlder, s.Journal, rememberSyslog(s.Syslog), s.Stdin})
 	}
 	text, _ := json.Marshal(r) // strings and numbers always encode
 	return text
@@ -68,7 +88,7 @@ func LastConfig(stateDir string) (*settings.Config, error) {
 	for _, s := range r.Sources {
 		config.Sources = append(config.Sources, settings.Source{
 			Name: s.Name, Paths: s.Paths, Exclude: s.Exclude, Rotated: s.Rotated, Encoding: s.Encoding, LineEnding: s.Ending, IgnoreOlder: s.MaxAge,
-			Journal: s.Journal, Syslog: s.Syslog, Stdin: s.Stdin,
+			Journal: s.Journal, Syslog: s.Syslog.recall(), Stdin: s.Stdin,
 		})
 	}
 	return config, nil
