@@ -63,6 +63,9 @@ func Cat(signalled context.Context, log *zap.Logger, out io.Writer, o CatOptions
 	}
 	reader := chunks.Inspect(&chosen, records)
 	reader.Search = search
+	if o.Archive {
+		defer func() { log.Debug("read the archive", zap.Int64("bytes", chunks.Archive.BytesRead())) }()
+	}
 	if !o.Follow {
 		return cmp.Or(inspect.Cat(ctx, out, reader, o.Format), chunks.Gaps())
 	}

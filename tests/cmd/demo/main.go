@@ -46,6 +46,9 @@ func (d *demo) Run(ctx context.Context) error {
 		if !result.Clean() {
 			t.Fatalf("the documents differ from the files")
 		}
+		if d.Logs == "" {
+			showArchive(t)
+		}
 	})
 }
 

@@ -1,0 +1,77 @@
+package wiring
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/inspect"
+	"github.com/tailrace-logs/tailrace/indexer/internal/inspect/inspecttest"
+	"github.com/tailrace-logs/tailrace/indexer/internal/settings"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source/archive"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source/archive/archivetest"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source/archive/object"
+	"github.com/tailrace-logs/tailrace/tests/harness"
+	"github.com/tailrace-logs/tailrace/tests/loggen"
+)
+
+func TestOneHostsHourReadsLittleOfAHundredHostsDay(t *testing.T) {
+	const hosts, partitions, step = 100, 4, 10 * time.Minute
+	var c archive.Config
+	c.URL = "file://" + t.TempDir()
+	day := time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
+	generator := loggen.App.Generator(1)
+	var sizes [hosts]uint64
+	var offsets [partitions]int64
+	var stored int64
+	var want []byte
+	for hour := range 24 {
+		var records [partitions][]object.Record
+		for at := day.Add(time.Duration(hour) * time.Hour); at.Hour() == hour; at = at.Add(step) {
+			for host := range hosts {
+				data := generator.Append(generator.Append(generator.Append(nil)))
+				chunk := inspecttest.Chunk(fmt.Sprint("web-", host), sizes[host], string(data))
+				chunk.ReadTime = at.UnixMilli()
+				value, err := chunk.MarshalVT()
+				harness.Must(t, err)
+				p := host % partitions
+				records[p] = append(records[p], object.Record{Offset: offsets[p], Time: chunk.ReadTime, Stamp: chunk.ReadTime, Value: value})
+				offsets[p]++
+				sizes[host] += uint64(len(data))
+				if host == 17 && hour == 12 {
+					want = append(want, data...)
+				}
+			}
+		}
+		for p := range records {
+			info, err := os.Stat(archivetest.Write(t, c, "tailrace", int32(p), records[p]))
+			harness.Must(t, err)
+			stored += info.Size()
+		}
+	}
+
+	flags := source.SelectionFlags{Archive: true, Host: []string{"web-17"}, From: "2026-03-01 12:00", To: "2026-03-01 13:00"}
+	chosen, err := flags.Resolve(time.Now())
+	harness.Must(t, err)
+	s := &Servers{Settings: &settings.Settings{Archive: &c, Rules: inspecttest.Rules(t, "")}, Log: zap.NewNop()}
+	s.Kafka.Topics = []string{"tailrace"}
+	chunks, err := s.Chunks(true)
+	harness.Must(t, err)
+	records, err := chunks.Find(t.Context(), &chosen)
+	harness.Must(t, err)
+	var printed strings.Builder
+	harness.Must(t, inspect.Cat(t.Context(), &printed, chunks.Inspect(&chosen, records), inspect.Raw))
+	if printed.String() != string(want) {
+		t.Errorf("it printed\n%s\nand not\n%s", &printed, want)
+	}
+	share := 100 * float64(chunks.Archive.BytesRead()) / float64(stored)
+	t.Logf("it read %.2f%% of %d bytes", share, stored)
+	if share >= 2 {
+		t.Error("that is too much")
+	}
+}
