@@ -21,7 +21,7 @@ import (
 )
 
 func TestOneHostsHourReadsLittleOfAHundredHostsDay(t *testing.T) {
-	const hosts, partitions, step = 100, 4, 10 * time.Minute
+	const hosts, partitions, step = 100, 2, 20 * time.Minute
 	var c archive.Config
 	c.URL = "file://" + t.TempDir()
 	day := time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
