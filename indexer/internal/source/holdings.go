@@ -1,7 +1,6 @@
 package source
 
 import (
-	"errors"
 	"strings"
 	"time"
 )
@@ -14,18 +13,6 @@ type Holdings struct {
 	Until time.Time
 	// Count takes the place of subtracting offsets, which leap where a topic was made again.
 	Count func(Range) int64
-}
-
-// CheckArchived fails if a selection lies wholly before or after all that the archive holds.
-func (r Range) CheckArchived(s *Selection) error {
-	switch h := r.Archive; {
-	case len(r.Ends) > 0:
-	case !s.To.IsZero() && !s.To.After(h.Since):
-		return errors.New("the archive no longer holds that range, or never did: its earliest record is from " + FormatTime(h.Since))
-	case !h.Until.IsZero() && s.From.After(h.Until):
-		return errors.New("the archive does not hold that range yet: its latest record is from " + FormatTime(h.Until) + ". Leave out --archive to read Kafka")
-	}
-	return nil
 }
 
 // shortfall says which ends of a selection the archive lacks.

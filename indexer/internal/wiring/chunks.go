@@ -93,7 +93,14 @@ func (c *Chunks) describeArchived(chosen *source.Selection, records source.Range
 	if chosen.To.IsZero() || chosen.To.After(latest) {
 		records.Archive.Until = latest
 	}
-	return records, records.CheckArchived(chosen)
+	switch earliest := c.Archive.Earliest(); {
+	case c.Archive.Count(records) == 0 && len(records.Ends) > 0: // The range has only a gap, which reading names.
+	case !chosen.To.IsZero() && !chosen.To.After(earliest):
+		return records, errors.New("the archive no longer holds that range, or never did: its earliest record is from " + source.FormatTime(earliest))
+	case len(records.Ends) == 0 && chosen.From.After(latest):
+		return records, errors.New("the archive does not hold that range yet: its latest record is from " + source.FormatTime(latest) + ". Leave out --archive to read Kafka")
+	}
+	return records, nil
 }
 
 // Inspect reads a selection under the config's rules, which from here on store nothing.

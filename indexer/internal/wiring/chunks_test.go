@@ -66,6 +66,7 @@ func TestOneHostsHourReadsLittleOfAHundredHostsDay(t *testing.T) {
 	harness.Must(t, err)
 	var printed strings.Builder
 	harness.Must(t, inspect.Cat(t.Context(), &printed, chunks.Inspect(&chosen, records), inspect.Raw))
+	harness.Must(t, chunks.Gaps())
 	if printed.String() != string(want) {
 		t.Errorf("it printed\n%s\nand not\n%s", &printed, want)
 	}
