@@ -198,3 +198,24 @@ func TestWhatTheArchiveLacksIsSaid(t *testing.T) {
 	rig.Must(os.Remove(objects[2]))
 	wantPrinted(t, inspect(t, indexer, false, "verify", "--archive"), filepath.Base(objects[2]))
 }
+
+func TestARangeOfTheArchiveFindsWhatCameBeforeIt(t *testing.T) {
+	t.Parallel()
+	rig := harness.New(t)
+	rig.CreateTopic(1)
+	table, pod := rig.Stream("web-1", "/a.csv", 0), rig.Stream("web-1", "/var/log/pods/shop_web_1/web/0.log", 0)
+	const wrapped = "2027-01-02T03:04:05Z stdout "
+	sendAged(rig, table, 30, "message,level\nold,INFO\n")
+	sendAged(rig, pod, 30, wrapped+"P Old and cut \n")
+	sendAged(rig, table, 10, "new,WARN\n")
+	sendAged(rig, pod, 10, wrapped+"F In two\n"+wrapped+"F New\n"+wrapped+"F \tat x\n")
+	const rules = "pipelines: [{match: {path: '*.csv'}, steps: [csv: {columns: [log.level, message], header: true}]}, {multiline: {start: '^[A-Z]'}}]"
+	rig.Indexer("live", archiveInFolder, rules).Once()
+	want := slices.DeleteFunc(storedUnder(rig, ""), func(d string) bool { return strings.Contains(strings.ToLower(d), `"message":"old`) })
+	// Another group has none of the live group's states, as after they have expired.
+	later := rig.Indexer("later", archiveInFolder, rules, "kafka: {brokers: [], group: $GROUP-later}")
+	inspect(t, later, true, "replay", "--archive", "--prefix=back-", "--from=20m")
+	wantSameDocuments(t, storedUnder(rig, "back-"), want)
+	wantExactly(t, inspect(t, later, true, "cat", "--archive", "--from=20m", "--grep=at x", "--format=raw"), "New\n\tat x\n")
+	wantPrinted(t, inspect(t, later, true, "cat", "--archive", "--from=20m", "--grep=new", "--format=json"), `"level":"WARN"`)
+}

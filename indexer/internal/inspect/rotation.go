@@ -38,7 +38,12 @@ func (g *reading) start(ctx context.Context, b Binding, c *chunkpb.Chunk) (regro
 	if back, can := g.Chunks.(source.BackReader); can && b.Format.ReadsBack(c) {
 		past.Earlier = regroup.EarlierIn(ctx, back, g.partition, g.record, b.ID)
 	}
-	return regroup.StartPolicy{Fragment: regroup.DropFragment, Past: func() (*regroup.Past, error) { return past, nil }}.Start(b.Format, c)
+	start, found, err := regroup.StartPolicy{Fragment: regroup.DropFragment, Past: func() (*regroup.Past, error) { return past, nil }}.Start(b.Format, c)
+	// A header may lie any way back, and only the archive can read one file without all the others.
+	if back, can := g.Chunks.(source.BackReader); can && found && err == nil && c.Offset > 0 && g.Range.Archive != nil {
+		start.Header, err = b.Format.HeaderBefore(regroup.EarlierIn(ctx, back, g.partition, g.record, b.ID))
+	}
+	return start, found, err
 }
 
 // succeed lets a stream's first chunk take over the events that a rotation may have cut.

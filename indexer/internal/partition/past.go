@@ -98,10 +98,14 @@ func (p *past) header(ctx context.Context, s *pipeline.Stream, offset uint64, re
 		return nil, nil
 	}
 	indexed, err := p.indexedState(ctx, s.ID, record)
-	if indexed == nil {
+	if err != nil {
 		return nil, err
 	}
-	return indexed.HeaderAt(offset), nil
+	if indexed != nil && indexed.HeaderAt(offset) != nil {
+		return indexed.HeaderAt(offset), nil
+	}
+	// States expire after 30 days, and know only a file's latest header.
+	return s.Format.HeaderBefore(regroup.EarlierIn(ctx, p.earlier, p.partition, record, s.ID))
 }
 
 // hasRead says whether the owner stands at a stream's end, and has read the linked documents from their beginning up to there.
