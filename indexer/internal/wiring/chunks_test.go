@@ -21,7 +21,7 @@ import (
 )
 
 func TestOneHostsHourReadsLittleOfAHundredHostsDay(t *testing.T) {
-	const hosts, partitions, step = 100, 2, 20 * time.Minute
+	const hosts, partitions, step = 100, 12, 20 * time.Minute
 	var c archive.Config
 	c.URL = "file://" + t.TempDir()
 	day := time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
@@ -30,8 +30,8 @@ func TestOneHostsHourReadsLittleOfAHundredHostsDay(t *testing.T) {
 	var offsets [partitions]int64
 	var stored int64
 	var want []byte
+	var records [partitions][]object.Record
 	for hour := range 24 {
-		var records [partitions][]object.Record
 		for at := day.Add(time.Duration(hour) * time.Hour); at.Hour() == hour; at = at.Add(step) {
 			for host := range hosts {
 				data := generator.Append(generator.Append(generator.Append(nil)))
@@ -48,10 +48,14 @@ func TestOneHostsHourReadsLittleOfAHundredHostsDay(t *testing.T) {
 				}
 			}
 		}
+		if hour < 11 || 13 < hour && hour < 23 {
+			continue // The hours far from the range share objects, which keeps the test quick.
+		}
 		for p := range records {
 			info, err := os.Stat(archivetest.Write(t, c, "tailrace", int32(p), records[p]))
 			harness.Must(t, err)
 			stored += info.Size()
+			records[p] = nil
 		}
 	}
 
@@ -62,10 +66,10 @@ func TestOneHostsHourReadsLittleOfAHundredHostsDay(t *testing.T) {
 	s.Kafka.Topics = []string{"tailrace"}
 	chunks, err := s.Chunks(true)
 	harness.Must(t, err)
-	records, err := chunks.Find(t.Context(), &chosen)
+	located, err := chunks.Find(t.Context(), &chosen)
 	harness.Must(t, err)
 	var printed strings.Builder
-	harness.Must(t, inspect.Cat(t.Context(), &printed, chunks.Inspect(&chosen, records), inspect.Raw))
+	harness.Must(t, inspect.Cat(t.Context(), &printed, chunks.Inspect(&chosen, located), inspect.Raw))
 	harness.Must(t, chunks.Gaps())
 	if printed.String() != string(want) {
 		t.Errorf("it printed\n%s\nand not\n%s", &printed, want)
