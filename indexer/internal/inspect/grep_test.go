@@ -2,6 +2,7 @@ package inspect_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -16,6 +17,7 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/inspect/grep"
 	"github.com/tailrace-logs/tailrace/indexer/internal/inspect/inspecttest"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source"
 	"github.com/tailrace-logs/tailrace/tests/loggen"
 )
 
@@ -146,6 +148,16 @@ func grepSlowly(t *testing.T, reader *inspect.Reader, expression string) string 
 	return out.String()
 }
 
+// lender overwrites each value after its visit, as the archive's reader does for cat.
+type lender struct{ source.Reader }
+
+func (l lender) Read(ctx context.Context, records source.Range, v source.Visitor) error {
+	return l.Reader.Read(ctx, records, source.Visitor{Record: func(p source.Partition, r source.Record) error {
+		defer clear(r.Value)
+		return v.Record(p, r)
+	}})
+}
+
 func FuzzGrepAgreesWithTheSlowWay(f *testing.F) {
 	expressions := []string{
 		"needle", "(?i)needle", `"needle" <`, `order=A-\d+`, "(?i)ошибка", "ошибка", "(?i)task", `\d{4}ms$`, `^\tat .*needle`, `[a-c]\t[a-c]`, `le$`,
@@ -173,6 +185,7 @@ func FuzzGrepAgreesWithTheSlowWay(f *testing.F) {
 		reader := randomTopic(t, r).Reader(oneOf(r, rules...))
 		want := grepSlowly(t, reader, expression)
 		reader.Search = compiled
+		reader.Chunks = lender{reader.Chunks}
 		if got := cat(t, reader, inspect.JSON); got != want {
 			t.Errorf("%q printed\n%s\nand the slow way\n%s", expression, got, want)
 		}

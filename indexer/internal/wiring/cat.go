@@ -64,6 +64,7 @@ func Cat(signalled context.Context, log *zap.Logger, out io.Writer, o CatOptions
 	reader := chunks.Inspect(&chosen, records)
 	reader.Search = search
 	if o.Archive {
+		chunks.Archive.Lends = true // An event is printed as it closes, and one that stays open is copied.
 		defer func() { log.Debug("read the archive", zap.Int64("bytes", chunks.Archive.BytesRead())) }()
 	}
 	if !o.Follow {
