@@ -22,7 +22,7 @@ func showArchive(t harness.T) {
 	rig := harness.On(t, harness.FakeServers(t, false))
 	rig.Prefix = "tailrace"
 	file := rig.Generate(host, loggen.App, 7, 300_000)
-	rig.Append(strings.TrimPrefix(file.Path, rig.Dir), soughtEvent)
+	rig.Append(file.Path, soughtEvent)
 	file.Format.Parse = nil // That expects the fields of the corpus's own layout.
 	expected, err := audit.New(file)
 	rig.Must(err)
