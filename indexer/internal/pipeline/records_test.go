@@ -120,6 +120,7 @@ func TestFieldsOfRecords(t *testing.T) {
 			"@timestamp": "2026-12-31T08:00:00.000Z", "message": "2026-01-01 00:00:00 is the date", "host.ip": "2001:db8::1", "log.syslog.structured_data.a.b": "c", "error.message": "<nil>",
 		}},
 		"no header":          {"[{steps: [syslog]}]", syslogFraming, received("192.0.2.7", "just\ntext"), fields{"@timestamp": stamped, "message": "just\ntext", "host.name": "192.0.2.7", "error.message": "<nil>"}},
+		"rsyslog's space":    {"[]", syslogFraming, received("192.0.2.7", `<14>1 - h app 7 - -  {"a":1}`), fields{"message": `{"a":1}`, "log.fields.a": "1"}},
 		"an unset clock":     {"[]", syslogFraming, received("192.0.2.7", "<13>1 1970-01-01T00:00:09Z - - - - - up"), fields{"@timestamp": stamped, "message": "up"}},
 		"a name in an index": {"[{index: 'd-{host}'}]", syslogFraming, received("192.0.2.7", `<13>1 - A,*/{x}" - - - - m`), fields{"_index": "d-a___{x}_"}},
 		"a redacted name": {"[{steps: [redact: {pattern: '\\w+@\\w+'}]}]", syslogFraming, received("192.0.2.7", "<13>Dec 31 10:00:00 ann@example logged in"),

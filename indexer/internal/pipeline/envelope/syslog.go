@@ -31,6 +31,12 @@ func (m *message) parse(text []byte) {
 	if !m.headed || m.header.Priority == nil && m.header.App == nil {
 		m.header = syslog.Header{Message: text}
 		m.headed = false
+		return
+	}
+	// When rsyslog passes a message on in RFC 5424, it keeps the space after the tag's colon. More spaces are the text's own.
+	rest, padded := bytes.CutPrefix(m.header.Message, []byte(" "))
+	if padded && !bytes.HasPrefix(rest, []byte(" ")) && bytes.Contains(text[:min(len(text), len("<191>1 "))], []byte(">1 ")) {
+		m.header.Message = rest
 	}
 }
 
