@@ -108,7 +108,7 @@ func (r *Reader) Read(ctx context.Context, v Visitor) (Totals, error) {
 		Describe: func(b Binding) ([]byte, regroup.Format) { return b.Origin, b.Format },
 		Join:     g.start,
 		Write:    g.write,
-		Former:   func(context.Context, Binding) (*regroup.Rules, error) { return nil, nil },
+		Former:   func(context.Context, Binding, int64) (*regroup.Rules, error) { return nil, nil },
 	}
 	err := r.Chunks.Read(ctx, r.Range, source.Visitor{
 		Record: func(p source.Partition, record source.Record) error { return g.take(ctx, p, record) },

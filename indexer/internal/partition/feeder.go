@@ -47,9 +47,13 @@ func newFeeder(topic string, scope Scope, writer Writer, cache *cache, past *pas
 		Write: f.write, Index: f, Forward: writer,
 	}
 	if scope.LiveGroup() != "" {
-		f.chunks.Former = func(ctx context.Context, s *pipeline.Stream) (*regroup.Rules, error) {
-			return past.former(ctx, s, f.record)
+		f.chunks.Former = func(ctx context.Context, s *pipeline.Stream, record int64) (*regroup.Rules, error) {
+			if record == regroup.InHand {
+				record = f.record
+			}
+			return past.former(ctx, s, record)
 		}
+		f.chunks.Misjoined = past.keepLive
 	}
 	return f
 }

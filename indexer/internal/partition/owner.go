@@ -34,8 +34,8 @@ type Shared struct {
 	NewGeneration func() string
 	// Earlier, if set, lets a replay read back in a stream that it meets in its middle.
 	Earlier source.BackReader
-	// BesideLive says that a promote may put the replay's documents beside the live ones from before its range.
-	BesideLive bool
+	// KeepLive is set if a promote may put the replay's documents beside the live ones from before its range. It forbids that for one stream.
+	KeepLive func(context.Context, *pipeline.Stream) error
 	// Promoted, if set, gives the offsets before which a promote has replaced the group's documents.
 	Promoted func(context.Context) (source.Offsets, error)
 }
@@ -81,9 +81,10 @@ type Owner struct {
 	feeder   *feeder
 	cache    *cache
 	progress *progress
-	// live has, in a replay, the live group's generations and liveHistory its rules, once they are known.
-	live        []generation
-	liveHistory history
+	// live has, in a replay, the live group's generations once they are known.
+	live []generation
+	// liveProgress is that group's as it was last read, for the rules of its documents.
+	liveProgress progressRecord
 }
 
 // NewOwner makes an owner, whose first call must be Resume. commit must fail once another member may own the partition.

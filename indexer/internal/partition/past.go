@@ -25,14 +25,16 @@ type past struct {
 	// earlier and partition say where to read back. earlier is nil for a live owner.
 	earlier   source.BackReader
 	partition source.Partition
-	// liveRules gives the rules that have indexed a record. It is set only if their documents are to stay beside the owner's.
-	liveRules func(ctx context.Context, record int64) (*pipeline.Set, error)
+	// liveRules gives the rules that have indexed a record, or tentatively those that will.
+	// It and keepLive are set only if their documents are to stay beside the owner's.
+	liveRules func(ctx context.Context, record int64) (rules *pipeline.Set, tentative bool, err error)
+	keepLive  func(context.Context, *pipeline.Stream) error
 }
 
 func (o *Owner) newPast() *past {
 	p := &past{cache: o.cache, prefixes: o.indexedPrefixes, earlier: o.shared.Earlier, partition: o.assigned.ID}
-	if o.shared.BesideLive {
-		p.liveRules = o.liveRules
+	if o.shared.KeepLive != nil {
+		p.liveRules, p.keepLive = o.liveRules, o.shared.KeepLive
 	}
 	return p
 }
@@ -54,7 +56,7 @@ func (p *past) former(ctx context.Context, s *pipeline.Stream, record int64) (*r
 	if p.liveRules == nil {
 		return nil, nil
 	}
-	rules, err := p.liveRules(ctx, record)
+	rules, tentative, err := p.liveRules(ctx, record)
 	if err != nil {
 		return nil, err
 	}
@@ -65,6 +67,7 @@ func (p *past) former(ctx context.Context, s *pipeline.Stream, record int64) (*r
 	if err != nil {
 		return nil, err
 	}
+	bound.Format.Tentative = tentative
 	return bound.Format.Rules, nil
 }
 
@@ -174,23 +177,32 @@ func (o *Owner) liveGenerations(ctx context.Context, live Assignment) ([]generat
 	}
 	record, err := (&progressStore{store: o.shared.Store, key: live.progressKey()}).load(ctx)
 	record.Offset = endless // The live group reads on.
-	o.live, o.liveHistory = record.before(""), record.History
+	o.live = record.before("")
 	return o.live, err
 }
 
-// liveRules is past.liveRules. It gives the owner's own for a record that the live group has not indexed, and nil if they are lost.
-func (o *Owner) liveRules(ctx context.Context, record int64) (*pipeline.Set, error) {
-	if _, err := o.indexedPrefixes(ctx, record); err != nil {
-		return nil, err
+// liveRules is past.liveRules. The rules are nil if they are lost.
+func (o *Owner) liveRules(ctx context.Context, record int64) (rules *pipeline.Set, tentative bool, err error) {
+	if record >= o.liveProgress.Offset {
+		live := o.assigned
+		live.Group = o.shared.Scope.LiveGroup()
+		o.liveProgress, err = (&progressStore{store: o.shared.Store, key: live.progressKey()}).load(ctx)
+		if err != nil {
+			return nil, false, err
+		}
 	}
-	span, wasWritten := o.liveHistory.at(record)
-	if !wasWritten {
-		return o.feeder.rules, nil
+	span, wasWritten := o.liveProgress.History.at(record)
+	tentative = record >= o.liveProgress.Offset
+	if !wasWritten && tentative {
+		span.Rules = o.liveProgress.Commit.Rules
 	}
-	rules, err := o.shared.Rules.Find(ctx, span.Rules)
+	if own := o.feeder.rules; span.Rules == own.Schema().Rules || span.Rules == "" && !wasWritten {
+		return own, false, nil
+	}
+	rules, err = o.shared.Rules.Find(ctx, span.Rules)
 	if err != nil && ctx.Err() == nil {
 		o.log.Warn("cannot load the rules of the live documents", zap.Error(err))
-		return nil, nil
+		return nil, false, nil
 	}
-	return rules, err
+	return rules, tentative, err
 }

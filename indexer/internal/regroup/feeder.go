@@ -28,10 +28,16 @@ type Feeder[B comparable] struct {
 	Forward Forward[B]
 	// Former is set by a caller that reads back. The events that began before a stream's start are then not given out.
 	// If it gives rules, those events stay in the index as these rules made them, beside the caller's own.
-	Former func(context.Context, B) (*Rules, error)
+	// record is where a chunk that was read back stands in its partition, or InHand.
+	Former func(ctx context.Context, binding B, record int64) (*Rules, error)
+	// Misjoined must be set if Former gives rules. It hears that the stream's documents may not fit together with theirs.
+	Misjoined func(context.Context, B) error
 
 	out output[B]
 }
+
+// InHand stands for the record of the chunk that is being fed.
+const InHand = -1
 
 // Index is the part of a caller that keeps open documents in indices, where they must be found again to be moved or deleted.
 type Index[B any] interface {
@@ -92,6 +98,10 @@ func (f *Feeder[B]) Feed(ctx context.Context, in *Input[B], c *chunkpb.Chunk) (f
 	before := in.State.Next()
 	out.regroup(c)
 	out.sendDeletes()
+	if in.State.misjoined && out.err == nil {
+		in.State.misjoined = false
+		out.err = f.Misjoined(ctx, in.Binding)
+	}
 	return min(uint64(len(c.Data)), in.State.Next()-before), out.err
 }
 
@@ -197,28 +207,44 @@ func (o *output[B]) regroup(c *chunkpb.Chunk) {
 	o.regrouper.feed(o.in.State, o.format, c, o, routes)
 }
 
-// readBack finds the rules for the events that began before the stream's start, and regroups what was read back for c.
+// readBack regroups what was read back for c, and readies the rules for the events that began before the stream's start.
 func (o *output[B]) readBack(c *chunkpb.Chunk) error {
 	in := o.in
 	if o.feeder.Former == nil || !o.format.wrapped() || !in.State.hasEarly() {
 		return nil
 	}
-	former, err := o.feeder.Former(o.ctx, in.Binding)
-	if err != nil {
-		return err
-	}
-	if former != nil && (Format{former, o.format.Charset}).framing() == o.format.framing() {
-		o.format.Rules = new(*o.format.Rules)
-		o.format.former = former
-	}
 	if back := in.Start.earlier; back != nil {
 		in.Start.earlier = nil
-		for _, earlier := range slices.Backward(back.chunks) {
+		for i, earlier := range slices.Backward(back.chunks) {
 			earlier.Origin = c.Origin
+			if !o.useFormer(back.records[i]) { // Rules that frame events otherwise have left none open.
+				earlier.Offset += uint64(len(earlier.Data))
+				earlier.Data = nil
+			}
 			o.regroup(earlier)
 		}
 	}
+	if !o.useFormer(InHand) {
+		in.State.misjoined = true
+	}
 	return o.err
+}
+
+// useFormer takes up the former rules for a record, and says whether they frame events as the caller's do.
+func (o *output[B]) useFormer(record int64) bool {
+	var former *Rules
+	if o.err == nil {
+		former, o.err = o.feeder.Former(o.ctx, o.in.Binding, record)
+	}
+	alike := former == nil || (Format{former, o.format.Charset}).framing() == o.format.framing()
+	o.format.Rules = new(*o.format.Rules)
+	o.format.former = nil
+	if alike {
+		o.format.former = former
+	} else if former.Tentative {
+		o.in.State.misjoined = true
+	}
+	return alike
 }
 
 // hides says whether a document began before the start of a caller that has read back.

@@ -8,7 +8,7 @@ func (f Format) HeaderBefore(earlier Earlier) (header *Header, err error) {
 		return nil, nil
 	}
 	var decoder Decoder
-	err = earlier(func(c *chunkpb.Chunk) bool {
+	err = earlier(func(c *chunkpb.Chunk, _ int64) bool {
 		for start := 0; ; {
 			length := f.Charset.FirstLineEnd(c.Data[start:])
 			if length == 0 {

@@ -22,16 +22,16 @@ const (
 )
 
 // Earlier passes the chunks of a stream that come before the one in hand to visit, the latest first, until that gives false.
-type Earlier func(visit func(*chunkpb.Chunk) (more bool)) error
+type Earlier func(visit func(c *chunkpb.Chunk, record int64) (more bool)) error
 
 // EarlierIn reads them from the records before one in a partition. It gives nil if there is no reader.
 func EarlierIn(ctx context.Context, reader source.BackReader, p source.Partition, record int64, stream chunk.StreamID) Earlier {
 	if reader == nil {
 		return nil
 	}
-	return func(visit func(*chunkpb.Chunk) bool) error {
+	return func(visit func(*chunkpb.Chunk, int64) bool) error {
 		var c chunkpb.Chunk
-		return reader.ReadBack(ctx, p, record, stream, func(r source.Record) bool { return chunk.Decode(r.Value, &c) != nil || visit(&c) })
+		return reader.ReadBack(ctx, p, record, stream, func(r source.Record) bool { return chunk.Decode(r.Value, &c) != nil || visit(&c, r.Offset) })
 	}
 }
 
@@ -44,8 +44,9 @@ type lookBack struct {
 	time  int64
 
 	// chunks are those read, the latest first. They hold the bytes from from to start.
-	chunks []*chunkpb.Chunk
-	from   uint64
+	chunks  []*chunkpb.Chunk
+	records []int64
+	from    uint64
 	// begun has the writers that may have an event open at start, and says of each whether one has been seen to begin.
 	begun map[string]bool
 	// farEnough says that no writer who is first met further back is to be considered.
@@ -107,7 +108,7 @@ func (j StartPolicy) readBack(format Format, c *chunkpb.Chunk, past *Past) (Star
 }
 
 // take is the visitor for Earlier.
-func (b *lookBack) take(c *chunkpb.Chunk) (more bool) {
+func (b *lookBack) take(c *chunkpb.Chunk, record int64) (more bool) {
 	switch {
 	case c.Offset >= b.from:
 		return true // It has been sent again.
@@ -116,6 +117,7 @@ func (b *lookBack) take(c *chunkpb.Chunk) (more bool) {
 	}
 	data := bytes.Clone(c.Data[:b.from-c.Offset])
 	b.chunks = append(b.chunks, &chunkpb.Chunk{Offset: c.Offset, Data: data, ReadTime: c.ReadTime})
+	b.records = append(b.records, record)
 	b.from = c.Offset
 	b.scan(data)
 	if !MidFile(c) {
@@ -197,9 +199,15 @@ func (r *regrouper) lineOfFormer(lane *lane, d *document, cut bool) bool {
 	if !s.isEarly(d) && !s.isEarly(lane.current) {
 		return false
 	}
+	text := r.decoder.text(own, d.Raw)
 	r.format.Rules = own.former
 	r.previousFormat = r.format
-	taken := s.isEarly(d) || r.continues(lane, r.decoder.text(r.format, d.Raw))
+	taken := s.isEarly(d) || r.continues(lane, text)
+	if own.former.Tentative {
+		r.format = own
+		s.misjoined = s.misjoined || taken || r.continues(lane, text)
+		r.format.Rules = own.former
+	}
 	if taken {
 		r.line(lane, d, cut)
 	} else {

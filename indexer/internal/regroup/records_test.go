@@ -158,8 +158,8 @@ func interleaved(random *rand.Rand, container bool) (chunks []*chunkpb.Chunk) {
 // readFrom gives the bytes of each document of a reader that begins at one of the chunks.
 func readFrom(t *testing.T, format Format, former *Rules, chunks []*chunkpb.Chunk, first int) map[uint64]string {
 	documents := map[uint64]string{}
-	past := &Past{Rules: former, Earlier: func(visit func(*chunkpb.Chunk) bool) error {
-		for i := first - 1; i >= 0 && visit(chunks[i]); i-- {
+	past := &Past{Rules: former, Earlier: func(visit func(*chunkpb.Chunk, int64) bool) error {
+		for i := first - 1; i >= 0 && visit(chunks[i], int64(i)); i-- {
 		}
 		return nil
 	}}
@@ -169,7 +169,7 @@ func readFrom(t *testing.T, format Format, former *Rules, chunks []*chunkpb.Chun
 		Join: func(_ context.Context, f *Format, c *chunkpb.Chunk) (Start, bool, error) {
 			return StartPolicy{Fragment: DropFragment, Past: func() (*Past, error) { return past, nil }}.Start(*f, c)
 		},
-		Former: func(context.Context, *Format) (*Rules, error) { return former, nil },
+		Former: func(context.Context, *Format, int64) (*Rules, error) { return former, nil },
 		Write: func(_ *Format, span *Span) error {
 			documents[span.Offset] = string(span.Raw)
 			return nil
@@ -225,8 +225,8 @@ func TestReadingBackIsBounded(t *testing.T) {
 	for text, most := range map[string]int{"event": maxDistance, " endless": mostReadBack} {
 		line := []byte("1|a|" + text + strings.Repeat(".", 64<<10) + "\n")
 		offset, read := uint64(1<<40), 0
-		earlier := func(visit func(*chunkpb.Chunk) bool) error {
-			for more := true; more; more = visit(&chunkpb.Chunk{Offset: offset - uint64(read), Data: line}) {
+		earlier := func(visit func(*chunkpb.Chunk, int64) bool) error {
+			for more := true; more; more = visit(&chunkpb.Chunk{Offset: offset - uint64(read), Data: line}, 0) {
 				read += len(line)
 			}
 			return nil

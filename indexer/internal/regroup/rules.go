@@ -32,6 +32,8 @@ type Rules struct {
 	// Rotation, if set, joins an event that a rotation has cut.
 	Rotation *Rotation
 
+	// Tentative says, of former rules, that the live documents may yet be made by the caller's own instead.
+	Tentative bool
 	// former, if set, are the rules for the events that began before the stream's start.
 	former *Rules
 }

@@ -79,6 +79,8 @@ type Stream struct {
 	// closedUnwritten counts those of unwritten that have closed since they were listed.
 	closedUnwritten int
 
+	// misjoined says that it is not sure which lines of the chunk in hand an early document has taken.
+	misjoined bool
 	// inherited is set only until the first chunk is fed.
 	inherited *inheritance
 	// tookOver says that the first chunk took over what was open in the predecessor.

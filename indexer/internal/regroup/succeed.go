@@ -62,7 +62,7 @@ func (f *Feeder[B]) withoutFormer(ctx context.Context, in *Input[B], c *chunkpb.
 	if err := f.bind(in, c); err != nil {
 		return nil, err
 	}
-	if former, err := f.Former(ctx, in.Binding); former == nil {
+	if former, err := f.Former(ctx, in.Binding, InHand); former == nil {
 		return open, err
 	}
 	rest := restoreOpen(open).snapshotOpen(func(d *document) *statepb.Open {

@@ -101,7 +101,10 @@ func (s *replayer) consume(ctx context.Context, scope *replay.Scope, records sou
 	role := &wiring.Role{
 		Group: r.Group, From: records.From, Once: true, Ends: records.Ends,
 		Scope: scope, Rules: rules, Metrics: partition.NewMetrics(nil), NewGeneration: func() string { return replay.Generation },
-		Sink: target, Prefix: r.Prefix, DeadLetters: target, Earlier: s.chunks, BesideLive: r.Prefix != "" && r.CheckPromotable() == nil,
+		Sink: target, Prefix: r.Prefix, DeadLetters: target, Earlier: s.chunks,
+	}
+	if r.Prefix != "" && r.CheckPromotable() == nil {
+		role.KeepLive = scope.KeepLive
 	}
 	if s.rate > 0 {
 		role.Rate = rate.NewLimiter(rate.Limit(s.rate), int(max(1, s.rate/10)))

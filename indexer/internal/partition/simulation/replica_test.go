@@ -55,7 +55,7 @@ func (w *world) newReplica(g *group, set *pipeline.Set) *replica {
 	shared := &partition.Shared{
 		Store: r, Scope: partition.Everything{Indexed: r, Metrics: metrics, Log: zap.NewNop()}, Rules: r.book, Cipher: seal, Metrics: metrics,
 		Cache:   &partition.CacheBudget{Limit: pick(w.random, int64(1), 2000, 1<<20, 1<<20)},
-		Earlier: w, BesideLive: g.replay != nil && g.replay.Prefix != "",
+		Earlier: w,
 		NewGeneration: func() string {
 			w.generations++
 			return fmt.Sprint(w.generations)
@@ -64,8 +64,12 @@ func (w *world) newReplica(g *group, set *pipeline.Set) *replica {
 	r.evictsNothing = shared.Cache.Limit == 1<<20
 	assigned := partition.Assignment{Group: g.name, ID: onlyPartition, Commit: g.commit(), Begin: -1}
 	if g.replay != nil {
-		shared.Scope = &replay.Scope{
+		scope := &replay.Scope{
 			Replay: g.replay, Store: r, Indexed: r, Log: zap.NewNop(), KnownOnly: g.knownOnly,
+		}
+		shared.Scope = scope
+		if g.replay.Prefix != "" {
+			shared.KeepLive = scope.KeepLive
 		}
 		shared.NewGeneration, r.prefix = func() string { return replay.Generation }, g.replay.Prefix
 		assigned.Begin = g.replay.From[onlyPartition]

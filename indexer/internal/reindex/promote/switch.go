@@ -83,9 +83,13 @@ func (s switcher) saveRollback(ctx context.Context, at positions, rollback *repl
 	var seams []state.Entry
 	left := 0
 	for stream, seam := range at.seams {
-		if seam == replay.Left {
+		switch live, known := at.live[stream]; {
+		case seam == replay.Left:
 			left++
-		} else if seam > 0 {
+		case known && live.settled < seam:
+			// An event from before the seam may yet grow under the new rules, and the old ones would not know by which lines.
+			seams = append(seams, rollback.Seam(stream, replay.Left))
+		case seam > 0:
 			seams = append(seams, rollback.Seam(stream, seam))
 		}
 	}

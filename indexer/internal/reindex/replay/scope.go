@@ -101,12 +101,20 @@ func (s *Scope) startInterleaved(ctx context.Context, stream *pipeline.Stream, c
 	case !s.Replay.Selection.SelectsHost(stream.Host()): // Only some of its senders' events are replayed.
 		err = s.Store.Save(ctx, []state.Entry{s.Replay.Seam(stream.ID, Left)})
 	case start.Split:
-		s.Log.Warn("the range begins inside an event of a file, and its beginning cannot be read; a promote will keep the file's live documents", zap.Stringer("file", stream))
-		err = s.Store.Save(ctx, []state.Entry{s.Replay.Seam(stream.ID, Left)})
+		err = s.KeepLive(ctx, stream)
 	case start.MidFile:
 		start.Offset, err = s.seam(ctx, stream, start.Offset)
 	}
 	return start, true, err
+}
+
+// KeepLive is partition.Shared.KeepLive.
+func (s *Scope) KeepLive(ctx context.Context, stream *pipeline.Stream) error {
+	if _, known := s.passedOver.LoadOrStore(stream.ID, true); !known {
+		s.Log.Warn("the range begins inside an event, and it is not sure which lines its live document has; a promote will keep the file's live documents. "+
+			"To replace them, let the live indexers catch up, and replay with another --from", zap.Stringer("file", stream))
+	}
+	return s.Store.Save(ctx, []state.Entry{s.Replay.Seam(stream.ID, Left)})
 }
 
 func (s *Scope) passOver(stream *pipeline.Stream) {
