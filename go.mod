@@ -17,7 +17,6 @@ require (
 	github.com/hashicorp/golang-lru/v2 v2.0.7
 	github.com/klauspost/compress v1.21.1
 	github.com/oschwald/maxminddb-golang/v2 v2.10.1
-	github.com/pierrec/lz4/v4 v4.2.1
 	github.com/planetscale/vtprotobuf v0.6.2
 	github.com/prometheus/client_golang v1.25.0
 	github.com/twmb/franz-go v1.22.6
@@ -57,6 +56,7 @@ require (
 	github.com/munnerz/goautoneg v0.0.0-20191010083416-a7dc8b61c822 // indirect
 	github.com/pandatix/go-abnf v0.6.0 // indirect
 	github.com/philhofer/fwd v1.2.0 // indirect
+	github.com/pierrec/lz4/v4 v4.2.1 // indirect
 	github.com/posener/complete v1.2.3 // indirect
 	github.com/prometheus/client_model v0.6.3 // indirect
 	github.com/prometheus/common v0.75.0 // indirect

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -139,7 +140,14 @@ func TestJournalEntriesArriveOnceThroughKillsAndRotation(t *testing.T) {
 			time.Sleep(time.Duration(round) * time.Millisecond)
 		}
 		journald.Print("other", j.lines(300))
+		children := j.agent.Children()
 		j.agent.Kill()
+		for _, child := range children {
+			j.WaitFor("journalctl to end with the agent", func() bool {
+				stat, err := child.Stat()
+				return err != nil || stat.State == "Z"
+			})
+		}
 	}
 	j.Must(system.Close())
 	j.Must(user.Close())
@@ -292,9 +300,10 @@ func TestJournalFilesAreReadWhateverTheirClocksSay(t *testing.T) {
 	j.agent.Start().WaitForLog("there are no journal files in")
 	j.AppendJournal("journal/remote-a.journal", j.entries(20, 1, now)...)
 	j.awaitKafka()
-	// A reboot with the clock set back, and hosts that upload late.
+	// A reboot with the clock set back, a host that uploads late, and more files than are followed.
 	j.AppendJournal("journal/remote-a.journal", j.entries(20, 2, now.Add(-time.Hour))...)
-	for host := range 2 {
+	for host := range 6 {
+		j.AppendJournal(fmt.Sprintf("journal/remote-[%d].journal", host), j.entries(20, 10+host, now.Add(-2*time.Hour))...)
 		j.AppendJournal(fmt.Sprintf("journal/remote-%d.journal", host), j.entries(20, 20+host, now.Add(-3*time.Hour))...)
 	}
 	j.awaitKafka()
@@ -374,16 +383,22 @@ func TestJournalFilesOfEachFormatAreRead(t *testing.T) {
 func TestJournalNamesWhatItLacks(t *testing.T) {
 	j := newJournalTrial(t, journalRig(t), folderJournal)
 	path := j.AppendJournal("journal/a.journal", j.entries(5, 1, time.Now())...)
+	refused := func(remedy string) {
+		t.Helper()
+		stdout, _, _ := j.agent.Command("check", "-c", "$CONFIG")
+		wantPrinted(t, stdout, remedy)
+		j.agent.Refuses(remedy, "run", "-c", "$CONFIG", "--once")
+	}
 	j.Must(os.MkdirAll(j.Path("state/web-1"), 0o755))
 	j.Must(os.Chown(j.Path("state/web-1"), agentUID, agentUID))
 	j.Must(errors.Join(os.Chmod(filepath.Dir(j.Dir), 0o755), os.Chmod(j.Dir, 0o755)))
+	j.agent.Wrapper = slices.Concat(asAgentUser, []string{"env", "PATH=/nowhere"})
+	refused("install the package systemd")
 	j.agent.Wrapper = asAgentUser
-	const remedy = "the group systemd-journal"
-	wantPrinted(t, j.agent.Succeeds("check", "-c", "$CONFIG"), remedy)
-	j.agent.Refuses(remedy, "run", "-c", "$CONFIG", "--once")
+	refused("the group systemd-journal")
 
 	j.agent.Start().WaitForMetric("tailrace_agent_source_failing", 1)
-	wantPrinted(t, j.agent.Succeeds("status", "-c", "$CONFIG"), remedy)
+	wantPrinted(t, j.agent.Succeeds("status", "-c", "$CONFIG"), "the group systemd-journal")
 	j.Must(os.Chmod(path, 0o644))
 	j.agent.WaitForMetric("tailrace_agent_source_failing", 0)
 	j.finish()
@@ -405,6 +420,12 @@ func TestJournalAgentDoesNotFeedOnItsOwnMessages(t *testing.T) {
 	if after := own(); before == "" || after != before {
 		t.Errorf("shipping made the agent log:\n%s", after)
 	}
+	// A journalctl that is killed is replaced, and nothing is said of it.
+	for _, child := range j.agent.Children() {
+		j.Must(syscall.Kill(child.PID, syscall.SIGKILL))
+	}
+	journald.Print("app", j.lines(1))
+	j.awaitKafka()
 	j.finish()
 }
 

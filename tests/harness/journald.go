@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/prometheus/procfs"
+
 	"github.com/tailrace-logs/tailrace/tests/servers"
 )
 
@@ -210,4 +212,17 @@ func (r *Rig) AppendJournalWith(variables []string, name string, entries ...Jour
 		r.T.Fatalf("systemd-journal-remote: %v: %s", err, output)
 	}
 	return path
+}
+
+// Children are the processes that the running program has started, and not yet waited for.
+func (p *Program) Children() (children []procfs.Proc) {
+	p.rig.T.Helper()
+	all, err := procfs.AllProcs()
+	p.rig.Must(err)
+	for _, process := range all {
+		if stat, err := process.Stat(); err == nil && stat.PPID == p.Pid() {
+			children = append(children, process)
+		}
+	}
+	return children
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
 	"github.com/tailrace-logs/tailrace/tests/harness"
@@ -92,15 +93,38 @@ func await(want int64, entrants []*entrant, done func(i int)) {
 	}
 }
 
+// soFar includes the entrant's child processes.
 func (e *entrant) soFar() cost {
-	// This is clock_getcpuclockid(3). The times in /proc are too coarse for a short run.
-	var cpu unix.Timespec
-	e.rig.Must(unix.ClockGettime(int32(^e.Pid()<<3|2), &cpu))
-	c := cost{name: e.name, ours: e.ours, cpu: time.Duration(cpu.Nano()), peakMiB: e.Usage().PeakMiB}
+	c := cost{name: e.name, ours: e.ours, peakMiB: e.Usage().PeakMiB}
+	own, err := cpuOf(e.Pid())
+	e.rig.Must(err)
+	c.cpu = own + e.endedChildrensCPU()
+	for _, child := range e.Children() {
+		cpu, _ := cpuOf(child.PID) // it may have ended just now
+		status, _ := child.NewStatus()
+		c.cpu += cpu
+		c.peakMiB += float64(status.VmHWM) / (1 << 20)
+	}
 	if e.rig.KafkaLink != nil {
 		c.wire = e.rig.KafkaLink.Sent.Load()
 	}
 	return c
+}
+
+// cpuOf is clock_getcpuclockid(3). The times in /proc are too coarse for a short run.
+func cpuOf(pid int) (time.Duration, error) {
+	var cpu unix.Timespec
+	err := unix.ClockGettime(int32(^pid<<3|2), &cpu)
+	return time.Duration(cpu.Nano()), err
+}
+
+func (e *entrant) endedChildrensCPU() time.Duration {
+	const tick = 10 * time.Millisecond
+	process, err := procfs.NewProc(e.Pid())
+	e.rig.Must(err)
+	stat, err := process.Stat()
+	e.rig.Must(err)
+	return time.Duration(stat.CUTime+stat.CSTime) * tick
 }
 
 // contest is the costs of the same entrants in each of several rounds.

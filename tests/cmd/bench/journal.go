@@ -11,7 +11,7 @@ import (
 )
 
 func init() {
-	register(scenario{name: "journal", about: "a real journald's entries to Kafka, beside Fluent Bit; needs root", run: func(b *bench) {
+	register(scenario{name: "journal", about: "a real journald's entries to Kafka, beside Fluent Bit, with journalctl's CPU; needs root", run: func(b *bench) {
 		journalBacklog(b, b.scaled(200_000))
 		journalSteady(b, 2000)
 		journalSteady(b, 20)

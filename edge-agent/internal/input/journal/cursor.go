@@ -20,29 +20,23 @@ type cursor struct {
 
 // position is the place in one file. Its fields are all of one type, so that they are stored alike.
 type position struct {
-	// offset and seqnum are those of the last entry that was read, and read counts those that were read or given up.
-	offset, seqnum, read uint64
+	// seqnum is the number of the last entry that was read, and read counts those that were read or given up.
+	seqnum, read uint64
 	// These are as at the last listing that had the file.
 	tail, entries, counter, volatile, rotated uint64
-	// cutOff counts the entries that were given up since the file was cut short. They are read if it is made whole.
-	cutOff uint64
+	// givenUp is the file's extent when the rest of it could not be read. It is tried again if that changes.
+	givenUp uint64
 	// gone is the Unix time of the first listing that lacked the file, or 0.
 	gone uint64
 }
 
 func (p *position) fields() []*uint64 {
-	return []*uint64{&p.offset, &p.seqnum, &p.read, &p.tail, &p.entries, &p.counter, &p.volatile, &p.rotated, &p.cutOff, &p.gone}
+	return []*uint64{&p.seqnum, &p.read, &p.tail, &p.entries, &p.counter, &p.volatile, &p.rotated, &p.givenUp, &p.gone}
 }
 
 // behind says that the file has entries to try.
-func (p *position) behind(f *file) bool { return p.read < f.Entries }
-
-// toEnd passes over all that the file holds.
-func (p *position) toEnd(f *file) {
-	p.offset = f.TailObject
-	p.seqnum = f.TailSeqnum
-	p.read = f.Entries
-	p.cutOff = 0
+func (p *position) behind(f *file) bool {
+	return p.seqnum < f.TailSeqnum && (p.givenUp == 0 || p.givenUp != f.extent())
 }
 
 // unread counts the entries that the last listing showed, and that were neither read nor given up.
@@ -90,11 +84,7 @@ func (c *cursor) note(f *file) *position {
 	}
 	// A file that was put back as it once was, by a power cut or a snapshot, gives those numbers out again.
 	if f.TailSeqnum < p.seqnum {
-		p.toEnd(f)
-	}
-	if f.whole() {
-		p.read -= p.cutOff
-		p.cutOff = 0
+		*p = position{seqnum: f.TailSeqnum, read: f.Entries}
 	}
 	p.tail = f.TailSeqnum
 	p.entries = f.Entries
@@ -109,7 +99,9 @@ func (c *cursor) note(f *file) *position {
 func (c *cursor) skip(files []file) {
 	for i := range files {
 		f := &files[i]
-		c.note(f).toEnd(f)
+		p := c.note(f)
+		p.seqnum = f.TailSeqnum
+		p.read = f.Entries
 		if f.volatile {
 			c.spans.addWhole(f)
 		}

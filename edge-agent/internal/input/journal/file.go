@@ -22,6 +22,7 @@ var (
 const settleTime = 10 * time.Second
 
 // header is how every journal file begins: see https://systemd.io/JOURNAL_FILE_FORMAT.
+// It is all that the agent itself reads of one.
 type header struct {
 	Signature              [8]byte
 	_, IncompatibleFlags   uint32
@@ -30,9 +31,8 @@ type header struct {
 	File, Machine, Boot    id
 	Sequence               id
 	HeaderSize, ArenaSize  uint64
-	_                      [4]uint64
-	TailObject             uint64
-	_, Entries             uint64
+	_                      [6]uint64
+	Entries                uint64
 	TailSeqnum, HeadSeqnum uint64
 	_                      uint64
 	HeadRealtime           uint64
@@ -42,20 +42,24 @@ type header struct {
 const (
 	signature     = "LPKSHHRH"
 	stateArchived = 2
-	flagCompact   = 1 << 4
-	// knownFlags are three codecs, keyed hashes and compact offsets. Any other changes the format.
+	// knownFlags are three codecs, keyed hashes and compact offsets. With another, the header may not count the entries.
 	knownFlags = 1<<5 - 1
 )
 
 // id is one of systemd's random ids.
 type id [16]byte
 
+func (i id) String() string { return hex.EncodeToString(i[:]) }
+
 // short is enough to tell a host's files or boots apart.
 func (i id) short() uint64 { return binary.BigEndian.Uint64(i[:]) }
 
-func isID(text string) bool {
-	decoded, err := hex.DecodeString(text)
-	return err == nil && len(decoded) == len(id{})
+func parseID(text []byte) (i id, ok bool) {
+	if len(text) != hex.EncodedLen(len(i)) {
+		return i, false
+	}
+	_, err := hex.Decode(i[:], text)
+	return i, err == nil
 }
 
 // file is a journal file as it was at one moment.
@@ -142,7 +146,14 @@ func (f *file) counter() uint64 {
 	if strings.HasPrefix(name, "user-") {
 		name = "system"
 	}
+	return hash(folder, name, f.Machine)
+}
+
+// extent changes when the file grows.
+func (f *file) extent() uint64 { return hash(f.size, f.Entries, f.TailSeqnum) }
+
+func hash(parts ...any) uint64 {
 	sum := fnv.New32a()
-	fmt.Fprintln(sum, folder, name, f.Machine)
+	fmt.Fprintln(sum, parts...)
 	return uint64(sum.Sum32())
 }

@@ -145,8 +145,9 @@ func pathsIn(folder string, isRoot bool, found *listing) (paths []string) {
 		name := entry.Name()
 		// A namespace's name follows the machine's id after a dot.
 		machine, _, _ := strings.Cut(name, ".")
+		_, isMachine := parseID([]byte(machine))
 		switch {
-		case entry.IsDir() && isRoot && isID(machine):
+		case entry.IsDir() && isRoot && isMachine:
 			paths = append(paths, pathsIn(filepath.Join(folder, name), false, found)...)
 		case entry.Type()&^fs.ModeSymlink == 0 && strings.HasSuffix(strings.TrimSuffix(name, "~"), ".journal"):
 			paths = append(paths, filepath.Join(folder, name))

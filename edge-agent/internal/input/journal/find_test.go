@@ -53,6 +53,7 @@ func TestFilesAreFoundOnceAndInTheOrderOfTheirEntries(t *testing.T) {
 }
 
 func TestCheckNamesWhatIsMissing(t *testing.T) {
+	t.Setenv("PATH", "")
 	source := &settings.Source{Journal: &settings.Journal{Directory: t.TempDir()}}
 	expect := func(text string) {
 		t.Helper()
@@ -60,6 +61,7 @@ func TestCheckNamesWhatIsMissing(t *testing.T) {
 			t.Errorf("want %q; got %v", text, err)
 		}
 	}
+	expect("install the package systemd")
 	expect("there are no journal files in " + source.Journal.Directory)
 	writeHeader(t, filepath.Join(source.Journal.Directory, "a.journal"), header{IncompatibleFlags: knownFlags + 1})
 	expect("upgrade the agent")

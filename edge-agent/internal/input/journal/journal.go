@@ -1,12 +1,13 @@
 // Package journal takes in the entries of systemd's journal, each once.
 //
-// It reads the journal's files itself, and keeps a position in each. journalctl costs several times the CPU, and
-// as it merges the files it passes over every entry that sorts before the last one that it printed: those after a
-// clock was set back, those of a host that uploads late, and those written to one file while it looked at another.
+// It keeps a position in each journal file, and has journalctl read one file at a time. Left to merge the files,
+// journalctl passes over every entry that sorts before the last one that it printed: those after a clock was set
+// back, those of a host that uploads late, and those written to one file while it looked at another.
 package journal
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"go.uber.org/zap"
@@ -15,10 +16,13 @@ import (
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
 )
 
-// These are the pauses between two looks at the files.
 const (
+	// busyPause is how often journald tells a journalctl that follows of new entries, so a shorter one gains nothing.
 	busyPause = 250 * time.Millisecond
 	idlePause = time.Second
+	// pausePerStart keeps the cost of starting journalctl low where more files grow than can be followed.
+	pausePerStart = 50 * time.Millisecond
+	maxPause      = 5 * time.Second
 )
 
 type intake struct {
@@ -40,16 +44,24 @@ func New(source *settings.Source, log *zap.Logger) (queue.Intake, error) {
 
 // Check says why this user could not read the source's journal, and what to do about it.
 func Check(source *settings.Source) error {
-	return newFinder(rootsOf(source.Journal), zap.NewNop()).find().fault
+	_, err := findJournalctl()
+	finder := newFinder(rootsOf(source.Journal), zap.NewNop())
+	return errors.Join(err, finder.find().fault)
 }
 
 // Run implements queue.Intake.
 func (in *intake) Run(ctx context.Context, w queue.Writer) error {
+	program, err := findJournalctl()
+	if err != nil {
+		return err
+	}
 	out, err := newOutput(w)
 	if err != nil {
 		return err
 	}
-	r := &reader{log: in.log, scanner: newScanner(in.units), out: out}
+	r := &reader{units: in.units, log: in.log, out: out}
+	r.children = &children{program: program, units: in.units, followers: map[id]*follower{}}
+	defer r.children.close()
 	finder := newFinder(in.roots, in.log)
 	if in.startAtEnd && w.Cursor() == nil {
 		found := finder.find()
@@ -85,13 +97,17 @@ func (in *intake) Run(ctx context.Context, w queue.Writer) error {
 type outcome struct {
 	// read says that a file had unread entries, and moved that one was rotated or deleted meanwhile.
 	read, moved bool
+	starts      int
 	// fault is about some files, and has not kept the others from being read.
 	fault error
 }
 
 func (o outcome) pause() time.Duration {
-	if o.read {
-		return busyPause
+	switch {
+	case o.fault != nil && o.starts > 0:
+		return maxPause
+	case o.read:
+		return min(busyPause+time.Duration(o.starts)*pausePerStart, maxPause)
 	}
 	return idlePause
 }

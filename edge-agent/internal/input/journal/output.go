@@ -25,15 +25,16 @@ func newOutput(w queue.Writer) (*output, error) {
 	return &output{Writer: w, cursor: cursor, saved: saved}, err
 }
 
-// add takes a line that the cursor has already passed. It may return early if ctx has ended.
-func (o *output) add(ctx context.Context, line []byte) {
+// add takes a line that the cursor has already passed.
+func (o *output) add(ctx context.Context, line []byte) error {
 	o.lines = append(o.lines, line...)
-	if len(o.lines) >= batchBytes {
-		_ = o.flush(ctx)
+	if len(o.lines) < batchBytes {
+		return nil
 	}
+	return o.flush(ctx)
 }
 
-// flush waits while the spool is full; meanwhile the entries wait in the journal.
+// flush waits while the spool is full; meanwhile journalctl waits on its pipe, and the entries in the journal.
 // It fails only when ctx has ended, so nothing is ever appended after lines that were not.
 func (o *output) flush(ctx context.Context) error {
 	cursor := o.cursor.appendTo(o.spare[:0])

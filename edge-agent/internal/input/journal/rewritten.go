@@ -1,11 +1,17 @@
 package journal
 
-import "slices"
+import (
+	"bytes"
+	"context"
+	"slices"
+
+	"github.com/tailrace-logs/tailrace/internal/format/record"
+)
 
 // rewritten says that the first entry of a file is a second try at the last entry of the file before it.
 // If a file fills up while journald indexes an entry that it has stored, it rotates and stores the entry again.
-// A line that was really printed twice looks the same, but for one thing: each of its fields lists the first.
-func (c *cursor) rewritten(e *entry, f *file, all []file) bool {
+// A line that was really printed twice looks the same, but for one thing: a search by its fields finds the first.
+func (c *children) rewritten(ctx context.Context, e *entry, f *file, all []file) bool {
 	at := slices.IndexFunc(all, func(before file) bool {
 		return before.Sequence == f.Sequence && before.TailSeqnum+1 == e.seqnum && before.TailMonotonic == e.monotonic
 	})
@@ -13,51 +19,35 @@ func (c *cursor) rewritten(e *entry, f *file, all []file) bool {
 		return false
 	}
 	before := &all[at]
-	handle, err := before.open()
-	if err != nil {
+	last, err := c.last(ctx, before, nil)
+	if err != nil || last == nil || last.hash != e.hash {
 		return false
 	}
-	defer handle.Close()
-	objects, offset := objectsOf(before, handle), c.positions[before.File.short()].offset
-	last, err := objects.get(make([]byte, 32<<10), offset, typeEntry, entryItems)
-	if err != nil || last.number(entrySeqnum) != before.TailSeqnum || last.number(entryHash) != e.hash {
-		return false
-	}
-	for items := last[entryItems:]; len(items) >= objects.entryItemSize; items = items[objects.entryItemSize:] {
-		if listed, err := objects.lastEntryWith(objects.offset(items)); err == nil && listed != offset {
-			return true
+	var matches []string
+	for name, escaped := range record.JournalFields(e.line) {
+		value := escaped.Bytes()
+		if !bytes.HasPrefix(name, []byte("__")) && string(name) != "_BOOT_ID" && len(value) < 4<<10 && bytes.IndexByte(value, 0) < 0 {
+			matches = append(matches, string(name)+"="+string(value))
 		}
 	}
-	return false
+	last, err = c.last(ctx, before, matches)
+	return err == nil && last == nil
 }
 
-// lastEntryWith gives the offset of the last entry that a data object lists, or 0 if it lists none.
-func (o *objects) lastEntryWith(data uint64) (uint64, error) {
-	buffer := make([]byte, dataPayload)
-	field, err := o.get(buffer, data, typeData, dataPayload)
+// last gives the file's last entry, or nil if a search for the matches does not find it.
+func (c *children) last(ctx context.Context, f *file, matches []string) (*entry, error) {
+	child, err := c.scan(ctx, f, slices.Concat(from(f, f.TailSeqnum), []string{"--quiet", "--"}, matches)...)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	if field.number(dataEntries) < 2 {
-		return field.number(dataFirstEntry), nil
-	}
-	at, index, itemSize := field.number(dataMoreEntries), field.number(dataEntries)-2, uint64(o.offsetSize)
+	defer child.close()
 	for {
-		array, err := o.get(buffer, at, typeArray, arrayItems)
+		e, err := child.next()
 		if err != nil {
-			return 0, err
+			return nil, child.explain(err)
 		}
-		items := (array.size() - arrayItems) / itemSize
-		if index < items {
-			item, err := o.read(buffer[:itemSize], at+arrayItems+index*itemSize, o.offsetSize)
-			if err != nil {
-				return 0, err
-			}
-			return o.offset(item), nil
+		if e.seqnum == f.TailSeqnum {
+			return e, nil
 		}
-		if array.number(arrayNext) <= at {
-			return 0, errCorrupt
-		}
-		at, index = array.number(arrayNext), index-items
 	}
 }

@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-// units are globs of the units whose entries are wanted. With none, all are.
+// units are globs of the units whose entries are wanted. With none, all are. They are tried
+// on each entry, since journalctl would expand them once and miss a unit that starts later.
 type units []string
 
 var unitTypes = []string{".service", ".socket", ".target", ".device", ".mount", ".automount", ".swap", ".timer", ".path", ".slice", ".scope"}
