@@ -56,7 +56,7 @@ func newWindow() *window {
 
 // add copies a record, and gives its fact.
 func (w *window) add(r *Record) fact {
-	h := held{fact: fact{offset: r.Offset, time: r.Time, stamp: r.Stamp, readTime: r.Stamp}}
+	h := held{offset: r.Offset, time: r.Time, stamp: r.Stamp, readTime: r.Stamp}
 	s := shape{epoch: r.Epoch, byBroker: r.ByBroker, key: r.Key, headers: r.Headers}
 	var c chunkpb.Chunk
 	if isChunk(r.Value, &c) {

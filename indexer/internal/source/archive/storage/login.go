@@ -22,7 +22,7 @@ type Keys struct {
 	SessionToken        string `yaml:"session_token"`
 }
 
-func (k Keys) validate() error {
+func (k Keys) validateKeys() error {
 	switch {
 	case k == Keys{}:
 		return nil

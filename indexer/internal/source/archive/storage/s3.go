@@ -47,9 +47,9 @@ func (s *S3) endpoint() (*url.URL, error) {
 	return u, nil
 }
 
-func (s *S3) validate() error {
+func (s *S3) validateS3() error {
 	endpoint, err := s.endpoint()
-	errs := []error{config.At(err, "endpoint"), s.Keys.validate()}
+	errs := []error{config.At(err, "endpoint"), s.validateKeys()}
 	if s.CAFile != "" {
 		_, err := config.Authorities(s.CAFile)
 		if endpoint != nil && endpoint.Scheme == "http" {

@@ -75,7 +75,7 @@ func (c *Config) Validate() error {
 	case !strings.HasPrefix(c.URL, "s3://"):
 		return config.At(errors.New("write s3://BUCKET/PREFIX or file:///DIR; the address of a service other than Amazon's goes in endpoint"), "url")
 	}
-	return errors.Join(config.At(c.validateBucket(), "url"), c.S3.validate())
+	return errors.Join(config.At(c.validateBucket(), "url"), c.validateS3())
 }
 
 func (c *Config) validateBucket() error {

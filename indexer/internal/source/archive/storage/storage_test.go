@@ -80,7 +80,7 @@ func TestTheFirstSourceOfCredentialsIsTheOnlyOneAsked(t *testing.T) {
 	defer service.Close()
 	authority := writeFile(t, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: service.Certificate().Raw})))
 	mock, requests := isolate(t)
-	c := Config{URL: "s3://bucket", S3: S3{Endpoint: service.URL, Region: "eu", CAFile: authority}}
+	c := Config{URL: "s3://bucket", Endpoint: service.URL, Region: "eu", CAFile: authority}
 	want := func(text string, asked int32) {
 		t.Helper()
 		store, err := Open(c)

@@ -46,10 +46,9 @@ func newRig(t *testing.T) *rig {
 	t.Cleanup(client.Close)
 	var c archive.Config
 	c.URL = "file://" + t.TempDir()
-	return &rig{T: t, client: client, admin: kadm.NewClient(client), Options: Options{
+	return &rig{T: t, client: client, admin: kadm.NewClient(client),
 		Archive: must(archive.Open(c, []string{"logs"})), Connection: &kafkaclient.Connection{Brokers: cluster.ListenAddrs()},
-		Group: "group", SessionTimeout: 10 * time.Second, Once: true,
-	}}
+		Group: "group", SessionTimeout: 10 * time.Second, Once: true}
 }
 
 var noon = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
