@@ -17,6 +17,12 @@ groups:
         annotations:
           summary: "Hosts that cannot ship everything, or have lost bytes or their state: {{ $value }}"
           description: "`indexer fleet failing` gives each one's problem."
+      - alert: TailraceHostsLostRecords
+        expr: max by (job) (delta(tailrace_fleet_lost_records[15m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "Journal entries were vacuumed unread, or syslog messages were dropped"
+          description: "`indexer fleet failing` names the hosts, and `edge-agent status` there the source and the reason."
       - alert: TailraceHostsLagging
         expr: min by (job) (tailrace_fleet_hosts{state="lagging"}) > 0
         for: 15m
@@ -161,6 +167,49 @@ groups:
         annotations:
           summary: "A step fails on over 5% of the events"
           description: "They are stored whole, with event.kind: pipeline_error and the cause in error.message. Mend the pipeline, and replay."
+      - alert: TailraceArchiveFailing
+        expr: tailrace_indexer_archive_failing == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot write the archive"
+          description: "Its log gives the cause and the remedy. Nothing is lost until Kafka's retention passes the archive."
+      - alert: TailraceArchiveBehind
+        expr: tailrace_indexer_archive_lag_seconds > 7200
+        labels: {severity: warning}
+        annotations:
+          summary: "Records have waited over two hours to be archived"
+          description: "Check the storage's speed from {{ $labels.instance }}, or add indexers."
+      - alert: TailraceArchiveLostChunks
+        expr: |
+          increase(tailrace_indexer_archive_lost_chunks_total[15m]) > 0 or
+          (tailrace_indexer_archive_lost_chunks_total > 0 and on (job, instance) time() - process_start_time_seconds < 900)
+        labels: {severity: critical}
+        annotations:
+          summary: "Kafka deleted records before they were archived"
+          description: "`indexer verify --archive` names the gaps. Raise the topic's retention."
+      - alert: TailraceForwardStuck
+        expr: tailrace_indexer_forward_lag_seconds > 60
+        for: 4m
+        labels: {severity: critical}
+        annotations:
+          summary: "A forward topic takes no documents, so indexing waits"
+          description: "The log of {{ $labels.instance }} names the topic and the remedy. The backlog waits in Kafka."
+      - alert: TailraceForwardTruncated
+        expr: |
+          increase(tailrace_indexer_forward_truncated_total[15m]) > 0 or
+          (tailrace_indexer_forward_truncated_total > 0 and on (job, instance) time() - process_start_time_seconds < 900)
+        labels: {severity: warning}
+        annotations:
+          summary: "Documents were too large for the forward topic {{ $labels.topic }}, which got only their beginning"
+          description: "The index has them whole. Raise the topic's max.message.bytes."
+      - alert: TailraceExpiryFailing
+        expr: tailrace_indexer_expiry_failing == 1
+        for: 2h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot delete what is past its retention"
+          description: "`indexer expire` shows the cause."
 
   # A scraped agent's own view.
   - name: tailrace-agent
@@ -171,3 +220,15 @@ groups:
         annotations:
           summary: "Bytes left the disk of {{ $labels.instance }} unsent"
           description: "`edge-agent status` names the files. Keep rotated files for longer, or raise limits.spool."
+      - alert: TailraceAgentLostRecords
+        expr: increase(tailrace_agent_lost_records_total[15m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} lost journal entries or syslog messages"
+          description: "`edge-agent status` names the source and the reason."
+      - alert: TailracePodMetadataMissing
+        expr: increase(tailrace_agent_unknown_pods_total[30m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} shipped pods' logs without their labels"
+          description: "`edge-agent status` says what is wrong with the API server."

@@ -35,7 +35,7 @@ func TestMonitoringNamesOnlyWhatWeExport(t *testing.T) {
 	t.Parallel()
 	rig := harness.New(t)
 	rig.Append("a.log", "one\n")
-	agent, indexer := rig.Agent("web-1", fleetSources, harness.WithHTTP).Start(), rig.Indexer("only", harness.WithHTTP).Start()
+	agent, indexer := rig.Agent("web-1", fleetSources, harness.WithHTTP).Start(), rig.Indexer("only", harness.WithHTTP, harness.FolderArchive, "forward: [{topic: $TOPIC-json}]").Start()
 	rig.WaitForMessages("one")
 	indexer.WaitForHosts(1, "ok")
 	var pages string
