@@ -49,7 +49,7 @@ func grepCost(b *bench) {
 var fetchedBytes = regexp.MustCompile(`read the archive.*?"?bytes"?[:=] ?(\d+)`)
 
 func hourShare(b *bench) {
-	const hosts, partitions, step = 100, 4, 5 * time.Minute
+	const hosts, partitions, step = 100, 12, 5 * time.Minute
 	rig := b.rig(false)
 	rig.CreateTopic(partitions)
 	streams, generator := make([]*harness.Stream, hosts), loggen.App.Generator(b.Seed)
