@@ -45,9 +45,11 @@ spec:
           volumeMounts:
             - {name: config, mountPath: /etc/tailrace, readOnly: true}
             - {name: secrets, mountPath: /etc/tailrace-secrets, readOnly: true}
+            - {name: tmp, mountPath: /tmp} # where the archive gathers its large objects
       volumes:
         - {name: config, configMap: {name: indexer}}
         - {name: secrets, secret: {secretName: indexer, optional: true}}
+        - {name: tmp, emptyDir: {sizeLimit: 1Gi}}
 ---
 # The fleet page and the metrics ask for no password. kubectl port-forward is not held to this.
 apiVersion: networking.k8s.io/v1
