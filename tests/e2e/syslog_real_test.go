@@ -190,18 +190,21 @@ func TestSyslogOutlivesKafkaAKillAndAFullSpool(t *testing.T) {
 		written <- err
 	}()
 	r.agent.WaitForLog("senders over TCP have to wait")
-	// So large that they do not fit in what is left.
-	const dropped = 20
-	for range dropped {
-		r.logger(r.address, "--udp", "--size=60000", strings.Repeat("y", 59000))
+	// The first few may fit in what is left.
+	const datagrams = 20
+	large := strings.Repeat("y", 59000)
+	for range datagrams {
+		r.logger(r.address, "--udp", "--size=60000", large)
 	}
-	r.agent.WaitForMetric("tailrace_agent_lost_records_total", dropped)
+	dropped := func() int { return int(r.agent.Metric("tailrace_agent_lost_records_total")) }
+	r.WaitFor("the count of drops", func() bool { return dropped() > 0 })
 	wantPrinted(t, r.agent.Succeeds("status", "-c", "$CONFIG"), "devices", "udp_spool_full")
 
 	r.KafkaLink.Up()
 	r.Indexer("only").Start()
 	r.Must(<-written)
-	r.WaitForMessages(append(want, more...)...)
+	r.WaitFor("each message to be indexed or counted", func() bool { return r.Count()+dropped() == len(want)+len(more)+datagrams })
+	r.WaitForMessages(slices.Concat(want, more, slices.Repeat([]string{large}, datagrams-dropped()))...)
 }
 
 func TestSyslogKeepsWhatIsNotWhole(t *testing.T) {
