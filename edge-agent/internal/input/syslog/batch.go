@@ -72,7 +72,17 @@ func (b *batch) take(c *connection, head []byte, more bool) (size int, err error
 	for b.held > maxUnfinished {
 		b.evictOldest()
 	}
+	c.awaitsPause = len(rest) > 0 && c.framer.framing != framed
 	return len(head) + size, err
+}
+
+// pause gathers the messages that a connection's silence ends.
+func (b *batch) pause(c *connection) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.begin(c)
+	c.awaitsPause = false
+	b.hold(c, c.framer.pause(b.release(c)))
 }
 
 // end appends all that is gathered, with what is left of a connection that is over, and says whether that was part of a message.

@@ -44,6 +44,8 @@ type connection struct {
 	active atomic.Int64
 	// polled says that it sends a steady trickle, and is read after each rest. The kernel is told not to wake the agent for each message.
 	polled bool
+	// awaitsPause says that silence may end its unfinished message.
+	awaitsPause bool
 
 	// The batch's lock guards these, since one connection may make another give up its unfinished message.
 	framer     framer
@@ -95,8 +97,15 @@ func (c *connection) shakeHands() error {
 func (c *connection) receive(idleTimeout time.Duration) error {
 	head := make([]byte, 2<<10)
 	for first := true; ; first = false {
-		size, err := c.read(head, idleTimeout)
+		patience := idleTimeout
+		if c.awaitsPause {
+			patience = min(patience, pauseAfter)
+		}
+		size, err := c.read(head, patience)
 		switch {
+		case size == 0 && errors.Is(err, os.ErrDeadlineExceeded) && c.awaitsPause:
+			c.batch.pause(c)
+			continue
 		case size == 0 && errors.Is(err, os.ErrDeadlineExceeded):
 			c.socket.hangUp(hangUpGrace)
 			continue
@@ -120,7 +129,7 @@ func (c *connection) receive(idleTimeout time.Duration) error {
 }
 
 // read waits for bytes.
-func (c *connection) read(buffer []byte, idleTimeout time.Duration) (size int, err error) {
+func (c *connection) read(buffer []byte, patience time.Duration) (size int, err error) {
 	if c.polled {
 		size, err = c.readNow(buffer)
 		if size > 0 || !errors.Is(err, os.ErrDeadlineExceeded) {
@@ -129,7 +138,7 @@ func (c *connection) read(buffer []byte, idleTimeout time.Duration) (size int, e
 		c.polled = false
 		wakeAt(c.socket.TCPConn, 1)
 	}
-	_ = c.socket.SetReadDeadline(time.Now().Add(idleTimeout))
+	_ = c.socket.SetReadDeadline(time.Now().Add(patience))
 	return c.reader.Read(buffer)
 }
 

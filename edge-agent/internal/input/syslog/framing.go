@@ -2,6 +2,7 @@ package syslog
 
 import (
 	"bytes"
+	"cmp"
 	"unicode/utf8"
 
 	"github.com/tailrace-logs/tailrace/internal/format/record"
@@ -19,6 +20,7 @@ type framer struct {
 	begun bool
 	// bareCounts says that this sender counts messages that have no priority.
 	bareCounts bool
+	framing    framing
 }
 
 // split emits the messages that end in data. The rest must begin the data of the next call.
@@ -29,11 +31,12 @@ func (f *framer) split(data []byte) (rest []byte) {
 		}
 		size := f.owed
 		if size == 0 {
-			size = lineSize(data)
+			size = f.size(data)
 		}
 		if size == 0 || size > len(data) {
 			return f.emitExcess(data, f.limit+len("\r\n"))
 		}
+		f.framing = cmp.Or(f.framing, framed)
 		f.emitLast(trimEnd(data[:size]))
 		data = data[size:]
 	}
@@ -46,7 +49,7 @@ func (f *framer) end(rest []byte) {
 		f.bareCounts = true
 		rest = f.split(rest)
 	}
-	f.surrender(trimEnd(rest))
+	f.surrender(trimEnd(f.pause(rest)))
 }
 
 // surrender emits what split has left, without waiting for the end of its message.
