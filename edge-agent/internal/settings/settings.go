@@ -137,7 +137,7 @@ func (c *Config) validateSources() error {
 		}
 		names[source.Name] = true
 	}
-	return errors.Join(errs...)
+	return errors.Join(append(errs, validatePorts(c.Sources))...)
 }
 
 func (k *Kafka) validate() error {
