@@ -27,6 +27,7 @@ type message struct {
 // parse takes the message's text, as it was sent.
 func (m *message) parse(text []byte) {
 	m.headed = m.Mark != record.Continuation && m.header.Parse(text)
+	m.header.KeepApplicationLine(text)
 	// A line of an application's own, sent with no header, may begin with its time. Its next words are then no host and tag.
 	if !m.headed || m.header.Priority == nil && m.header.App == nil {
 		m.header = syslog.Header{Message: text}
@@ -47,10 +48,11 @@ func (m *message) address() []byte {
 
 // name is what the sender calls itself, or else its address.
 func (m *message) name() []byte {
-	if host := m.header.Host; len(host) > 0 && string(host) != "localhost" && string(host) != "(none)" {
-		return host
+	switch string(m.header.Host) {
+	case "", "localhost", "localhost.localdomain", "(none)":
+		return m.address()
 	}
-	return m.address()
+	return m.header.Host
 }
 
 // received is the zero time if the record has none.
