@@ -28,6 +28,9 @@ type runCommand struct {
 }
 
 func (c *runCommand) load() (*settings.Config, error) {
+	if slices.Equal(c.Globs, []string{"/dev/stdin"}) { // As a file, a pipe would never be read.
+		c.Globs = []string{settings.StdinPath}
+	}
 	if c.Config != "" && slices.Equal(c.Globs, []string{settings.StdinPath}) && len(c.Brokers) == 0 {
 		return c.loadForStdin()
 	}
