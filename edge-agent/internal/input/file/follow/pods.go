@@ -75,7 +75,7 @@ func (c *catalog) earlierPod(path string, log *pods.Log) (pod *chunkpb.Pod) {
 
 // step asks again for a follower's pods that are not known yet, about once a poll.
 func (l *podLookups) step(f *follower) {
-	if len(l.open) == 0 || f.now.Sub(l.askedAt).Abs() < discover.Interval/2 {
+	if len(l.open) == 0 || (f.now.Sub(l.askedAt).Abs() < discover.Interval/2 && !f.stopping) {
 		return
 	}
 	l.askedAt = f.now
@@ -90,7 +90,11 @@ func (l *podLookups) step(f *follower) {
 
 func (l *podLookups) ask(s *stream) {
 	f, lookup := s.follower, l.open[s]
-	pod := f.options.Pods.Find(s.source.Name, lookup.log, f.now.Sub(lookup.since))
+	waited := f.now.Sub(lookup.since)
+	if f.stopping { // The log, or the whole node, may be gone before the agent runs again.
+		waited = pods.Patience
+	}
+	pod := f.options.Pods.Find(s.source.Name, lookup.log, waited)
 	if pod != nil && (s.Pod == nil || !pod.Unknown) {
 		s.Pod = pod
 		f.ledger.changed(s, saveAll)
