@@ -1,10 +1,6 @@
 package envelope
 
-import (
-	"testing"
-
-	"github.com/tailrace-logs/tailrace/internal/format/record"
-)
+import "testing"
 
 func TestOnlyASendersNameBecomesItsHost(t *testing.T) {
 	const address = "192.0.2.1"
@@ -19,7 +15,7 @@ func TestOnlyASendersNameBecomesItsHost(t *testing.T) {
 		{"<14>2027-01-31 08:00:00 web1 app[7]: up", "web1", "up"},
 		{"<14>2027-01-31T08:00:00 fw1 1,TRAFFIC,end", "fw1", "1,TRAFFIC,end"},
 	} {
-		m := message{Syslog: record.Syslog{Sender: []byte(address + ":514")}}
+		m := message{Sender: []byte(address + ":514")}
 		m.parse([]byte(c.sent))
 		if string(m.name()) != c.host || string(m.header.Message) != c.text {
 			t.Errorf("%q is %q from %q", c.sent, m.header.Message, m.name())
