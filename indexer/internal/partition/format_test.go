@@ -70,7 +70,7 @@ func TestStatesOfVersion1OpenWhole(t *testing.T) {
 
 func TestAStateThatCannotBeOpenedNamesTheRemedy(t *testing.T) {
 	newer := storedState()
-	newer.Version = 3
+	newer.Version = 99
 	plain, _ := newer.MarshalVT()
 	seal := sealOf(t, "another key")
 	for stored, want := range map[string]string{

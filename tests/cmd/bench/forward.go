@@ -27,7 +27,7 @@ func forwardCost(b *bench) {
 				sink.expect(b, in.events)
 				forwarded := 0
 				rig.Forwarded(rig.Topic+"-json", harness.ReadCommitted, func(audit.Document) { forwarded++ })
-				if c.forwardsAll && forwarded < int(in.events) || !c.forwardsAll && forwarded > 0 {
+				if c.forwardsAll && forwarded < in.events || !c.forwardsAll && forwarded > 0 {
 					b.Fatalf("%d of %d events were forwarded", forwarded, in.events)
 				}
 				return []figure{{"CPU-s/GB", cpuPerGB(usage.CPU, in.bytes)}, {"peak MiB", usage.PeakMiB}}
