@@ -66,7 +66,9 @@ func TestPipesShipBesideEachOtherAndTheHostsAgent(t *testing.T) {
 	agentSays(rig, agent, "resume", "job")
 	rig.Must(first.Wait())
 	rig.Must(second.Process.Signal(syscall.SIGINT))
-	rig.Must(second.Wait())
+	if second.Wait() == nil {
+		t.Error("a pipe that was stopped before its end exited 0")
+	}
 	rig.Must(pipeTo(rig, "-c", agent.Config, "--source", "job").say("\xef\xbb\xbfone\r\n").end())
 
 	describe := func(d harness.Document) string {

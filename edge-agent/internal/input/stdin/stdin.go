@@ -83,7 +83,7 @@ type farewell struct {
 	bytes int
 }
 
-// await gives the result of a read. After a signal, an input that has fallen quiet counts as ended.
+// await gives the result of a read. After a signal, an input that has fallen quiet is given up, though it may have more.
 func (f *farewell) await(ctx context.Context, results <-chan result) result {
 	if ctx.Err() == nil {
 		select {
@@ -103,7 +103,7 @@ func (f *farewell) await(ctx context.Context, results <-chan result) result {
 		}
 		return got
 	case <-time.After(quietAfter):
-		return result{err: io.EOF}
+		return result{err: errInterrupted}
 	}
 }
 

@@ -73,7 +73,7 @@ type endless struct{}
 
 func (endless) Read(p []byte) (int, error) { return copy(p, strings.Repeat("line\n", 10_000)), nil }
 
-func TestASignalFailsOnlyAnInputThatHasMore(t *testing.T) {
+func TestASignalFailsOnlyAnInputThatHasNotEnded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, signal := context.WithCancel(t.Context())
 		signal()
@@ -81,8 +81,11 @@ func TestASignalFailsOnlyAnInputThatHasMore(t *testing.T) {
 		defer end.Close()
 		var w fussyWriter
 		err := New(&settings.Source{}, io.MultiReader(strings.NewReader("one\nlast words"), quiet)).Run(ctx, &w)
-		if err != nil || strings.Join(w.appends, "") != "one\nlast words" {
+		if !errors.Is(err, errInterrupted) || strings.Join(w.appends, "") != "one\nlast words" {
 			t.Errorf("a quiet input gave %q: %v", w.appends, err)
+		}
+		if err := New(&settings.Source{}, strings.NewReader("all\n")).Run(ctx, &w); err != nil {
+			t.Errorf("an input that ended: %v", err)
 		}
 		if err := New(&settings.Source{}, endless{}).Run(ctx, &w); !errors.Is(err, errInterrupted) {
 			t.Errorf("an endless input: %v", err)
