@@ -86,6 +86,9 @@ func (r *Renderer) Failure() string { return r.Parsed().Failure.String() }
 // Diversion says why the event, which must have an index, is not in the one that its fields and time name.
 func (r *Renderer) Diversion() route.Diversion { return r.place.Diversion }
 
+// InsteadOf gives the index of the event's own date if that was past retention when the event was read, or else "".
+func (r *Renderer) InsteadOf() string { return r.place.InsteadOf }
+
 // Text is the event, which must have an index, for a person to read. Only fields
 // are redacted, so a pipeline that redacts gives its message, or else its document.
 func (r *Renderer) Text(s *Stream) []byte {

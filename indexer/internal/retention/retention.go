@@ -3,6 +3,7 @@ package retention
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -50,7 +51,7 @@ func (v Verdict) String() string {
 	return v.Name
 }
 
-// Verdicts gives them in the order of their names.
+// Verdicts gives them in the order of their names. An index that cannot be judged adds to the error, and holds up no other.
 func (r *Review) Verdicts(ctx context.Context) (verdicts []Verdict, err error) {
 	if r.own, err = pipeline.ReadRetention(r.Rules.Text()); err != nil || !r.own.IsSet() {
 		return nil, err
@@ -67,21 +68,29 @@ func (r *Review) Verdicts(ctx context.Context) (verdicts []Verdict, err error) {
 	if err := r.prepare(ctx); err != nil {
 		return nil, err
 	}
+	var errs []error
 	for _, name := range names {
-		held, err := r.Engine.Holdings(ctx, indices[name])
-		if err != nil {
-			return nil, err
+		verdict, err := r.judge(ctx, name, indices[name])
+		switch {
+		case ctx.Err() != nil:
+			return nil, context.Cause(ctx)
+		case err != nil:
+			errs = append(errs, fmt.Errorf("looking into the index %s: %w", name, err))
+		case verdict != nil:
+			verdicts = append(verdicts, *verdict)
 		}
-		if held == nil || !slices.ContainsFunc(sourcesOf(held), func(source string) bool { return r.isDue(name, source) }) {
-			continue
-		}
-		objection, err := r.objection(ctx, name, held)
-		if err != nil {
-			return nil, err
-		}
-		verdicts = append(verdicts, Verdict{Name: name, Index: indices[name], Documents: held.Documents, KeptBecause: objection})
 	}
-	return verdicts, nil
+	return verdicts, errors.Join(errs...)
+}
+
+// judge gives nil for an index that has gone, or none of whose sources is due.
+func (r *Review) judge(ctx context.Context, name, index string) (*Verdict, error) {
+	held, err := r.Engine.Holdings(ctx, index)
+	if err != nil || held == nil || !slices.ContainsFunc(sourcesOf(held), func(source string) bool { return r.isDue(name, source) }) {
+		return nil, err
+	}
+	objection, err := r.objection(ctx, name, held)
+	return &Verdict{Name: name, Index: index, Documents: held.Documents, KeptBecause: objection}, err
 }
 
 // prepare also asks the engine for the time, so that one wrong clock deletes nothing.
@@ -109,6 +118,9 @@ func sourcesOf(held *elastic.Holdings) []string {
 	return slices.Sorted(maps.Keys(held.Sources))
 }
 
+// firstWrites is how long the documents for which an index was created may be on their way. Until they come, nothing shows whose it is.
+const firstWrites = 30 * time.Minute
+
 // objection says why an index must stay, or is "".
 func (r *Review) objection(ctx context.Context, index string, held *elastic.Holdings) (string, error) {
 	if held.Obstacle != "" {
@@ -122,6 +134,14 @@ func (r *Review) objection(ctx context.Context, index string, held *elastic.Hold
 		for _, c := range w.Sharers(index) {
 			if !c.Expired(r.now) {
 				return fmt.Sprintf("%s%s shares it, and %s", c.Pipeline, w.of, describe(c)), nil
+			}
+		}
+		if held.Documents > 0 || r.now.Sub(held.Created) >= firstWrites {
+			continue
+		}
+		for _, c := range w.Claims(index, "") {
+			if !c.Expired(r.now) {
+				return fmt.Sprintf("it is new and empty, and %s%s may be about to write to it", c.Pipeline, w.of), nil
 			}
 		}
 	}

@@ -19,7 +19,10 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/retention"
 )
 
-const expireEvery = time.Hour
+const (
+	expireEvery    = time.Hour
+	giveUpPatience = 15 * time.Second
+)
 
 // expiry is one pass over what has a retention.
 type expiry struct {
@@ -61,6 +64,8 @@ func (e expiry) expireIndices(ctx context.Context) error {
 	}
 	review := retention.Review{Engine: e.Engine, Store: e.Store, Group: e.Kafka.Group, Rules: e.rules, HeedsOwnGroup: e.live}
 	verdicts, err := review.Verdicts(ctx)
+	e.giveUp(ctx, verdicts)
+	errs := []error{err}
 	for _, v := range verdicts {
 		if v.KeptBecause != "" {
 			e.say(fmt.Sprintf("Keeping the index %v: %s.", v, v.KeptBecause))
@@ -68,12 +73,35 @@ func (e expiry) expireIndices(ctx context.Context) error {
 		}
 		if !e.dryRun {
 			if err := e.Engine.DeleteIndices(ctx, []string{v.Index}); err != nil {
-				return fmt.Errorf("deleting the index %v: %w", v, err)
+				errs = append(errs, fmt.Errorf("deleting the index %v: %w", v, err))
+				if ctx.Err() != nil {
+					break
+				}
+				continue
 			}
 		}
 		e.say(fmt.Sprintf("%s the index %v, with %s.", e.verb(), v, english.Plural(int(v.Documents), "document", "")))
 	}
-	return err
+	return errors.Join(errs...)
+}
+
+// giveUp turns late events away from the indices that are to be deleted. A failure stops nothing, since
+// an engine whose disks are full takes no writes, and then deleting is the very remedy.
+func (e expiry) giveUp(ctx context.Context, verdicts []retention.Verdict) {
+	var names []string
+	for _, v := range verdicts {
+		if v.KeptBecause == "" {
+			names = append(names, v.Name)
+		}
+	}
+	if e.dryRun || names == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, giveUpPatience)
+	defer cancel()
+	if err := state.GiveUp(ctx, e.Store, names); err != nil {
+		e.Log.Warn("the indexers could not be told which indices are deleted, so late events may create them again until the next pass", zap.Error(err))
+	}
 }
 
 // expireLive is a live indexer's pass. Each replica makes its own, since deleting twice does no harm.

@@ -20,7 +20,7 @@ type refilings struct {
 }
 
 // Refile implements route.Admission. An index that still exists takes its events, as it may hold them already.
-// Once it is deleted they are nowhere, and the first indexer to meet them settles their day for all.
+// Once it is given up or deleted they are nowhere, and the first indexer to meet them settles their day for all.
 func (a *Admission) Refile(ctx context.Context, arrival route.Arrival) (route.Refiling, error) {
 	if a.Indices == nil {
 		return route.Refiling{}, nil
@@ -45,14 +45,17 @@ func (a *Admission) Refile(ctx context.Context, arrival route.Arrival) (route.Re
 
 func (a *Admission) settleRefiling(ctx context.Context, arrival route.Arrival) (route.Refiling, error) {
 	key := fmt.Sprintf("%s/%s/%d", Key("refiled", arrival.Index), arrival.Stream, arrival.ReadDay)
-	held, err := a.Store.Load(ctx, []string{key})
+	held, err := a.Store.Load(ctx, []string{key, expiredKey(arrival.Index)})
 	if err != nil {
 		return route.Refiling{}, err
 	}
 	if held[0] == nil {
-		id, err := a.Indices.Identify(ctx, arrival.Index)
-		if err != nil || id != "" {
-			return route.Refiling{}, err
+		// A command looks even for an index that was given up, since a promote may have brought it back.
+		if givenUp := held[1] != nil; !givenUp || a.Revisits {
+			id, err := a.Indices.Identify(ctx, arrival.Index)
+			if err != nil || id != "" {
+				return route.Refiling{}, err
+			}
 		}
 		if a.Revisits {
 			return route.Refiling{Gone: true}, nil

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"strings"
+	"time"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
@@ -182,10 +183,20 @@ func (c *comparison) findMissing(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			if index != "" {
-				id := string(c.renderer.Address().AppendID(nil))
-				c.suspects = append(c.suspects, suspect{finding: finding{missing, t.Binding.File, e.Offset, index, id, ""}, track: t})
+			if index == "" {
+				continue
 			}
+			// A late event is in the index of its own date if it came before retention was set, or a promote has put it there.
+			expired, err := c.indices.expiredAfter(ctx, c.renderer.InsteadOf(), time.UnixMilli(e.ReadTime))
+			if err != nil {
+				return err
+			}
+			if expired {
+				c.report.documents--
+				continue
+			}
+			id := string(c.renderer.Address().AppendID(nil))
+			c.suspects = append(c.suspects, suspect{finding: finding{missing, t.Binding.File, e.Offset, index, id, ""}, track: t})
 		}
 	}
 	return nil

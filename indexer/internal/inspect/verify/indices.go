@@ -3,6 +3,7 @@ package verify
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/state"
@@ -18,8 +19,9 @@ type indices struct {
 
 	aliases map[string][]string
 	others  map[string]bool
-	// groups is read when it is first needed.
-	groups *state.Groups
+	// groups and expired are read when they are first needed.
+	groups  *state.Groups
+	expired state.Expired
 }
 
 func newIndices(c *Check) *indices {
@@ -40,6 +42,14 @@ func (x *indices) goesBy(ctx context.Context, index, name string) (goes bool, er
 		x.aliases[index] = aliases
 	}
 	return slices.Contains(aliases, name), err
+}
+
+// expiredAfter says whether retention has deleted an index, which may be "", since that time.
+func (x *indices) expiredAfter(ctx context.Context, index string, at time.Time) (expired bool, err error) {
+	if index != "" && x.expired == nil {
+		x.expired, err = state.ReadExpired(ctx, x.engine)
+	}
+	return index != "" && x.expired.After(index, at), err
 }
 
 // isOthers says whether only other groups have written to an index. A group that reads the same topic has documents of the same files.

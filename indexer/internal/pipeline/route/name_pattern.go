@@ -11,9 +11,10 @@ type NamePart struct{ Text, Layout string }
 
 // NamePattern recognises the index names that one configured name gives, and reads their dates back.
 type NamePattern struct {
-	hasFields  bool
-	expression *regexp.Regexp
-	// layout reads the expression's groups, joined by spaces.
+	hasFields bool
+	// A date between two fields may also be found in their values. These find the last and the first place where it fits.
+	last, first *regexp.Regexp
+	// layout reads the expressions' groups, joined by spaces.
 	layout string
 }
 
@@ -36,15 +37,24 @@ func NewNamePattern(parts ...NamePart) NamePattern {
 			p.hasFields = true
 		}
 	}
-	p.expression = regexp.MustCompile("^" + expression.String() + "$")
+	p.last = regexp.MustCompile("^" + expression.String() + "$")
+	p.first = regexp.MustCompile("(?U)" + p.last.String())
 	p.layout = strings.Join(layouts, " ")
 	return p
 }
 
 // Match says whether the pattern gives the name, and when the name's day, month or year ends.
-// That time is zero for a name with no year, which never goes out of use.
+// That time is zero for a name with no year, which never goes out of use. Of two readings of a name, the later counts.
 func (p NamePattern) Match(index string) (end time.Time, matches bool) {
-	dates := p.expression.FindStringSubmatch(index)
+	end, matches = p.read(p.last, index)
+	if other, fits := p.read(p.first, index); fits && other.After(end) {
+		return other, true
+	}
+	return end, matches
+}
+
+func (p NamePattern) read(expression *regexp.Regexp, index string) (end time.Time, matches bool) {
+	dates := expression.FindStringSubmatch(index)
 	if dates == nil || !strings.Contains(p.layout, "06") {
 		return time.Time{}, dates != nil
 	}

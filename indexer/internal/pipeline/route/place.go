@@ -44,6 +44,8 @@ func (d Diversion) Flag() string {
 type Place struct {
 	Index     string
 	Diversion Diversion
+	// InsteadOf is the index of the event's own date, if that was past retention when the event was read.
+	InsteadOf string
 	// expiry is when the index may be deleted, in seconds since 1970, or 0 for never.
 	expiry int64
 }
@@ -84,10 +86,12 @@ func (r *Router) decide(ctx context.Context, t *target, e *Event) (Place, error)
 		place, err = r.placeWhenRead(ctx, t, *e)
 		place.Diversion = why
 	case why == PastRetention:
+		own := place.InsteadOf
 		whenRead := *e
 		whenRead.Time = e.Read
 		place, err = r.placeOrFallBack(ctx, t, &whenRead)
 		place.Diversion = why
+		place.InsteadOf = own
 	}
 	if err == nil {
 		r.warn(t, e, place)
@@ -115,7 +119,7 @@ func (r *Router) placeIn(ctx context.Context, n *indexName, e *Event) (Place, er
 	}
 	expiry := r.expiry(n, e.Time)
 	if expiry != 0 && e.Read.Unix() >= expiry {
-		return Place{Diversion: PastRetention}, nil
+		return Place{Diversion: PastRetention, InsteadOf: index}, nil
 	}
 	// The date is checked first, so that a file with wrong times uses up no values in months that it may not write to.
 	if present, _, _ := n.render(e.Fields, e.Read); index != present && !timely(e.days()) {

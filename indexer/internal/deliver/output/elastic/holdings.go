@@ -3,6 +3,7 @@ package elastic
 import (
 	"cmp"
 	"context"
+	"strconv"
 	"strings"
 	"time"
 
@@ -22,6 +23,7 @@ type Holdings struct {
 	// Sources counts its documents by event.dataset. Documents counts those with none too.
 	Sources   map[string]int64
 	Documents int64
+	Created   time.Time
 	// Obstacle, if set, says why it cannot be judged now.
 	Obstacle string
 }
@@ -58,7 +60,8 @@ func (s *Searcher) holdings(ctx context.Context, name string) (*Holdings, *clien
 	if f != nil {
 		return nil, f
 	}
-	held := &Holdings{Rules: in.rules(), Sources: map[string]int64{}}
+	created, _ := strconv.ParseInt(in.Settings.Index.Created, 10, 64) // An index that does not tell counts as old.
+	held := &Holdings{Rules: in.rules(), Sources: map[string]int64{}, Created: time.UnixMilli(created)}
 	switch {
 	case len(held.Rules) == 0:
 		held.Obstacle = "no indexer has written to it"
