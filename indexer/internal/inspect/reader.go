@@ -168,6 +168,9 @@ func (g *reading) feed(ctx context.Context, key streamKey, c *chunkpb.Chunk) err
 	if err := g.succeed(ctx, s, c); err != nil {
 		return err
 	}
+	if a := g.Range.Archive; a != nil && s.State != nil && c.Offset-c.Skipped > s.State.Next() && a.HasGap() {
+		s.Gaps = append(s.Gaps, Gap{s.State.Settled(), c.Offset})
+	}
 	final := c.Final
 	c.Final = false
 	g.current, g.flushing = s, false

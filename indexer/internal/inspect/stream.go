@@ -21,6 +21,8 @@ type Stream struct {
 
 	// Unread is set if the stream may begin with the rest of an event of a predecessor that was not read.
 	Unread *Unread
+	// Gaps are where a missing or damaged part of the archive has torn the stream.
+	Gaps []Gap
 
 	key streamKey
 	// number orders the streams as they were met.
@@ -39,6 +41,9 @@ type Unread struct {
 	Stream chunk.StreamID
 	End    uint64
 }
+
+// Gap reaches from the first event that was open when a stream's bytes broke off, up to where they went on.
+type Gap struct{ From, To uint64 }
 
 // MayBeginInEvent says whether the first bytes that were read may belong to an event that began before them.
 func (s *Stream) MayBeginInEvent() bool { return s.Start.MidFile && !s.Start.Exact || s.Unread != nil }

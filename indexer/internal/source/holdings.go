@@ -13,6 +13,8 @@ type Holdings struct {
 	Until time.Time
 	// Count takes the place of subtracting offsets, which leap where a topic was made again.
 	Count func(Range) int64
+	// HasGap says whether reading has so far passed records that the archive could not give.
+	HasGap func() bool
 }
 
 // shortfall says which ends of a selection the archive lacks.

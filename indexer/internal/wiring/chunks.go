@@ -52,7 +52,7 @@ func (s *Servers) Chunks(fromArchive bool) (*Chunks, error) {
 	c := &Chunks{Reader: reader, BackReader: reader, Archive: reader, servers: s}
 	// A replay stops at an object that can be restored, since it could not go back for it later.
 	reader.OnGap = func(gap *archive.Gap) error {
-		if !gap.Lost {
+		if !gap.Lost && !gap.Earlier {
 			return gap
 		}
 		return c.NoteGap(gap)
@@ -89,7 +89,7 @@ func (c *Chunks) describeArchived(chosen *source.Selection, records source.Range
 		return records, fmt.Errorf("the archive %s holds nothing of %s; check archive.url and kafka.topics, or leave out --archive to read Kafka",
 			c.servers.Archive, strings.Join(c.servers.Kafka.Topics, ", "))
 	}
-	records.Archive = &source.Holdings{Since: records.Whole, Count: c.Archive.Count}
+	records.Archive = &source.Holdings{Since: records.Whole, Count: c.Archive.Count, HasGap: c.HasGap}
 	if chosen.To.IsZero() || chosen.To.After(latest) {
 		records.Archive.Until = latest
 	}
@@ -123,9 +123,12 @@ func (c *Chunks) NoteGap(gap *archive.Gap) error {
 	return nil
 }
 
+// HasGap says whether NoteGap has been called.
+func (c *Chunks) HasGap() bool { return c.gaps != nil }
+
 // Gaps names what the archive could not give of all that has been read. It gives nil if there is nothing.
 func (c *Chunks) Gaps() error {
-	if c.gaps == nil {
+	if !c.HasGap() {
 		return nil
 	}
 	return errors.New("the archive is not whole, and only the rest of the range was read:\n  " + strings.Join(c.gaps, "\n  "))

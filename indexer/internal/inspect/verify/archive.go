@@ -3,6 +3,7 @@ package verify
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -21,17 +22,22 @@ type archived struct {
 	reader *inspect.Reader
 	// kafkaIsUp says that a broker answers, and has the topics.
 	kafkaIsUp bool
+	// ofReplay says that the indices are a replay's, and so have nothing that only Kafka holds.
+	ofReplay bool
 }
 
 // useArchive adapts a check whose reader reads the archive, and notes the gaps at that archive's end.
 func (c *Check) useArchive(ctx context.Context, s *wiring.Servers, chunks *wiring.Chunks, out io.Writer) error {
-	a := &archived{Servers: s, chunks: chunks, reader: c.Reader}
+	a := &archived{Servers: s, chunks: chunks, reader: c.Reader, ofReplay: c.Prefix != ""}
 	c.Kafka, c.ReadLater = a, a.readLater
 	if _, a.kafkaIsUp = s.LiveGroupIfUp(ctx); !a.kafkaIsUp {
 		_, err := fmt.Fprintln(out, "Kafka is away or lacks the topic, so nothing would show that a partition's newest object is missing.")
 		return err
 	}
 	gaps, err := chunks.Archive.Uncommitted(ctx, s.Cluster.Admin, c.Group)
+	if errors.Is(err, archive.ErrNoCommits) {
+		_, err = fmt.Fprintf(out, "The group %s has no offsets for an archive with this url and endpoint, so nothing would show that a partition's newest object is missing.\n", archive.Group(c.Group))
+	}
 	for _, gap := range gaps {
 		err = cmp.Or(err, chunks.NoteGap(gap))
 	}
@@ -59,9 +65,17 @@ func (a *archived) Group(ctx context.Context, _ string) (kafka.Group, error) {
 
 // readLater reads the records after the range: first in the archive, and then those that only Kafka has yet.
 func (a *archived) readLater(ctx context.Context, v source.Visitor) error {
-	if err := a.readLaterInArchive(ctx, v); err != nil || !a.kafkaIsUp {
-		return err
+	err := a.readLaterInArchive(ctx, v)
+	if err == nil && a.kafkaIsUp {
+		err = a.readLaterInKafka(ctx, v)
 	}
+	if err == nil && (a.chunks.HasGap() || !a.kafkaIsUp && !a.ofReplay) {
+		return errLaterUnknown
+	}
+	return err
+}
+
+func (a *archived) readLaterInKafka(ctx context.Context, v source.Visitor) error {
 	group, err := a.live(ctx)
 	if err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/inspect"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
@@ -81,10 +82,21 @@ func (t *track) findResumption() {
 	}
 }
 
-// startExplains says whether a suspect comes of an event that began before the range.
+// gapExplains says whether a suspect may come of bytes that the archive could not give.
+// The lines after them may be the rest of an event, and then have no document of their own.
+func (t *track) gapExplains(s suspect) bool {
+	return slices.ContainsFunc(t.Gaps, func(g inspect.Gap) bool {
+		return g.From <= s.offset && (s.offset <= g.To || s.kind == missing && s.offset-g.To < uint64(t.Binding.Format.MaxEventSize))
+	})
+}
+
+// startExplains says whether a suspect comes of an event that began before the range, or in a gap.
 func (r *run) startExplains(ctx context.Context, s suspect) (explains bool, err error) {
 	t := s.track
 	switch {
+	case t.gapExplains(s):
+		r.report.unjudged++
+		return true, nil
 	case !t.MayBeginInEvent():
 		return false, nil
 	case !t.Binding.Format.Adjacent():
@@ -164,13 +176,33 @@ func (r *run) addProvisional(id chunk.StreamID, f finding) {
 
 // confirm reports the provisional findings of the streams that have no chunks outside the range.
 func (r *run) confirm(ctx context.Context) error {
-	if err := r.withdrawLater(ctx); err != nil {
+	err := r.withdrawLater(ctx)
+	if errors.Is(err, errLaterUnknown) {
+		r.keepOnlyMissing()
+	} else if err != nil {
 		return err
 	}
 	for _, confirmed := range r.provisional {
 		r.report.merge(confirmed)
 	}
 	return nil
+}
+
+// errLaterUnknown says that a stream may have gone on in records that ReadLater could not give.
+var errLaterUnknown = errors.New("not all later records could be read")
+
+// keepOnlyMissing leaves unjudged the provisional documents that records which could not be read may have written.
+func (r *run) keepOnlyMissing() {
+	for _, provisional := range r.provisional {
+		for file, found := range provisional.byFile {
+			r.report.unjudged += found.counts[extra] + found.counts[different]
+			found.counts = counts{missing: found.counts[missing]}
+			found.places = slices.DeleteFunc(found.places, func(f finding) bool { return f.kind != missing })
+			if found.counts[missing] == 0 {
+				delete(provisional.byFile, file)
+			}
+		}
+	}
 }
 
 // withdraw drops the provisional findings that a further chunk of a stream, or of its successor, would explain.

@@ -2,6 +2,7 @@ package archive
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,7 +21,9 @@ type Gap struct {
 	First, End int64
 	// Lost says that Kafka deleted them before they were archived. Otherwise an object is missing or damaged.
 	Lost bool
-	text string
+	// Earlier says that their object is missing, and was wanted only to read back from a range.
+	Earlier bool
+	text    string
 }
 
 // Error names the partition, the offsets, the object and the remedy.
@@ -156,6 +159,9 @@ func (g *gapSearch) hasExpired(n object.Name) bool {
 	return n.Day().Before(g.expired[n.Topic]) || g.archive.Config.Retention.Expired(n.Day().Add(object.Day), time.Now())
 }
 
+// ErrNoCommits is what Uncommitted gives for an archive that the group does not write, such as a copy.
+var ErrNoCommits = errors.New("the group has no offsets for this archive")
+
 // Uncommitted finds the gaps in the located selection that no later object can tell of,
 // from the commits of the archive's consumer group:
 // that a partition's newest object is missing, or that Kafka has deleted records after it. group is kafka.group.
@@ -164,6 +170,9 @@ func (r *Reader) Uncommitted(ctx context.Context, admin *kadm.Client, group stri
 	cursors, err := r.archive.Cursors(ctx, admin, group)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the offsets of the consumer group %s: %w", Group(group), err)
+	}
+	if len(cursors) == 0 {
+		return nil, ErrNoCommits
 	}
 	s := r.selection
 	r = r.archive.NewReader()

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -86,11 +87,28 @@ func (r *Reader) objectBefore(ctx context.Context, id source.Partition, before i
 		if ok && i > 0 && objects[i-1].Name == previous && !previous.SameLife(objects[i].Name) {
 			return objects[i-1], true, nil
 		}
-		if !ok || r.catalog.listed[previous.Folder()] {
+		if !ok {
 			return o, false, nil
+		}
+		if r.catalog.listed[previous.Folder()] {
+			return o, false, r.reportMissing(ctx, previous)
 		}
 		if err := r.catalog.add(ctx, previous.Folder()); err != nil {
 			return o, false, err
 		}
 	}
+}
+
+// reportMissing names an object that reading back has come to, unless it is there, has expired, or is a gap of the range itself.
+func (r *Reader) reportMissing(ctx context.Context, n object.Name) error {
+	gap := newGap(n, n.First, n.End, fmt.Sprintf("the object %s is missing. It lies before the range, but may have a file's header or the beginning of an event; restore it from a backup", r.archive.url(n)))
+	gap.Earlier = true
+	if r.catalog.covers(n) || slices.ContainsFunc(r.gaps, func(g *Gap) bool { return g.Partition == gap.Partition && g.End == gap.End }) {
+		return nil
+	}
+	search, err := r.newGapSearch(ctx, r.selection)
+	if err != nil || search.hasExpired(n) {
+		return err
+	}
+	return r.report(gap)
 }
