@@ -90,6 +90,10 @@ func (c *Chunks) describeArchived(chosen *source.Selection, records source.Range
 			c.servers.Archive, strings.Join(c.servers.Kafka.Topics, ", "))
 	}
 	records.Archive = &source.Holdings{Since: records.Whole, Count: c.Archive.Count, HasGap: c.HasGap}
+	mayBeExcluded := func(name string) bool { return strings.ContainsAny(name, "*?[") || c.servers.Archive.Excludes(name) }
+	if sources := chosen.Flags.Source; len(sources) == 0 || slices.ContainsFunc(sources, mayBeExcluded) {
+		records.Archive.Excluded = c.servers.Archive.Exclude
+	}
 	if chosen.To.IsZero() || chosen.To.After(latest) {
 		records.Archive.Until = latest
 	}

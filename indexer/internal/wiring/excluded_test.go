@@ -1,0 +1,33 @@
+package wiring
+
+import (
+	"strings"
+	"testing"
+
+	"go.uber.org/zap"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/inspect/inspecttest"
+	"github.com/tailrace-logs/tailrace/indexer/internal/settings"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source/archive"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source/archive/archivetest"
+	"github.com/tailrace-logs/tailrace/indexer/internal/source/archive/object"
+	"github.com/tailrace-logs/tailrace/tests/harness"
+)
+
+func TestASelectionThatMayWantAnExcludedSourceIsTold(t *testing.T) {
+	c := archive.Config{Exclude: []string{"pay*"}}
+	c.URL = "file://" + t.TempDir()
+	archivetest.Write(t, c, "tailrace", 0, []object.Record{{Time: inspecttest.ReadTime.UnixMilli(), Value: []byte("x")}})
+	s := &Servers{Settings: &settings.Settings{Archive: &c}, Log: zap.NewNop()}
+	s.Kafka.Topics = []string{"tailrace"}
+	for sources, want := range map[string]bool{"": true, "app Payments": true, "p*": true, "app": false} {
+		chunks, err := s.Chunks(true)
+		harness.Must(t, err)
+		records, err := chunks.Find(t.Context(), &source.Selection{Flags: source.SelectionFlags{Source: strings.Fields(sources)}})
+		harness.Must(t, err)
+		if said := records.Shortfall(); strings.Contains(said, "leaves out pay*") != want {
+			t.Errorf("for the sources %q it says %q", sources, said)
+		}
+	}
+}
