@@ -16,8 +16,7 @@ import (
 )
 
 func TestASelectionThatMayWantAnExcludedSourceIsTold(t *testing.T) {
-	c := archive.Config{Exclude: []string{"pay*"}}
-	c.URL = "file://" + t.TempDir()
+	c := archive.Config{URL: "file://" + t.TempDir(), Exclude: []string{"pay*"}}
 	archivetest.Write(t, c, "tailrace", 0, []object.Record{{Time: inspecttest.ReadTime.UnixMilli(), Value: []byte("x")}})
 	s := &Servers{Settings: &settings.Settings{Archive: &c}, Log: zap.NewNop()}
 	s.Kafka.Topics = []string{"tailrace"}
