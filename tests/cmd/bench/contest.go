@@ -32,8 +32,9 @@ type cost struct {
 	ours bool
 	// bytes is the load's size in its files, and wire what was sent to Kafka.
 	bytes, wire int64
-	cpu         time.Duration
-	peakMiB     float64
+	// childrensCPU is a part of cpu.
+	cpu, childrensCPU time.Duration
+	peakMiB           float64
 	// missing counts the lines or events that never arrived.
 	missing int64
 }
@@ -61,6 +62,7 @@ func finish(total, bytes int64, entrants ...*entrant) []cost {
 			e.rig.T.Fatalf("%s delivered %d of %d", e.name, delivered, total)
 		}
 		c.bytes, c.missing, c.cpu, c.wire = bytes, max(0, total-delivered), c.cpu-e.atStart.cpu, c.wire-e.atStart.wire
+		c.childrensCPU -= e.atStart.childrensCPU
 		costs[i] = c
 	})
 	return costs
@@ -98,13 +100,14 @@ func (e *entrant) soFar() cost {
 	c := cost{name: e.name, ours: e.ours, peakMiB: e.Usage().PeakMiB}
 	own, err := cpuOf(e.Pid())
 	e.rig.Must(err)
-	c.cpu = own + e.endedChildrensCPU()
+	c.childrensCPU = e.endedChildrensCPU()
 	for _, child := range e.Children() {
 		cpu, _ := cpuOf(child.PID) // it may have ended just now
 		status, _ := child.NewStatus()
-		c.cpu += cpu
+		c.childrensCPU += cpu
 		c.peakMiB += float64(status.VmHWM) / (1 << 20)
 	}
+	c.cpu = own + c.childrensCPU
 	if e.rig.KafkaLink != nil {
 		c.wire = e.rig.KafkaLink.Sent.Load()
 	}
@@ -153,11 +156,15 @@ func (b *bench) alone(measure func(*bench) cost) (c cost) {
 }
 
 func (b *bench) print(label string, rounds contest) {
+	hasChildren := slices.ContainsFunc(rounds[0], func(c cost) bool { return c.ours && c.childrensCPU > 0 })
 	for i, first := range rounds[0] {
 		runs := make([][]figure, len(rounds))
 		for run, round := range rounds {
 			c := round[i]
 			runs[run] = []figure{{"CPU-s/GB", c.perGB()}, {"peak MiB", c.peakMiB}}
+			if hasChildren {
+				runs[run] = slices.Insert(runs[run], 1, figure{"of that, children", cpuPerGB(c.childrensCPU, c.bytes)})
+			}
 			if first.wire > 0 {
 				runs[run] = append(runs[run], figure{"file ÷ wire bytes", float64(c.bytes) / float64(c.wire)})
 			}

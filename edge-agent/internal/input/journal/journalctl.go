@@ -33,18 +33,18 @@ func findJournalctl() (string, error) {
 type journalctl struct {
 	*exportParser
 	command *exec.Cmd
-	output  timedPipe
+	output  io.ReadCloser
 	errors  firstBytes
 }
 
 // launch starts it. handle, if not nil, is its descriptor 3.
 func launch(ctx context.Context, program string, wanted units, handle *os.File, limit time.Duration, args ...string) (*journalctl, error) {
-	read, write, err := os.Pipe()
+	read, write, err := newPipe(limit)
 	if err != nil {
 		return nil, err
 	}
 	defer write.Close()
-	j := &journalctl{output: timedPipe{read, limit}}
+	j := &journalctl{output: read}
 	j.exportParser = newExportParser(j.output, wanted)
 	j.command = exec.CommandContext(ctx, program, append([]string{"--output=export", "--all", "--no-pager"}, args...)...)
 	// Its complaints must come here, in English, and not go to the journal, where each would be an entry to read.
@@ -57,7 +57,7 @@ func launch(ctx context.Context, program string, wanted units, handle *os.File, 
 		j.command.ExtraFiles = []*os.File{handle}
 	}
 	if err := j.command.Start(); err != nil {
-		read.Close()
+		_ = read.Close()
 		return nil, fmt.Errorf("cannot start journalctl: %w", err)
 	}
 	return j, nil
@@ -67,7 +67,7 @@ func launch(ctx context.Context, program string, wanted units, handle *os.File, 
 func (j *journalctl) close() {
 	_ = j.command.Process.Kill()
 	_ = j.command.Wait()
-	j.output.Close()
+	_ = j.output.Close()
 }
 
 // corruptions are the errors with which journalctl reports a file's content, as it words them.
@@ -92,17 +92,6 @@ func (j *journalctl) explain(readErr error) error {
 		}
 	}
 	return fmt.Errorf("journalctl failed (%w): %s", err, said)
-}
-
-// timedPipe fails a read that gets nothing in time.
-type timedPipe struct {
-	*os.File
-	limit time.Duration
-}
-
-func (p timedPipe) Read(into []byte) (int, error) {
-	_ = p.SetReadDeadline(time.Now().Add(p.limit))
-	return p.File.Read(into)
 }
 
 // firstBytes keeps the beginning of what is written to it.
