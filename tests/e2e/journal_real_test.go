@@ -402,6 +402,15 @@ func TestJournalNamesWhatItLacks(t *testing.T) {
 	j.Must(os.Chmod(path, 0o644))
 	j.agent.WaitForMetric("tailrace_agent_source_failing", 0)
 	j.finish()
+
+	// This is how a journalctl fails that is older than the file.
+	j.AppendJournal("journal/a.journal", j.entries(5, 1, time.Now())...)
+	j.Append("old/journalctl", "#!/bin/sh\necho 'Failed to open files: Protocol not supported' >&2; exit 1\n")
+	j.Must(os.Chmod(j.Path("old/journalctl"), 0o755))
+	j.agent.Wrapper = slices.Concat(asAgentUser, []string{"env", "PATH=" + j.Path("old")})
+	refused("be as new as the journald")
+	j.agent.Wrapper = asAgentUser
+	j.finish()
 }
 
 func TestJournalAgentDoesNotFeedOnItsOwnMessages(t *testing.T) {

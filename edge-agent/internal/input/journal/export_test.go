@@ -84,7 +84,7 @@ func FuzzExport(f *testing.F) {
 }
 
 func TestUnitsSelectWhatAUnitWroteAndWhatRootSaysOfIt(t *testing.T) {
-	wanted := newUnits([]string{"ssh", "shop-*", `a\x2db.mount`, "db[!0].service", "batch.slice", "sys*"})
+	wanted := newUnits([]string{"ssh", "shop-*", `a\x2db.mount`, "db[!0].service", "batch.slice", "sys*", "*-worker"})
 	for fields, want := range map[string]bool{
 		"_SYSTEMD_UNIT=ssh.service":             true,
 		"_SYSTEMD_UNIT=ssh.socket":              false,
@@ -92,6 +92,9 @@ func TestUnitsSelectWhatAUnitWroteAndWhatRootSaysOfIt(t *testing.T) {
 		`_SYSTEMD_UNIT=a\x2db.mount`:            true,
 		"_SYSTEMD_UNIT=db0.service":             false,
 		"_SYSTEMD_UNIT=db1.service":             true,
+		"_SYSTEMD_UNIT=mail-worker.service":     true,
+		"_SYSTEMD_UNIT=mail-worker.timer":       false,
+		"_SYSTEMD_UNIT=shop-report.timer":       true,
 		"_SYSTEMD_SLICE=batch.slice":            true,
 		"_SYSTEMD_SLICE=system.slice":           false,
 		"UNIT=ssh.service _UID=0":               true,

@@ -8,6 +8,7 @@ package journal
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"go.uber.org/zap"
@@ -44,9 +45,21 @@ func New(source *settings.Source, log *zap.Logger) (queue.Intake, error) {
 
 // Check says why this user could not read the source's journal, and what to do about it.
 func Check(source *settings.Source) error {
-	_, err := findJournalctl()
-	finder := newFinder(rootsOf(source.Journal), zap.NewNop())
-	return errors.Join(err, finder.find().fault)
+	found := newFinder(rootsOf(source.Journal), zap.NewNop()).find()
+	program, err := findJournalctl()
+	if err == nil && len(found.files) > 0 {
+		err = tryJournalctl(program, &found.files[len(found.files)-1])
+	}
+	return errors.Join(err, found.fault)
+}
+
+// tryJournalctl finds one that does not run, or is older than the file's format, as in a container it may be.
+func tryJournalctl(program string, f *file) error {
+	_, err := (&children{program: program}).last(context.Background(), f, nil)
+	if err == nil || errors.Is(err, errCorrupt) || errors.Is(err, errMoved) {
+		return nil
+	}
+	return fmt.Errorf("cannot read %s: %w", f.path, err)
 }
 
 // Run implements queue.Intake.

@@ -91,7 +91,7 @@ func (j *journalctl) explain(readErr error) error {
 			return fmt.Errorf("%w: %s", errCorrupt, said)
 		}
 	}
-	return fmt.Errorf("journalctl failed (%w): %s", err, said)
+	return fmt.Errorf("journalctl failed (%w): %s; it must run for this user, and be as new as the journald that wrote the file", err, said)
 }
 
 // firstBytes keeps the beginning of what is written to it.

@@ -12,13 +12,15 @@ type units []string
 
 var unitTypes = []string{".service", ".socket", ".target", ".device", ".mount", ".automount", ".swap", ".timer", ".path", ".slice", ".scope"}
 
-// newUnits takes a name with no type for a service's, as journalctl does.
+// newUnits takes a name with no type for a service's, as journalctl does. Unlike journalctl
+// it does so for a glob too, since `*-worker` would otherwise match no unit at all.
 func newUnits(names []string) (globs units) {
 	for _, name := range names {
-		if !strings.ContainsAny(name, "*?[") && !slices.Contains(unitTypes, path.Ext(name)) {
-			name += ".service"
+		glob := strings.NewReplacer(`\`, `\\`, "[!", "[^").Replace(name)
+		globs = append(globs, glob)
+		if !slices.Contains(unitTypes, path.Ext(name)) {
+			globs = append(globs, glob+".service")
 		}
-		globs = append(globs, strings.NewReplacer(`\`, `\\`, "[!", "[^").Replace(name))
 	}
 	return globs
 }
