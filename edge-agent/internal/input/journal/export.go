@@ -110,8 +110,8 @@ func (p *exportParser) field() (name, value []byte, err error) {
 	if err != nil || len(line) == 0 {
 		return nil, nil, err
 	}
-	if at := bytes.IndexByte(line, '='); at >= 0 {
-		return line[:at], line[at+1:], nil
+	if name, value, ok := bytes.Cut(line, []byte("=")); ok {
+		return name, value, nil
 	}
 	p.name = append(p.name[:0], line...)
 	value, err = p.binaryValue()
