@@ -63,7 +63,7 @@ func TestMonitoringNamesOnlyWhatWeExport(t *testing.T) {
 	// A label that a host, a file or a log line can fill would grow without bound.
 	for metric, labels := range exported {
 		for _, label := range labels {
-			if !slices.Contains(strings.Fields("job version state topic partition url result reason of le"), label) {
+			if !slices.Contains(strings.Fields("job version state topic partition url result reason of source le"), label) {
 				t.Errorf("%s has the label %s; list it here if its values are bounded", metric, label)
 			}
 		}

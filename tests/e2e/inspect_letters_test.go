@@ -7,6 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 	"github.com/tailrace-logs/tailrace/proto/chunkpb"
 	"github.com/tailrace-logs/tailrace/proto/statepb"
 	"github.com/tailrace-logs/tailrace/tests/harness"
@@ -96,7 +97,7 @@ func TestRetryIndexesChunksThatHaveBecomeReadable(t *testing.T) {
 	s.Send("Before\n")
 	passedOver := []*kgo.Record{s.Record([]byte("One\n at a\n")), s.Record([]byte(" at b\nTwo\n"))}
 	s.Send("After\n")
-	rig.Produce(rewritten(rig, s.Record([]byte("Newer\n")), func(c *chunkpb.Chunk) { c.Version++ }))
+	rig.Produce(rewritten(rig, s.Record([]byte("Newer\n")), func(c *chunkpb.Chunk) { c.Version = chunk.Version + 1 }))
 	indexer.Once()
 	// These are the letters that an earlier release would have left.
 	for _, record := range append(passedOver, passedOver[1]) {
@@ -106,6 +107,6 @@ func TestRetryIndexesChunksThatHaveBecomeReadable(t *testing.T) {
 		rig.Must(err)
 		rig.Produce(&kgo.Record{Topic: rig.Group + "-dead-letters", Value: value})
 	}
-	wantPrinted(t, inspect(t, indexer, false, "dead-letters", "retry"), "Settled 3 letters, and wrote 2 documents.", "format version 2")
+	wantPrinted(t, inspect(t, indexer, false, "dead-letters", "retry"), "Settled 3 letters, and wrote 2 documents.", fmt.Sprint("format version ", chunk.Version+1))
 	rig.WaitForMessages("Before", "One\n at a\n at b", "Two", "After")
 }

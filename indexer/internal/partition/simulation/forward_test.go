@@ -143,7 +143,7 @@ func TestForwardTopicEqualsTheIndex(t *testing.T) {
 func TestBrokenForwardingIsNoticed(t *testing.T) {
 	for name, flaw := range map[string]flaw{"no fence": noFence, "no tombstones": noWithdrawals} {
 		renderer := pipeline.NewRenderer()
-		seed := uint64(0)
+		seed := uint64(7679) // Few seeds need the fence, so the search starts at one that does.
 		for seed < 20_000 && simulate(seed, forwards, flaw, renderer) == nil {
 			seed++
 		}

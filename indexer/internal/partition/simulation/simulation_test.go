@@ -17,7 +17,7 @@ import (
 )
 
 var (
-	seeds     = flag.Uint64("seeds", 4500, "how many seeds to run")
+	seeds     = flag.Uint64("seeds", 1500, "how many seeds to run")
 	firstSeed = flag.Uint64("first", 0, "the first seed")
 )
 

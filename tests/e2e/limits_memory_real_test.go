@@ -1,3 +1,5 @@
+//go:build real
+
 package e2e
 
 import (
@@ -7,9 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
-	"github.com/tailrace-logs/tailrace/internal/format/chunk"
 	"github.com/tailrace-logs/tailrace/tests/harness"
 )
 
@@ -31,24 +30,6 @@ func memoryRig(t *testing.T, partitions int) *harness.Rig {
 	rig.Patience *= 2 // these tests take many seconds of CPU
 	rig.CreateTopic(partitions)
 	return rig
-}
-
-func manyStreams(rig *harness.Rig, count, partitions int) (streams []*harness.Stream) {
-	for i := range count {
-		streams = append(streams, rig.Stream("web-1", fmt.Sprintf("/logs/%d.log", i), i%partitions))
-	}
-	return streams
-}
-
-// sendToEach adds the text to each stream, in turns of one chunk as an agent does.
-func sendToEach(rig *harness.Rig, streams []*harness.Stream, text []byte) {
-	for data := range slices.Chunk(text, chunk.MaxData) {
-		var records []*kgo.Record
-		for _, s := range streams {
-			records = append(records, s.Record(data))
-		}
-		rig.Produce(records...)
-	}
 }
 
 func indexWithinPromise(t *testing.T, indexer *harness.Program, besideMiB int) {
@@ -93,11 +74,7 @@ func TestEventsWithVeryManyKeysAreFlaggedWithinTheMemoryLimit(t *testing.T) {
 // Each file fills its 4 MiB of waiting groups. The second run must load every state again, to close a group in each.
 func TestOpenGroupsOfManyFilesStayWithinTheMemoryLimit(t *testing.T) {
 	const files, keys = 96, 40_000
-	layouts := []int{12}
-	if harness.Real { // each takes too long for the quick tests to try them all
-		layouts = []int{1, files}
-	}
-	for _, partitions := range layouts {
+	for _, partitions := range []int{1, files} {
 		t.Run(fmt.Sprint(partitions, " partitions"), func(t *testing.T) {
 			rig := memoryRig(t, partitions)
 			// All groups are held and saved alike, and the filter spares the test an index of four million documents.
