@@ -13,9 +13,7 @@ var noon = time.Unix(1799064000, 0)
 
 // holding is a file with so many entries, numbered from head to tail.
 func holding(number byte, name string, head, tail, entries uint64) file {
-	f := file{path: "/var/log/journal/" + name + ".journal"}
-	f.header = header{File: id{number}, HeadSeqnum: head, TailSeqnum: tail, Entries: entries}
-	return f
+	return file{path: "/var/log/journal/" + name + ".journal", File: id{number}, HeadSeqnum: head, TailSeqnum: tail, Entries: entries}
 }
 
 func inRun(f file) file {
