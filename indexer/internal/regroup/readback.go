@@ -125,7 +125,7 @@ func (b *lookBack) take(c *chunkpb.Chunk, record int64) (more bool) {
 		b.whole = !continues
 		return false
 	}
-	return b.start-b.from < mostReadBack && !(b.farEnough && b.allBegun())
+	return b.start-b.from < mostReadBack && (!b.farEnough || !b.allBegun())
 }
 
 func (b *lookBack) allBegun() bool {

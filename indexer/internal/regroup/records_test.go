@@ -222,7 +222,7 @@ func TestReaderThatBeginsAnywhereTakesOverFromTheLiveDocuments(t *testing.T) {
 }
 
 func TestReadingBackIsBounded(t *testing.T) {
-	for text, most := range map[string]int{"event": maxDistance, " endless": mostReadBack} {
+	for most, text := range map[int]string{maxDistance: "event", mostReadBack: " endless"} {
 		line := []byte("1|a|" + text + strings.Repeat(".", 64<<10) + "\n")
 		offset, read := uint64(1<<40), 0
 		earlier := func(visit func(*chunkpb.Chunk, int64) bool) error {

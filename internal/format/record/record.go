@@ -71,8 +71,8 @@ func (e Escaped) Bytes() []byte {
 
 // cut parts a line's first column from the rest.
 func cut(line []byte) (column, rest []byte) {
-	if at := bytes.IndexByte(line, '\t'); at >= 0 {
-		return line[:at], line[at+1:]
+	if column, rest, found := bytes.Cut(line, []byte("\t")); found {
+		return column, rest
 	}
 	return bytes.TrimSuffix(line, []byte("\n")), nil
 }

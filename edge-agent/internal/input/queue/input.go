@@ -224,7 +224,7 @@ func (in *Input) dropIfEmpty(n *sender) bool {
 
 // Run implements input.Input. If it ends for a reload, the intakes go on.
 func (in *Input) Run(ctx context.Context) {
-	in.onEach(func(n *sender) error {
+	_ = in.onEach(func(n *sender) error { // none of these fails
 		n.startIntake(true)
 		n.shipUntil(ctx, gathering, func() bool { return false })
 		if errors.Is(context.Cause(ctx), input.ErrReload) {
@@ -285,7 +285,8 @@ func (in *Input) Progress() uint64 {
 		n.mu.Lock()
 		isStuck := n.waiting || n.sendFault != nil || n.appendFault != nil
 		isReading := n.runner.isRunning()
-		if (isReading && !in.options.Once) || (!isStuck && (isReading || (n.hasWork() && !(n.paused && in.options.Once)))) {
+		isSending := n.hasWork() && (!n.paused || !in.options.Once)
+		if (isReading && !in.options.Once) || (!isStuck && (isReading || isSending)) {
 			in.progress.Add(1)
 		}
 		n.mu.Unlock()

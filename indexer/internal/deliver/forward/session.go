@@ -18,7 +18,7 @@ const (
 	maxRecordBytes = 64 << 20
 )
 
-var errNoAnswer = errors.New("Kafka did not finish a transaction in " + patience.String() + "; check that the topic's leaders and replicas are up") //nolint:staticcheck // It begins with a name.
+var errNoAnswer = errors.New("Kafka did not finish a transaction in " + patience.String() + "; check that the topic's leaders and replicas are up")
 
 // session is a hold on a transactional id. Taking the id makes Kafka abort what its last holder left open,
 // and refuse all that this one sends later. After any failure the session takes the id anew, with a new client.

@@ -102,8 +102,8 @@ func newFiles(r *rand.Rand, container bool) (files []*file, tokens int) {
 		}
 		if journal {
 			f.origin, _ = (&chunkpb.Origin{Host: fmt.Sprint("host", i), Source: "app", Timezone: "UTC", Framing: chunkpb.Framing_FRAMING_JOURNAL}).MarshalVT()
-			files = append(files, f)
-		} else if len(f.content) > 0 && r.IntN(2) == 0 {
+		}
+		if !journal && len(f.content) > 0 && r.IntN(2) == 0 {
 			files = append(files, rotate(r, f, next)...)
 		} else {
 			files = append(files, f)

@@ -108,7 +108,7 @@ func (e *Event) markFailure() {
 
 func (e *Event) parseTime(formats []timestamp.Format, text []byte, zone *time.Location) error {
 	at, err := e.times.ParseAny(formats, text, zone, e.ReadTime)
-	if err == nil && !(e.ExactTime && zone == e.Zone && e.needsZone(formats, text)) {
+	if err == nil && (!e.ExactTime || zone != e.Zone || !e.needsZone(formats, text)) {
 		e.Time = at
 	}
 	return err

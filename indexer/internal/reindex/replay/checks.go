@@ -75,7 +75,7 @@ func (c Catalog) InPlaceEnds(ctx context.Context, r *Replay, wanted source.Offse
 	}
 	switch {
 	case r.Selection.Flags.Archive && (!known || len(ends) < len(wanted)):
-		return nil, fmt.Errorf("Kafka has no commits of the group %s for this range, as when the topic was made again, so nothing tells which rules wrote it. Replay with --prefix", c.Live)
+		return nil, fmt.Errorf("the group %s has no commits in Kafka for this range, as when the topic was made again, so nothing tells which rules wrote it. Replay with --prefix", c.Live)
 	case !known:
 		return nil, fmt.Errorf("the group %s has indexed nothing, so there is nothing to refill; use `indexer run`", c.Live)
 	}

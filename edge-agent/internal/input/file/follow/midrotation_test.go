@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/discover"
-	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/identity"
 )
 
 // These tests meet a rotator in the middle of its work.
@@ -63,7 +62,7 @@ func TestAnOutdatedReportOfAnInodeMovesNoStream(t *testing.T) {
 	r.remove("a.log")
 	r.locked(func() {
 		s := r.openStreams()[0]
-		report := &discover.Change{Path: r.path("a.log.1"), Real: r.path("a.log.1"), Info: identity.Info{ID: s.File}}
+		report := &discover.Change{Path: r.path("a.log.1"), Real: r.path("a.log.1"), ID: s.File}
 		if s.follower.tracker.applyChange(report) || s.Location != s.Home {
 			t.Errorf("the stream is taken to be at %s", s.Location)
 		}
