@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -123,6 +124,8 @@ func (r *run) startServers(ctx context.Context, t harness.T) {
 }
 
 func (r *run) startPrograms() {
+	// The audits fetch every document several times, which our codec makes much slower.
+	r.rig.Request(http.MethodPut, "/_component_template/tailrace@custom", `{"template": {"settings": {"index.codec": "default"}}}`, nil)
 	r.addWriters()
 	r.flood = r.rig.Application(floodingHost, loggen.App, "flood.log", r.Seed)
 
