@@ -35,7 +35,7 @@ func (r *Rig) Stream(host, path string, partition int) *Stream {
 // Record makes the next chunk, for a client that lets records choose their partitions.
 func (s *Stream) Record(data []byte) *kgo.Record {
 	value, err := (&chunkpb.Chunk{
-		Version: chunk.Version, Stream: s.id[:], Offset: s.Offset, Origin: s.origin, ReadTime: time.Now().UnixMilli(), Data: data,
+		Version: 1, Stream: s.id[:], Offset: s.Offset, Origin: s.origin, ReadTime: time.Now().UnixMilli(), Data: data,
 	}).MarshalVT()
 	s.rig.Must(err)
 	s.Offset += uint64(len(data))
