@@ -2,17 +2,19 @@ package main
 
 import (
 	"net/http"
+	"time"
 
 	"github.com/tailrace-logs/tailrace/tests/harness"
 )
 
 func init() {
-	register(scenario{name: "index-size", about: "the real engine's disk and CPU with our template, beside the engine's default codec", long: true, run: indexSize})
+	register(scenario{name: "index-size", about: "the real engine's disk and CPU with our template, beside the engine's default codec and every field indexed", long: true, run: indexSize})
 }
 
 // plainTemplate takes back what our component does to save disk.
 const plainTemplate = `{"index_patterns": ["$PREFIX-*"], "priority": 999, "composed_of": ["tailrace.$PREFIX-"],
-	"template": {"settings": {"index.codec": "default", "index.gc_deletes": "1h"}}}`
+	"template": {"settings": {"index.codec": "default", "index.gc_deletes": "1h"}, "mappings": {"properties": {
+		"log": {"properties": {"offset": {"type": "long"}}}, "event": {"properties": {"created": {"type": "date"}}}}}}}`
 
 func indexSize(b *bench) {
 	if !b.Real {
@@ -20,22 +22,33 @@ func indexSize(b *bench) {
 		return
 	}
 	for _, in := range b.inputs() {
+		runs := 0
 		b.repeat(in.corpus.Name, func(b *bench) []figure {
 			rig := b.rig(false)
 			in.show(rig, "bench")
 			rig.CorpusAgent("bench").Once()
 			rig.CorpusIndexer("warm", `kafka: {group: $GROUP-warm}`).Once()
-			ours := measureLoad(rig, in.events, func() { rig.CorpusIndexer("ours").Once() })
-			oursAsWritten, oursMerged := indexBytes(rig)
-
-			rig.Request(http.MethodPut, "/_index_template/$PREFIX-plain", plainTemplate, nil)
-			defer rig.Request(http.MethodDelete, "/_index_template/$PREFIX-plain", "", nil)
-			plain := measureLoad(rig, in.events, func() { rig.CorpusIndexer("plain", `kafka: {group: $GROUP-plain}`).Once() })
-			_, plainMerged := indexBytes(rig)
+			var ours, plain load
+			var ourBytes, plainBytes float64
+			turns := []func(){
+				func() {
+					ours = measureLoad(rig, in.events, func() { rig.CorpusIndexer("ours").Once() })
+					ourBytes = indexBytes(rig)
+				},
+				func() {
+					rig.Request(http.MethodPut, "/_index_template/$PREFIX-plain", rig.Expand(plainTemplate), nil)
+					defer rig.Request(http.MethodDelete, "/_index_template/$PREFIX-plain", "", nil)
+					plain = measureLoad(rig, in.events, func() { rig.CorpusIndexer("plain", `kafka: {group: $GROUP-plain}`).Once() })
+					plainBytes = indexBytes(rig)
+				},
+			}
+			runs++
+			for i := range turns { // The engine gets faster as it runs, so they take turns at going first.
+				turns[(runs+i)%len(turns)]()
+			}
 			return []figure{
-				{"index ÷ log bytes", oursAsWritten / float64(in.bytes)},
-				{"in one segment", oursMerged / float64(in.bytes)},
-				{"plain, in one segment", plainMerged / float64(in.bytes)},
+				{"index ÷ log bytes", ourBytes / float64(in.bytes)},
+				{"plain", plainBytes / float64(in.bytes)},
 				{"engine CPU-s/GB", cpuPerGB(ours.engineCPU, in.bytes)},
 				{"plain", cpuPerGB(plain.engineCPU, in.bytes)},
 			}
@@ -43,24 +56,19 @@ func indexSize(b *bench) {
 	}
 }
 
-// indexBytes gives the size of the rig's primary shards as they are, and then merged.
-func indexBytes(rig *harness.Rig) (asWritten, merged float64) {
-	size := func() float64 {
-		var stats struct {
-			All struct {
-				Primaries struct {
-					Store struct {
-						Bytes float64 `json:"size_in_bytes"`
-					}
+// indexBytes gives the size of the rig's primary shards as they were written, with no forced merge.
+func indexBytes(rig *harness.Rig) float64 {
+	var stats struct {
+		All struct {
+			Primaries struct {
+				Store struct {
+					Bytes float64 `json:"size_in_bytes"`
 				}
-			} `json:"_all"`
-		}
-		rig.Request(http.MethodPost, "/$PREFIX-*/_flush", "", nil)
-		rig.Request(http.MethodPost, "/$PREFIX-*/_refresh", "", nil)
-		rig.Request(http.MethodGet, "/$PREFIX-*/_stats/store", "", &stats)
-		return stats.All.Primaries.Store.Bytes
+			}
+		} `json:"_all"`
 	}
-	asWritten = size()
-	rig.Request(http.MethodPost, "/$PREFIX-*/_forcemerge?max_num_segments=1", "", nil)
-	return asWritten, size()
+	rig.Request(http.MethodPost, "/$PREFIX-*/_flush", "", nil)
+	time.Sleep(10 * time.Second) // the engine caches the figure for so long
+	rig.Request(http.MethodGet, "/$PREFIX-*/_stats/store", "", &stats)
+	return stats.All.Primaries.Store.Bytes
 }

@@ -20,6 +20,9 @@ var baseFields = map[string]string{
 	"log.attrs": "object", document.Demoted: "object",
 }
 
+// seldomSearched need no search index on Elasticsearch, which then finds them by their doc values. Not every OpenSearch can.
+var seldomSearched = []string{"log.offset", "event.created"}
+
 const (
 	fieldLimit = "index.mapping.total_fields.limit"
 	// dynamicFields is how many fields an index may gain from documents.
@@ -130,6 +133,9 @@ func (f distribution) properties(fields map[string]string) object {
 		mapping := f.mapping(kind)
 		if isTrace(name, kind) {
 			mapping = f.trace()
+		}
+		if !f.openSearch && slices.Contains(seldomSearched, name) {
+			mapping["index"] = false
 		}
 		level[path[len(path)-1]] = mapping
 	}
