@@ -2,7 +2,6 @@ package main
 
 import (
 	"net/http"
-	"time"
 
 	"github.com/tailrace-logs/tailrace/tests/harness"
 )
@@ -56,19 +55,19 @@ func indexSize(b *bench) {
 	}
 }
 
-// indexBytes gives the size of the rig's primary shards as they were written, with no forced merge.
-func indexBytes(rig *harness.Rig) float64 {
-	var stats struct {
-		All struct {
-			Primaries struct {
-				Store struct {
-					Bytes float64 `json:"size_in_bytes"`
-				}
-			}
-		} `json:"_all"`
+// indexBytes gives the size of the rig's segments as they were written, with no forced merge.
+// The size of the store would be cached, and would count both the parts and the result of a merge.
+func indexBytes(rig *harness.Rig) (total float64) {
+	var segments []struct {
+		Size       float64 `json:"size,string"`
+		Searchable bool    `json:"searchable,string"`
 	}
-	rig.Request(http.MethodPost, "/$PREFIX-*/_flush", "", nil)
-	time.Sleep(10 * time.Second) // the engine caches the figure for so long
-	rig.Request(http.MethodGet, "/$PREFIX-*/_stats/store", "", &stats)
-	return stats.All.Primaries.Store.Bytes
+	rig.Request(http.MethodPost, "/$PREFIX-*/_refresh", "", nil)
+	rig.Request(http.MethodGet, "/_cat/segments/$PREFIX-*?format=json&bytes=b&h=size,searchable", "", &segments)
+	for _, segment := range segments {
+		if segment.Searchable {
+			total += segment.Size
+		}
+	}
+	return total
 }
