@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/period"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/condition"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
@@ -85,10 +86,11 @@ func compile(c *Config, o Options) (*pipeline, error) {
 	if err != nil {
 		return nil, config.At(err, "steps")
 	}
-	p.router, err = route.Compile(c.Config, p.routeField, o.Admission, o.Log)
-	if err == nil && o.IgnoreRetention {
-		p.router.IgnoreRetention()
+	routing := c.Config
+	if o.IgnoreRetention {
+		routing.Retention = period.Period{}
 	}
+	p.router, err = route.Compile(routing, p.routeField, o.Admission, o.Log)
 	return p, errors.Join(config.At(c.Match.validate(), "match"), p.compileRegrouping(c), p.compileFilters(c), err)
 }
 

@@ -30,12 +30,9 @@ func (r *Router) checkRetention() error {
 	return errors.New("retention counts from the date in an index's name, and this pipeline's has none; end it with {yyyy.MM} or {yyyy.MM.dd}")
 }
 
-// IgnoreRetention has events filed by their own time, however old. Call it before Place.
-func (r *Router) IgnoreRetention() { r.ignoresRetention = true }
-
 // expiry is when the index that a name gives for a time may be deleted, in seconds since 1970, or 0 for never.
 func (r *Router) expiry(n *indexName, at time.Time) int64 {
-	if r.retention.IsZero() || r.ignoresRetention || !n.hasDate("06") {
+	if r.retention.IsZero() || !n.hasDate("06") {
 		return 0
 	}
 	return r.retention.After(endOfPeriod(at.UTC(), n.hasDate("01"), n.hasDate("02"))).Unix()

@@ -60,7 +60,6 @@ type Router struct {
 	targets                []*target // the last has no condition
 	maxValues, maxBackfill int
 	retention              period.Period
-	ignoresRetention       bool
 	admission              Admission
 	log                    *zap.Logger
 
