@@ -5,7 +5,6 @@ package syslog
 import (
 	"errors"
 	"io"
-	"math"
 	"net"
 	"os"
 	"syscall"
@@ -52,11 +51,3 @@ func wakeAt(conn *net.TCPConn, size int) {
 
 // stopReceiving makes Linux refuse further data, and keep what it has for reading.
 func stopReceiving(conn *net.TCPConn) { _ = conn.CloseRead() }
-
-func descriptorLimit() int {
-	var limit unix.Rlimit
-	if unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) != nil {
-		return math.MaxInt32
-	}
-	return int(min(limit.Cur, math.MaxInt32))
-}

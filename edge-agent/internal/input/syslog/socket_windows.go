@@ -1,7 +1,6 @@
 package syslog
 
 import (
-	"math"
 	"net"
 	"syscall"
 	"time"
@@ -18,5 +17,3 @@ func isReady(syscall.Conn) bool { return false }
 func wakeAt(*net.TCPConn, int) {}
 
 func stopReceiving(conn *net.TCPConn) { _ = conn.Close() }
-
-func descriptorLimit() int { return math.MaxInt32 }

@@ -8,6 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/file/identity"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/input/queue"
 	"github.com/tailrace-logs/tailrace/edge-agent/internal/settings"
 	"github.com/tailrace-logs/tailrace/internal/format/record"
@@ -28,7 +29,7 @@ func newStreamServer(ctx context.Context, config *settings.Syslog, w queue.Write
 		notes:  notes,
 		tls:    renewing(config.TLS, notes),
 		// Senders must not be able to take the descriptors that files and Kafka need.
-		table: newConnectionTable(min(config.MaxConnections, descriptorLimit()/2)),
+		table: newConnectionTable(min(config.MaxConnections, identity.MaxOpenFiles()/2)),
 		batch: newBatch(ctx, w, int(config.MaxMessageSize), notes),
 	}
 }
