@@ -41,6 +41,8 @@ type Options struct {
 	Checkpoint time.Duration
 	// Memory is the indexer's limit, which bounds the number of hosts.
 	Memory int64
+	// LogText says to whom the page shows failing lines.
+	LogText LogText
 }
 
 // Fleet is safe to share, but only one goroutine may refresh it.

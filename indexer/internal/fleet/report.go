@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/health"
 )
 
 // Totals sum up the whole fleet.
@@ -29,6 +31,7 @@ type Report struct {
 	Matches    int         `json:"matches"`
 	Hosts      []Host      `json:"hosts"`
 	Partitions []Partition `json:"partitions"`
+	health.Overview
 }
 
 // Query chooses hosts. Its zero value is all of them.
@@ -36,6 +39,8 @@ type Query struct {
 	// Words must each be a host's state, or else occur in its name, labels, version, config or problem.
 	Words       []string
 	Skip, Limit int
+	// LogText lets the report hold failing lines.
+	LogText bool
 }
 
 // Report gives the hosts of most concern first.
