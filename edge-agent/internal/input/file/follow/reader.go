@@ -103,7 +103,7 @@ func (r *reader) read(s *stream, buffer []byte, limit int) (piece, bool) {
 	}
 	whole := (got.atEnd && !got.zeros) || (got.zeros && lines == 0 && r.endsAt(s, len(got.text)))
 	switch {
-	case whole && !got.growing && r.isOver(s):
+	case whole && !got.growing && r.isOver(s) && !r.replacements.mayContinue(s):
 		return r.end(s, got)
 	case lines > 0:
 		last := whole && lines == len(got.text) && !got.growing && !s.source.CloseAtEOF

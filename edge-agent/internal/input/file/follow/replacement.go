@@ -183,6 +183,12 @@ func (r *replacements) awaits(s *stream) bool {
 	return c != nil && r.now.Sub(c.grownAt) < uploadPause
 }
 
+// mayContinue says whether a stream has lost its file, and one that takes the place would go on with it.
+// It should not end yet, since the indexer would then close a line or a trace of which that file has the rest.
+func (r *replacements) mayContinue(s *stream) bool {
+	return s.gone() && r.latestAt(s.Location) == s
+}
+
 // holdIfDraft waits for a file such as .app.log.Xa12 or tmp7.part, if it begins as a log beside it does, to be renamed.
 func (r *replacements) holdIfDraft(a *arrival, file *file) error {
 	if r.since(a.foundAt) >= uploadPause || r.options.Once {

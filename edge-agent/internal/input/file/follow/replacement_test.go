@@ -69,7 +69,39 @@ func TestAFileReplacedByTheSameLinesGoesOn(t *testing.T) {
 			replace(text)
 		}
 		r.expectAll("a.log:" + text)
+		if r.streams[0].reopened {
+			r.t.Error("the stream was ended, and then went on")
+		}
 	})
+}
+
+func TestALineInTheSpoolIsCompletedByTheReplacement(t *testing.T) {
+	for name, killed := range map[string]bool{"running": false, "killed": true} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, `sources: [{paths: ['$DIR/logs/*']}]`)
+			text := lines("one", 300)
+			r.append("a.log", text)
+			r.start()
+			r.away = true
+			r.append("a.log", "sent\n")
+			r.run(time.Second)
+			r.append("a.log", "half a")
+			r.run(time.Second)
+			text += "sent\nhalf a line\n"
+			replacers["rsync"](r, text)
+			r.run(10 * time.Second)
+			if killed {
+				r.kill()
+				r.start()
+			}
+			r.away = false
+			r.settle()
+			r.expectAll("a.log:" + text)
+			if r.streams[0].reopened {
+				t.Error("the stream was ended within the line")
+			}
+		})
+	}
 }
 
 func TestAFileReplacedByOtherLinesIsReadWhole(t *testing.T) {

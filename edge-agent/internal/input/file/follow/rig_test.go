@@ -67,6 +67,8 @@ func (in *rigged) SetPaused(name string, paused bool) error { return in.set.SetP
 
 // received is a stream as Kafka has it.
 type received struct {
+	// reopened says that bytes came after a final chunk, which has made the indexer end the open line and event.
+	reopened  bool
 	id        string
 	origin    *chunkpb.Origin
 	partition int32
@@ -274,6 +276,7 @@ func (r *rig) receive(value []byte, topic string, partition int32) {
 	if !bytes.Equal(had[:both], c.Data[:both]) {
 		r.t.Fatalf("%s: the bytes at %d were %.80q and are now %.80q", s.origin.Path, c.Offset, had, c.Data)
 	}
+	s.reopened = s.reopened || (s.final && len(c.Data) > both)
 	s.data = append(s.data, c.Data[both:]...)
 	s.final = c.Final
 	r.chunkBytes += len(c.Data)

@@ -106,6 +106,8 @@ func (t *timers) tendGone(s *stream) {
 		t.wake(s, tendEvery)
 	case s.search == awaitingArchive && missing < keepFor[folderAbsent]:
 		t.wake(s, keepFor[fileAbsent])
+	case !t.options.Once && missing < keep && s.behind() == 0 && t.replacements.mayContinue(s):
+		t.wake(s, copyWait)
 	case s.wanted() && (s.behind() > 0 || s.needsEnd()):
 		t.reader.lose(s, s.behind())
 		s.Length = s.delivered()
