@@ -63,7 +63,7 @@ func TestEveryConfigExampleLoads(t *testing.T) {
 		check(name, p, rig.Append(name, here.Replace(text)))
 	}
 	found := 0
-	for name, text := range inClone(t, "README.md", "docs/*.md") {
+	for name, text := range inClone(t, "README.md", "docs/*.md", "docs/guides/*.md") {
 		for _, block := range yamlExample.FindAllStringSubmatch(text, -1) {
 			found++
 			role, config := completed(here.Replace(block[1] + block[2]))
@@ -106,6 +106,7 @@ func provideExampleFiles(t *testing.T, rig *harness.Rig) *strings.Replacer {
 		"etc/tailrace/agent-password": "secret", "etc/tailrace/es-password": "secret",
 		"var/lib/GeoIP/GeoLite2-City.mmdb": places, "var/lib/GeoIP/GeoLite2-ASN.mmdb": places,
 		"etc/tailrace/pipelines.d/shop.yaml": "match: shop",
+		"config/teams/shop.yaml":             "match: shop",
 		"etc/tailrace/patterns/postfix":      "POSTFIX_QUEUEID [0-9A-F]{6,}\n",
 		"etc/tailrace/teams.csv":             "host,team\nweb-1,shop\n", "etc/tailrace/owners.csv": "team;host\nshop;web-1\n",
 	} {
@@ -116,7 +117,7 @@ func provideExampleFiles(t *testing.T, rig *harness.Rig) *strings.Replacer {
 
 func TestEveryLinkInTheManualLeadsSomewhere(t *testing.T) {
 	t.Parallel()
-	pages, anchors := inClone(t, "*.md", "docs/*.md"), map[string][]string{}
+	pages, anchors := inClone(t, "*.md", "docs/*.md", "docs/guides/*.md"), map[string][]string{}
 	for name, text := range pages {
 		pages[name] = fenced.ReplaceAllString(text, "")
 		for _, title := range heading.FindAllStringSubmatch(pages[name], -1) {
