@@ -58,7 +58,8 @@ type Stream struct {
 	Links  []*Link `protobuf:"bytes,14,rep,name=links,proto3" json:"links,omitempty"`
 	Ending *Ending `protobuf:"bytes,15,opt,name=ending,proto3" json:"ending,omitempty"`
 	// Its first chunk took over what was open in its predecessor.
-	TookOver      bool `protobuf:"varint,16,opt,name=took_over,json=tookOver,proto3" json:"took_over,omitempty"`
+	TookOver      bool    `protobuf:"varint,16,opt,name=took_over,json=tookOver,proto3" json:"took_over,omitempty"`
+	Doubts        *Doubts `protobuf:"bytes,17,opt,name=doubts,proto3" json:"doubts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -212,6 +213,68 @@ func (x *Stream) GetTookOver() bool {
 	return false
 }
 
+func (x *Stream) GetDoubts() *Doubts {
+	if x != nil {
+		return x.Doubts
+	}
+	return nil
+}
+
+// Doubts is kept by a replay that began amid interleaved events, and could not read back to the beginning of them all.
+type Doubts struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The writers that need no more watching.
+	Settled [][]byte `protobuf:"bytes,1,rep,name=settled,proto3" json:"settled,omitempty"`
+	// The offsets of the other writers' first lines, which it has taken to begin events.
+	FirstLines    []uint64 `protobuf:"varint,2,rep,packed,name=first_lines,json=firstLines,proto3" json:"first_lines,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Doubts) Reset() {
+	*x = Doubts{}
+	mi := &file_statepb_state_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Doubts) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Doubts) ProtoMessage() {}
+
+func (x *Doubts) ProtoReflect() protoreflect.Message {
+	mi := &file_statepb_state_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Doubts.ProtoReflect.Descriptor instead.
+func (*Doubts) Descriptor() ([]byte, []int) {
+	return file_statepb_state_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Doubts) GetSettled() [][]byte {
+	if x != nil {
+		return x.Settled
+	}
+	return nil
+}
+
+func (x *Doubts) GetFirstLines() []uint64 {
+	if x != nil {
+		return x.FirstLines
+	}
+	return nil
+}
+
 // Header is the latest line that names a file's columns.
 type Header struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -225,7 +288,7 @@ type Header struct {
 
 func (x *Header) Reset() {
 	*x = Header{}
-	mi := &file_statepb_state_proto_msgTypes[1]
+	mi := &file_statepb_state_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -237,7 +300,7 @@ func (x *Header) String() string {
 func (*Header) ProtoMessage() {}
 
 func (x *Header) ProtoReflect() protoreflect.Message {
-	mi := &file_statepb_state_proto_msgTypes[1]
+	mi := &file_statepb_state_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -250,7 +313,7 @@ func (x *Header) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Header.ProtoReflect.Descriptor instead.
 func (*Header) Descriptor() ([]byte, []int) {
-	return file_statepb_state_proto_rawDescGZIP(), []int{1}
+	return file_statepb_state_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Header) GetText() []byte {
@@ -288,7 +351,7 @@ type Ending struct {
 
 func (x *Ending) Reset() {
 	*x = Ending{}
-	mi := &file_statepb_state_proto_msgTypes[2]
+	mi := &file_statepb_state_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -300,7 +363,7 @@ func (x *Ending) String() string {
 func (*Ending) ProtoMessage() {}
 
 func (x *Ending) ProtoReflect() protoreflect.Message {
-	mi := &file_statepb_state_proto_msgTypes[2]
+	mi := &file_statepb_state_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -313,7 +376,7 @@ func (x *Ending) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ending.ProtoReflect.Descriptor instead.
 func (*Ending) Descriptor() ([]byte, []int) {
-	return file_statepb_state_proto_rawDescGZIP(), []int{2}
+	return file_statepb_state_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Ending) GetOpen() *Stream {
@@ -350,7 +413,7 @@ type Link struct {
 
 func (x *Link) Reset() {
 	*x = Link{}
-	mi := &file_statepb_state_proto_msgTypes[3]
+	mi := &file_statepb_state_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -362,7 +425,7 @@ func (x *Link) String() string {
 func (*Link) ProtoMessage() {}
 
 func (x *Link) ProtoReflect() protoreflect.Message {
-	mi := &file_statepb_state_proto_msgTypes[3]
+	mi := &file_statepb_state_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -375,7 +438,7 @@ func (x *Link) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Link.ProtoReflect.Descriptor instead.
 func (*Link) Descriptor() ([]byte, []int) {
-	return file_statepb_state_proto_rawDescGZIP(), []int{3}
+	return file_statepb_state_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Link) GetStream() []byte {
@@ -420,7 +483,7 @@ type Lane struct {
 
 func (x *Lane) Reset() {
 	*x = Lane{}
-	mi := &file_statepb_state_proto_msgTypes[4]
+	mi := &file_statepb_state_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -432,7 +495,7 @@ func (x *Lane) String() string {
 func (*Lane) ProtoMessage() {}
 
 func (x *Lane) ProtoReflect() protoreflect.Message {
-	mi := &file_statepb_state_proto_msgTypes[4]
+	mi := &file_statepb_state_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -445,7 +508,7 @@ func (x *Lane) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lane.ProtoReflect.Descriptor instead.
 func (*Lane) Descriptor() ([]byte, []int) {
-	return file_statepb_state_proto_rawDescGZIP(), []int{4}
+	return file_statepb_state_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Lane) GetCurrent() *Open {
@@ -519,7 +582,7 @@ type Open struct {
 
 func (x *Open) Reset() {
 	*x = Open{}
-	mi := &file_statepb_state_proto_msgTypes[5]
+	mi := &file_statepb_state_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -531,7 +594,7 @@ func (x *Open) String() string {
 func (*Open) ProtoMessage() {}
 
 func (x *Open) ProtoReflect() protoreflect.Message {
-	mi := &file_statepb_state_proto_msgTypes[5]
+	mi := &file_statepb_state_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -544,7 +607,7 @@ func (x *Open) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Open.ProtoReflect.Descriptor instead.
 func (*Open) Descriptor() ([]byte, []int) {
-	return file_statepb_state_proto_rawDescGZIP(), []int{5}
+	return file_statepb_state_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Open) GetSpan() *Span {
@@ -628,7 +691,7 @@ type Span struct {
 
 func (x *Span) Reset() {
 	*x = Span{}
-	mi := &file_statepb_state_proto_msgTypes[6]
+	mi := &file_statepb_state_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -640,7 +703,7 @@ func (x *Span) String() string {
 func (*Span) ProtoMessage() {}
 
 func (x *Span) ProtoReflect() protoreflect.Message {
-	mi := &file_statepb_state_proto_msgTypes[6]
+	mi := &file_statepb_state_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -653,7 +716,7 @@ func (x *Span) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Span.ProtoReflect.Descriptor instead.
 func (*Span) Descriptor() ([]byte, []int) {
-	return file_statepb_state_proto_rawDescGZIP(), []int{6}
+	return file_statepb_state_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Span) GetOffset() uint64 {
@@ -748,7 +811,7 @@ type DeadLetter struct {
 
 func (x *DeadLetter) Reset() {
 	*x = DeadLetter{}
-	mi := &file_statepb_state_proto_msgTypes[7]
+	mi := &file_statepb_state_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -760,7 +823,7 @@ func (x *DeadLetter) String() string {
 func (*DeadLetter) ProtoMessage() {}
 
 func (x *DeadLetter) ProtoReflect() protoreflect.Message {
-	mi := &file_statepb_state_proto_msgTypes[7]
+	mi := &file_statepb_state_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -773,7 +836,7 @@ func (x *DeadLetter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeadLetter.ProtoReflect.Descriptor instead.
 func (*DeadLetter) Descriptor() ([]byte, []int) {
-	return file_statepb_state_proto_rawDescGZIP(), []int{7}
+	return file_statepb_state_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *DeadLetter) GetVersion() uint32 {
@@ -879,7 +942,7 @@ type Record struct {
 
 func (x *Record) Reset() {
 	*x = Record{}
-	mi := &file_statepb_state_proto_msgTypes[8]
+	mi := &file_statepb_state_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -891,7 +954,7 @@ func (x *Record) String() string {
 func (*Record) ProtoMessage() {}
 
 func (x *Record) ProtoReflect() protoreflect.Message {
-	mi := &file_statepb_state_proto_msgTypes[8]
+	mi := &file_statepb_state_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -904,7 +967,7 @@ func (x *Record) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Record.ProtoReflect.Descriptor instead.
 func (*Record) Descriptor() ([]byte, []int) {
-	return file_statepb_state_proto_rawDescGZIP(), []int{8}
+	return file_statepb_state_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Record) GetKey() []byte {
@@ -938,7 +1001,7 @@ type Document struct {
 
 func (x *Document) Reset() {
 	*x = Document{}
-	mi := &file_statepb_state_proto_msgTypes[9]
+	mi := &file_statepb_state_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -950,7 +1013,7 @@ func (x *Document) String() string {
 func (*Document) ProtoMessage() {}
 
 func (x *Document) ProtoReflect() protoreflect.Message {
-	mi := &file_statepb_state_proto_msgTypes[9]
+	mi := &file_statepb_state_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -963,7 +1026,7 @@ func (x *Document) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Document.ProtoReflect.Descriptor instead.
 func (*Document) Descriptor() ([]byte, []int) {
-	return file_statepb_state_proto_rawDescGZIP(), []int{9}
+	return file_statepb_state_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Document) GetStream() []byte {
@@ -1012,7 +1075,7 @@ var File_statepb_state_proto protoreflect.FileDescriptor
 
 const file_statepb_state_proto_rawDesc = "" +
 	"\n" +
-	"\x13statepb/state.proto\x12\x0etailrace.state\"\x9c\x04\n" +
+	"\x13statepb/state.proto\x12\x0etailrace.state\"\xcc\x04\n" +
 	"\x06Stream\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x12\n" +
 	"\x04next\x18\x02 \x01(\x04R\x04next\x12\x14\n" +
@@ -1032,7 +1095,12 @@ const file_statepb_state_proto_rawDesc = "" +
 	"\x04lead\x18\r \x01(\x04R\x04lead\x12*\n" +
 	"\x05links\x18\x0e \x03(\v2\x14.tailrace.state.LinkR\x05links\x12.\n" +
 	"\x06ending\x18\x0f \x01(\v2\x16.tailrace.state.EndingR\x06ending\x12\x1b\n" +
-	"\ttook_over\x18\x10 \x01(\bR\btookOver\"L\n" +
+	"\ttook_over\x18\x10 \x01(\bR\btookOver\x12.\n" +
+	"\x06doubts\x18\x11 \x01(\v2\x16.tailrace.state.DoubtsR\x06doubts\"C\n" +
+	"\x06Doubts\x12\x18\n" +
+	"\asettled\x18\x01 \x03(\fR\asettled\x12\x1f\n" +
+	"\vfirst_lines\x18\x02 \x03(\x04R\n" +
+	"firstLines\"L\n" +
 	"\x06Header\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\fR\x04text\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x04R\x06offset\x12\x16\n" +
@@ -1109,40 +1177,42 @@ func file_statepb_state_proto_rawDescGZIP() []byte {
 	return file_statepb_state_proto_rawDescData
 }
 
-var file_statepb_state_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_statepb_state_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_statepb_state_proto_goTypes = []any{
 	(*Stream)(nil),     // 0: tailrace.state.Stream
-	(*Header)(nil),     // 1: tailrace.state.Header
-	(*Ending)(nil),     // 2: tailrace.state.Ending
-	(*Link)(nil),       // 3: tailrace.state.Link
-	(*Lane)(nil),       // 4: tailrace.state.Lane
-	(*Open)(nil),       // 5: tailrace.state.Open
-	(*Span)(nil),       // 6: tailrace.state.Span
-	(*DeadLetter)(nil), // 7: tailrace.state.DeadLetter
-	(*Record)(nil),     // 8: tailrace.state.Record
-	(*Document)(nil),   // 9: tailrace.state.Document
+	(*Doubts)(nil),     // 1: tailrace.state.Doubts
+	(*Header)(nil),     // 2: tailrace.state.Header
+	(*Ending)(nil),     // 3: tailrace.state.Ending
+	(*Link)(nil),       // 4: tailrace.state.Link
+	(*Lane)(nil),       // 5: tailrace.state.Lane
+	(*Open)(nil),       // 6: tailrace.state.Open
+	(*Span)(nil),       // 7: tailrace.state.Span
+	(*DeadLetter)(nil), // 8: tailrace.state.DeadLetter
+	(*Record)(nil),     // 9: tailrace.state.Record
+	(*Document)(nil),   // 10: tailrace.state.Document
 }
 var file_statepb_state_proto_depIdxs = []int32{
-	5,  // 0: tailrace.state.Stream.tail:type_name -> tailrace.state.Open
-	4,  // 1: tailrace.state.Stream.lanes:type_name -> tailrace.state.Lane
-	5,  // 2: tailrace.state.Stream.stub:type_name -> tailrace.state.Open
-	1,  // 3: tailrace.state.Stream.header:type_name -> tailrace.state.Header
-	3,  // 4: tailrace.state.Stream.links:type_name -> tailrace.state.Link
-	2,  // 5: tailrace.state.Stream.ending:type_name -> tailrace.state.Ending
-	0,  // 6: tailrace.state.Ending.open:type_name -> tailrace.state.Stream
-	5,  // 7: tailrace.state.Lane.current:type_name -> tailrace.state.Open
-	5,  // 8: tailrace.state.Lane.pieces:type_name -> tailrace.state.Open
-	5,  // 9: tailrace.state.Lane.groups:type_name -> tailrace.state.Open
-	6,  // 10: tailrace.state.Open.span:type_name -> tailrace.state.Span
-	1,  // 11: tailrace.state.Span.header:type_name -> tailrace.state.Header
-	8,  // 12: tailrace.state.DeadLetter.record:type_name -> tailrace.state.Record
-	9,  // 13: tailrace.state.DeadLetter.document:type_name -> tailrace.state.Document
-	6,  // 14: tailrace.state.Document.span:type_name -> tailrace.state.Span
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	6,  // 0: tailrace.state.Stream.tail:type_name -> tailrace.state.Open
+	5,  // 1: tailrace.state.Stream.lanes:type_name -> tailrace.state.Lane
+	6,  // 2: tailrace.state.Stream.stub:type_name -> tailrace.state.Open
+	2,  // 3: tailrace.state.Stream.header:type_name -> tailrace.state.Header
+	4,  // 4: tailrace.state.Stream.links:type_name -> tailrace.state.Link
+	3,  // 5: tailrace.state.Stream.ending:type_name -> tailrace.state.Ending
+	1,  // 6: tailrace.state.Stream.doubts:type_name -> tailrace.state.Doubts
+	0,  // 7: tailrace.state.Ending.open:type_name -> tailrace.state.Stream
+	6,  // 8: tailrace.state.Lane.current:type_name -> tailrace.state.Open
+	6,  // 9: tailrace.state.Lane.pieces:type_name -> tailrace.state.Open
+	6,  // 10: tailrace.state.Lane.groups:type_name -> tailrace.state.Open
+	7,  // 11: tailrace.state.Open.span:type_name -> tailrace.state.Span
+	2,  // 12: tailrace.state.Span.header:type_name -> tailrace.state.Header
+	9,  // 13: tailrace.state.DeadLetter.record:type_name -> tailrace.state.Record
+	10, // 14: tailrace.state.DeadLetter.document:type_name -> tailrace.state.Document
+	7,  // 15: tailrace.state.Document.span:type_name -> tailrace.state.Span
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_statepb_state_proto_init() }
@@ -1150,7 +1220,7 @@ func file_statepb_state_proto_init() {
 	if File_statepb_state_proto != nil {
 		return
 	}
-	file_statepb_state_proto_msgTypes[7].OneofWrappers = []any{
+	file_statepb_state_proto_msgTypes[8].OneofWrappers = []any{
 		(*DeadLetter_Record)(nil),
 		(*DeadLetter_Batch)(nil),
 		(*DeadLetter_Document)(nil),
@@ -1161,7 +1231,7 @@ func file_statepb_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_statepb_state_proto_rawDesc), len(file_statepb_state_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -80,6 +80,9 @@ func (f *Feeder[B]) Feed(ctx context.Context, in *Input[B], c *chunkpb.Chunk) (f
 	if err := f.join(ctx, in, c); err != nil || in.State == nil {
 		return 0, err
 	}
+	if f.Misjoined == nil { // A promote has given a replay's state to the live group.
+		in.State.doubts = nil
+	}
 	out := f.outputOf(in)
 	defer out.release()
 	out.ctx = ctx
@@ -98,6 +101,7 @@ func (f *Feeder[B]) Feed(ctx context.Context, in *Input[B], c *chunkpb.Chunk) (f
 	before := in.State.Next()
 	out.regroup(c)
 	out.sendDeletes()
+	out.judgeDoubts()
 	if in.State.misjoined && out.err == nil {
 		in.State.misjoined = false
 		out.err = f.Misjoined(ctx, in.Binding)
@@ -161,6 +165,7 @@ func (f *Feeder[B]) join(ctx context.Context, in *Input[B], c *chunkpb.Chunk) er
 	}
 	in.Start, in.State = start, NewStream(start.Offset)
 	in.State.header = start.Header
+	in.State.doubts = start.doubts
 	if start.earlier != nil {
 		in.State.next = start.earlier.from
 	}

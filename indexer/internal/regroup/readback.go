@@ -103,6 +103,7 @@ func (j StartPolicy) readBack(format Format, c *chunkpb.Chunk, past *Past) (Star
 		start.fragments = newFragments(start.Offset, sure)
 	} else {
 		start.Split = b.hasFragment(c, sure)
+		start.doubts = newDoubts(b.begun)
 	}
 	return start, nil
 }

@@ -171,6 +171,9 @@ func (r *regrouper) line(lane *lane, d *document, cut bool) {
 	if rules.former != nil && r.lineOfFormer(lane, d, cut) {
 		return
 	}
+	if r.stream.doubts != nil {
+		r.watch(lane, d)
+	}
 	multiline := rules.Starts != nil || rules.Ends != nil
 	var text []byte
 	switch {

@@ -28,6 +28,7 @@ func (s *Stream) Snapshot() *statepb.Stream {
 	}
 	state.Final, state.Start, state.Lead, state.Ending = s.final, s.start, s.lead, s.ending
 	state.TookOver = s.tookOver
+	state.Doubts = s.doubts.proto()
 	for _, l := range s.links {
 		state.Links = append(state.Links, &statepb.Link{Stream: l.Stream[:], First: l.First, Last: l.Last})
 	}
@@ -80,6 +81,7 @@ func Restore(state *statepb.Stream) (*Stream, error) {
 	s.header = headerOf(state.Header)
 	s.final, s.start, s.lead, s.ending = state.Final, state.Start, state.Lead, state.Ending
 	s.tookOver = state.TookOver
+	s.doubts = doubtsOf(state.Doubts)
 	for _, l := range state.Links {
 		s.links = append(s.links, Link{Stream: streamID(l.Stream), First: l.First, Last: l.Last})
 	}

@@ -72,6 +72,8 @@ type Start struct {
 	earlier *lookBack
 	// fragments is set if a writer's first event may be one to drop.
 	fragments *fragments
+	// doubts is set if a writer's first line may go on with a document that stays in the index.
+	doubts *doubts
 	// past, if set, has the lead that the stream's state keeps for whoever next begins here.
 	past *Past
 }

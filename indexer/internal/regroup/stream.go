@@ -81,6 +81,8 @@ type Stream struct {
 
 	// misjoined says that it is not sure which lines of the chunk in hand an early document has taken.
 	misjoined bool
+	// doubts is nil but in a replay that could not read back far enough.
+	doubts *doubts
 	// inherited is set only until the first chunk is fed.
 	inherited *inheritance
 	// tookOver says that the first chunk took over what was open in the predecessor.
@@ -184,7 +186,7 @@ func (s *Stream) writeOpen(sink sink, all bool) {
 // Size estimates the memory that the stream holds.
 func (s *Stream) Size() int {
 	size := 300 + len(s.origin) + s.ending.SizeVT() + s.stub.size() + s.tail.size() + 8*cap(s.unwritten) + documentOverhead*s.closedUnwritten
-	size += s.writers.size()
+	size += s.writers.size() + s.doubts.size()
 	if s.header != nil {
 		size += len(s.header.Text)
 	}

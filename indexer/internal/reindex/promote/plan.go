@@ -93,6 +93,11 @@ func (p planner) leaveMisjoined(ctx context.Context, at positions, changed []chu
 			leave(stream)
 		}
 	}
+	if paused && !p.replay.IsRollback {
+		if err := p.leaveDoubled(ctx, at, leave); err != nil {
+			return err
+		}
+	}
 	beforeSeams := []output.Range{}
 	for _, stream := range changed {
 		seam := at.seams[stream]
@@ -126,6 +131,43 @@ func (p planner) leaveMisjoined(ctx context.Context, at positions, changed []chu
 		}
 	}
 	return p.states.Save(ctx, left)
+}
+
+// leaveDoubled finds the streams that have a doubtful offset at which no live document begins. The line
+// there is then in one from before the seam, if there are any, and the replay has it too.
+func (p planner) leaveDoubled(ctx context.Context, at positions, leave func(chunk.StreamID)) error {
+	live := output.Patterns(p.live.Prefixes)
+	unseen := map[output.Range]bool{}
+	for stream, replayed := range at.replayed {
+		for _, offset := range replayed.doubtful {
+			if at.replaces(stream) {
+				unseen[output.Range{Stream: stream, From: offset, To: offset + 1}] = true
+			}
+		}
+	}
+	if len(unseen) == 0 {
+		return nil
+	}
+	err := p.engine.Read(ctx, output.Query{Indices: live, Ranges: slices.Collect(maps.Keys(unseen))}, func(documents []output.Document) error {
+		for _, d := range documents {
+			stream, offset, _ := document.ParseID(d.ID)
+			delete(unseen, output.Range{Stream: stream, From: offset, To: offset + 1})
+		}
+		return nil
+	})
+	for place := range unseen {
+		beforeSeam := []output.Range{{Stream: place.Stream, To: at.seams[place.Stream]}}
+		for _, pattern := range live {
+			held := false
+			if err == nil && at.replaces(place.Stream) {
+				held, err = p.engine.Holds(ctx, pattern, beforeSeam)
+			}
+			if held {
+				leave(place.Stream)
+			}
+		}
+	}
+	return err
 }
 
 // affected gives the names to exchange: those found earlier, those that the replay

@@ -16,6 +16,8 @@ type position struct {
 	lead regroup.Lead
 	// readsBack says that its events interleave, and that a replay finds by reading back which lines are left to it.
 	readsBack bool
+	// doubtful has offsets at which the replay has begun an event, and the live indexers may have gone on with one from before the seam.
+	doubtful []uint64
 }
 
 // endedVersion is the version that the state has if the stream ends where it stands. Whether

@@ -4,7 +4,21 @@
 // it, and all those of other streams, by copy; from the seam on they have the
 // replay's. The live indexers then stop at a checkpoint, the replay reads up to
 // exactly there, the last changes are copied, the names move, and the live
-// indexers go on from the replay's states. docs/replay.md has the reasons.
+// indexers go on from the replay's states.
+//
+// A seam is the offset at which a live document ends and the replay's begin. A file can have only one,
+// so a replay that had --to is first extended to the present. The steps are:
+//
+//  1. The replay reads on to where the live indexers are.
+//  2. Each live document that is not past a seam is copied, at its version. Later rounds copy only what is new.
+//  3. A hold in the state store makes each live partition checkpoint and stop. The replay reads up to
+//     exactly those offsets, and one more round is copied.
+//  4. The decision is stored, and writes to the old indices are blocked. If one has been written to since the
+//     last round, nothing changes. Otherwise they are cloned to hidden ones, and one alias request moves all names.
+//  5. The live group gets the replay's states, so that an open event goes on in the new index, and is released.
+//
+// If a promote dies before step 4, its holds lapse. After that, the indexers wait until it is run again.
+// The pause grows with the number of files seen in the last 30 days, since their states are read.
 //
 // A Promotion puts the steps in order, and four parts do them: the planner says what is replaced
 // (plan.go), the copier fills the new indices (copy.go), the pauser stops the indexers (pause.go),

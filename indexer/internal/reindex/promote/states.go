@@ -46,7 +46,7 @@ func (s stateStore) each(ctx context.Context, of groupStates, visit func(source.
 			if err != nil {
 				return fmt.Errorf("cannot open the state of the file %s: %w", stream, err)
 			}
-			return visit(id, stream, position{state.Version(), state.Reopenable(), state.Lead(), state.ReadsBack()}, value)
+			return visit(id, stream, position{state.Version(), state.Reopenable(), state.Lead(), state.ReadsBack(), state.Doubtful()}, value)
 		})
 		if err != nil {
 			return err
