@@ -113,7 +113,7 @@ func (s *replayer) promote(ctx context.Context, o PromoteOptions, r *replay.Repl
 		}
 	}
 	// A replay that ended at --to gets a new group, which reads all again and goes on to the present.
-	if !r.Selection.To.IsZero() {
+	if !r.Selection.To.IsZero() && !r.Refiles {
 		r.Group += "-whole"
 	}
 	p := promote.New(promote.Options{
@@ -130,10 +130,7 @@ func (s *replayer) promote(ctx context.Context, o PromoteOptions, r *replay.Repl
 		if err := s.checkPromotable(ctx, r); err != nil {
 			return err
 		}
-		if err := s.printPlan(ctx, p); err != nil || o.DryRun {
-			return err
-		}
-		if result, err = p.Run(ctx); err != nil {
+		if result, err = s.planAndRun(ctx, p, o.DryRun); err != nil || o.DryRun {
 			return err
 		}
 	}
@@ -142,6 +139,25 @@ func (s *replayer) promote(ctx context.Context, o PromoteOptions, r *replay.Repl
 	}
 	s.say("The indexers go on. The documents that were replaced are in the hidden indices %s*, until `indexer promote --prefix %s --delete-old`.", result.Rollback.Prefix, o.Prefix)
 	return nil
+}
+
+func (s *replayer) planAndRun(ctx context.Context, p *promote.Promotion, dryRun bool) (*promote.Result, error) {
+	refile, expired, err := s.mustRefile(ctx, p.Replay)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.printPlan(ctx, p, expired, refile); err != nil || dryRun {
+		return nil, err
+	}
+	if refile {
+		if err := s.beginRefiling(ctx, p.Replay, expired); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.emptyExpired(ctx, p.Replay); err != nil {
+		return nil, err
+	}
+	return p.Run(ctx)
 }
 
 func (s *replayer) checkPromotable(ctx context.Context, r *replay.Replay) error {
@@ -167,7 +183,7 @@ func (s *replayer) checkPromotable(ctx context.Context, r *replay.Replay) error 
 	return err
 }
 
-func (s *replayer) printPlan(ctx context.Context, p *promote.Promotion) error {
+func (s *replayer) printPlan(ctx context.Context, p *promote.Promotion, expired []string, refile bool) error {
 	names, files, err := p.Plan(ctx)
 	if err != nil {
 		return err
@@ -176,6 +192,9 @@ func (s *replayer) printPlan(ctx context.Context, p *promote.Promotion) error {
 	s.say("Plan:\n  1. Bring %s* up to the live indexers, under the rules %s. It has %s so far.", r.Prefix, s.Rules.Schema().Rules, english.Plural(files, "file", ""))
 	if to := r.Selection.To; !to.IsZero() {
 		s.say("     It ended at %s, so it is read again and goes on to the present, from then without --encoding, --line-ending and --timezone.", source.FormatTime(to))
+	}
+	if refile {
+		s.say("     It has events in indices past retention (%s), so it is read again: late events are filed by their arrival, and expired ones left out.", strings.Join(expired, ", "))
 	}
 	s.say("  2. Copy in every other document of these indices:")
 	for _, name := range names {
@@ -200,6 +219,9 @@ func (e environment) Group(ctx context.Context, name string) (g kafka.Group, err
 func (e environment) Extend(ctx context.Context, r *replay.Replay, ends source.Offsets, knownOnly bool) error {
 	scope := e.scope(r, knownOnly)
 	scope.PastTo = true
+	if err := e.heedRetention(ctx, scope, ends); err != nil {
+		return err
+	}
 	_, err := e.consume(ctx, scope, source.Range{From: r.From, Ends: ends})
 	return err
 }

@@ -146,6 +146,9 @@ func (s *replayer) join(ctx context.Context, o ReplayOptions, r *replay.Replay, 
 	if _, steps, err := s.catalog.Hidden(ctx, first); err != nil || steps > 0 {
 		return nil, cmp.Or(err, fmt.Errorf("the replay %s has been promoted; choose another prefix", o.Prefix))
 	}
+	if first.Refiles {
+		return nil, fmt.Errorf("a promote of the replay %s has begun to read it again; run that promote again, or delete the replay with --discard", o.Prefix)
+	}
 	if first.Rules != s.Rules.Schema().Rules || first.KeepAll != o.KeepAll || !reflect.DeepEqual(first.Selection.Flags, o.Selection.Flags) {
 		return nil, errOtherOptions(first)
 	}

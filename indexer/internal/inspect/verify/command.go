@@ -90,7 +90,7 @@ func (o Options) chooseReplayed(ctx context.Context, s *wiring.Servers, check *C
 		return nil, errors.New("that replay read Kafka, and is compared with it; leave out --archive")
 	}
 	chunks, err := s.Chunks(r.Selection.Flags.Archive)
-	if err == nil {
+	if err == nil && !r.Refiles {
 		err = s.UseRulesOfReplay(r.KeepAll)
 	}
 	if err != nil {

@@ -16,6 +16,10 @@ const (
 	// Copying says that a promote has begun to copy other streams' documents into
 	// its indices, so it may take up no further stream.
 	Copying Fact = "copying"
+	// Refiling says that a promote has begun to read it again under retention, and Emptied that
+	// this promote has deleted the indices in which the replay had filed events past their retention.
+	Refiling Fact = "refiling"
+	Emptied  Fact = "emptied"
 	// Promoted says that its indices have gone live. Its value is the rollback.
 	Promoted Fact = "promoted"
 	// Corrected is recorded beside Promoted, with the same value, for a replay with another encoding or zone.
@@ -85,10 +89,23 @@ func (c Catalog) Find(ctx context.Context, name string, proposal *Replay) (*Repl
 		if !c.Owns(r) {
 			continue
 		}
-		if closed, err := c.Recorded(ctx, r, Closed); err != nil || closed == nil {
-			return r, err
+		facts, err := c.Store.Load(ctx, []string{c.factKey(r, Closed), c.factKey(r, Refiling)})
+		if err != nil {
+			return nil, err
+		}
+		if facts[1] != nil {
+			r.refile()
+		}
+		if facts[0] == nil {
+			return r, nil
 		}
 	}
+}
+
+// BeginRefiling records Refiling, and changes the replay as Find will from now on.
+func (c Catalog) BeginRefiling(ctx context.Context, r *Replay) error {
+	r.refile()
+	return c.Record(ctx, r, Refiling, nil)
 }
 
 // Get gives the replay with that prefix.

@@ -32,18 +32,48 @@ func (c Catalog) RecordIndex(ctx context.Context, r *Replay, index string) error
 	return err
 }
 
+func (r *Replay) forgottenPrefix() string { return "forgotten/" + r.ID + "/" }
+
+// ForgetIndices lets these indices be deleted once the replay Refiles.
+func (c Catalog) ForgetIndices(ctx context.Context, r *Replay, indices []string) error {
+	for _, index := range indices {
+		if _, err := c.Store.Claim(ctx, r.forgottenPrefix()+index, []byte{}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ForgottenIndices gives those of ForgetIndices, if the replay Refiles.
+func (c Catalog) ForgottenIndices(ctx context.Context, r *Replay) (indices []string, err error) {
+	if !r.Refiles {
+		return nil, nil
+	}
+	err = c.Store.Scan(ctx, r.forgottenPrefix(), func(index string, _ []byte) error {
+		indices = append(indices, index)
+		return nil
+	})
+	return indices, err
+}
+
 // CheckIndices fails if an index that was recorded has been deleted since. The replay would
 // not write its documents again, and a promote would take the live ones away.
 func (c Catalog) CheckIndices(ctx context.Context, r *Replay) error {
 	if c.Engine == nil {
 		return nil
 	}
+	forgotten, err := c.ForgottenIndices(ctx, r)
+	if err != nil {
+		return err
+	}
 	return c.Engine.Scan(ctx, r.indexPrefix(), func(index string, recorded []byte) error {
 		id, err := c.Engine.Identify(ctx, index)
 		switch {
 		case err != nil:
 			return err
-		case id == string(recorded):
+		case id == "" && slices.Contains(forgotten, index):
+			return nil
+		case id == string(recorded) || slices.Contains(forgotten, index):
 			if live, err := c.isLive(ctx, index); err != nil || !live {
 				return err
 			}

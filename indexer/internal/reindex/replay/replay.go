@@ -45,6 +45,14 @@ type Replay struct {
 	// IsRollback marks the old data that a promote kept. It has the shape of a replay
 	// that stopped at the switch, so that undoing is one more promote.
 	IsRollback bool `json:"way_back,omitempty"`
+	// Refiles says that a promote has begun to read it again under retention. The catalog stores that as a Fact.
+	Refiles bool `json:"-"`
+}
+
+// refile gives the replay the group that reads it again.
+func (r *Replay) refile() {
+	r.Refiles = true
+	r.Group = r.Live + "-replay-" + r.ID + "-refiled"
 }
 
 // New names a replay, and leaves the rest to the caller.
