@@ -33,6 +33,8 @@ type Review struct {
 	own    *pipeline.Retention
 	now    time.Time
 	groups *state.Groups
+	// loaded has the groups whose present rules have been read, by their hashes.
+	loaded map[string]writer
 }
 
 // Verdict is on an index whose date is past the retention of a pipeline that names it.
@@ -98,6 +100,7 @@ func (r *Review) prepare(ctx context.Context) (err error) {
 	if r.groups, err = state.ReadGroups(ctx, r.Store, r.Group, r.Rules.Schema()); err != nil {
 		return err
 	}
+	r.loaded = map[string]writer{}
 	theirs, err := r.Engine.Now(ctx)
 	if theirs.Before(r.now) {
 		r.now = theirs
@@ -130,33 +133,22 @@ func (r *Review) objection(ctx context.Context, index string, held *elastic.Hold
 	if err != nil || unknown != "" {
 		return unknown, err
 	}
-	for _, w := range writers {
-		for _, c := range w.Sharers(index) {
-			if !c.Expired(r.now) {
-				return fmt.Sprintf("%s%s shares it, and %s", c.Pipeline, w.of, describe(c)), nil
-			}
-		}
-		if held.Documents > 0 || r.now.Sub(held.Created) >= firstWrites {
-			continue
-		}
-		for _, c := range w.Claims(index, "") {
-			if !c.Expired(r.now) {
-				return fmt.Sprintf("it is new and empty, and %s%s may be about to write to it", c.Pipeline, w.of), nil
-			}
-		}
+	if c, kept := r.keeper(claimsOf(writers, func(w writer) []pipeline.Claim { return w.Sharers(index) })); kept {
+		return fmt.Sprintf("%s shares it, and %s", c.Pipeline, describe(c)), nil
+	}
+	onSource := func(source string) []pipeline.Claim {
+		return claimsOf(writers, func(w writer) []pipeline.Claim { return w.Claims(index, source) })
+	}
+	if c, kept := r.keeper(onSource("")); kept && held.Documents == 0 && r.now.Sub(held.Created) < firstWrites {
+		return fmt.Sprintf("it is new and empty, and %s may be about to write to it", c.Pipeline), nil
 	}
 	strangers := held.Documents
 	for _, source := range slices.Sorted(maps.Keys(held.Sources)) {
-		claimed := false
-		for _, w := range writers {
-			for _, c := range w.Claims(index, source) {
-				if !c.Expired(r.now) {
-					return fmt.Sprintf("%s%s may write the source %q to it, and %s", c.Pipeline, w.of, source, describe(c)), nil
-				}
-				claimed = true
-			}
+		claims := onSource(source)
+		if c, kept := r.keeper(claims); kept {
+			return fmt.Sprintf("%s may write the source %q to it, and %s", c.Pipeline, source, describe(c)), nil
 		}
-		if !claimed {
+		if claims == nil {
 			return fmt.Sprintf("it holds the source %q, which no present pipeline sends there", source), nil
 		}
 		strangers -= held.Sources[source]
@@ -165,6 +157,27 @@ func (r *Review) objection(ctx context.Context, index string, held *elastic.Hold
 		return fmt.Sprintf("%d of its documents are another program's", strangers), nil
 	}
 	return "", nil
+}
+
+// claimsOf gathers the writers' claims, and adds each one's group to the name of its pipeline.
+func claimsOf(writers []writer, claims func(writer) []pipeline.Claim) (all []pipeline.Claim) {
+	for _, w := range writers {
+		for _, c := range claims(w) {
+			c.Pipeline += w.of
+			all = append(all, c)
+		}
+	}
+	return all
+}
+
+// keeper gives the first claim that has not expired.
+func (r *Review) keeper(claims []pipeline.Claim) (_ pipeline.Claim, found bool) {
+	for _, c := range claims {
+		if !c.Expired(r.now) {
+			return c, true
+		}
+	}
+	return pipeline.Claim{}, false
 }
 
 func describe(c pipeline.Claim) string {
@@ -210,6 +223,9 @@ func (r *Review) writers(ctx context.Context, written []string) (writers []write
 }
 
 func (r *Review) present(ctx context.Context, group string) (w writer, unknown string, err error) {
+	if w, known := r.loaded[group]; known {
+		return w, "", nil
+	}
 	present, err := state.ReadPresent(ctx, r.Store, group)
 	if err != nil || present == nil {
 		return w, "another group has written to it, and has not run with a release that knows retention", err
@@ -222,5 +238,6 @@ func (r *Review) present(ctx context.Context, group string) (w writer, unknown s
 	if w.Retention, err = pipeline.ReadRetention(text); err != nil {
 		return w, fmt.Sprintf("the group %s has written to it, and its rules cannot be read: %v", present.Group, err), nil
 	}
+	r.loaded[group] = w
 	return w, "", nil
 }

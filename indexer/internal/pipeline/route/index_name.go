@@ -10,6 +10,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/condition"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 )
@@ -35,7 +37,12 @@ type indexName struct {
 	fields []document.Field
 	// periodLayout has the year and the month, as far as the name has them.
 	periodLayout string
+	// patterns has the latest results of patternFor, which are slow to compile.
+	patterns *lru.Cache[string, NamePattern]
 }
+
+// patternsKept bounds those of one name, since agents choose the sources.
+const patternsKept = 256
 
 var (
 	namePart    = regexp.MustCompile(`\{[^{}]*\}|[^{}]+|[{}]`)
@@ -46,6 +53,7 @@ var (
 
 func compileName(source string, resolve condition.Resolver) (*indexName, error) {
 	n := &indexName{source: source}
+	n.patterns, _ = lru.New[string, NamePattern](patternsKept) // It refuses only a size below 1.
 	for _, text := range namePart.FindAllString(source, -1) {
 		p, err := compilePart(text, resolve)
 		if err != nil {
@@ -156,6 +164,12 @@ func appendLegal(dst, value []byte) []byte {
 
 // patternFor matches the names that a source's events can get, or with "" any.
 func (n *indexName) patternFor(source string) NamePattern {
+	if !slices.Contains(n.fields, document.EventDataset) {
+		source = ""
+	}
+	if known, ok := n.patterns.Get(source); ok {
+		return known
+	}
 	parts := make([]NamePart, len(n.parts))
 	for i, p := range n.parts {
 		parts[i] = NamePart{Text: p.text, Layout: p.date}
@@ -163,5 +177,7 @@ func (n *indexName) patternFor(source string) NamePattern {
 			parts[i].Text = string(appendLegal(nil, []byte(source)))
 		}
 	}
-	return NewNamePattern(parts...)
+	pattern := NewNamePattern(parts...)
+	n.patterns.Add(source, pattern)
+	return pattern
 }
