@@ -9,6 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/forward"
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
@@ -38,6 +39,8 @@ type Target struct {
 	// Prefixes begin the name of every index in which a copy of a letter's document may be.
 	Prefixes []string
 	Topic    *Topic
+	// Forwarder may be nil.
+	Forwarder *forward.Forwarder
 }
 
 // retry is one call of Retry. It turns letters into the items of one round after another.

@@ -42,6 +42,9 @@ type item struct {
 	// attempts are the letters that keep waiting if the item fails. The items of one regrouped stream share the list.
 	attempts *[]*attempt
 	action
+	// repeat writes a document that the index has already, so that it is forwarded.
+	// withdraw says that a topic which does not want it may hold an earlier form.
+	repeat, withdraw bool
 }
 
 func (i *item) fail(fault string) {
@@ -64,7 +67,9 @@ func (r *round) deliver(ctx context.Context) error {
 		return err
 	}
 	refused := &refusals{reasons: map[operation]string{}}
-	writer := deliver.NewPool(r.Engine.Refusing(), refused, roundBytes, nil).NewWriter(ctx, "", 0)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	writer := r.newWriter(ctx, refused)
 	for _, i := range r.items {
 		for _, address := range i.deletes {
 			writer.Delete(i.bound, address)
@@ -78,7 +83,12 @@ func (r *round) deliver(ctx context.Context) error {
 			i.fault = cmp.Or(i.fault, refused.reason(address))
 		}
 		i.write = i.write && i.fault == ""
-		if i.write {
+		if err := r.withdraw(ctx, writer, i); err != nil {
+			return err
+		}
+	}
+	for _, i := range r.items {
+		if i.write || i.repeat {
 			writer.Write(i.bound, &i.span)
 		}
 	}
@@ -86,7 +96,9 @@ func (r *round) deliver(ctx context.Context) error {
 		return err
 	}
 	for _, i := range r.items {
-		i.fault = cmp.Or(i.fault, refused.reason(i.address))
+		if !i.repeat { // A refused document is forwarded all the same.
+			i.fault = cmp.Or(i.fault, refused.reason(i.address))
+		}
 		if i.fault != "" {
 			i.fail(i.fault)
 		} else if i.write {
@@ -94,6 +106,15 @@ func (r *round) deliver(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// newWriter forwards under a transactional id of its own, so that it fences no live indexer.
+func (r *round) newWriter(ctx context.Context, refused *refusals) *deliver.Writer {
+	pool := deliver.NewPool(r.Engine.Refusing(), refused, roundBytes, nil)
+	pool.Forwarder = r.Forwarder
+	writer := pool.NewWriter(ctx, r.Topic.topic.Name, 0)
+	writer.SetConfirm(func(context.Context) error { return nil })
+	return writer
 }
 
 // planItems gives each item its action. The items must be in order.
@@ -114,10 +135,15 @@ func (r *round) planItems(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if at.Index == "" || last.Stream == at.Stream && (last.Offset == at.Offset || adjacent && last.End() >= at.End()) {
-			continue // The rules drop it, or the last write holds all of it.
+		if last.Stream == at.Stream && (last.Offset == at.Offset || adjacent && last.End() >= at.End()) {
+			continue // The last write holds all of it.
 		}
-		i.action = plan(*at, indexed.documents[at.Stream], indexed.sameAs(at.Index), adjacent)
+		if at.Index != "" {
+			i.action = plan(*at, indexed.documents[at.Stream], indexed.sameAs(at.Index), adjacent)
+		}
+		if r.Forwarder.Rules() != nil {
+			i.planForwarding(indexed)
+		}
 		if i.write {
 			last = *at
 		}

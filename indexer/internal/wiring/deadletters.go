@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deadletter"
+	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/forward"
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/state"
 )
 
@@ -55,7 +56,9 @@ func (d DeadLetters) Retry(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	defer topic.Close()
-	return d.queue.Retry(ctx, out, deadletter.Target{Rules: s.Rules, Engine: s.Engine, Prefixes: prefixes, Topic: topic})
+	forwarder := forward.New(&s.Kafka.Connection, s.Kafka.Group, s.Outages, nil)
+	forwarder.Use(ctx, s.Forwarding)
+	return d.queue.Retry(ctx, out, deadletter.Target{Rules: s.Rules, Engine: s.Engine, Prefixes: prefixes, Topic: topic, Forwarder: forwarder})
 }
 
 // Discard settles the letters without indexing them.

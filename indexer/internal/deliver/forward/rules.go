@@ -12,6 +12,7 @@ import (
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/condition"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
 	"github.com/tailrace-logs/tailrace/internal/config"
 	"github.com/tailrace-logs/tailrace/internal/format/heartbeat"
@@ -71,6 +72,20 @@ func Compile(configs []Config, chunkTopics []string, deadLetterTopic string) (*R
 	return r, errors.Join(errs...)
 }
 
+// UnknownFields finds the names in conditions that no document of these pipelines has. The configs must have compiled.
+func UnknownFields(configs []Config, pipelines *pipeline.Set) error {
+	var errs []error
+	for i, c := range configs {
+		fields := newFields()
+		_, err := condition.Compile(c.If, func(name string) (document.Field, error) {
+			field, _ := fields.resolve(name) // Compile has checked its form.
+			return field, pipelines.CheckField(name)
+		})
+		errs = append(errs, config.At(err, i, "if"))
+	}
+	return errors.Join(errs...)
+}
+
 func (r *Rules) validateTopic(topic string, uses map[string]string) error {
 	switch {
 	case topic == "":
@@ -83,6 +98,14 @@ func (r *Rules) validateTopic(topic string, uses map[string]string) error {
 		return fmt.Errorf("the topic %s is listed twice; list it once, and join the conditions with or", topic)
 	}
 	return kafkaclient.ValidateTopic(topic)
+}
+
+// TopicNames gives all topics. It takes nil.
+func (r *Rules) TopicNames() []string {
+	if r == nil {
+		return nil
+	}
+	return r.topics
 }
 
 // has takes nil.
