@@ -124,6 +124,9 @@ func (k *Kafka) validate(purpose Purpose) error {
 
 func (s *Settings) compileForwarding() (err error) {
 	s.Forwarding, err = forward.Compile(s.Forward, s.Kafka.Topics, s.Kafka.DeadLetterTopic)
+	if err == nil && s.Rules != nil {
+		err = forward.UnknownFields(s.Forward, s.Rules)
+	}
 	return config.At(err, "forward")
 }
 
