@@ -39,6 +39,8 @@ func (p *pipeline) beginsFile(line []byte, stub func() []byte) bool {
 		return true
 	case bytes.HasPrefix(line, []byte("{")) && recognise.BeginsRecord(line):
 		return jx.Valid(line)
+	case closesBracketOf(line, stub):
+		return false
 	case !recognise.BeginsRecord(line):
 		return p.matchesStart(line) || isAnotherLine(stub(), line)
 	case wholeDate.Match(line[:min(len(line), 40)]) && recognise.Dated(line):
@@ -56,6 +58,32 @@ func (p *pipeline) beginsFile(line []byte, stub func() []byte) bool {
 		return bytes.HasPrefix(before, slices.Concat(key, []byte("=")))
 	}
 	return recognise.Dated(line) || ours == theirs && !recognise.Dated(before)
+}
+
+// closesBracketOf says whether a line closes a bracket that it has not opened, and that the stub has left open.
+// So the rest of an access line or a JSON record is no new record, even if it was cut just before a time.
+func closesBracketOf(line []byte, stub func() []byte) bool {
+	for _, pair := range []string{"[]", "{}"} {
+		if lowest, _ := depths(line, pair); lowest < 0 {
+			_, open := depths(stub(), pair)
+			return open+lowest >= 0
+		}
+	}
+	return false
+}
+
+// depths gives the lowest depth of nesting that a pair of brackets reaches in the text, and the depth at its end.
+func depths(text []byte, pair string) (lowest, last int) {
+	for _, c := range text {
+		switch c {
+		case pair[0]:
+			last++
+		case pair[1]:
+			last--
+			lowest = min(lowest, last)
+		}
+	}
+	return lowest, last
 }
 
 // isAnotherLine says whether text that is no record still cannot be the rest of the stub: that is

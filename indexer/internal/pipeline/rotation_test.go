@@ -36,7 +36,12 @@ func TestTheRestOfALineIsToldFromANewRecord(t *testing.T) {
 			t.Errorf("%s gave %v", c.files, got)
 		}
 	}
-	for _, whole := range []string{record, "[2027-01-03T10:00:00.123Z] ERROR failed", "Jan  3 10:00:00 web sshd[7]: Accepted", "I0103 10:00:00.123456 7 main.go:9] up"} {
+	for _, whole := range []string{
+		record, "[2027-01-03T10:00:00.123Z] ERROR failed", "Jan  3 10:00:00 web sshd[7]: Accepted", "I0103 10:00:00.123456 7 main.go:9] up",
+		`10.0.0.1 - - [03/Jan/2027:10:00:00 +0000] "GET / HTTP/1.1" 200 5 "-" "curl/8.1"`,
+		`{"level":30,"time":"2027-01-03T10:00:00.123Z","msg":"paid"}`,
+		"[2027-01-03 10:00:00,123: WARNING/MainProcess] late",
+	} {
 		for at := 1; at < len(whole); at++ {
 			if new(pipeline).beginsFile([]byte(whole[at:]), func() []byte { return []byte(whole[:at]) }) {
 				t.Errorf("%s|%s is not joined", whole[:at], whole[at:])
