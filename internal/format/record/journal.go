@@ -53,11 +53,34 @@ func (j *Journal) Field(name, value []byte) {
 	before := len(j.Lines)
 	j.Lines = append(appendEscaped(j.Lines, name), '=')
 	j.Lines = append(appendEscaped(j.Lines, value), '\t')
+	j.count(len(j.Lines)-before, isMessage)
+}
+
+// PlainFields does what Field would for the lines of NAME=value with which the text begins, at a fraction of the cost,
+// and gives their length. It stops at a line that may need an escape or a cut, and at a name that begins with two underscores.
+func (j *Journal) PlainFields(text []byte) (taken int) {
+	text = text[:min(len(text), MaxValue)]
+	for j.fieldBytes <= maxCustom {
+		rest := text[taken:]
+		line := rest[:plainSize(rest)]
+		nameSize := bytes.IndexByte(line, '=')
+		if nameSize < 0 || len(line) == len(rest) || rest[len(line)] != '\n' || string(rest[:2]) == "__" {
+			break
+		}
+		j.Lines = append(append(j.Lines, line...), '\t')
+		j.count(len(line)+1, string(line[:nameSize]) == Message && !j.hasMessage)
+		taken += len(line) + 1
+	}
+	return taken
+}
+
+// count notes a column that has been added.
+func (j *Journal) count(size int, isMessage bool) {
 	j.begun = true
 	if isMessage {
 		j.hasMessage = true
 	} else {
-		j.fieldBytes += len(j.Lines) - before
+		j.fieldBytes += size
 	}
 }
 

@@ -8,6 +8,7 @@ package record
 import (
 	"bytes"
 	"encoding/binary"
+	"math/bits"
 )
 
 const (
@@ -21,24 +22,43 @@ const (
 var letters = [256]byte{'\\': '\\', '\t': 't', '\n': 'n', '\r': 'r', 0: '0'}
 
 func appendEscaped(dst, text []byte) []byte {
-	done := 0
-	for i := 0; i < len(text); i++ {
-		for i+8 < len(text) && plain(binary.LittleEndian.Uint64(text[i:])) {
-			i += 8
+	for {
+		size := plainSize(text)
+		dst = append(dst, text[:size]...)
+		if size == len(text) {
+			return dst
 		}
-		if letter := letters[text[i]]; letter != 0 {
-			dst = append(append(dst, text[done:i]...), '\\', letter)
-			done = i + 1
-		}
+		dst = append(dst, '\\', letters[text[size]])
+		text = text[size+1:]
 	}
-	return append(dst, text[done:]...)
 }
 
-// plain says that none of eight bytes is a backslash, a CR or below one.
-func plain(word uint64) bool {
+// plainSize counts the bytes before the first that is escaped.
+func plainSize(text []byte) int {
+	at := 0
+	for at+8 <= len(text) {
+		marks := suspects(binary.LittleEndian.Uint64(text[at : at+8]))
+		if marks == 0 {
+			at += 8
+			continue
+		}
+		at += bits.TrailingZeros64(marks) / 8
+		if letters[text[at]] != 0 {
+			return at
+		}
+		at++
+	}
+	for at < len(text) && letters[text[at]] == 0 {
+		at++
+	}
+	return at
+}
+
+// suspects has its lowest set bit in the first of eight bytes that is a backslash, a CR or below one. It is 0 if none is.
+func suspects(word uint64) uint64 {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	others := word ^ ones*'\\'
-	return ((word-ones*('\r'+1))&^word|(others-ones)&^others)&highs == 0
+	return ((word-ones*('\r'+1))&^word | (others-ones)&^others) & highs
 }
 
 // Escaped is a column's bytes as they stand in a line.

@@ -4,11 +4,11 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/binary"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"math"
-	"strconv"
 
 	"github.com/tailrace-logs/tailrace/internal/format/record"
 )
@@ -62,6 +62,7 @@ func (p *exportParser) next() (*entry, error) {
 			return &p.entry, nil
 		default:
 			p.add(name, value)
+			p.addPlain()
 		}
 	}
 }
@@ -80,18 +81,36 @@ func (p *exportParser) add(name, value []byte) {
 	p.record.Field(name, value)
 }
 
+// addPlain takes the ordinary fields that come next in the buffer in one go. They are most of an entry.
+func (p *exportParser) addPlain() {
+	// Until a field has shown that the entry is not empty, add must see each.
+	if p.entry.empty {
+		return
+	}
+	text, _ := p.in.Peek(p.in.Buffered())
+	text = text[:p.record.PlainFields(text)]
+	if len(p.units) > 0 {
+		for line := range bytes.Lines(text) {
+			name, value, _ := bytes.Cut(line[:len(line)-1], []byte("="))
+			p.entry.field(p.units, name, value)
+		}
+	}
+	_, _ = p.in.Discard(len(text))
+}
+
 // parsePlace reads journalctl's cursor of an entry: s=SEQUENCE;i=SEQNUM;b=BOOT;m=MONOTONIC;t=REALTIME;x=HASH.
 func parsePlace(text []byte) (e entry, ok bool) {
 	for part := range bytes.SplitSeq(text, []byte(";")) {
-		key, value, _ := bytes.Cut(part, []byte("="))
+		key := part[:min(len(part), 2)]
+		value := part[len(key):]
 		switch string(key) {
-		case "i":
+		case "i=":
 			e.seqnum = parseHex(value)
-		case "m":
+		case "m=":
 			e.monotonic = parseHex(value)
-		case "x":
+		case "x=":
 			e.hash = parseHex(value)
-		case "b":
+		case "b=":
 			e.boot, _ = parseID(value)
 		}
 	}
@@ -99,9 +118,18 @@ func parsePlace(text []byte) (e entry, ok bool) {
 	return e, e.seqnum > 0
 }
 
+// parseHex gives 0 for what is not a number. Here strconv would take a tenth of the parser's time.
 func parseHex(text []byte) uint64 {
-	number, _ := strconv.ParseUint(string(text), 16, 64)
-	return number
+	digits := [16]byte([]byte("0000000000000000"))
+	if len(text) > len(digits) {
+		return 0
+	}
+	copy(digits[len(digits)-len(text):], text)
+	var number [8]byte
+	if _, err := hex.Decode(number[:], digits[:]); err != nil {
+		return 0
+	}
+	return binary.BigEndian.Uint64(number[:])
 }
 
 // field gives a nil name for the blank line that ends an entry. Both results are valid until the next call.
