@@ -2,6 +2,8 @@ module github.com/tailrace-logs/tailrace
 
 go 1.27.0
 
+toolchain go1.27.5
+
 require (
 	github.com/agnivade/levenshtein v1.2.2
 	github.com/alecthomas/kong v1.17.0

@@ -3,6 +3,8 @@
 #   docker build -f deploy/Dockerfile --target indexer -t tailrace/indexer .
 
 FROM --platform=$BUILDPLATFORM golang:1.27 AS build
+# The programs carry Go's standard library, so a cached image with an older Go gives way to the toolchain line of go.mod.
+ENV GOTOOLCHAIN=auto
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download

@@ -5,6 +5,8 @@ cd "$(dirname "$0")/../.."
 umask 022
 SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(git log -1 --format=%ct 2>/dev/null || date +%s)}
 export SOURCE_DATE_EPOCH
+# The programs carry Go's standard library, so a Go older than the toolchain line of go.work gives way to that release.
+export GOTOOLCHAIN=auto
 clone=$PWD described=$1
 shift
 work=$(mktemp -d)
