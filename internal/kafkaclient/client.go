@@ -3,6 +3,7 @@
 package kafkaclient
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,7 +31,7 @@ func (c *Connection) Validate() error {
 	if len(c.Brokers) == 0 {
 		return errors.New("kafka.brokers is missing; list at least one HOST:PORT")
 	}
-	errs := []error{config.At(c.TLS.validate(), "tls"), config.At(c.SASL.validate(), "sasl")}
+	errs := []error{config.At(c.TLS.validate(), "tls"), config.At(cmp.Or(c.SASL.validate(), c.validateMSK()), "sasl")}
 	for i, broker := range c.Brokers {
 		_, port, _ := net.SplitHostPort(broker)
 		if strings.Contains(broker, "@") { // it is not repeated, as it may hold a password
@@ -48,7 +49,7 @@ func (c *Connection) NewClient(name string, outages *outage.Tracker, options ...
 		options = append(options, kgo.Dialer(c.TLS.dial))
 	}
 	if c.SASL != nil {
-		options = append(options, kgo.SASL(c.SASL.mechanism()))
+		options = append(options, kgo.SASL(c.SASL.login().Mechanism))
 	}
 	return kgo.NewClient(append([]kgo.Opt{
 		kgo.SeedBrokers(c.Brokers...),
@@ -74,6 +75,9 @@ type connectHook struct {
 
 func (h connectHook) OnBrokerConnect(broker kgo.BrokerMetadata, took time.Duration, _ net.Conn, err error) {
 	subject := "Kafka at " + net.JoinHostPort(broker.Host, strconv.Itoa(int(broker.Port)))
+	if h.connection.SASL != nil && errors.Is(err, kerr.SaslAuthenticationFailed) {
+		h.connection.SASL.login().refused()
+	}
 	if err == nil {
 		h.outages.Clear(subject)
 	} else if !errors.Is(err, context.Canceled) && !errors.Is(err, kgo.ErrClientClosed) {

@@ -31,8 +31,8 @@ func (c *Connection) explain(err error) error {
 		remedy = "check that the broker runs, and that this host can reach that address"
 	case strings.Contains(err.Error(), "speaking to a tls endpoint"): // the library gives it no type
 		return errors.New("it answers with TLS; set kafka.tls")
-	case errors.Is(err, kerr.SaslAuthenticationFailed):
-		remedy = "check the credentials in kafka.sasl"
+	case errors.Is(err, kerr.SaslAuthenticationFailed) && c.SASL != nil:
+		remedy = c.SASL.login().remedy
 	case errors.Is(err, kerr.UnsupportedSaslMechanism):
 		remedy = "set kafka.sasl.mechanism to one that this listener offers"
 	case errors.Is(err, kerr.IllegalSaslState):

@@ -227,6 +227,10 @@ func (p *probe) judge(verb string, operation kmsg.ACLOperation, resource string,
 	case err == nil && allowed == math.MinInt32:
 		p.report.Unknown(subject, "this broker does not tell what it allows")
 	case refused, err == nil && allowed&(1<<operation) == 0:
+		if p.SASL.is(mskIAM) {
+			p.report.Add(subject, fmt.Errorf("not allowed; give the IAM policy the kafka-cluster actions that docs/managed.md lists for %s on the %s", verb, resource))
+			return
+		}
 		user := "this client"
 		if p.SASL != nil {
 			user = cmp.Or(p.SASL.Username, user)

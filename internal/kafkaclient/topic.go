@@ -43,11 +43,11 @@ func ChunkTopic(name string) Topic {
 // CompactionRemedy is for a topic that is compacted, though its records have no keys.
 const CompactionRemedy = "a compacted topic refuses chunks, as they have no keys; give it cleanup.policy=delete with kafka-configs.sh"
 
-var legalTopic = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
+var legalTopic = regexp.MustCompile(`^[a-zA-Z0-9._-]+$`)
 
 // ValidateTopic checks a name against Kafka's rules.
 func ValidateTopic(name string) error {
-	if !legalTopic.MatchString(name) || name == "." || name == ".." {
+	if !legalTopic.MatchString(name) || len(name) > 249 || name == "." || name == ".." {
 		return fmt.Errorf("%q is not a topic name; use up to 249 letters, digits, dots, dashes and underscores", name)
 	}
 	return nil

@@ -18,6 +18,7 @@ import (
 	"github.com/minio/minio-go/v7/pkg/credentials"
 
 	"github.com/tailrace-logs/tailrace/internal/config"
+	"github.com/tailrace-logs/tailrace/internal/credential/awslogin"
 	"github.com/tailrace-logs/tailrace/internal/outage"
 )
 
@@ -84,7 +85,7 @@ func openBucket(c *Config) (*bucket, error) {
 			return nil, err
 		}
 	}
-	region := cmp.Or(c.Region, os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"))
+	region := cmp.Or(c.Region, awslogin.RegionFromEnvironment())
 	b := &bucket{login: newLogin(c.Keys, region)}
 	b.name, b.prefix = c.bucket()
 	options := &minio.Options{Creds: credentials.New(b.login), Secure: secure, Transport: transport, Region: region, MaxRetries: tries}

@@ -3,6 +3,7 @@ package client
 import (
 	"bytes"
 	"context"
+	"hash"
 	"io"
 	"net"
 	"sync"
@@ -41,6 +42,15 @@ func (b *Body) Read(p []byte) (int, error) {
 		return 0, io.ErrClosedPipe
 	}
 	return b.Parts.Read(p)
+}
+
+// copyTo writes what is still to be read, and leaves it so.
+func (b *Body) copyTo(h hash.Hash) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, part := range b.Parts {
+		h.Write(part)
+	}
 }
 
 // Close returns once nothing reads the parts any more.

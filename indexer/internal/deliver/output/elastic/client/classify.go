@@ -11,6 +11,8 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+
+	"github.com/tailrace-logs/tailrace/internal/credential"
 )
 
 // CustomComponent is the component template that holds the user's own settings and mappings.
@@ -57,6 +59,8 @@ var knownErrors = []struct {
 	{"invalid_index_name_exception", nil, Failure{Class: Refused}},
 	{"index_not_found_exception", nil, Failure{Class: IndexMissing, Grace: ShortGrace}},
 	{"security_exception", nil, Failure{Subject: "Permission", Remedy: "give the user the privileges that docs/security.md lists"}},
+	{"illegal_argument_exception", regexp.MustCompile(`^Settings? \[[\w., ]+\] (is|are) not available when running in serverless mode`), elasticServerless},
+	{"api_not_available_exception", nil, elasticServerless},
 	{"validation_exception", shardLimit, newIndexRefused},
 	{"illegal_argument_exception", shardLimit, newIndexRefused},
 	{"validation_exception", UnbalancedZones, zonesUnmet},
@@ -80,10 +84,11 @@ var knownErrors = []struct {
 }
 
 var (
-	shardLimit      = regexp.MustCompile(`^Validation Failed: .*this action would add \[\d+\]`)
-	newIndexRefused = Failure{Subject: "A new index", Remedy: "delete old indices, add nodes or raise cluster.max_shards_per_node"}
-	dataStream      = Failure{Remedy: DataStreamRemedy}
-	badSetting      = Failure{Remedy: "correct that setting in the config or in " + CustomComponent}
+	shardLimit        = regexp.MustCompile(`^Validation Failed: .*this action would add \[\d+\]`)
+	newIndexRefused   = Failure{Subject: "A new index", Remedy: "delete old indices, add nodes or raise cluster.max_shards_per_node"}
+	elasticServerless = Failure{Remedy: "Elastic Cloud Serverless is not supported; use a hosted deployment"}
+	dataStream        = Failure{Remedy: DataStreamRemedy}
+	badSetting        = Failure{Remedy: "correct that setting in the config or in " + CustomComponent}
 	// A write cannot create its index in a cluster that balances zones, but an explicit request can.
 	zonesUnmet        = Failure{Class: IndexMissing, Grace: ShortGrace, Remedy: "remove elasticsearch.replicas, or set it to one less than a multiple of that number of zones"}
 	shardsUnavailable = Failure{Remedy: ShardsRemedy, Grace: 1}
@@ -134,7 +139,10 @@ func classifyResponse(status int, body []byte) *Failure {
 	}
 	// A body that is not the engine's is not repeated: a proxy's page may quote our headers.
 	cause := fmt.Sprintf("HTTP %d %s", status, http.StatusText(status))
+	words, _ := gatewayMessage(body)
 	switch {
+	case status == http.StatusForbidden && strings.HasPrefix(words, "User: anonymous is not authorized"):
+		return &Failure{Class: Unreachable, Reason: cause + ": AWS wants signed requests", Remedy: "set elasticsearch.aws: true"}
 	case status == http.StatusUnauthorized:
 		return &Failure{Class: Unreachable, Reason: cause + ": the credentials were refused", Remedy: "check username and password, or api_key"}
 	case status == http.StatusRequestEntityTooLarge:
@@ -154,7 +162,13 @@ func classifyResponse(status int, body []byte) *Failure {
 func classifyTransport(err error) *Failure {
 	operation, _ := errors.AsType[*net.OpError](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	_, noCredentials := errors.AsType[*credential.Error](err)
+	refusal, _ := errors.AsType[*Failure](err)
 	switch {
+	case refusal != nil:
+		return refusal
+	case noCredentials:
+		return &Failure{Subject: "Authentication", Reason: err.Error()}
 	case untrusted:
 		return &Failure{Class: Unreachable, Reason: err.Error(),
 			Remedy: "set elasticsearch.ca_file or ca_fingerprint to the authority that signed the certificate, and use a name that it lists"}

@@ -19,6 +19,7 @@ type Connection struct {
 	CloudID     string `yaml:"cloud_id"`
 	Credentials `yaml:",inline"`
 	Trust       `yaml:",inline"`
+	AWS         *AWS `yaml:"aws"`
 }
 
 // Validate checks the keys and the files that they name, without connecting.
@@ -42,6 +43,8 @@ func (c *Connection) validateURLs() error {
 			errs = append(errs, config.At(fmt.Errorf("URL %d holds a user name, and other credentials are set too; keep one", i+1), "urls", i))
 		case u.Scheme == "http" && c.Trust != (Trust{}):
 			errs = append(errs, config.At(fmt.Errorf("URL %d is not encrypted, though an authority to trust is set; begin it with https://", i+1), "urls", i))
+		default:
+			errs = append(errs, c.validateAWS(u))
 		}
 	}
 	return errors.Join(errs...)

@@ -14,6 +14,7 @@ import (
 	"github.com/elastic/go-elasticsearch/v9/esapi"
 
 	"github.com/tailrace-logs/tailrace/internal/checkup"
+	"github.com/tailrace-logs/tailrace/internal/credential/awslogin"
 )
 
 // Node is one of the URLs.
@@ -41,7 +42,12 @@ func newNode(raw string, cfg *Connection, idleConnections int) (*Node, error) {
 	if err := base.load(); err != nil {
 		return nil, err
 	}
-	transport, err := elastictransport.NewClient(elastictransport.WithURLs(u), elastictransport.WithTransport(base),
+	var sender http.RoundTripper = base
+	if cfg.AWS.on() {
+		region := cfg.AWS.region(u)
+		sender = &signingTransport{next: base, login: awslogin.New(region), region: region}
+	}
+	transport, err := elastictransport.NewClient(elastictransport.WithURLs(u), elastictransport.WithTransport(sender),
 		elastictransport.WithUserAgent("tailrace-indexer"), elastictransport.WithDisableRetry())
 	return &Node{Address: u.String(), credentials: credentials, http: base, transport: transport}, err
 }
