@@ -46,6 +46,8 @@ func TestSecuredServers(t *testing.T) {
 	stage("check names what forward and the archive lack", s.checkNamesForwardAndArchivePermissions)
 	s.Grant()
 	stage("faults are mended on disk", s.mendFaultsOnDisk)
+	stage("check names wrong OAuth settings", s.checkNamesWrongOAuthSettings)
+	stage("tokens are renewed, and their lack only delays", s.renewTokens)
 	stage("every command works with the documented privileges", s.runEveryCommand)
 	stage("forward and the archive work with the documented privileges", s.forwardAndArchive)
 	stage("no secret was shown", s.wantNoSecretShown)

@@ -17,8 +17,8 @@ import (
 // FolderArchive is the config of an archive in the rig's folder, to which further keys may be appended.
 const FolderArchive = "archive:\n  url: file://$DIR/archive\n"
 
-// NoCloud is the environment of a program with an archive on S3. It keeps that from looking for metadata.
-var NoCloud = []string{"AWS_EC2_METADATA_DISABLED=true"}
+// NoCloud keeps a program from looking for a cloud's metadata. Every Program has it in its environment.
+var NoCloud = []string{"AWS_EC2_METADATA_DISABLED=true", "AWS_EC2_METADATA_SERVICE_ENDPOINT=http://127.0.0.1:0"}
 
 // ArchivedFiles gives the paths of the objects in a folder, each partition's in order.
 func (r *Rig) ArchivedFiles(dir string) (paths []string) {

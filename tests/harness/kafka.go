@@ -15,12 +15,22 @@ import (
 // StartKafka gives the servers an in-process broker.
 func (s *Servers) StartKafka(t T, linked bool, options ...kfake.Opt) {
 	t.Helper()
+	var front net.Listener
+	if linked {
+		front = Listen(t)
+	}
+	s.startLinkedKafka(t, front, options...)
+}
+
+// startLinkedKafka has the programs reach the broker through a link that listens on front, unless that is nil.
+func (s *Servers) startLinkedKafka(t T, front net.Listener, options ...kfake.Opt) {
+	t.Helper()
 	listener := Listen(t)
 	direct := listener.Addr().String()
 	s.directBrokers = []string{direct}
 	s.useBrokers(direct)
-	if linked {
-		s.KafkaLink = NewLink(t, Listen(t), direct)
+	if front != nil {
+		s.KafkaLink = NewLink(t, front, direct)
 		s.BrokerLinks = []*Link{s.KafkaLink}
 		s.useBrokers(s.KafkaLink.Address())
 		listener = advertised{listener, s.KafkaLink.listener.Addr()}

@@ -106,7 +106,10 @@ func (p *Program) command(ctx context.Context, args []string) *exec.Cmd {
 		line[i] = p.rig.Expand(strings.ReplaceAll(line[i], "$CONFIG", p.Config))
 	}
 	command := exec.CommandContext(ctx, line[0], line[1:]...)
-	command.Dir, command.Env, command.SysProcAttr = p.rig.Dir, append(os.Environ(), p.Env...), dieWithParent()
+	inherited := slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "AWS_") })
+	command.Dir = p.rig.Dir
+	command.Env = slices.Concat(inherited, NoCloud, p.Env)
+	command.SysProcAttr = dieWithParent()
 	return command
 }
 

@@ -161,7 +161,7 @@ func (s Set) kafkaCommand(ctx context.Context, server *Broker) (*exec.Cmd, error
 		heapMiB = 384
 	}
 	java := func(args ...string) *exec.Cmd {
-		command := exec.Command(filepath.Join(home, "bin", "java"), slices.Concat(s.jvmFlags(heapMiB),
+		command := exec.Command(filepath.Join(home, "bin", "java"), slices.Concat(s.jvmFlags(heapMiB), s.overrides.brokerFlags,
 			[]string{"-Dlog4j2.configurationFile=log4j2.properties", "-cp", filepath.Join(jars, "*")}, args)...)
 		command.Dir = server.Dir
 		return command

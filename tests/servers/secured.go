@@ -17,10 +17,10 @@ import (
 )
 
 // Later lines win over kafkaProperties. The plain listeners are the administrator's.
-// Kafka's own check of an OAUTHBEARER token takes one that is not signed.
-const securedKafka = `listeners=DIRECT://%[1]s,CONTROLLER://%[2]s,LOGIN://%[3]s,MUTUAL://%[4]s
-advertised.listeners=DIRECT://%[1]s,CONTROLLER://%[2]s,LOGIN://%[3]s,MUTUAL://%[4]s
-listener.security.protocol.map=DIRECT:PLAINTEXT,CONTROLLER:PLAINTEXT,LOGIN:SASL_SSL,MUTUAL:SSL
+// LOGIN takes an OAUTHBEARER token that is not signed. SIGNED takes only the Provider's, and ends a session when its token expires.
+const securedKafka = `listeners=DIRECT://%[1]s,CONTROLLER://%[2]s,LOGIN://%[3]s,MUTUAL://%[4]s,SIGNED://%[6]s
+advertised.listeners=DIRECT://%[1]s,CONTROLLER://%[2]s,LOGIN://%[3]s,MUTUAL://%[4]s,SIGNED://%[6]s
+listener.security.protocol.map=DIRECT:PLAINTEXT,CONTROLLER:PLAINTEXT,LOGIN:SASL_SSL,MUTUAL:SSL,SIGNED:SASL_SSL
 authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
 super.users=User:ANONYMOUS
 auto.create.topics.enable=false
@@ -35,6 +35,14 @@ listener.name.login.plain.sasl.jaas.config=org.apache.kafka.common.security.plai
 listener.name.login.scram-sha-256.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
 listener.name.login.scram-sha-512.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
 listener.name.login.oauthbearer.sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";
+listener.name.signed.sasl.enabled.mechanisms=OAUTHBEARER
+listener.name.signed.oauthbearer.sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";
+listener.name.signed.oauthbearer.sasl.server.callback.handler.class=org.apache.kafka.common.security.oauthbearer.OAuthBearerValidatorCallbackHandler
+listener.name.signed.oauthbearer.connections.max.reauth.ms=3600000
+sasl.oauthbearer.jwks.endpoint.url=%[7]s
+sasl.oauthbearer.expected.issuer=provider
+sasl.oauthbearer.expected.audience=kafka
+sasl.oauthbearer.clock.skew.seconds=0
 `
 
 // This build cannot create the security index, so users and roles are in files, and there are no API keys.
@@ -53,9 +61,11 @@ type Secured struct {
 	Authority *Authority
 	// Passwords are those of the Users, and of the engine's "admin". On the broker, only agent's works before SCRAM is set up.
 	Passwords map[string]string
-	// Admin is the broker's plain listener, Login takes SASL over TLS, and Mutual a client certificate.
-	Admin, Login, Mutual string
-	EngineURL            string
+	// Admin is the broker's plain listener, Login takes SASL over TLS, Mutual a client certificate, and Signed the Provider's tokens.
+	Admin, Login, Mutual, Signed string
+	EngineURL                    string
+	// Provider runs from Up to Down. Its clients are the Users, with their passwords as secrets.
+	Provider *Provider
 
 	set Set
 }
@@ -73,7 +83,8 @@ func (s Set) Secured() *Secured {
 	}
 	return &Secured{
 		Authority: NewAuthority(), Passwords: passwords, set: twin,
-		Admin: twin.address(92), Login: twin.address(96), Mutual: twin.address(97), EngineURL: "https://" + twin.Search().Address,
+		Admin: twin.address(92), Login: twin.address(96), Mutual: twin.address(97), Signed: twin.address(98),
+		EngineURL: "https://" + twin.Search().Address,
 	}
 }
 
@@ -90,9 +101,11 @@ func (s *Secured) Up(ctx context.Context) error {
 	for _, user := range Users {
 		users, roles = users+user+":"+s.hash(user)+"\n", roles+"tailrace-"+user+":"+user+"\n"
 	}
+	s.Provider = startProvider(s.Authority, s.Passwords)
 	set := s.set
-	set.BrokerSettings = fmt.Sprintf(securedKafka, s.Admin, set.address(93), s.Login, s.Mutual, s.Passwords["agent"])
+	set.BrokerSettings = fmt.Sprintf(securedKafka, s.Admin, set.address(93), s.Login, s.Mutual, s.Passwords["agent"], s.Signed, s.Provider.keySet.URL)
 	set.overrides = overrides{
+		brokerFlags:    []string{"-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls=" + s.Provider.keySet.URL},
 		engineSettings: securedElasticsearch,
 		engineFiles:    map[string]string{"certificate.pem": certificate + s.Authority.PEM, "key.pem": key, "users": users, "users_roles": roles},
 	}
@@ -105,7 +118,12 @@ func (s *Secured) Up(ctx context.Context) error {
 }
 
 // Down stops both, and deletes their data.
-func (s *Secured) Down() error { return s.set.Delete() }
+func (s *Secured) Down() error {
+	if s.Provider != nil {
+		s.Provider.close()
+	}
+	return s.set.Delete()
+}
 
 // SetRoles replaces the engine's roles.yml, which it reads again within a moment.
 func (s *Secured) SetRoles(text string) error {

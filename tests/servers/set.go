@@ -33,8 +33,9 @@ type Set struct {
 	overrides overrides
 }
 
-// overrides are what a Secured set gives its engine in place of the usual.
+// overrides are what a Secured set gives its servers in place of the usual.
 type overrides struct {
+	brokerFlags    []string
 	engineSettings string
 	engineFiles    map[string]string
 }
