@@ -91,7 +91,7 @@ func (a *agent) runConfig(ctx context.Context) (next *settings.Config, err error
 	}
 	defer stop()
 	a.inputs.Files.AwaitScan(brief)
-	heartbeats, err := admin.StartHeartbeats(a.config, a.inputs.Set, meter, outages, a.log)
+	heartbeats, err := admin.StartHeartbeats(a.config, a.inputs, meter, outages, a.log)
 	if err != nil {
 		return nil, err
 	}

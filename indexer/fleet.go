@@ -34,7 +34,7 @@ func (f *fleetCommand) run(ctx context.Context, log *zap.Logger, command func(co
 }
 
 type listHostsCommand struct {
-	Words []string `arg:"" optional:"" name:"word" help:"Only the hosts in this state, or with this in their name, labels, version, config or problem."`
+	Words []string `arg:"" optional:"" name:"word" help:"Only the hosts in this state, with this name=value label, or with this in their name, labels, version, config or problem."`
 }
 
 func (c *listHostsCommand) Run(ctx context.Context, log *zap.Logger, flags *fleetCommand) error {

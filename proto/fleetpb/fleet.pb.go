@@ -35,7 +35,7 @@ type Heartbeat struct {
 	Release string `protobuf:"bytes,3,opt,name=release,proto3" json:"release,omitempty"`
 	// A hash of the config, without its secrets and the host's name.
 	Config string `protobuf:"bytes,4,opt,name=config,proto3" json:"config,omitempty"`
-	// "name=value", sorted, with spaces between.
+	// "name=value", sorted, with spaces between. A value that holds a space is in double quotes.
 	Labels string `protobuf:"bytes,5,opt,name=labels,proto3" json:"labels,omitempty"`
 	// The most seconds between two heartbeats.
 	Interval uint32 `protobuf:"varint,6,opt,name=interval,proto3" json:"interval,omitempty"`
@@ -61,9 +61,11 @@ type Heartbeat struct {
 	// When the agent's state was made, in milliseconds since 1970, or 0 if that is unknown. It changes if the state is lost.
 	StateCreated int64 `protobuf:"varint,18,opt,name=state_created,json=stateCreated,proto3" json:"state_created,omitempty"`
 	// Journal entries and syslog messages that were ever lost before the agent could store them.
-	LostRecords   uint64 `protobuf:"varint,19,opt,name=lost_records,json=lostRecords,proto3" json:"lost_records,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	LostRecords uint64 `protobuf:"varint,19,opt,name=lost_records,json=lostRecords,proto3" json:"lost_records,omitempty"`
+	// The first few sources whose globs match no file.
+	UnmatchedSources []string `protobuf:"bytes,20,rep,name=unmatched_sources,json=unmatchedSources,proto3" json:"unmatched_sources,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *Heartbeat) Reset() {
@@ -227,6 +229,13 @@ func (x *Heartbeat) GetLostRecords() uint64 {
 		return x.LostRecords
 	}
 	return 0
+}
+
+func (x *Heartbeat) GetUnmatchedSources() []string {
+	if x != nil {
+		return x.UnmatchedSources
+	}
+	return nil
 }
 
 // Flow is what one partition took since the heartbeat before.
@@ -451,7 +460,7 @@ var File_fleetpb_fleet_proto protoreflect.FileDescriptor
 
 const file_fleetpb_fleet_proto_rawDesc = "" +
 	"\n" +
-	"\x13fleetpb/fleet.proto\x12\x0etailrace.fleet\"\xab\x04\n" +
+	"\x13fleetpb/fleet.proto\x12\x0etailrace.fleet\"\xd8\x04\n" +
 	"\tHeartbeat\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x18\n" +
@@ -474,7 +483,8 @@ const file_fleetpb_fleet_proto_rawDesc = "" +
 	"\n" +
 	"clock_skew\x18\x11 \x01(\x12R\tclockSkew\x12#\n" +
 	"\rstate_created\x18\x12 \x01(\x03R\fstateCreated\x12!\n" +
-	"\flost_records\x18\x13 \x01(\x04R\vlostRecords\"N\n" +
+	"\flost_records\x18\x13 \x01(\x04R\vlostRecords\x12+\n" +
+	"\x11unmatched_sources\x18\x14 \x03(\tR\x10unmatchedSources\"N\n" +
 	"\x04Flow\x12\x14\n" +
 	"\x05topic\x18\x01 \x01(\tR\x05topic\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\x05R\tpartition\x12\x12\n" +

@@ -91,6 +91,7 @@ func TestFleetTellsApartTwoAgentsOfAHostAndFollowsASourcesTopic(t *testing.T) {
 	rig := harness.New(t)
 	sources := `sources: [{name: app, paths: [$DIR/*.log], topic: $TOPIC-audit}]`
 	indexer := rig.Indexer("tool", `kafka: {topics: [$TOPIC, $TOPIC-audit]}`)
+	rig.Append("a.log", "")
 	rig.Agent("first", `host: web-1`, fleetSources).Start()
 	second := rig.Agent("second", `host: web-1`, sources).Start()
 	waitForFleet(t, rig, indexer, "web-1 ok, web-1 ok")

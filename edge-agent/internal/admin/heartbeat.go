@@ -29,7 +29,7 @@ const (
 // Heartbeats reports on one run to the fleet view. It has a Kafka client and a
 // goroutine of its own, so that nothing that befalls it can hold up shipping.
 type Heartbeats struct {
-	inputs *input.Set
+	inputs *Inputs
 	// answer is the reply to the last request for the status, until it is taken. There is one request at a time.
 	answer   chan input.Status
 	client   *kgo.Client
@@ -52,7 +52,7 @@ type topic struct {
 }
 
 // StartHeartbeats beats until Stop. shipping holds the faults that heartbeats report.
-func StartHeartbeats(config *settings.Config, inputs *input.Set, meter *Meter, shipping *outage.Tracker, log *zap.Logger) (*Heartbeats, error) {
+func StartHeartbeats(config *settings.Config, inputs *Inputs, meter *Meter, shipping *outage.Tracker, log *zap.Logger) (*Heartbeats, error) {
 	// This client's outages are not logged, since the shipping client logs the same ones.
 	client, err := config.Kafka.NewClient("tailrace-edge-agent", outage.NewTracker(zap.NewNop()),
 		kgo.RequiredAcks(kgo.LeaderAck()), kgo.DisableIdempotentWrite(), kgo.ProducerLinger(0),
@@ -113,7 +113,11 @@ func (h *Heartbeats) ask(ctx context.Context) *input.Status {
 	if h.answer == nil {
 		answer := make(chan input.Status, 1)
 		h.answer = answer
-		go func() { answer <- h.inputs.Brief(heartbeat.MaxFiles) }()
+		go func() {
+			status := h.inputs.Brief(heartbeat.MaxFiles)
+			status.Unmatched = h.inputs.Files.Unmatched()
+			answer <- status
+		}()
 	}
 	select {
 	case status := <-h.answer:

@@ -6,9 +6,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
@@ -38,12 +36,8 @@ type reporter struct {
 }
 
 func newReporter(c *settings.Config, shipping *outage.Tracker, totals input.Totals, now time.Time) *reporter {
-	var labels []string
-	for _, name := range slices.Sorted(maps.Keys(c.Labels)) {
-		labels = append(labels, name+"="+c.Labels[name])
-	}
 	return &reporter{
-		host: heartbeat.Clip(c.Host), stateDir: heartbeat.Clip(c.StateDir), labels: heartbeat.Clip(strings.Join(labels, " ")),
+		host: heartbeat.Clip(c.Host), stateDir: heartbeat.Clip(c.StateDir), labels: heartbeat.Labels(c.Labels),
 		hash:     hash(c.Kafka.Brokers, c.Kafka.Compression, c.Labels, c.Limits, c.Sources, c.Notifications)[:8],
 		shipping: shipping, last: input.Status{Totals: totals}, lastAt: now,
 	}
@@ -76,6 +70,9 @@ func (r *reporter) report(now time.Time, status *input.Status, sent map[topicPar
 		BehindBytes: uint64(status.BehindBytes), BehindSeconds: uint32(r.backlog.Observe(now, taken+status.BehindBytes, taken).Seconds()),
 		LostBytes: uint64(status.LostBytes), LostRecords: uint64(status.LostRecords),
 		StateCreated: status.StateCreated, Details: r.details(status),
+	}
+	for _, name := range status.Unmatched[:min(len(status.Unmatched), heartbeat.MaxSources)] {
+		beat.UnmatchedSources = append(beat.UnmatchedSources, heartbeat.Clip(name))
 	}
 	r.last = *status
 	r.lastAt = now

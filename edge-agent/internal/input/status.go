@@ -43,6 +43,8 @@ type Status struct {
 	Totals
 	Losses  []Loss  `json:"losses,omitempty"`
 	Entries []Entry `json:"entries"`
+	// Unmatched names the sources whose globs match no file. Only a heartbeat's status has it.
+	Unmatched []string `json:"-"`
 }
 
 // Add makes a status cover another as well.

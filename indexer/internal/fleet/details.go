@@ -1,9 +1,9 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -36,7 +36,10 @@ type File struct {
 // ErrNoSuchHost says that the roster lacks a host.
 var ErrNoSuchHost = errors.New("no such host is known")
 
+var errFilesUnread = errors.New("the list of files is kept in Kafka, which does not answer")
+
 // Details reads a host's last heartbeat from Kafka again, since the roster keeps no files.
+// If that fails, it gives what the roster knows along with the error.
 func (f *Fleet) Details(ctx context.Context, id string) (*Details, error) {
 	f.mu.Lock()
 	h := f.roster.hosts[id]
@@ -44,9 +47,13 @@ func (f *Fleet) Details(ctx context.Context, id string) (*Details, error) {
 		f.mu.Unlock()
 		return nil, ErrNoSuchHost
 	}
-	d := &Details{Host: h.judged(f.asOf), FileList: []File{}, History: append([]Point{}, h.history...)}
+	d := &Details{Host: h.judged(f.asOf), FileList: []File{}, History: h.charted(f.asOf)}
 	partition, offset := h.partition, h.offset
+	isKafkaAway := f.faults.heartbeats != nil
 	f.mu.Unlock()
+	if isKafkaAway {
+		return d, errFilesUnread
+	}
 
 	var details fleetpb.Details
 	err := f.browse(ctx, source.Offsets{partition: offset}, source.Offsets{partition: offset + 1}, func(_ source.Partition, record *kgo.Record) {
@@ -55,7 +62,7 @@ func (f *Fleet) Details(ctx context.Context, id string) (*Details, error) {
 		}
 	})
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the heartbeat of %s: %w", d.Name, err)
+		return d, cmp.Or(f.Outages.Err(), errFilesUnread)
 	}
 	d.StateDir, d.SpoolBytes = details.StateDir, details.SpoolBytes
 	if details.Started > 0 && details.Started < 1<<32 {

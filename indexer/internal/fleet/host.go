@@ -2,10 +2,14 @@ package fleet
 
 import (
 	"cmp"
+	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 	"unique"
+
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/source"
 	"github.com/tailrace-logs/tailrace/internal/format/heartbeat"
@@ -36,12 +40,13 @@ const (
 	Lagging
 	Paused
 	Skewed
+	Unmatched
 	OK
 	Stopped
 	states
 )
 
-var stateNames = [states]string{"silent", "failing", "lagging", "paused", "skewed", "ok", "stopped"}
+var stateNames = [states]string{"silent", "failing", "lagging", "paused", "skewed", "unmatched", "ok", "stopped"}
 
 func (s State) String() string { return stateNames[s] }
 
@@ -99,17 +104,29 @@ func (h *host) judged(asOf time.Time) Host {
 	judged.State = h.state(asOf)
 	if judged.State == Silent {
 		judged.Rate = 0
+		if judged.BehindBytes > 0 {
+			judged.BehindSeconds += uint32(asOf.Sub(h.Seen).Seconds())
+		}
 	}
 	return judged
+}
+
+// charted gives the points of the host's charts. Those of a silent host go on to the present, with nothing shipped.
+func (h *host) charted(asOf time.Time) []Point {
+	points := slices.Clone(h.history)
+	if h.state(asOf) == Silent {
+		points = append(points, newPoint(h.Seen.Add(h.interval), 0, h.BehindBytes, 0), newPoint(asOf, 0, h.BehindBytes, 0))
+	}
+	return points
 }
 
 func (h *host) update(beat *fleetpb.Heartbeat, seen time.Time) {
 	h.Seen = seen.UTC()
 	h.interval = time.Duration(min(beat.Interval, 3600)) * time.Second
-	keep(&h.Name, beat.Host)
-	keep(&h.Version, beat.Release)
-	keep(&h.Config, beat.Config)
-	keep(&h.Labels, beat.Labels)
+	keep(&h.Name, beat.Host, heartbeat.MaxText)
+	keep(&h.Version, beat.Release, heartbeat.MaxText)
+	keep(&h.Config, beat.Config, heartbeat.MaxText)
+	keep(&h.Labels, beat.Labels, heartbeat.MaxLabels)
 	h.ClockSkew = beat.ClockSkew
 	beat.Problem = cmp.Or(beat.Problem, h.noteState(beat.StateCreated, seen))
 	problem := beat.Problem
@@ -118,7 +135,7 @@ func (h *host) update(beat *fleetpb.Heartbeat, seen time.Time) {
 	if skewed && problem == "" {
 		problem = "its clock is wrong: " + kafkaclient.DescribeSkew(skew)
 	}
-	keep(&h.Problem, problem)
+	keep(&h.Problem, cmp.Or(problem, describeUnmatched(beat.UnmatchedSources)), heartbeat.MaxText)
 	h.Files = beat.Files
 	h.Rate = beat.Rate
 	h.LostBytes = beat.LostBytes
@@ -135,6 +152,8 @@ func (h *host) update(beat *fleetpb.Heartbeat, seen time.Time) {
 		h.State = Lagging
 	case skewed:
 		h.State = Skewed
+	case len(beat.UnmatchedSources) > 0:
+		h.State = Unmatched
 	default:
 		h.State = OK
 	}
@@ -161,9 +180,17 @@ func (h *host) noteState(created int64, seen time.Time) string {
 	return "it has lost its state, so the files that it still has are shipped again; keep state_dir on a disk or volume that lasts"
 }
 
+func describeUnmatched(sources []string) string {
+	if len(sources) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("no file matches the %s %s; check the globs, and that the agent's user may list their folders",
+		english.PluralWord(len(sources), "source", ""), english.WordSeries(sources, "and"))
+}
+
 // keep stores a copy of a text that has changed. The text itself points into a fetch, and would keep all of that in memory.
-func keep(kept *string, text string) {
+func keep(kept *string, text string, limit int) {
 	if *kept != text {
-		*kept = strings.Clone(heartbeat.Clip(text))
+		*kept = strings.Clone(heartbeat.ClipTo(limit, text))
 	}
 }

@@ -13,7 +13,7 @@ import (
 // Totals sum up the whole fleet.
 type Totals struct {
 	Hosts map[State]int `json:"hosts"`
-	// Rate and BehindBytes leave out silent and stopped hosts.
+	// Rate leaves out silent and stopped hosts. BehindBytes counts what they last had waiting.
 	Rate          uint64 `json:"bytes_per_second"`
 	BehindBytes   uint64 `json:"behind_bytes"`
 	LostBytes     uint64 `json:"lost_bytes"`
@@ -27,6 +27,8 @@ type Report struct {
 	AsOf    time.Time `json:"as_of,omitzero"`
 	Notices []string  `json:"notices"`
 	Totals  Totals    `json:"totals"`
+	// Stale says that the heartbeats have not been read to their end. The first notice then says why.
+	Stale bool `json:"stale"`
 	// Matches counts the hosts that the query matches, of which Hosts may be a part.
 	Matches    int         `json:"matches"`
 	Hosts      []Host      `json:"hosts"`
@@ -36,7 +38,7 @@ type Report struct {
 
 // Query chooses hosts. Its zero value is all of them.
 type Query struct {
-	// Words must each be a host's state, or else occur in its name, labels, version, config or problem.
+	// Words must each be a host's state or one of its labels as name=value, or else occur in its name, labels, version, config or problem.
 	Words       []string
 	Skip, Limit int
 	// LogText lets the report hold failing lines.
@@ -45,12 +47,12 @@ type Query struct {
 
 // Report gives the hosts of most concern first.
 func (f *Fleet) Report(q Query) Report {
-	words := strings.Fields(strings.ToLower(strings.Join(q.Words, " ")))
+	search := parseSearch(q.Words)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	var found []*host
 	for _, h := range f.roster.hosts {
-		if h.matches(words, f.asOf) {
+		if search.finds(h, f.asOf) {
 			found = append(found, h)
 		}
 	}
@@ -70,24 +72,8 @@ func (f *Fleet) Report(q Query) Report {
 	for _, h := range found {
 		report.Hosts = append(report.Hosts, h.judged(f.asOf))
 	}
+	report.Stale = f.faults.heartbeats != nil || f.asOf.IsZero()
 	return report
-}
-
-func (h *host) matches(words []string, asOf time.Time) bool {
-	if len(words) == 0 {
-		return true
-	}
-	text := strings.ToLower(h.Name + " " + h.Labels + " " + h.Version + " " + h.Config + " " + h.Problem)
-	for _, word := range words {
-		if state := slices.Index(stateNames[:], word); state >= 0 {
-			if h.state(asOf) != State(state) {
-				return false
-			}
-		} else if !strings.Contains(text, word) {
-			return false
-		}
-	}
-	return true
 }
 
 // History gives the points of the fleet's charts.
@@ -107,9 +93,9 @@ func (f *Fleet) totals() Totals {
 		totals.Hosts[state]++
 		totals.LostBytes += h.LostBytes
 		totals.LostRecords += h.LostRecords
+		totals.BehindBytes += h.BehindBytes
 		if state != Silent && state != Stopped {
 			totals.Rate += h.Rate
-			totals.BehindBytes += h.BehindBytes
 		}
 	}
 	for _, p := range f.partitions {

@@ -75,9 +75,9 @@ func TestTheLatestWordWinsAcrossTopics(t *testing.T) {
 func TestTheRosterIsBounded(t *testing.T) {
 	f := newFleet(2)
 	for i := range 100 {
-		f.hear(one, "a", time.Duration(100-i)*time.Second, &fleetpb.Heartbeat{Labels: strings.Repeat("x", 1e4), Flows: make([]*fleetpb.Flow, 100)})
+		f.hear(one, "a", time.Duration(100-i)*time.Second, &fleetpb.Heartbeat{Labels: strings.Repeat("x", 1e5), Flows: make([]*fleetpb.Flow, 100)})
 	}
-	if h := f.roster.hosts["a"]; len(h.history) != hostPoints || len(h.Labels) > heartbeat.MaxText || len(h.flows) > heartbeat.MaxFlows {
+	if h := f.roster.hosts["a"]; len(h.history) != hostPoints || len(h.Labels) > heartbeat.MaxLabels || len(h.flows) > heartbeat.MaxFlows {
 		t.Errorf("a host holds %+v", h)
 	}
 	f.hear(one, "b", 0, &fleetpb.Heartbeat{Stopped: true})

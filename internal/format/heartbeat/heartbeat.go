@@ -21,8 +21,8 @@ const (
 	Interval = 15 * time.Second
 	// Expiry is how long a host is remembered after its last heartbeat.
 	Expiry = 7 * 24 * time.Hour
-	// MaxFiles and MaxFlows bound a heartbeat's lists, and MaxText each text in it.
-	MaxFiles, MaxFlows, MaxText = 30, 8, 300
+	// MaxFiles, MaxFlows and MaxSources bound a heartbeat's lists, and MaxText each text in it but the labels.
+	MaxFiles, MaxFlows, MaxSources, MaxText = 30, 8, 8, 300
 )
 
 // Topic carries the heartbeats of the agents that ship to a topic of chunks.
@@ -48,13 +48,16 @@ func Clock(client *kgo.Client, chunkTopic string) *kafkaclient.Clock {
 }
 
 // Clip makes text valid UTF-8 of at most MaxText bytes. It keeps both ends, where a path or an error says the most.
-func Clip(text string) string {
+func Clip(text string) string { return ClipTo(MaxText, text) }
+
+// ClipTo is Clip with another limit.
+func ClipTo(limit int, text string) string {
 	const gap = "…"
 	text = strings.ToValidUTF8(text, "\uFFFD")
-	if len(text) <= MaxText {
+	if len(text) <= limit {
 		return text
 	}
-	half := (MaxText - len(gap)) / 2
+	half := (limit - len(gap)) / 2
 	return strings.ToValidUTF8(text[:half]+gap+text[len(text)-half:], "")
 }
 

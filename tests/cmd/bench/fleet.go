@@ -51,7 +51,7 @@ func fleetView(b *bench, hosts int) []figure {
 		return longest
 	}
 	figures := []figure{
-		{"start ms", loading}, {"slowest page ms", slowest("/api/fleet")}, {"search ms", slowest("/api/fleet?q=prod+web-00")},
+		{"start ms", loading}, {"slowest page ms", slowest("/api/fleet")}, {"search ms", slowest("/api/fleet?q=env%3Dprod+web-00")},
 		{"host's files ms", slowest("/api/host?id=" + beats[0].Host)},
 		{"indexer fleet ms", milliseconds(func() {
 			if _, stderr, err := indexer.Command("fleet", "-c", "$CONFIG"); err != nil {
@@ -90,11 +90,11 @@ func securedFleet(b *bench, count int) []figure {
 		for _, agent := range agents {
 			agent.Start()
 		}
-		page.WaitFor(counts, fmt.Sprintf("0,0,0,0,%d,0", count))
+		page.WaitFor(counts, fmt.Sprintf("0,0,0,0,0,0,%d,0", count))
 	})
 	agents[count-1].Kill()
 	before := agents[0].Usage()
-	flagging := milliseconds(func() { page.WaitFor(counts, fmt.Sprintf("1,0,0,0,%d,0", count-1)) })
+	flagging := milliseconds(func() { page.WaitFor(counts, fmt.Sprintf("1,0,0,0,0,0,%d,0", count-1)) })
 	if first := page.Eval(`document.querySelector("#hosts a").textContent`); first != fmt.Sprintf("web-%02d", count-1) || flagging > 60_000 {
 		b.Fatalf("after %.0f ms, the first host is %s", flagging, first)
 	}
