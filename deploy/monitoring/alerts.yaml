@@ -58,6 +58,28 @@ groups:
         annotations:
           summary: "Partitions that are behind: {{ $value }}"
           description: "Nothing is lost until Kafka's retention passes them. The fleet page shows their owners and hot spots."
+      # The counts are those of the last 4 to 5 minutes, so one stray line does not last long enough to fire it.
+      - alert: TailracePipelineFailing
+        expr: max by (job, pipeline) (tailrace_fleet_pipeline_failing_sources) > 0
+        for: 6m
+        labels: {severity: warning}
+        annotations:
+          summary: "Sources on which the pipeline {{ $labels.pipeline }} fails: {{ $value }}"
+          description: "The fleet page and `indexer fleet` name them, and show failing lines. The events are stored whole. Mend the pipeline, and replay."
+      - alert: TailraceEngineFailing
+        expr: max by (job, state) (tailrace_fleet_engine{state!="ok", state!="unknown"}) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "The engine, or a current index in it, is {{ $labels.state }}"
+          description: "`indexer fleet` gives the cause and the remedy. Logs wait in Kafka."
+      - alert: TailraceIndexerSilent
+        expr: min by (job) (tailrace_fleet_indexers{state="silent"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Indexers that fell silent without a clean stop: {{ $value }}"
+          description: "`indexer fleet` names them for ten minutes. The others have taken their partitions."
 
   - name: tailrace-indexer
     rules:

@@ -35,11 +35,14 @@ func TestMonitoringNamesOnlyWhatWeExport(t *testing.T) {
 	t.Parallel()
 	rig := harness.New(t)
 	rig.Append("a.log", "one\n")
-	agent, indexer := rig.Agent("web-1", fleetSources, harness.WithHTTP).Start(), rig.Indexer("only", harness.WithHTTP, harness.FolderArchive, "forward: [{topic: $TOPIC-json}]").Start()
+	agent, indexer := rig.Agent("web-1", fleetSources, harness.WithHTTP).Start(), rig.Indexer("only", harness.WithHTTP, harness.FolderArchive, "forward: [{topic: $TOPIC-json}]", "pipelines: [{steps: [json]}]").Start()
 	rig.WaitForMessages("one")
 	indexer.WaitForHosts(1, "ok")
 	var pages string
-	rig.WaitFor("the lag", func() bool { _, pages = indexer.Get("/metrics"); return strings.Contains(pages, "lag_chunks{") })
+	rig.WaitFor("the lag and the failure", func() bool {
+		_, pages = indexer.Get("/metrics")
+		return strings.Contains(pages, "lag_chunks{") && strings.Contains(pages, "step_failures{")
+	})
 	_, agentPage := agent.Get("/metrics")
 	pages += agentPage
 	exported := labelsByMetric(pages)
@@ -63,7 +66,7 @@ func TestMonitoringNamesOnlyWhatWeExport(t *testing.T) {
 	// A label that a host, a file or a log line can fill would grow without bound.
 	for metric, labels := range exported {
 		for _, label := range labels {
-			if !slices.Contains(strings.Fields("job version state topic partition url result reason of source le"), label) {
+			if !slices.Contains(strings.Fields("job version state topic partition url result reason of source le pipeline step"), label) {
 				t.Errorf("%s has the label %s; list it here if its values are bounded", metric, label)
 			}
 		}

@@ -15,7 +15,7 @@ var layers = map[string][]string{
 	"edge-agent/internal/": {"admin", "input", "ship", "checkpoint", "settings"},
 	"indexer/internal/": {
 		"reindex", "inspect/verify", "wiring", "retention", "reindex/promote", "reindex/replay", "fleet", "deadletter", "inspect", "settings",
-		"source/archive", "source/kafka/consumer", "source/kafka", "partition", "deliver", "pipeline", "regroup", "source", "glob", "period",
+		"source/archive", "source/kafka/consumer", "source/kafka", "partition", "deliver", "health", "pipeline", "regroup", "source", "glob", "period",
 	},
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/health"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
@@ -34,6 +35,7 @@ type job struct {
 type rendered struct {
 	batch   output.Batch
 	batched []*write // one for each operation in batch
+	tally   health.Tally
 }
 
 type write struct {
@@ -123,6 +125,7 @@ func (j *job) write(w *Writer) error {
 	j.changes.noteWritten(&j.batch)
 	p.documents.Add(float64(len(j.batched) - len(refusals)))
 	p.delay.Observe(time.Since(time.UnixMilli(first.span.ReadTime)).Seconds())
+	j.countMisfits(p, refusals)
 	refusals, err = j.demoteKeys(w, refusals)
 	if err != nil || len(refusals) == 0 {
 		return err
@@ -141,6 +144,15 @@ func (j *job) write(w *Writer) error {
 	j.changes.noteRewritten(&j.batch, refusals)
 	p.misfits.Add(float64(len(j.batched) - len(refusals)))
 	return err
+}
+
+func (j *job) countMisfits(p *Pool, refusals []output.Refusal) {
+	for _, refusal := range refusals {
+		if w := j.batched[refusal.Op]; refusal.Misfit {
+			j.tally.AddMisfit(w.stream, &w.span, refusal.Reason)
+		}
+	}
+	p.Ledger.Take(&j.tally, time.Now())
 }
 
 // noWaiting is a context that has already ended. A parse with it fails where it would have to ask the state store.
@@ -170,6 +182,7 @@ func (j *job) render(writer *Writer, renderer *pipeline.Renderer) error {
 			}
 			index, err = renderer.Parse(noWaiting, w.stream, &w.span)
 		}
+		j.tally.Add(renderer, &w.span)
 		if index == "" {
 			continue
 		}
@@ -179,7 +192,7 @@ func (j *job) render(writer *Writer, renderer *pipeline.Renderer) error {
 		if j.changes != nil && !w.span.Unfinished {
 			j.inputBytes += j.changes.choose(renderer, &j.batch)
 		}
-		if renderer.Failure() != "" {
+		if renderer.Parsed().Failure.Err != nil {
 			failed++
 		}
 		if why := renderer.Diversion(); why != route.NotDiverted {
@@ -188,6 +201,7 @@ func (j *job) render(writer *Writer, renderer *pipeline.Renderer) error {
 	}
 	j.chargeBody(writer)
 	p.renderers <- renderer
+	p.Ledger.Take(&j.tally, time.Now())
 	p.failed.Add(float64(failed))
 	p.dropped.Add(float64(len(j.writes) - len(j.batched)))
 	return nil

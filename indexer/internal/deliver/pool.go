@@ -12,6 +12,7 @@ import (
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/forward"
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
+	"github.com/tailrace-logs/tailrace/indexer/internal/health"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
 	"github.com/tailrace-logs/tailrace/proto/statepb"
@@ -28,6 +29,8 @@ type Pool struct {
 	Prefix string
 	// Forwarder is nil unless the documents are those of the live indexer.
 	Forwarder *forward.Forwarder
+	// Ledger is nil unless the indexer reports its health.
+	Ledger *health.Ledger
 
 	sink        output.Sink
 	deadLetters DeadLetters

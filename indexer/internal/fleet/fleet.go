@@ -1,11 +1,11 @@
 // Package fleet knows the state of every host and partition. It reads the hosts'
 // heartbeats (heartbeats.go) into a roster (roster.go), asks Kafka about the
-// consumer group (partitions.go), and judges both (report.go). The result is shown as a table (print.go),
-// a web page (page.go) and metrics (metrics.go). It changes nothing, except in forget.go.
+// consumer group (partitions.go), reads the indexers' reports (replicas.go), and judges them all (report.go).
+// The result is shown as a table (print.go), a web page (page.go) and metrics (metrics.go).
+// It changes nothing, except in forget.go and reporter.go.
 package fleet
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"go.uber.org/zap"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/health"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source/kafka"
 	"github.com/tailrace-logs/tailrace/internal/format/heartbeat"
@@ -42,7 +43,8 @@ type Options struct {
 	// Memory is the indexer's limit, which bounds the number of hosts.
 	Memory int64
 	// LogText says to whom the page shows failing lines.
-	LogText LogText
+	LogText  health.LogText
+	Indexers Indexers
 }
 
 // Fleet is safe to share, but only one goroutine may refresh it.
@@ -56,6 +58,7 @@ type Fleet struct {
 	next source.Offsets
 	// backlogs tell how long the uncommitted chunks of each partition have waited.
 	backlogs map[source.Partition]*heartbeat.BacklogAge
+	replicas replicas
 
 	mu     sync.Mutex
 	roster roster
@@ -65,6 +68,9 @@ type Fleet struct {
 	partitions []Partition
 	history    []Point
 	faults     struct{ heartbeats, partitions error }
+	// health has all log text, and healthNotices say what it lacks.
+	health        health.Overview
+	healthNotices []string
 }
 
 // New does not connect yet.
@@ -76,7 +82,9 @@ func New(options Options) (*Fleet, error) {
 	}
 	return &Fleet{
 		Options: options, Outages: outages, Admin: kadm.NewClient(client), next: source.Offsets{},
-		roster: roster{limit: int(options.Memory / memoryPerHost), hosts: map[string]*host{}},
+		roster:   roster{limit: int(options.Memory / memoryPerHost), hosts: map[string]*host{}},
+		replicas: replicas{reports: map[string]*health.Report{}, stored: map[string]*health.Report{}},
+		health:   health.Merge(nil, nil, time.Time{}),
 	}, nil
 }
 
@@ -89,15 +97,23 @@ func (f *Fleet) Progress() uint64 { return f.progress.Load() }
 // Refresh reads what is new. It fails if the heartbeats cannot be read; other faults become notices.
 func (f *Fleet) Refresh(ctx context.Context) error {
 	began := time.Now()
-	err := f.readHeartbeats(ctx)
-	if err != nil {
-		err = cmp.Or(f.Outages.Err(), err)
+	err := f.kafkaFault(f.readHeartbeats(ctx))
+	// While Kafka is away, further questions would only delay the news of that.
+	isAway := err != nil && (ctx.Err() != nil || f.Outages.Err() != nil)
+	partitions, partitionsErr := f.partitions, err
+	if !isAway {
+		described, fault := f.describePartitions(ctx, time.Now())
+		if fault == nil {
+			partitions = described
+		}
+		partitionsErr = f.kafkaFault(fault)
 	}
-	partitions, partitionsErr := f.describePartitions(ctx, time.Now())
+	overview, notices := f.judgeIndexers(ctx, !isAway)
 
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.partitions = partitions
+	f.health, f.healthNotices = overview, notices
 	f.faults.heartbeats, f.faults.partitions = err, partitionsErr
 	if err == nil {
 		f.asOf = began

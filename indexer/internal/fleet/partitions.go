@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/tailrace-logs/tailrace/indexer/internal/health"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source/kafka"
 	"github.com/tailrace-logs/tailrace/internal/format/heartbeat"
@@ -51,7 +52,8 @@ func (f *Fleet) describePartitions(ctx context.Context, now time.Time) (partitio
 	if err != nil {
 		return nil, err
 	}
-	owners := ownersIn(described[f.Group])
+	owners, members := ownersIn(described[f.Group])
+	f.replicas.members = members
 	backlogs := map[source.Partition]*heartbeat.BacklogAge{}
 	for _, topic := range f.Topics {
 		starts, ends, err := kafka.Extent(ctx, f.Admin, topic)
@@ -75,21 +77,21 @@ func (f *Fleet) describePartitions(ctx context.Context, now time.Time) (partitio
 	return partitions, nil
 }
 
-func ownersIn(group kadm.DescribedGroup) map[source.Partition]string {
-	owners := map[source.Partition]string{}
+func ownersIn(group kadm.DescribedGroup) (owners map[source.Partition]string, members map[string]health.Member) {
+	owners, members = map[source.Partition]string{}, map[string]health.Member{}
 	for _, member := range group.Members {
-		assigned, known := member.Assigned.AsConsumer()
-		if !known {
-			continue
-		}
-		name := strings.TrimPrefix(member.ClientHost, "/") + " #" + member.MemberID[max(0, len(member.MemberID)-4):]
-		for _, topic := range assigned.Topics {
-			for _, number := range topic.Partitions {
-				owners[source.Partition{Topic: topic.Topic, Number: number}] = name
+		m := health.Member{Name: strings.TrimPrefix(member.ClientHost, "/") + " #" + member.MemberID[max(0, len(member.MemberID)-4):]}
+		if assigned, known := member.Assigned.AsConsumer(); known {
+			for _, topic := range assigned.Topics {
+				m.Partitions += len(topic.Partitions)
+				for _, number := range topic.Partitions {
+					owners[source.Partition{Topic: topic.Topic, Number: number}] = m.Name
+				}
 			}
 		}
+		members[member.MemberID] = m
 	}
-	return owners
+	return owners, members
 }
 
 // partitionsWithRates gives the partitions with what the hosts say that they send to each.

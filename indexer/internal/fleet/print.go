@@ -14,7 +14,7 @@ import (
 	"github.com/tailrace-logs/tailrace/internal/cli"
 )
 
-// Print writes the hosts as a table, and the partitions that need a look.
+// Print writes the hosts as a table, the partitions that need a look, and the health of the indexers and their rules.
 func (r Report) Print(w io.Writer) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	if len(r.Hosts) > 0 {
@@ -51,7 +51,10 @@ func (r Report) Print(w io.Writer) error {
 	for _, notice := range r.Notices {
 		fmt.Fprintln(table, cli.Printable(notice))
 	}
-	return table.Flush()
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	return r.Overview.Print(w)
 }
 
 func (h Host) lost() string {

@@ -1,8 +1,11 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"maps"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -41,6 +44,17 @@ type storageUsage struct {
 	MoreLetters bool `json:"more_dead_letters"`
 }
 
+// shown keeps only the kind of each dead letter's reason for a visitor who may not read log text, since the engine's words can quote a value.
+func (u storageUsage) shown(withLogText bool) storageUsage {
+	if !withLogText {
+		u.Letters = slices.Clone(u.Letters)
+		for i := range u.Letters {
+			u.Letters[i].Reason, _, _ = strings.Cut(u.Letters[i].Reason, ": ")
+		}
+	}
+	return u
+}
+
 // usage takes no context: its answer is for every visitor, so one who leaves must not cancel it.
 func (s *Storage) usage(hosts *Fleet) storageUsage {
 	s.mu.Lock()
@@ -52,17 +66,22 @@ func (s *Storage) usage(hosts *Fleet) storageUsage {
 	defer cancel()
 	var both sync.WaitGroup
 	both.Go(func() { s.last.IndicesFault = faultText(s.listIndices(ctx)) })
-	s.last.LettersFault = faultText(s.countDeadLetters(ctx, hosts))
+	s.last.LettersFault = faultText(hosts.kafkaFault(s.countDeadLetters(ctx, hosts)))
 	both.Wait()
 	s.lastAt = time.Now()
 	return s.last
 }
 
-func (s *Storage) listIndices(ctx context.Context) (err error) {
-	if s.Indices != nil {
-		s.last.Indices, err = s.Indices(ctx)
+func (s *Storage) listIndices(ctx context.Context) error {
+	if s.Indices == nil {
+		return nil
 	}
-	return err
+	indices, err := s.Indices(ctx)
+	if err != nil { // The last list stays.
+		return plainTimeout("Elasticsearch", cmp.Or(ctx.Err(), err))
+	}
+	s.last.Indices = indices
+	return nil
 }
 
 func (s *Storage) countDeadLetters(ctx context.Context, hosts *Fleet) error {

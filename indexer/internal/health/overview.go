@@ -49,8 +49,10 @@ type Pipeline struct {
 	Name  string `json:"name"`
 	State State  `json:"state"`
 	Counts
-	FailingSources int      `json:"failing_sources"`
-	Sources        []Source `json:"sources"`
+	// Steps has the failures of each step, named as in "step 2 (json)".
+	Steps          map[string]uint64 `json:"failed_by_step,omitempty"`
+	FailingSources int               `json:"failing_sources"`
+	Sources        []Source          `json:"sources"`
 	// MoreSources counts those that Sources leaves out.
 	MoreSources int `json:"more_sources"`
 }
@@ -60,13 +62,12 @@ type Source struct {
 	Name  string `json:"name"`
 	State State  `json:"state,omitempty"`
 	Counts
-	// Steps has the failures of each step, named as in "step 2 (json)".
 	Steps map[string]uint64 `json:"failed_by_step,omitempty"`
 	// Samples has the newest first.
 	Samples []Sample `json:"samples,omitempty"`
 }
 
-// Sample is an event that failed or did not fit. Only Line holds text of the log, and that has been redacted.
+// Sample is an event that failed or did not fit. Only Line and Refusal hold text of the log, and that has been redacted.
 type Sample struct {
 	Time   time.Time `json:"time"`
 	Host   string    `json:"host"`
@@ -78,6 +79,8 @@ type Sample struct {
 	Line  string `json:"line,omitempty"`
 	// Caret goes under Line in a fixed-width font: spaces, then ^ and what was expected there. It may be empty.
 	Caret string `json:"caret,omitempty"`
+	// Refusal is the engine's reason for a misfit, which may quote a value. An overview has it at the end of Error, or not at all.
+	Refusal string `json:"refusal,omitempty"`
 }
 
 // Indexer is one replica. It is OK, Failing, Silent or Stopped, or Unknown if it is in the group and sends no reports.
@@ -105,7 +108,7 @@ type Engine struct {
 type Lag struct {
 	State   State  `json:"state"`
 	Problem string `json:"problem,omitempty"`
-	// Waiting counts chunks for the archive, and documents for forwarding. Seconds is the wait of the oldest.
-	Waiting int64 `json:"waiting"`
+	// Waiting counts the archive's chunks. Seconds is the wait of the oldest chunk or document.
+	Waiting int64 `json:"waiting,omitempty"`
 	Seconds int64 `json:"waiting_seconds"`
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/forward"
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/elastic"
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/file"
+	"github.com/tailrace-logs/tailrace/indexer/internal/health"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/heap"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source/archive"
@@ -30,6 +31,7 @@ type Settings struct {
 	File          *file.Config    `yaml:"file"`
 	Archive       *archive.Config `yaml:"archive"`
 	HTTP          string          `yaml:"http"`
+	PageLogText   health.LogText  `yaml:"page_log_text"`
 	Limits        struct {
 		Memory config.Size `yaml:"memory"`
 	} `yaml:"limits"`
@@ -94,7 +96,7 @@ func (s *Settings) Validate() (err error) {
 	return errors.Join(
 		config.At(s.Kafka.validate(s.purpose), "kafka"), s.validateOutput(), config.At(endpoint.Validate(s.HTTP), "http"),
 		atLeast(s.Limits.Memory, 16<<20, "limits", "memory"), atLeast(s.Checkpoint, 100*time.Millisecond, "checkpoint"),
-		s.validateStateKeys(), s.validateArchive(), s.compileForwarding(), err,
+		s.validateStateKeys(), s.validateArchive(), s.compileForwarding(), config.At(s.PageLogText.Validate(), "page_log_text"), err,
 	)
 }
 

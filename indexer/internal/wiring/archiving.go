@@ -28,6 +28,7 @@ func (s *Servers) whileArchiving(signalled context.Context, o RunOptions, index 
 		return err
 	}
 	w := writer.New(writer.Options{Archive: a, Connection: &s.Kafka.Connection, Group: s.Kafka.Group, SessionTimeout: s.Kafka.SessionTimeout, Once: o.Once}, s.Log, s.registry)
+	s.replica.archive.Store(w)
 	ctx, stop := context.WithCancel(signalled)
 	defer stop()
 	if o.Once {

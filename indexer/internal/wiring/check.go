@@ -11,14 +11,13 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deadletter"
-	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output/elastic"
 	"github.com/tailrace-logs/tailrace/indexer/internal/fleet"
+	"github.com/tailrace-logs/tailrace/indexer/internal/health"
 	"github.com/tailrace-logs/tailrace/indexer/internal/settings"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source/archive"
 	"github.com/tailrace-logs/tailrace/internal/checkup"
 	"github.com/tailrace-logs/tailrace/internal/format/heartbeat"
 	"github.com/tailrace-logs/tailrace/internal/kafkaclient"
-	"github.com/tailrace-logs/tailrace/internal/outage"
 )
 
 // Check validates a config file. With connect it also tries all that Run needs of the servers, and changes nothing.
@@ -49,7 +48,7 @@ func Check(ctx context.Context, log *zap.Logger, out io.Writer, config string, c
 		report.Folder("file.dir", s.File.Dir)
 		return report.Err()
 	}
-	engine, err := elastic.New(s.Elasticsearch, zap.NewNop(), outage.NewTracker(zap.NewNop()), nil)
+	engine, err := openQuietEngine(s)
 	if err != nil {
 		return err
 	}
@@ -60,7 +59,11 @@ func Check(ctx context.Context, log *zap.Logger, out io.Writer, config string, c
 
 func kafkaNeeds(k *settings.Kafka) kafkaclient.Needs {
 	deadLetters := deadletter.Layout(k.DeadLetterTopic)
-	needs := kafkaclient.Needs{Group: k.Group, Write: []kafkaclient.Topic{deadLetters}, Fleet: &kafkaclient.Needs{Read: []kafkaclient.Topic{deadLetters}}}
+	reports := health.Topic(k.Group)
+	needs := kafkaclient.Needs{
+		Group: k.Group, Write: []kafkaclient.Topic{deadLetters},
+		Fleet: &kafkaclient.Needs{Read: []kafkaclient.Topic{deadLetters, reports}, Write: []kafkaclient.Topic{reports}},
+	}
 	for _, name := range k.Topics {
 		needs.Read = append(needs.Read, kafkaclient.ChunkTopic(name))
 		needs.Fleet.Read = append(needs.Fleet.Read, heartbeat.Topic(name))

@@ -11,19 +11,19 @@ import (
 )
 
 // serveHTTP serves the metrics and the probes, and the fleet view beside them.
-func (s *Servers) serveHTTP(withFleet bool) (stop func(), err error) {
+func (s *Servers) serveHTTP(withFleet bool, indexers fleet.Indexers) (stop func(), err error) {
 	if !withFleet || s.HTTP == "" {
 		stop, _, err = s.listen(nil)
 		return stop, err
 	}
-	hosts, err := newFleet(s.Settings)
+	hosts, err := newFleet(s.Settings, indexers)
 	if err != nil {
 		return nil, err
 	}
 	storage := &fleet.Storage{DeadLetterTopic: s.Kafka.DeadLetterTopic}
 	if s.Engine != nil {
 		storage.Indices = func(ctx context.Context) ([]output.IndexSize, error) {
-			return s.Engine.Sizes(ctx, s.Rules.Schema().Prefixes)
+			return s.Engine.Sizes(ctx, s.replica.ledger.Rules().Schema().Prefixes)
 		}
 	}
 	s.registry.MustRegister(hosts)

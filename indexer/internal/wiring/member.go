@@ -44,6 +44,9 @@ func (s *Servers) NewPool(r *Role) *deliver.Pool {
 	pool := deliver.NewPool(r.Sink, r.DeadLetters, memory/4, r.Registry)
 	pool.Prefix = r.Prefix
 	pool.Forwarder = s.forwarder
+	if s.replica != nil {
+		pool.Ledger = s.replica.ledger
+	}
 	return pool
 }
 

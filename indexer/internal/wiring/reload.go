@@ -64,6 +64,7 @@ func (s *Servers) useRules(ctx context.Context, rules *state.Rules, set *pipelin
 	if err := state.NotePrefixes(ctx, s.Store, s.Kafka.Group, set); err != nil {
 		return err
 	}
+	s.replica.ledger.Use(set)
 	if err := rules.Publish(ctx, set); err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver"
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/forward"
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/state"
+	"github.com/tailrace-logs/tailrace/indexer/internal/fleet"
 	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
 	"github.com/tailrace-logs/tailrace/indexer/internal/reindex/replay"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source"
@@ -39,7 +40,17 @@ func Run(signalled context.Context, log *zap.Logger, o RunOptions) error {
 	}
 	defer s.Close()
 	s.watchIndices(o.Config)
-	stopHTTP, err := s.serveHTTP(!o.Once)
+	s.replica = newReplica(s.Settings, s.Outages)
+	var indexers fleet.Indexers
+	if !o.Once {
+		var stopReporting func()
+		indexers, stopReporting, err = s.reportHealth()
+		if err != nil {
+			return err
+		}
+		defer stopReporting()
+	}
+	stopHTTP, err := s.serveHTTP(!o.Once, indexers)
 	if err != nil {
 		return err
 	}
@@ -58,6 +69,8 @@ func (s *Servers) index(signalled context.Context, o RunOptions, deadLetters del
 	rules := state.NewRules(s.Store, s.Options)
 	s.forwarder = forward.New(&s.Kafka.Connection, s.Kafka.Group, s.Outages, s.registry)
 	member := s.newLiveMember(rules, deadLetters, o.Once)
+	s.replica.forwarder.Store(s.forwarder)
+	s.replica.member.Store(member)
 	ctx, cancel := context.WithCancel(signalled)
 	defer cancel()
 	if o.Once {

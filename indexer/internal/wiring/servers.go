@@ -45,6 +45,8 @@ type Servers struct {
 	admission *state.Admission
 	// forwarder is nil but in the live indexer.
 	forwarder *forward.Forwarder
+	// replica is nil but in the live indexer.
+	replica *replica
 }
 
 // Open loads the config file, and opens all that it names.

@@ -80,7 +80,7 @@ func (f *Forwarder) retry(ctx context.Context, topic string, try func() error) {
 		if ctx.Err() == nil {
 			f.metrics.failures.WithLabelValues(topic).Inc()
 		}
-		return []outage.Failure{{Subject: "The forward topic " + topic, Cause: f.explain(err, topic)}}
+		return []outage.Failure{{Subject: OutageSubject + topic, Cause: f.explain(err, topic)}}
 	})
 }
 

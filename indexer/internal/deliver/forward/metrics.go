@@ -59,3 +59,9 @@ func (m *metrics) count(topic string, records []Record) {
 	m.tombstones.WithLabelValues(topic).Add(float64(tombstones))
 	m.truncated.WithLabelValues(topic).Add(float64(truncated))
 }
+
+// OutageSubject, with a topic's name after it, begins the report of that topic's outage.
+const OutageSubject = "The forward topic "
+
+// LagSeconds is how long the oldest document that is indexed but not yet forwarded has waited.
+func (f *Forwarder) LagSeconds() float64 { return f.metrics.lag() }

@@ -9,12 +9,10 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
-	"unicode"
-
-	"golang.org/x/text/width"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/excerpt"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/step"
 )
 
@@ -73,7 +71,7 @@ func (p *Report) Add(r *pipeline.Renderer) {
 		level, _ := e.Value(document.LogLevel)
 		message, _ := e.Value(document.Message)
 		p.rows = append(p.rows, fmt.Sprintf("%d\t%s\t%s\t%s\t%s\t%s",
-			offset, result, e.Time.UTC().Format("2006-01-02 15:04:05.000"), firstLine(level, 12), index, firstLine(message, 70)))
+			offset, result, e.Time.UTC().Format("2006-01-02 15:04:05.000"), excerpt.FirstLine(level, 12), index, excerpt.FirstLine(message, 70)))
 	}
 }
 
@@ -127,47 +125,8 @@ func explain(offset uint64, f *step.Failure) string {
 	heading := fmt.Sprintf("Offset %d: %s\n", offset, f)
 	mismatch, ok := errors.AsType[*step.Mismatch](f.Err)
 	if !ok {
-		return heading + "    " + firstLine(f.Input, 110) + "\n"
+		return heading + "    " + excerpt.FirstLine(f.Input, 110) + "\n"
 	}
-	const reach = 70
-	stop := mismatch.Explain(f.Input)
-	before := printable(stop.Text[bytes.LastIndexByte(stop.Text[:stop.Offset], '\n')+1 : stop.Offset])
-	if len(before) > reach {
-		before = append([]rune("…"), before[len(before)-reach:]...)
-	}
-	return fmt.Sprintf("%s    %s%s\n    %*s^ expected %s\n", heading, string(before), firstLine(stop.Text[stop.Offset:], 40), columns(before), "", stop.Expected)
-}
-
-func firstLine(text []byte, most int) string {
-	line, _, _ := bytes.Cut(text, []byte("\n"))
-	shown := printable(line)
-	if len(shown) > most {
-		shown = append(shown[:most], '…')
-	}
-	if more := bytes.Count(text, []byte("\n")); more > 0 {
-		return fmt.Sprintf("%s (+%d lines)", string(shown), more)
-	}
-	return string(shown)
-}
-
-// printable keeps a log's control characters from the terminal.
-func printable(text []byte) []rune {
-	runes := bytes.Runes(text)
-	for i, r := range runes {
-		if !unicode.IsGraphic(r) {
-			runes[i] = '·'
-		}
-	}
-	return runes
-}
-
-// columns is how wide the text is in a terminal.
-func columns(text []rune) int {
-	count := len(text)
-	for _, r := range text {
-		if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
-			count++
-		}
-	}
-	return count
+	line, caret := excerpt.Around(mismatch.Explain(f.Input), 70, 40)
+	return fmt.Sprintf("%s    %s\n    %s\n", heading, line, caret)
 }

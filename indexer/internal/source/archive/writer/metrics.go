@@ -19,17 +19,13 @@ func newMetrics(registry prometheus.Registerer, all *claims, outages *outage.Tra
 	counter := func(name, help string) prometheus.Counter {
 		return promauto.With(registry).NewCounter(prometheus.CounterOpts{Name: prefix + name, Help: help})
 	}
-	gauge("lag_chunks", "Records not yet archived, in the partitions that this replica archives.", func() (sum float64) {
-		all.each(func(c *claim) { sum += float64(c.waiting) })
-		return sum
+	gauge("lag_chunks", "Records not yet archived, in the partitions that this replica archives.", func() float64 {
+		chunks, _ := all.lag()
+		return float64(chunks)
 	})
-	gauge("lag_seconds", "How long the oldest of those records has waited.", func() (longest float64) {
-		all.each(func(c *claim) {
-			if !c.since.IsZero() {
-				longest = max(longest, time.Since(c.since).Seconds())
-			}
-		})
-		return longest
+	gauge("lag_seconds", "How long the oldest of those records has waited.", func() float64 {
+		_, waited := all.lag()
+		return waited.Seconds()
 	})
 	gauge("failing", "1 while the storage or Kafka is away, slow or refusing.", func() float64 {
 		if outages.Err() != nil {
@@ -44,4 +40,17 @@ func newMetrics(registry prometheus.Registerer, all *claims, outages *outage.Tra
 		failures: counter("failures_total", "Calls to the storage that failed."),
 		lost:     counter("lost_chunks_total", "Records that Kafka deleted before they were archived."),
 	}
+}
+
+// Lag gives the records that this writer has yet to archive, and how long the oldest has waited.
+func (w *Writer) Lag() (chunks int64, waited time.Duration) { return w.claims.lag() }
+
+func (all *claims) lag() (chunks int64, waited time.Duration) {
+	all.each(func(c *claim) {
+		chunks += c.waiting
+		if !c.since.IsZero() {
+			waited = max(waited, time.Since(c.since))
+		}
+	})
+	return chunks, waited
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"go.uber.org/zap"
 	"golang.org/x/time/rate"
 
@@ -57,6 +58,7 @@ type Member struct {
 	progress atomic.Uint64
 	left     atomic.Int64 // as Left gives it
 	lag      *prometheus.GaugeVec
+	joined   atomic.Pointer[kgo.Client] // of the latest session
 }
 
 // NewMember does not connect yet.
@@ -73,6 +75,14 @@ func NewMember(options Options, owners *partition.Shared, pool *deliver.Pool, lo
 	}
 	m.left.Store(-1)
 	return m
+}
+
+// ID is the group's name for this member, or "" until it has joined.
+func (m *Member) ID() (id string) {
+	if client := m.joined.Load(); client != nil {
+		id, _ = client.GroupMetadata()
+	}
+	return id
 }
 
 // Left counts, under Once, the records that the whole group has still to read, or is -1 until that is known.

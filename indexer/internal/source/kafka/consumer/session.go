@@ -118,6 +118,7 @@ func (s *session) join(budget *kafka.FetchBudget) (err error) {
 		kgo.OnPartitionsLost(func(_ context.Context, _ *kgo.Client, lost map[string][]int32) { s.assignment.revoke(lost, 0) }),
 	)...)
 	if err == nil {
+		s.joined.Store(s.client)
 		s.committer = startCommitter(s.Member, s.client, s.brokers.topics)
 	}
 	return err
