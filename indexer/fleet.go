@@ -18,7 +18,7 @@ type fleetCommand struct {
 	JSON    bool          `name:"json" help:"Print JSON."`
 	Timeout time.Duration `default:"30s" help:"Fail after this long without progress."`
 
-	List   listHostsCommand   `cmd:"" default:"withargs" help:"List the hosts, those of most concern first. This is the default."`
+	List   listHostsCommand   `cmd:"" default:"withargs" help:"List the hosts, those of most concern first, and the health of the indexers, the engine and the pipelines. This is the default."`
 	Files  hostFilesCommand   `cmd:"" help:"List a host's files."`
 	Forget forgetHostsCommand `cmd:"" help:"Remove retired hosts from the list."`
 }

@@ -59,7 +59,7 @@ func TestFleetPageInABrowser(t *testing.T) {
 		page.WaitForTexts("#states button", "1silent", "1failing", "1lagging", "0paused", "0skewed", "0unmatched", "61ok", "0stopped")
 		page.WaitForTexts("#hosts tr:nth-child(-n+4) a", "zz-gone", markup, "zz-slow", "sim-00")
 		page.WaitForTexts("#partitions tbody tr:first-child td:is(:nth-child(-n+2), :last-child)", "hot", rig.Topic+"/7", markup+", 100%")
-		page.WaitFor(`document.querySelector("#partitions td:nth-child(5) .remark").textContent.startsWith("127.0.0.1 #")`, "true")
+		page.WaitFor(`document.querySelector("#partitions td:nth-child(5)").textContent.startsWith("127.0.0.1 #")`, "true")
 		page.WaitFor(`document.querySelector("#indices tbody").innerText.replace(/\d+\.\d+\s+(\d+).*/s, "MONTH $1")`, rig.Prefix+"-app-MONTH 1")
 		page.WaitForTexts("#letters td:nth-child(-n+2)", "the record is not a Tailrace chunk; give other producers a topic of their own", "1")
 		page.WaitFor(`document.querySelectorAll("#charts polyline").length`, "3")

@@ -17,7 +17,10 @@ type Commands struct {
 }
 
 // List prints the hosts that match all the words.
-func (c Commands) List(words []string) error { return c.print(c.Fleet.Report(Query{Words: words})) }
+// It shows failing lines, since whoever has the config can read the logs in Kafka anyway.
+func (c Commands) List(words []string) error {
+	return c.print(c.Fleet.Report(Query{Words: words, LogText: true}))
+}
 
 // Files prints the files of each agent on a host.
 func (c Commands) Files(ctx context.Context, host string) error {

@@ -27,7 +27,7 @@ type Report struct {
 	AsOf    time.Time `json:"as_of,omitzero"`
 	Notices []string  `json:"notices"`
 	Totals  Totals    `json:"totals"`
-	// Stale says that the heartbeats have not been read to their end. The first notice then says why.
+	// Stale says that the last reading of the heartbeats failed, or that three are overdue.
 	Stale bool `json:"stale"`
 	// Matches counts the hosts that the query matches, of which Hosts may be a part.
 	Matches    int         `json:"matches"`
@@ -74,7 +74,7 @@ func (f *Fleet) Report(q Query) Report {
 	for _, h := range found {
 		report.Hosts = append(report.Hosts, h.judged(f.asOf))
 	}
-	report.Stale = f.faults.heartbeats != nil || f.asOf.IsZero()
+	report.Stale = f.faults.heartbeats != nil || time.Since(f.asOf) > 3*refreshEvery
 	return report
 }
 

@@ -25,8 +25,10 @@ const host = new Feed(25, draw);
 
 /** Says why the page is out of date, or nothing if it is not. */
 function staleness() {
-  const cause = fleet.fault || (fleet.data?.stale ? fleet.data.notices[0] : "");
-  return cause && fleet.data?.as_of ? [h("b", null, `This page is out of date since ${clock(fleet.data.as_of)}. `), cause] : cause;
+  const { data, fault } = fleet;
+  if (!fault && !data?.stale) return "";
+  if (!data?.as_of) return fault || "The indexer has not yet read the hosts' heartbeats from Kafka.";
+  return [h("b", null, `This page is out of date since ${clock(data.as_of)}. `), fault || "The indexer gets no news from Kafka."];
 }
 
 function draw() {
@@ -42,7 +44,7 @@ function draw() {
     h("header", null, h("h1", null, "Tailrace fleet"), remark(data && `group ${data.group}`), remark(data?.as_of && `as of ${clock(data.as_of)}`)),
     data && h("main", null,
       h("div", { id: "verdicts" }, verdicts.map(card)),
-      h("div", { id: "notices", role: "status" }, data.notices.slice(data.stale ? 1 : 0).map(notice)),
+      h("div", { id: "notices", role: "status" }, data.notices.map(notice)),
       h("div", { id: "charts", class: "charts" }, hostCharts(data.history), chart("Chunks after the last checkpoint", data.history, "waiting", count)),
       hosts(data),
       h("div", { class: "columns" }, pipelines(data), indexers(data)),

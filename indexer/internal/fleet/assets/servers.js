@@ -28,6 +28,7 @@ export const indexers = (fleet) => section("indexers", "Indexers",
     ["State", "", (indexer) => badge(indexer.state)],
     ["Indexer", "long", (indexer) => [indexer.name, remark(indexer.problem)]],
     ["Partitions", "number", (indexer) => count(indexer.partitions)],
+    ["Member", "", (indexer) => indexer.owner ?? "–"],
     ["Seen", "number", (indexer) => ago(indexer.seen, fleet.as_of)],
     ["Version", "", (indexer) => indexer.version],
     ["Rules", "", (indexer) => indexer.rules],
@@ -38,14 +39,13 @@ export const indexers = (fleet) => section("indexers", "Indexers",
 export function partitions(fleet) {
   const most = Math.max(1, ...fleet.partitions.map((p) => p.bytes_per_second));
   const worstFirst = fleet.partitions.toSorted((a, b) => partitionFlags(b).length - partitionFlags(a).length);
-  const names = new Map(fleet.indexers?.map((indexer) => [indexer.owner, indexer.name]));
   const ifNone = fleet.stale || fleet.notices.length ? "They are not known; see the top of the page." : "The topic has none yet.";
   return section("partitions", "Partitions", table(worstFirst, partitionName, ifNone, [
     ["State", "", (p) => (partitionFlags(p).length ? partitionFlags(p).map(badge) : badge("ok"))],
     ["Partition", "name", partitionName],
     ["Waiting", "number", (p) => backlog(count(p.waiting_chunks), p.waiting_seconds)],
     ["Rate", "number", (p) => [rate(p.bytes_per_second), h("meter", { value: p.bytes_per_second / most, "aria-hidden": true })]],
-    ["Indexer", "name", (p) => [names.get(p.owner), remark(p.owner)]],
+    ["Member", "", (p) => p.owner || "–"],
     ["Busiest host", "name", (p) => p.busiest_host && `${p.busiest_host}, ${count((100 * p.busiest_bytes_per_second) / p.bytes_per_second)}%`],
   ]));
 }
