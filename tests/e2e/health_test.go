@@ -62,7 +62,7 @@ func TestAFailingRuleIsSeenFromAnywhere(t *testing.T) {
 	if shop := health.Pipelines[0]; shop.Name != "shop" || shop.State != "failing" || shop.Failed != 1 || health.Indexers[0].Partitions != 2 {
 		t.Errorf("the health is %+v", health)
 	}
-	if text := tool.Succeeds("fleet", "-c", tool.Config); !strings.Contains(text, "\n    INFO (main) paid by [REDACTED]\n         ^ expected") || strings.Contains(text, "ann@") {
+	if text := tool.Succeeds("fleet", "-c", tool.Config); !strings.Contains(text, "\n    INFO (main) paid by [REDACTED]\n        ^ expected") || strings.Contains(text, "ann@") {
 		t.Errorf("the command prints\n%s", text)
 	}
 	indexer.Stop()

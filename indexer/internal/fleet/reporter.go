@@ -63,7 +63,7 @@ func (r *Reporter) Run(ctx context.Context) {
 		case <-time.After(pause):
 		}
 	}
-	if r.exists && r.outages.Err() == nil {
+	if r.exists {
 		last := r.Report()
 		last.Stopped = true
 		r.send(context.WithoutCancel(ctx), last, stopTimeout)
