@@ -130,12 +130,18 @@ func (a *Archive) Index(ctx context.Context, o Object, fetched *atomic.Int64) (*
 
 func (a *Archive) fetcher(ctx context.Context, o Object, fetched *atomic.Int64) object.Fetch {
 	return func(at, size int64) ([]byte, error) {
-		if fetched != nil {
-			fetched.Add(size)
-		}
-		content, err := a.Store.Get(ctx, o.Key(), at, size)
-		return content, cmp.Or(context.Cause(ctx), err)
+		content := make([]byte, size)
+		return content, a.fill(ctx, o, at, content, fetched)
 	}
+}
+
+// fill reads a part of an object, and adds its size to fetched, which may be nil.
+func (a *Archive) fill(ctx context.Context, o Object, at int64, content []byte, fetched *atomic.Int64) error {
+	if fetched != nil {
+		fetched.Add(int64(len(content)))
+	}
+	err := a.Store.Get(ctx, o.Key(), at, content)
+	return cmp.Or(context.Cause(ctx), err)
 }
 
 // IsDamage tells a fault of one object from one of the storage.

@@ -27,8 +27,7 @@ func (a *Archive) Probe(ctx context.Context, report *checkup.Report) {
 	if !report.Add("Write to "+a.String(), a.Store.Put(ctx, probeKey, io.NewSectionReader(strings.NewReader(text), 0, int64(len(text))))) {
 		return
 	}
-	_, err := a.Store.Get(ctx, probeKey, 1, 1)
-	report.Add("Read from "+a.String(), err)
+	report.Add("Read from "+a.String(), a.Store.Get(ctx, probeKey, 1, make([]byte, 1)))
 	if err := a.Store.Delete(ctx, probeKey); err == nil || !a.Config.Retention.IsZero() {
 		report.Add("Delete from "+a.String(), err)
 	}

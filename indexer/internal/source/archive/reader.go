@@ -204,10 +204,16 @@ func selected(s *source.Selection) blockFilter {
 
 // fetchedWindow is the wanted blocks of one window, with their stored bytes, or why there are no more.
 type fetchedWindow struct {
+	// first is the offset at which the window begins.
+	first  int64
 	blocks []*object.Block
-	stored [][]byte
+	// stored has the blocks one after another. It goes back to spareBuffers once they are decoded.
+	stored *[]byte
 	err    error
 }
+
+// spareBuffers are used again, since the kernel takes longer to supply new memory than to fill it from a file.
+var spareBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // fetch gives a part's windows as they are asked for, and holds one ready.
 func (r *Reader) fetch(ctx context.Context, p part, wanted blockFilter) <-chan fetchedWindow {
@@ -238,24 +244,28 @@ func (r *Reader) fetch(ctx context.Context, p part, wanted blockFilter) <-chan f
 
 // fetchWindow makes one request for each run of wanted blocks.
 func (r *Reader) fetchWindow(ctx context.Context, o Object, index *object.Index, w object.Window, wanted blockFilter) (f fetchedWindow) {
+	total := int64(0)
 	for i := range w.Blocks {
 		if wanted(index, &w.Blocks[i]) {
 			f.blocks = append(f.blocks, &w.Blocks[i])
+			total += w.Blocks[i].Size()
 		}
 	}
+	f.first = w.First
+	f.stored = spareBuffers.Get().(*[]byte)
+	if total > int64(len(*f.stored)) {
+		*f.stored = make([]byte, total+total/8) // The next window is about as large.
+	}
+	room := *f.stored
 	for rest := f.blocks; len(rest) > 0; {
 		n, size := 0, int64(0)
 		for ; n < len(rest) && rest[n].At == rest[0].At+size; n++ {
 			size += rest[n].Size()
 		}
-		run, err := r.archive.fetcher(ctx, o, &r.fetched)(rest[0].At, size)
-		if err != nil {
+		if err := r.archive.fill(ctx, o, rest[0].At, room[:size], &r.fetched); err != nil {
 			return fetchedWindow{err: r.archive.blame(o, err)}
 		}
-		for _, b := range rest[:n] {
-			f.stored = append(f.stored, run[:b.Size()])
-			run = run[b.Size():]
-		}
+		room = room[size:]
 		rest = rest[n:]
 	}
 	return f
@@ -263,11 +273,31 @@ func (r *Reader) fetchWindow(ctx context.Context, o Object, index *object.Index,
 
 // decode visits a part's records. It reports damage once, and if that is excused it still visits those of the sound blocks.
 func (r *Reader) decode(ctx context.Context, p part, windows <-chan fetchedWindow, d *object.Decoder, visit func(object.Record) error) error {
+	flush := func() error {
+		defer d.Reset()
+		for record := range d.Records(p.from, p.end) {
+			if err := visit(record); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
 	excused := false
 	for w := range windows {
-		d.Reset()
-		for i, b := range w.blocks {
-			w.err = cmp.Or(w.err, r.archive.blame(p.Object, d.Add(b, w.stored[i])))
+		next, at := w.first, int64(0)
+		for _, b := range w.blocks {
+			w.err = cmp.Or(w.err, r.archive.blame(p.Object, d.Add(b, (*w.stored)[at:at+b.Size()])))
+			at += b.Size()
+			// Records that need not wait for another block are visited while they are in the processor's cache.
+			if end, unbroken := d.Unbroken(next); unbroken && w.err == nil {
+				next = end
+				if err := flush(); err != nil {
+					return err
+				}
+			}
+		}
+		if w.stored != nil {
+			spareBuffers.Put(w.stored)
 		}
 		if w.err != nil && (!excused || !IsDamage(w.err)) {
 			if err := r.excuse(p.Object, w.err); err != nil {
@@ -275,10 +305,8 @@ func (r *Reader) decode(ctx context.Context, p part, windows <-chan fetchedWindo
 			}
 			excused = true
 		}
-		for record := range d.Records(p.from, p.end) {
-			if err := visit(record); err != nil {
-				return err
-			}
+		if err := flush(); err != nil {
+			return err
 		}
 	}
 	return context.Cause(ctx)

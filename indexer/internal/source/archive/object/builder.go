@@ -16,6 +16,9 @@ import (
 const (
 	// maxListed bounds an index, and so the memory that it takes, by the streams and senders in its blocks.
 	maxListed = 1 << 17
+	// matchDistance is how far back zstd looks for repeats. Within a core's own cache, both writing and reading are a
+	// sixth faster than with a whole block, and an object is under 1% larger.
+	matchDistance = 1 << 20
 	// aheadBy is how far a chunk's read time may be past its stamp on a host with a sound clock, in milliseconds.
 	aheadBy = int64(2 * kafkaclient.Tolerance / time.Millisecond)
 	hour    = int64(time.Hour / time.Millisecond)
@@ -44,7 +47,7 @@ type Builder struct {
 // NewBuilder writes to out.
 func NewBuilder(out io.Writer) *Builder {
 	// The options are valid. The next faster level would save half of the CPU, and store a tenth more for the archive's whole life.
-	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedBetterCompression), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(mostBlock))
+	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedBetterCompression), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(matchDistance))
 	return &Builder{out: out, hash: sha256.New(), encoder: encoder, window: newWindow(), block: newBlockWriter(nil), shown: shown{}}
 }
 

@@ -17,8 +17,14 @@ type Decoder struct {
 	// Lends says that a record's value is valid only until the next is given, which saves allocating it.
 	Lends bool
 
-	lent    []byte
+	// lent has the value that is lent, or else what overwritten held before.
+	lent []byte
+	// overwritten is the text just before a lent record's own, which holds the start of its value meanwhile.
+	overwritten []byte
+
 	entries []entry
+	// end is the offset after the highest of the entries.
+	end int64
 	// texts are used again for each window, and the first used of them hold this one's.
 	texts [][]byte
 	used  int
@@ -28,13 +34,22 @@ type entry struct {
 	fact
 	shape         *shape
 	hidden, shown []byte
+	// text is that of the block, up to the end of shown.
+	text []byte
 }
 
 // Reset forgets the blocks that were added.
 func (d *Decoder) Reset() {
 	clear(d.entries)
 	d.entries = d.entries[:0]
+	d.end = 0
 	d.used = 0
+}
+
+// Unbroken says whether the decoder has every record from an offset up to its last, and gives the offset after that one.
+// No other block of the window can then have a record that comes between.
+func (d *Decoder) Unbroken(from int64) (end int64, unbroken bool) {
+	return d.end, d.end-from == int64(len(d.entries))
 }
 
 // Add checks and decodes a block's stored bytes. If it fails, it has added nothing.
@@ -57,6 +72,9 @@ func (d *Decoder) Add(b *Block, stored []byte) error {
 	if err != nil {
 		return err
 	}
+	for i := len(d.entries); i < len(entries); i++ {
+		d.end = max(d.end, entries[i].offset+1)
+	}
 	d.entries = entries
 	d.texts[d.used] = text
 	d.used++
@@ -70,6 +88,7 @@ func appendEntries(entries []entry, c *[columnCount]column, text column) ([]entr
 	}
 	entries = slices.Grow(entries, len(c[shapeColumn].rest))
 	var e entry
+	whole := text.rest
 	for shape := int64(0); len(c[shapeColumn].rest) > 0; {
 		shape += c[shapeColumn].number()
 		if shape < 0 || shape >= int64(len(shapes)) || c[shapeColumn].overrun {
@@ -83,6 +102,7 @@ func appendEntries(entries []entry, c *[columnCount]column, text column) ([]entr
 		e.place += int64(len(e.hidden)+len(e.shown)) + c[placeColumn].number()
 		e.hidden = c[hiddenBytes].take(c[hiddenColumn].number())
 		e.shown = text.measured(c[shownColumn].number())
+		e.text = whole[:len(whole)-len(text.rest)]
 		text.take(c[padColumn].number())
 		if text.overrun || c[padColumn].overrun {
 			return nil, errBadFacts
@@ -113,7 +133,10 @@ func (d *Decoder) Records(from, end int64) iter.Seq[Record] {
 		for _, p := range order {
 			e := &d.entries[p.entry]
 			s := e.shape
-			if !yield(Record{Offset: e.offset, Epoch: s.epoch, Stamp: e.stamp, Time: e.time, ByBroker: s.byBroker, Key: s.key, Value: d.value(e), Headers: s.headers}) {
+			more := yield(Record{Offset: e.offset, Epoch: s.epoch, Stamp: e.stamp, Time: e.time, ByBroker: s.byBroker, Key: s.key, Value: d.value(e), Headers: s.headers})
+			copy(d.overwritten, d.lent)
+			d.overwritten = nil
+			if !more {
 				return
 			}
 		}
@@ -135,11 +158,24 @@ func (d *Decoder) value(e *entry) []byte {
 		fields = protowire.AppendVarint(protowire.AppendTag(fields, dataField, protowire.BytesType), uint64(size))
 	}
 	if d.Lends {
-		d.lent = append(append(append(append(d.lent[:0], e.shape.chunk...), fields...), e.hidden...), e.shown...)
-		return d.lent
+		return d.lend(e, fields)
 	}
 	// Join, unlike make, does not first fill the value with zeros.
 	return bytes.Join([][]byte{e.shape.chunk, fields, e.hidden, e.shown}, nil)
+}
+
+// lend puts the rest of a value in front of its text where there is room, which saves copying the text.
+func (d *Decoder) lend(e *entry, fields []byte) []byte {
+	size := len(e.shape.chunk) + len(fields) + len(e.hidden)
+	start := len(e.text) - len(e.shown) - size
+	if start < 0 || size > len(e.shown) {
+		d.lent = append(append(append(append(d.lent[:0], e.shape.chunk...), fields...), e.hidden...), e.shown...)
+		return d.lent
+	}
+	d.overwritten = e.text[start : start+size]
+	d.lent = append(d.lent[:0], d.overwritten...)
+	_ = append(append(append(d.overwritten[:0], e.shape.chunk...), fields...), e.hidden...)
+	return slices.Clip(e.text[start:])
 }
 
 // Times gives the offset and time of each record of a block, from its facts alone.

@@ -74,17 +74,16 @@ func syncFolder(name string) error {
 	return nil
 }
 
-func (f folder) Get(_ context.Context, key string, at, size int64) ([]byte, error) {
-	content := make([]byte, size)
+func (f folder) Get(_ context.Context, key string, at int64, content []byte) error {
 	file, err := os.Open(f.path(key))
 	if err == nil {
 		defer file.Close()
 		_, err = file.ReadAt(content, at)
 	}
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, io.EOF) {
-		return nil, ErrGone
+		return ErrGone
 	}
-	return content, explainFile(err)
+	return explainFile(err)
 }
 
 func (f folder) List(ctx context.Context, under string, visit func(string, int64)) error {

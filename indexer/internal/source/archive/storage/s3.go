@@ -128,30 +128,30 @@ func (b *bucket) Put(ctx context.Context, key string, content *io.SectionReader)
 	return b.explain(err, "s3:PutObject")
 }
 
-func (b *bucket) Get(ctx context.Context, key string, at, size int64) ([]byte, error) {
+func (b *bucket) Get(ctx context.Context, key string, at int64, content []byte) error {
+	size := int64(len(content))
 	var options minio.GetObjectOptions
 	if err := options.SetRange(at, at+size-1); err != nil {
-		return nil, err
+		return err
 	}
-	content := make([]byte, size)
 	// The client repeats a request that fails, but not one whose answer breaks off.
 	for attempt := range outage.Attempts(ctx) {
 		body, info, _, err := b.client.GetObject(ctx, b.name, b.prefix+key, options)
 		if code := minio.ToErrorResponse(err).Code; code == minio.NoSuchKey || code == minio.InvalidRange {
-			return nil, ErrGone
+			return ErrGone
 		} else if err != nil {
-			return nil, b.explain(err, "s3:GetObject")
+			return b.explain(err, "s3:GetObject")
 		}
 		_, err = io.ReadFull(body, content)
 		_ = body.Close()
 		if 0 <= info.Size && info.Size < size {
-			return nil, ErrGone
+			return ErrGone
 		}
 		if err == nil || attempt+1 == tries {
-			return content, b.explain(err, "s3:GetObject")
+			return b.explain(err, "s3:GetObject")
 		}
 	}
-	return nil, context.Cause(ctx)
+	return context.Cause(ctx)
 }
 
 func (b *bucket) List(ctx context.Context, folder string, visit func(string, int64)) error {

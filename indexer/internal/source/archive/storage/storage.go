@@ -17,8 +17,8 @@ import (
 type Store interface {
 	// Put returns once the object is durable. No reader sees a part of it.
 	Put(ctx context.Context, key string, content *io.SectionReader) error
-	// Get gives size bytes of an object from an offset, or ErrGone.
-	Get(ctx context.Context, key string, at, size int64) ([]byte, error)
+	// Get fills content with an object's bytes from an offset, or gives ErrGone.
+	Get(ctx context.Context, key string, at int64, content []byte) error
 	// List visits all the objects under a folder, whose name ends in a slash.
 	List(ctx context.Context, folder string, visit func(key string, size int64)) error
 	// Folders gives the names of the topmost folders.
