@@ -23,7 +23,7 @@ type promoteCommand struct {
 }
 
 func (c *promoteCommand) Run(ctx context.Context, log *zap.Logger) error {
-	options := reindex.PromoteOptions{Prefix: c.Prefix, DryRun: c.DryRun, Undo: c.Undo, DeleteOld: c.DeleteOld, Pause: c.Pause, Rate: c.Rate}
+	options := reindex.PromoteOptions{Config: c.Config, Prefix: c.Prefix, DryRun: c.DryRun, Undo: c.Undo, DeleteOld: c.DeleteOld, Pause: c.Pause, Rate: c.Rate}
 	return reindex.With(ctx, log, c.Config, settings.ToRun, c.Timeout, func(ctx context.Context, s *wiring.Servers) error {
 		return reindex.Promote(ctx, s, os.Stdout, options)
 	})

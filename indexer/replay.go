@@ -28,7 +28,7 @@ func (c *replayCommand) Run(ctx context.Context, log *zap.Logger) error {
 	if err != nil {
 		return err
 	}
-	options := reindex.ReplayOptions{Prefix: c.Prefix, InPlace: c.InPlace, Selection: chosen, KeepAll: c.KeepAll, Rate: c.Rate, DryRun: c.DryRun}
+	options := reindex.ReplayOptions{Config: c.Config, Prefix: c.Prefix, InPlace: c.InPlace, Selection: chosen, KeepAll: c.KeepAll, Rate: c.Rate, DryRun: c.DryRun}
 	return reindex.With(ctx, log, c.Config, purposeOf(c.Archive && !c.InPlace), c.Timeout, func(ctx context.Context, s *wiring.Servers) error {
 		if c.Discard {
 			return reindex.Discard(ctx, s, os.Stdout, options)

@@ -5,6 +5,9 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/reindex/replay"
 	"github.com/tailrace-logs/tailrace/indexer/internal/wiring"
@@ -56,9 +59,9 @@ func (s *replayer) deleteIndices(ctx context.Context, r *replay.Replay) error {
 	if err := s.Engine.DeleteIndices(ctx, names); err != nil {
 		return err
 	}
-	s.say("Deleted %d indices: %v", len(names), names)
+	s.say("Deleted %s: %s", english.Plural(len(names), "index", "indices"), cmp.Or(strings.Join(names, ", "), "it had none"))
 	if len(spared) > 0 {
-		s.say("Left %v, which hold live data or another group's replay.", spared)
+		s.say("Left %s, which hold live data or another group's replay.", strings.Join(spared, ", "))
 	}
 	return nil
 }

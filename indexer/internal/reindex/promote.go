@@ -23,6 +23,8 @@ import (
 
 // PromoteOptions say what to do with the replay that has the Prefix.
 type PromoteOptions struct {
+	// Config is as in ReplayOptions.
+	Config string
 	Prefix string
 	// DryRun only prints the plan.
 	DryRun bool
@@ -36,7 +38,7 @@ type PromoteOptions struct {
 
 // Promote makes a replay's indices the live ones, undoes that, or deletes the old data.
 func Promote(ctx context.Context, servers *wiring.Servers, out io.Writer, o PromoteOptions) error {
-	s, err := newReplayer(ctx, servers, out, ReplayOptions{Prefix: o.Prefix, Rate: o.Rate})
+	s, err := newReplayer(ctx, servers, out, ReplayOptions{Config: o.Config, Prefix: o.Prefix, Rate: o.Rate})
 	if err != nil {
 		return err
 	}
@@ -137,7 +139,7 @@ func (s *replayer) promote(ctx context.Context, o PromoteOptions, r *replay.Repl
 	for _, e := range result.Exchanges {
 		s.say("%s is now %s.", e.Name, e.Live())
 	}
-	s.say("The indexers go on. The documents that were replaced are in the hidden indices %s*, until `indexer promote --prefix %s --delete-old`.", result.Rollback.Prefix, o.Prefix)
+	s.say("The indexers go on. The documents that were replaced are in the hidden indices %s*, until `%s --delete-old`.", result.Rollback.Prefix, s.command("promote", o.Prefix))
 	return nil
 }
 

@@ -49,6 +49,7 @@ func With(signalled context.Context, log *zap.Logger, config string, purpose set
 type replayer struct {
 	*wiring.Servers
 	out     io.Writer
+	config  string
 	rate    config.Rate
 	catalog replay.Catalog
 	chunks  *wiring.Chunks
@@ -73,7 +74,7 @@ func newReplayer(ctx context.Context, s *wiring.Servers, out io.Writer, o Replay
 	}
 	live := *s.Rules.Schema()
 	live.Prefixes, err = s.LivePrefixes(ctx)
-	return &replayer{s, out, o.Rate, catalog, chunks, &live}, err
+	return &replayer{s, out, o.Config, o.Rate, catalog, chunks, &live}, err
 }
 
 // member reads a replay's records, and gives them to their partitions' owners.
@@ -135,5 +136,10 @@ func (s *replayer) closeReplay(ctx context.Context, r *replay.Replay) error {
 }
 
 func (s *replayer) say(format string, args ...any) { fmt.Fprintf(s.out, format+"\n", args...) }
+
+// command gives a command on a replay, ready to be pasted.
+func (s *replayer) command(verb, prefix string) string {
+	return fmt.Sprintf("indexer %s -c %s --prefix %s", verb, wiring.ShellQuote(s.config), prefix)
+}
 
 func newID() string { return strings.ToLower(rand.Text()[:8]) }

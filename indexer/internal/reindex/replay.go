@@ -23,6 +23,8 @@ import (
 
 // ReplayOptions say what to replay, and where to.
 type ReplayOptions struct {
+	// Config is the config file, for the commands that are suggested.
+	Config string
 	// Prefix goes before the usual index names. With InPlace there is none, and the live indices are refilled.
 	Prefix    string
 	InPlace   bool
@@ -211,9 +213,9 @@ func (s *replayer) replayUntil(ctx context.Context, r *replay.Replay, records so
 	switch {
 	case s.Engine == nil:
 	case r.CheckPromotable() != nil:
-		s.say("Check them with `indexer verify --prefix %[1]s`, and delete them with `indexer replay --prefix %[1]s --discard`.", r.Prefix)
+		s.say("Check them with `%s`, and delete them with `%s --discard`.", s.command("verify", r.Prefix), s.command("replay", r.Prefix))
 	default:
-		s.say("Check them with `indexer verify --prefix %[1]s`, and switch over with `indexer promote --prefix %[1]s`.", r.Prefix)
+		s.say("Check them with `%s`, and switch over with `%s`.", s.command("verify", r.Prefix), s.command("promote", r.Prefix))
 	}
 	return nil
 }

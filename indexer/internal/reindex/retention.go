@@ -93,7 +93,7 @@ func (s *replayer) beginRefiling(ctx context.Context, r *replay.Replay, expired 
 		return err
 	}
 	if copying != nil { // Its indices hold copies of live documents by now, so it may take up no stream anew.
-		return fmt.Errorf("%s is past retention, and an earlier promote has begun with it; delete the replay with `indexer replay --prefix %s --discard`, and replay again", expired[0], r.Prefix)
+		return fmt.Errorf("%s is past retention, and an earlier promote has begun with it; delete the replay with `%s --discard`, and replay again", expired[0], s.command("replay", r.Prefix))
 	}
 	group, err := environment{s}.Group(ctx, r.Group)
 	if err != nil {

@@ -34,7 +34,7 @@ type Report struct {
 
 	rows, explanations      []string
 	events, failed, dropped int
-	pipeline                int
+	pipeline                string // "" if none matches
 	hint                    string
 	indices, failures       map[string]int
 	recognised              recognised
@@ -46,7 +46,9 @@ func (p *Report) Add(r *pipeline.Renderer) {
 	p.events++
 	if p.events == 1 {
 		p.indices, p.failures = map[string]int{}, map[string]int{}
-		p.pipeline = r.Stream().Number()
+		if r.Stream().Number() > 0 {
+			p.pipeline = r.Stream().Label()
+		}
 		p.hint = hint(r.Event().Text)
 	}
 	if index == "" {
@@ -89,8 +91,8 @@ func (p *Report) Print(out io.Writer) error {
 		fmt.Fprintln(w, text)
 	}
 	p.recognised.print(w)
-	if p.pipeline > 0 {
-		fmt.Fprintf(w, "Pipeline %d. ", p.pipeline)
+	if p.pipeline != "" {
+		fmt.Fprintf(w, "Pipeline %s. ", p.pipeline)
 	} else if p.events > 0 {
 		fmt.Fprint(w, "No pipeline matches (see --source), so the auto step reads it. ")
 	}
