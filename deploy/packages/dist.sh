@@ -21,6 +21,8 @@ third_party_licenses() {
       printf '\n======== %s\n\n' "$module"
       find "$dir" -maxdepth 1 -type f \( -iname 'licen[cs]e*' -o -iname 'copying*' -o -iname 'notice*' \) -print0 | sort -z | xargs -0 cat
     done
+  printf '\n======== preact\n\n'
+  cat indexer/internal/fleet/assets/preact/LICENSE
 }
 
 # package ROLE PROGRAM STATE, in the archive's folder.

@@ -89,7 +89,7 @@ func container() source {
 func instance() source {
 	if strings.EqualFold(os.Getenv("AWS_EC2_METADATA_DISABLED"), "true") {
 		return source{"the environment or " + sharedFilesName, func(*credentials.CredContext) (credentials.Value, error) {
-			return credentials.Value{}, errors.New("they name none, and AWS_EC2_METADATA_DISABLED rules out the instance's role")
+			return credentials.Value{}, errors.New("they name none, and AWS_EC2_METADATA_DISABLED rules out the instance's role; set AWS_PROFILE or AWS_ACCESS_KEY_ID")
 		}}
 	}
 	return instanceAt(os.Getenv("AWS_EC2_METADATA_SERVICE_ENDPOINT"))
@@ -98,7 +98,13 @@ func instance() source {
 // instanceAt takes "" for EC2's own address.
 func instanceAt(endpoint string) source {
 	provider := &credentials.IAM{Endpoint: strings.TrimRight(endpoint, "/"), Client: onLink()}
-	return source{"the instance's role", provider.RetrieveWithCredContext}
+	return source{"the instance's role", func(cc *credentials.CredContext) (credentials.Value, error) {
+		value, err := provider.RetrieveWithCredContext(cc)
+		if err != nil {
+			err = fmt.Errorf("%w; attach a role to this EC2 instance, or set AWS_PROFILE or AWS_ACCESS_KEY_ID", err)
+		}
+		return value, err
+	}}
 }
 
 func stsEndpoint(region string) string {
