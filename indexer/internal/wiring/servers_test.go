@@ -59,7 +59,7 @@ func TestCatNeedsOnlyBrokers(t *testing.T) {
 
 func TestCheckAsksForEveryTopicThatRunUses(t *testing.T) {
 	needs := kafkaNeeds(&settings.Kafka{Topics: []string{"a", "b"}, Group: "g", DeadLetterTopic: "dead"})
-	if needs.Group != "g" || len(needs.Read) != 2 || len(needs.Write) != 1 || needs.Write[0].Name != "dead" || len(needs.Fleet.Read) != 3 {
+	if needs.Group != "g" || len(needs.Read) != 2 || len(needs.Write) != 1 || needs.Write[0].Name != "dead" || len(needs.Fleet.Read) != 4 || needs.Fleet.Write[0].Name != "g-health" {
 		t.Fatalf("it asks for %+v, and for the fleet %+v", needs, needs.Fleet)
 	}
 }
