@@ -62,6 +62,8 @@ func newReader(t *testing.T) *reader {
 	r := &reader{Rig: rig, t: t, env: slices.Concat(harness.NoCloud, []string{"TMPDIR=" + rig.Dir}), swaps: []string{
 		"127.0.0.1:9092", rig.Broker, "http://127.0.0.1:9200", rig.EngineURL,
 		"tailrace-", rig.Prefix + "-", "[tailrace,", "[" + rig.Topic + ",",
+		// Other tests can keep the servers busy for longer than a run waits by default.
+		"--once", fmt.Sprint("--once --timeout ", rig.Patience),
 		// The programs are built and the servers are up, so make only has to know the targets.
 		"make ", fmt.Sprintf("make --dry-run --directory=%q ", harness.Root(t)),
 	}}
