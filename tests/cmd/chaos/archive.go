@@ -59,7 +59,7 @@ func (r *run) judgeArchive(files *audit.Audit) (failures []string) {
 	result := files.Check(records.without(rebuilt.Scan()))
 	r.say("rebuilt\n\n%v", result)
 	if !result.Clean() {
-		failures = append(failures, "the documents differ from the files")
+		failures = append(failures, differences(result))
 	}
 	failures = append(failures, records.judge()...)
 	for i := range failures {

@@ -81,7 +81,7 @@ func (r *run) judge(failures []string) {
 		&r.tally, rotations, events, recut.Name, result)
 
 	if !result.Clean() {
-		failures = append(failures, "the documents differ from the files")
+		failures = append(failures, differences(result))
 	}
 	failures = append(failures, r.records.judge()...)
 	shared := r.rig.Within(recut.Name).Documents()
@@ -96,13 +96,18 @@ func (r *run) judge(failures []string) {
 	if len(failures) == 0 {
 		return
 	}
-	failure := strings.Join(failures, "; ")
+	failure := fmt.Sprintf("with seed %d:\n%s", r.Seed, strings.Join(failures, "\n"))
 	if r.Keep {
 		r.writeLogs(r.rig.Dir)
-		fmt.Printf("Failed: %s.\nKept %s and the servers; `make down PORTS=%d` stops them.\n", failure, r.rig.Dir, r.Ports)
+		fmt.Printf("Failed %s\nKept %s and the servers; `make down PORTS=%d` stops them.\n", failure, r.rig.Dir, r.Ports)
 		os.Exit(1)
 	}
 	r.rig.T.Fatalf("%s", failure)
+}
+
+// differences repeats a result for the end of the output, since the programs' logs come between.
+func differences(result audit.Result) string {
+	return fmt.Sprintf("the documents differ from the files: %v", result)
 }
 
 // misdated says whether a host's wrong clock has got into a document.

@@ -68,3 +68,23 @@ func TestAnOutdatedReportOfAnInodeMovesNoStream(t *testing.T) {
 		}
 	})
 }
+
+// A first scan reports a name without the file that it had before.
+func TestAFileReplacedDuringTheFirstScanGoesOn(t *testing.T) {
+	r := newRig(t, oneLog)
+	text := lines("one", 300)
+	r.append("a.log", text)
+	r.start()
+	text += lines("two", 3)
+	r.append(".a.log.Xa1", text)
+	r.rename(".a.log.Xa1", "a.log")
+	r.locked(func() {
+		f := r.openStreams()[0].follower
+		info, err := f.calls.Lstat(r.path("a.log"))
+		r.must(err)
+		f.admission.add(&discover.Change{Path: r.path("a.log"), Real: r.path("a.log"), Info: info})
+		f.admission.step(false)
+	})
+	r.settle()
+	r.expectAll("a.log:" + text)
+}

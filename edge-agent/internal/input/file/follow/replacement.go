@@ -58,6 +58,9 @@ func (r *replacements) match(a *arrival, file *file) (*stream, error) {
 		return nil, nil
 	}
 	s := r.latestAt(a.Real)
+	if s != nil && s.Location == a.Real && s.Missing == 0 && !r.tracker.isAt(s.Location, s.File) {
+		r.tracker.miss(s) // A first scan does not report that a name has lost the file that it had a moment before.
+	}
 	if s == nil || s.isAtHome() || (s.Location == a.Real && s.Missing == 0) {
 		return nil, r.holdIfDraft(a, file)
 	}
