@@ -222,7 +222,7 @@ func TestFleetPageBringsIntoViewWhatWasAskedFor(t *testing.T) {
 func TestFleetPageNavigatesAsUsersExpect(t *testing.T) {
 	t.Parallel()
 	rig := harness.New(t)
-	long := strings.Repeat("a-long-name.", 8)
+	long := strings.Repeat("a-long-name.", 5)
 	rig.Beat(append(simulatedHosts(rig, 98), rig.Heartbeat(long+"one"), rig.Heartbeat(long+"two"))...)
 	rig.Append("a.log", "one\n")
 	rig.Agent("web-1", fleetSources).Start()

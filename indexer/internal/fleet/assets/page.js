@@ -47,7 +47,8 @@ function draw() {
       h("div", { id: "notices", role: "status" }, data.notices.map(notice)),
       h("div", { id: "charts", class: "charts" }, hostCharts(data.history), chart("Chunks after the last checkpoint", data.history, "waiting", count)),
       hosts(data),
-      h("div", { class: "columns" }, pipelines(data), indexers(data)),
+      pipelines(data),
+      indexers(data),
       h("div", { class: "columns" }, partitions(data), h("div", null, indices(data, storage), deadLetters(data, storage)))),
     details(stale),
   ], root));

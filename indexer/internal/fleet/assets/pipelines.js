@@ -17,8 +17,8 @@ const countColumns = [
   ["No own time", "number", (counts) => count(counts.untimed)],
 ];
 
-/** @param {Pipeline} pipeline */
-export const pipelineLink = (pipeline) => h("a", { href: address({ pipeline: pipeline.name }) }, pipeline.name);
+/** @param {Pipeline} pipeline One that the config does not name goes by its number. */
+export const pipelineLink = ({ name }) => h("a", { href: address({ pipeline: name }) }, /^\d+$/.test(name) ? `pipeline ${name}` : name);
 
 /** @param {Pipeline} pipeline */
 export function failingSources({ sources, failing_sources }) {
