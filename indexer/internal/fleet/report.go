@@ -64,9 +64,10 @@ func (f *Fleet) Report(q Query) Report {
 		}
 		return cmp.Or(order, strings.Compare(a.Name, b.Name), strings.Compare(a.ID, b.ID))
 	})
-	report := Report{AsOf: f.asOf.UTC(), Notices: f.notices(), Totals: f.totals(), Matches: len(found), Hosts: []Host{}, Partitions: f.partitionsWithRates()}
-	report.Overview = f.health.Shown(q.LogText)
-	report.Notices = append(report.Notices, f.healthNotices...)
+	report := Report{
+		AsOf: f.asOf.UTC(), Notices: append(f.notices(), f.healthNotices...), Totals: f.totals(), Matches: len(found), Hosts: []Host{},
+		Partitions: f.partitionsWithRates(), Overview: f.health.Shown(q.LogText),
+	}
 	found = found[min(max(q.Skip, 0), len(found)):]
 	if q.Limit > 0 {
 		found = found[:min(q.Limit, len(found))]

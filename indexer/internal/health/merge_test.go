@@ -53,7 +53,7 @@ func TestReplicasAreJudgedTogether(t *testing.T) {
 	replica := func(id, rules string, age time.Duration, failed uint64) *Report {
 		return &Report{
 			ID: id, Member: id, Host: id, Rules: rules, Started: start.Add(-time.Hour), Sent: start.Add(-age), Engine: Engine{State: OK},
-			Archive: &Lag{State: OK, Waiting: 2, Seconds: int64(failed)}, Pipelines: map[string][]Source{"shop": {{Name: "app", Counts: Counts{Events: 10, Failed: failed}}}},
+			Archive: &Lag{State: OK, Waiting: 2, Seconds: int64(failed)}, Pipelines: map[string][]Source{"shop": {{Name: "app", Events: 10, Failed: failed}}},
 		}
 	}
 	well, cutOff := replica("well", "new", 0, 1), replica("cut-off", "new", time.Minute, 2)
