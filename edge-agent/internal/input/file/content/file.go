@@ -130,10 +130,14 @@ func (f *File) Rest() {
 
 // ReadAt implements io.ReaderAt. An archive is quick only while offsets do not go back.
 func (f *File) ReadAt(p []byte, offset int64) (int, error) {
-	if f.archive != nil {
-		return f.archive.readAt(p, offset)
+	if f.archive == nil {
+		return f.raw.ReadAt(p, offset)
 	}
-	return f.raw.ReadAt(p, offset)
+	n, err := f.archive.readAt(p, offset)
+	if !f.settled && errors.Is(err, ErrDamaged) {
+		return n, ErrIncomplete // Its format was a guess, made before the bytes that it has gained since.
+	}
+	return n, err
 }
 
 // DeclaresLength reports whether the gzip trailer gives this decompressed length, which it keeps modulo 4 GiB.

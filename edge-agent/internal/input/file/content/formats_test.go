@@ -74,6 +74,24 @@ func TestAnArchiveCutAnywhereIsIncomplete(t *testing.T) {
 	}
 }
 
+func TestAnArchiveThatWasOpenedEmptyIsNotTakenForDamaged(t *testing.T) {
+	for _, name := range samples {
+		file := open(t, name, "")
+		if err := os.WriteFile(file.raw.Name(), []byte(sample(t, name)), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := readAll(file); !errors.Is(err, ErrIncomplete) {
+			t.Errorf("%s gave %v", name, err)
+		}
+		if err := file.Refresh(); err != nil {
+			t.Fatal(err)
+		}
+		if got, err := readAll(file); got != lines(1000) || !errors.Is(err, io.EOF) {
+			t.Errorf("%s gave %d bytes, %v", name, len(got), err)
+		}
+	}
+}
+
 func TestDamageIsFoundInEachFormat(t *testing.T) {
 	for _, name := range samples {
 		data := []byte(sample(t, name))
