@@ -226,8 +226,8 @@ func TestFleetPageNavigatesAsUsersExpect(t *testing.T) {
 	rig.Beat(append(simulatedHosts(rig, 98), rig.Heartbeat(long+"one"), rig.Heartbeat(long+"two"))...)
 	rig.Append("a.log", "one\n")
 	rig.Agent("web-1", fleetSources).Start()
-	indexer := rig.Indexer("only", harness.WithHTTP, `pipelines: [{match: app, index: $PREFIX-before}]`).Start()
-	rig.WaitForMessages("one")
+	// With an underscore, the names are outside the rig's default pattern, whose indices are always listed.
+	indexer := rig.Indexer("only", harness.WithHTTP, `pipelines: [{match: app, index: $PREFIX_before}]`).Start()
 	pages := openPages(t, rig, indexer.URL())
 	for _, page := range pages {
 		page.WaitForTexts("#range", "1–50 of 101")
@@ -252,12 +252,15 @@ func TestFleetPageNavigatesAsUsersExpect(t *testing.T) {
 		}
 	}
 
-	indexer.Configure(harness.WithHTTP, `pipelines: [{match: app, index: $PREFIX-after}]`)
+	for _, page := range pages {
+		page.WaitForTexts("#indices td.long", rig.Prefix+"_before")
+	}
+	indexer.Configure(harness.WithHTTP, `pipelines: [{match: app, index: $PREFIX_after}]`)
 	indexer.Signal(syscall.SIGHUP)
 	indexer.WaitForLog("loaded the pipelines")
 	rig.Append("b.log", "two\n")
 	for _, page := range pages {
-		page.WaitForTexts("#indices td.long", rig.Prefix+"-after")
+		page.WaitForTexts("#indices td.long", rig.Prefix+"_after")
 	}
 }
 

@@ -37,7 +37,9 @@ func NewPage(hosts *Fleet, storage *Storage) http.Handler {
 	// These two ask servers, and so must not take the turns of the first.
 	turns = make(chan struct{}, maxAnswers)
 	mux.Handle("/api/host", answer(turns, func(ctx context.Context, r *http.Request) (any, error) { return hosts.hostView(ctx, r.FormValue("id")) }))
-	mux.Handle("/api/storage", answer(turns, func(context.Context, *http.Request) (any, error) { return storage.usage(hosts), nil }))
+	mux.Handle("/api/storage", answer(turns, func(_ context.Context, r *http.Request) (any, error) {
+		return storage.usage(hosts).shown(hosts.LogText.ShownTo(r)), nil
+	}))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", policy)
 		w.Header().Set("X-Content-Type-Options", "nosniff")
