@@ -88,8 +88,9 @@ func (s *SASL) validate() error {
 
 // validateExtensions applies the grammar of RFC 7628, as a broker does.
 func validateExtensions(extensions map[string]string) error {
+	letters, printable := regexp.MustCompile(`^[A-Za-z]+$`), regexp.MustCompile(`^[ -~]+$`)
 	for name, value := range extensions {
-		if valid, _ := regexp.MatchString(`^[A-Za-z]+\x01[ -~]+$`, name+"\x01"+value); !valid || name == "auth" {
+		if !letters.MatchString(name) || name == "auth" || !printable.MatchString(value) {
 			return fmt.Errorf("the extension %q needs a name of letters only, other than auth, and a value of printable ASCII", name)
 		}
 	}
