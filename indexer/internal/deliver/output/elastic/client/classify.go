@@ -55,6 +55,7 @@ var knownErrors = []struct {
 		Remedy: "lift the index's block"}},
 	{"cluster_block_exception", nil, Failure{Subject: "Writing", Remedy: "lift the block"}},
 	{"master_not_discovered_exception", nil, Failure{Class: Unreachable, Remedy: "check that the cluster has a master"}},
+	{"process_cluster_event_timeout_exception", nil, overloaded},
 	{"index_closed_exception", nil, Failure{Class: Refused, IndexBlocked: true, Remedy: "open the index"}},
 	{"invalid_index_name_exception", nil, Failure{Class: Refused}},
 	{"index_not_found_exception", nil, Failure{Class: IndexMissing, Grace: ShortGrace}},

@@ -9,6 +9,7 @@ func TestItemsAreJudgedByTypeAndScope(t *testing.T) {
 		want         Class
 	}{
 		{400, "document_parsing_exception", "failed to parse field [v]. Preview of field's value: 'index [a] blocked by: [FORBIDDEN/12/]'", Misfit},
+		{503, "process_cluster_event_timeout_exception", "failed to process cluster event (put-mapping [a/b]) within 30s", Busy},
 		{400, "illegal_argument_exception", "Limit of total fields [1000] has been exceeded", Misfit},
 		{400, "illegal_argument_exception", "mapper [Validation Failed: this action would add [1]] cannot be changed", Misfit},
 		{400, "index_closed_exception", "closed", Refused},
