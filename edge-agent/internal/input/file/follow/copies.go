@@ -57,6 +57,10 @@ func (m *admission) matchCopy(a *arrival, file *file, originals []*stream) (matc
 		if !s.isAtHome() && s.Head.Contradicts(first, 0) {
 			continue // This spares a read for each of a log's generations.
 		}
+		if !s.gone() && s.hasVanished() { // A short file may begin as several do, and this one is known to have gone somewhere.
+			present = slices.Insert(present, 0, s)
+			continue
+		}
 		if !s.gone() {
 			present = append(present, s)
 			continue
@@ -191,7 +195,7 @@ func continues(file *file, s *stream) error {
 func (m *admission) compare(a *arrival, file *file, s *stream) error {
 	// A stream that has gone on in a longer version of its file is younger than the backup of the shorter one.
 	older := s.isYoungerThan(file) && (file.Size < leastToContinue || !identity.IsBackup(a.Real, s.Home))
-	if s.Location != s.Home && (older || errors.Is(file.Holds(s.Head), content.ErrDiffers)) {
+	if s.Location != s.Home && (older || differsFromRotated(file, s)) {
 		return nil
 	}
 	if s.Location != s.Home && s.mayBeFollowedBy(file) {
@@ -231,6 +235,12 @@ func (m *admission) compare(a *arrival, file *file, s *stream) error {
 		return nil
 	}
 	return waitRotating
+}
+
+// differsFromRotated says whether a file begins otherwise than a rotated one. Two whole archives of one file are also equally long.
+func differsFromRotated(file *file, s *stream) bool {
+	err := file.Holds(s.Head)
+	return errors.Is(err, content.ErrDiffers) || (errors.Is(err, content.ErrShort) && s.Archive && file.IsArchive())
 }
 
 // hasOutgrown says whether a copy holds more than the deleted original, all of which has been read.

@@ -191,3 +191,33 @@ func TestAnOldTopicThatRefusesIsLeftAllTheSame(t *testing.T) {
 		t.Errorf("the new topic has %q", got)
 	}
 }
+
+func TestAShortGenerationIsNoCopyOfAnEarlierOneThatBeginsAlike(t *testing.T) {
+	for name, c := range map[string]struct{ earlierIsPacked, missed bool }{"open": {}, "missed": {true, true}} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, oneLog)
+			texts := []string{"[2027] one\n", "[202", "7] two\n"}
+			r.append("a.log", texts[0])
+			r.start()
+			r.run(4 * time.Second)
+			r.rename("a.log", "a.log.1")
+			if c.earlierIsPacked {
+				r.compress("a.log.1")
+			}
+			r.run(40 * time.Second)
+			if c.missed {
+				r.stop()
+			}
+			r.append("a.log", texts[1])
+			r.run(4 * time.Second)
+			r.rename("a.log", "a.log.2")
+			r.compress("a.log.2")
+			r.append("a.log", texts[2])
+			if c.missed {
+				r.start()
+			}
+			r.settle()
+			r.expectChain(texts...)
+		})
+	}
+}
