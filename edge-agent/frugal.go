@@ -23,7 +23,6 @@ func tuneRuntime() {
 		runtime.GOMAXPROCS(1)
 	}
 	loosenTimers()
-	go releaseColdPages()
 }
 
 // pace runs after each collection. With many files the heap is nearly all their records, which are never garbage.
