@@ -88,3 +88,29 @@ func TestAFileReplacedDuringTheFirstScanGoesOn(t *testing.T) {
 	r.settle()
 	r.expectAll("a.log:" + text)
 }
+
+func TestAGenerationWaitsForAnEarlierOneThatIsBetweenTwoNames(t *testing.T) {
+	r := newRig(t, oneLog)
+	texts := []string{"first\nhalf a", " line\nand a", "nother\n"}
+	r.append("a.log", "first\n")
+	r.start()
+	r.away = true
+	r.append("a.log", "half a")
+	r.run(3 * time.Second)
+	r.rename("a.log", "a.log.1")
+	r.append("a.log", texts[1])
+	r.run(3 * time.Second)
+	r.rename("a.log.1", "a.log.2")
+	r.rename("a.log", "a.log.1")
+	r.append("a.log", texts[2])
+	r.run(3 * time.Second)
+	r.kill()
+	r.loads = nil
+	r.away = false
+	r.rename("a.log.1", "../between/1")
+	r.start()
+	r.run(time.Second)
+	r.rename("../between/1", "a.log.1")
+	r.settle()
+	r.expectChain(texts...)
+}

@@ -137,7 +137,9 @@ func (h *heir) isBlockedBy(former *stream) bool {
 	case h.overlaps(former):
 		return former.phase != idle && former.Length > former.Sent.End && former.follower.now.Sub(h.since) < discoveryPause
 	}
-	readable := former.err == nil && (!former.gone() || former.hasSpool())
+	// A rotator that shifts every file's number can hide one from a listing for a moment.
+	mayTurnUp := former.search == sought && former.follower.since(former.Missing) < copyWait
+	readable := former.err == nil && (!former.gone() || former.hasSpool() || mayTurnUp)
 	return former.phase == sending || (readable && !former.isDelivered())
 }
 
