@@ -83,8 +83,8 @@ func (w word) begins(text []byte) bool {
 // block is how many offsets blocksWithout rules out at a time.
 const block = 32
 
-// portableBlocksWithout measures the whole blocks at the start of two slices of one length, in which no offset has both folded bytes.
-func portableBlocksWithout(firsts, seconds []byte, first, second byte) (length int) {
+// blocksWithout measures the whole blocks at the start of two slices of one length, in which no offset has both folded bytes.
+func blocksWithout(firsts, seconds []byte, first, second byte) (length int) {
 	x, y := uint64(first)*everyByte, uint64(second)*everyByte
 	// zeros sets the high bit of some byte if, and only if, the two differ from x and y in no more than caseBit at one offset.
 	zeros := func(a, b []byte) uint64 {
