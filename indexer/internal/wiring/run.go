@@ -120,12 +120,13 @@ func (s *Servers) watchIndices(config string) {
 	if absolute, err := filepath.Abs(config); err == nil {
 		config = absolute
 	}
-	s.Engine.Watch(s.Kafka.Group, "indexer replay -c "+shellQuote(config)+" --in-place", min(max(s.Checkpoint, time.Second), time.Minute))
+	s.Engine.Watch(s.Kafka.Group, "indexer replay -c "+ShellQuote(config)+" --in-place", min(max(s.Checkpoint, time.Second), time.Minute))
 }
 
 var plainWord = regexp.MustCompile(`^[\w./@%+=:,-]+$`)
 
-func shellQuote(text string) string {
+// ShellQuote makes a path one word of a command that a message suggests.
+func ShellQuote(text string) string {
 	if plainWord.MatchString(text) {
 		return text
 	}

@@ -88,7 +88,7 @@ func TestReloadTakesGoodRulesAndRefusesOthers(t *testing.T) {
 
 func TestShellQuote(t *testing.T) {
 	for path, want := range map[string]string{"/etc/indexer.yaml": "/etc/indexer.yaml", "/my logs/$a": "'/my logs/$a'", "it's": `'it'\''s'`} {
-		if have := shellQuote(path); have != want {
+		if have := ShellQuote(path); have != want {
 			t.Errorf("have %s, want %s", have, want)
 		}
 	}
