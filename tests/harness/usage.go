@@ -11,6 +11,8 @@ type Usage struct {
 	CPU time.Duration
 	// PeakMiB is the most memory that it has had resident.
 	PeakMiB float64
+	// AnonymousMiB is resident now and backed by no file.
+	AnonymousMiB float64
 	// Descriptors are those open now.
 	Descriptors int
 }
@@ -24,7 +26,12 @@ func (p *Program) Usage() Usage {
 	p.rig.Must(err)
 	descriptors, err := process.FileDescriptorsLen()
 	p.rig.Must(err)
-	return Usage{CPU: time.Duration(stat.CPUTime() * float64(time.Second)), PeakMiB: peakMiB(p.Pid()), Descriptors: descriptors}
+	status, err := process.NewStatus()
+	p.rig.Must(err)
+	return Usage{
+		CPU: time.Duration(stat.CPUTime() * float64(time.Second)), Descriptors: descriptors,
+		PeakMiB: peakMiB(p.Pid()), AnonymousMiB: float64(status.RssAnon) / (1 << 20),
+	}
 }
 
 // MeasureOnce is Once, and gives the run's CPU and peak memory.

@@ -71,7 +71,11 @@ func steady(b *bench) []figure {
 	write(2 * time.Second)
 	share := shareOfCore(agent, func() { write(time.Duration(b.scaled(60)) * time.Second) })
 	expectBytes(rig, got, written)
-	return []figure{{"% of a core", share}, {"peak MiB", agent.Usage().PeakMiB}, {"file ÷ wire bytes", float64(written) / float64(rig.KafkaLink.Sent.Load())}}
+	usage := agent.Usage()
+	return []figure{
+		{"% of a core", share}, {"peak MiB", usage.PeakMiB}, {"anonymous MiB", usage.AnonymousMiB},
+		{"file ÷ wire bytes", float64(written) / float64(rig.KafkaLink.Sent.Load())},
+	}
 }
 
 func idle(b *bench, folders int, notified bool) []figure {

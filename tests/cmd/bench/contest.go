@@ -35,6 +35,8 @@ type cost struct {
 	// childrensCPU is a part of cpu.
 	cpu, childrensCPU time.Duration
 	peakMiB           float64
+	// anonymousMiB is what is resident at the end and backed by no file, so that the system cannot just drop it.
+	anonymousMiB float64
 	// missing counts the lines or events that never arrived.
 	missing int64
 }
@@ -97,7 +99,8 @@ func await(want int64, entrants []*entrant, done func(i int)) {
 
 // soFar includes the entrant's child processes.
 func (e *entrant) soFar() cost {
-	c := cost{name: e.name, ours: e.ours, peakMiB: e.Usage().PeakMiB}
+	usage := e.Usage()
+	c := cost{name: e.name, ours: e.ours, peakMiB: usage.PeakMiB, anonymousMiB: usage.AnonymousMiB}
 	own, err := cpuOf(e.Pid())
 	e.rig.Must(err)
 	c.childrensCPU = e.endedChildrensCPU()
@@ -106,6 +109,7 @@ func (e *entrant) soFar() cost {
 		status, _ := child.NewStatus()
 		c.childrensCPU += cpu
 		c.peakMiB += float64(status.VmHWM) / (1 << 20)
+		c.anonymousMiB += float64(status.RssAnon) / (1 << 20)
 	}
 	c.cpu = own + c.childrensCPU
 	if e.rig.KafkaLink != nil {
@@ -161,7 +165,7 @@ func (b *bench) print(label string, rounds contest) {
 		runs := make([][]figure, len(rounds))
 		for run, round := range rounds {
 			c := round[i]
-			runs[run] = []figure{{"CPU-s/GB", c.perGB()}, {"peak MiB", c.peakMiB}}
+			runs[run] = []figure{{"CPU-s/GB", c.perGB()}, {"peak MiB", c.peakMiB}, {"anonymous MiB", c.anonymousMiB}}
 			if hasChildren {
 				runs[run] = slices.Insert(runs[run], 1, figure{"of that, children", cpuPerGB(c.childrensCPU, c.bytes)})
 			}
@@ -178,7 +182,7 @@ func (b *bench) print(label string, rounds contest) {
 func bestPeer(round []cost) cost {
 	whole := slices.DeleteFunc(slices.Clone(round), func(c cost) bool { return c.ours || c.missing > 0 })
 	if len(whole) == 0 {
-		return cost{name: "no peer", peakMiB: math.NaN()}
+		return cost{name: "no peer", peakMiB: math.NaN(), anonymousMiB: math.NaN()}
 	}
 	return slices.MinFunc(whole, func(a, b cost) int { return cmp.Compare(a.perGB(), b.perGB()) })
 }

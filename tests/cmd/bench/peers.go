@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"embed"
 	"fmt"
 	"os/exec"
@@ -10,6 +11,7 @@ import (
 	"text/template"
 
 	"github.com/tailrace-logs/tailrace/tests/harness"
+	"github.com/tailrace-logs/tailrace/tests/servers"
 )
 
 //go:embed peers
@@ -39,15 +41,31 @@ func (b *bench) peers() (found []peer) {
 	for _, p := range peers {
 		if _, err := exec.LookPath(p.binary); err != nil {
 			missing = append(missing, p.binary)
-		} else if len(b.Peers) == 0 || slices.Contains(b.Peers, p.binary) {
+		} else if b.wants(p) {
 			found = append(found, p)
 		}
 	}
 	if len(missing) > 0 {
-		nameMissingPeers.Do(func() { fmt.Printf("Not on PATH, so not run: %s.\n\n", strings.Join(missing, ", ")) })
+		nameMissingPeers.Do(func() { fmt.Printf("Not on PATH: %s.\n\n", strings.Join(missing, ", ")) })
 	}
 	return found
 }
+
+// withRsyslog adds Debian's rsyslog with this config, unless there is an rsyslog already or --peers leaves it out.
+func (b *bench) withRsyslog(others []peer, config string) []peer {
+	isRsyslog := func(p peer) bool { return p.binary == "rsyslogd" }
+	debians := peers[slices.IndexFunc(peers, isRsyslog)]
+	if slices.ContainsFunc(others, isRsyslog) || !b.wants(debians) {
+		return others
+	}
+	binary, err := servers.Rsyslog(context.Background())
+	harness.Must(b, err)
+	debians.binary = binary
+	debians.edge = config
+	return append(others, debians)
+}
+
+func (b *bench) wants(p peer) bool { return len(b.Peers) == 0 || slices.Contains(b.Peers, p.binary) }
 
 // start fills the config's template with values, and then with the rig's variables.
 func (p peer) start(rig *harness.Rig, config string, values any) *harness.Program {

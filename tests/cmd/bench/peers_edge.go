@@ -30,8 +30,11 @@ func init() {
 		}},
 		scenario{name: "peers-agent-logs", about: "the same with the files of --logs", run: edgeLogs},
 		scenario{name: "peers-agent-steady", about: "lines from files to Kafka as they are written, beside the peers", run: func(b *bench) {
-			edgeSteady(b, 100, 10_000)
-			edgeSteady(b, b.scaled(10_000), 1000)
+			edgeSteady(b, 100, 10_000, 10)
+			edgeSteady(b, b.scaled(10_000), 1000, 10)
+		}},
+		scenario{name: "peers-agent-usual", about: "a usual host: 20 files, 50 lines/s, beside the peers", run: func(b *bench) {
+			edgeSteady(b, 20, 50, 60) // long enough to hold the work that is done only now and then, such as heartbeats
 		}},
 	)
 }
@@ -90,7 +93,7 @@ func edgeBacklog(b *bench, in input, fileCount int, codec string) contest {
 		for _, shipper := range b.shippers() {
 			costs = append(costs, b.alone(func(b *bench) cost { return catchUp(b, shipper, text, fileCount, codec, in.corpus.Encoding) }))
 		}
-		floor := cost{name: "the floor", ours: true, bytes: in.bytes, peakMiB: math.NaN()}
+		floor := cost{name: "the floor", ours: true, bytes: in.bytes, peakMiB: math.NaN(), anonymousMiB: math.NaN()}
 		floor.cpu, floor.wire = readAndCompress(b, in.path, codec)
 		return append(costs, floor)
 	})
@@ -138,11 +141,11 @@ func edgeLogs(b *bench) {
 }
 
 // edgeSteady has all shippers follow the same files at once, each into a broker of its own. An event is one write.
-func edgeSteady(b *bench, fileCount, linesPerSecond int) contest {
+func edgeSteady(b *bench, fileCount, linesPerSecond, seconds int) contest {
 	return b.contest(fmt.Sprintf("%d lines/s, %d files", linesPerSecond, fileCount), func(b *bench) []cost {
 		job, files := newEdgeJob(b, fileCount, "zstd", "utf-8")
 		var entrants []*entrant
-		for _, shipper := range b.shippers() {
+		for _, shipper := range b.withRsyslog(b.shippers(), "edge-rsyslog.conf") {
 			entrants = append(entrants, job.start(b, shipper))
 		}
 		generator, turn, lines := loggen.App.Generator(b.Seed), 0, int64(fileCount)
@@ -161,7 +164,7 @@ func edgeSteady(b *bench, fileCount, linesPerSecond int) contest {
 		begin(lines, entrants...)
 		write(1) // so that buffers have their size
 		begin(lines, entrants...)
-		size := write(b.scaled(10))
+		size := write(b.scaled(seconds))
 		return finish(lines, size, entrants...)
 	})
 }

@@ -15,7 +15,7 @@ func init() {
 
 func total(b *bench) {
 	in := b.generate(loggen.App, b.MB*1e6)
-	edge, steady, centre := edgeBacklog(b, in, 1, "zstd"), edgeSteady(b, 100, 10_000), central(b, in)
+	edge, steady, centre := edgeBacklog(b, in, 1, "zstd"), edgeSteady(b, 100, 10_000, 10), central(b, in)
 	both := make(contest, b.Runs)
 	for run := range both {
 		both[run] = []cost{
@@ -36,7 +36,10 @@ func total(b *bench) {
 
 // sum has no bytes, and so no cost per GB, if a tier had no peer.
 func sum(name string, edge, centre cost) cost {
-	return cost{name: name, ours: edge.ours, bytes: min(edge.bytes, centre.bytes), cpu: edge.cpu + centre.cpu, peakMiB: edge.peakMiB + centre.peakMiB}
+	return cost{
+		name: name, ours: edge.ours, bytes: min(edge.bytes, centre.bytes), cpu: edge.cpu + centre.cpu,
+		peakMiB: edge.peakMiB + centre.peakMiB, anonymousMiB: edge.anonymousMiB + centre.anonymousMiB,
+	}
 }
 
 // bars leaves out whoever did not deliver everything in every round.

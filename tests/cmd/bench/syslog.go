@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"math"
 	"net"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/tailrace-logs/tailrace/tests/harness"
 	"github.com/tailrace-logs/tailrace/tests/loggen"
-	"github.com/tailrace-logs/tailrace/tests/servers"
 )
 
 func init() {
@@ -37,12 +35,7 @@ func (b *bench) syslogReceivers() []peer {
 	if found := b.peers(); slices.ContainsFunc(found, func(p peer) bool { return p.binary == "fluent-bit" }) {
 		receivers = append(receivers, peer{name: "Fluent Bit", binary: "fluent-bit", args: []string{"-q", "-c", "$CONFIG"}, edge: "syslog-fluent-bit.yaml", linesIn: oneLine})
 	}
-	if len(b.Peers) == 0 || slices.Contains(b.Peers, "rsyslogd") {
-		binary, err := servers.Rsyslog(context.Background())
-		harness.Must(b, err)
-		receivers = append(receivers, peer{name: "rsyslog", binary: binary, args: []string{"-n", "-iNONE", "-f", "$CONFIG"}, edge: "syslog-rsyslog.conf", linesIn: oneLine})
-	}
-	return receivers
+	return b.withRsyslog(receivers, "syslog-rsyslog.conf")
 }
 
 // syslogMessages are the first lines of the app corpus's events, each with a header of RFC 5424 and a line end.
