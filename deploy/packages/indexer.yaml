@@ -15,4 +15,4 @@ elasticsearch:
 
 pipelines:
   - match: {source: apps}
-    multiline: [java, python, go, node, dotnet]
+    steps: [auto] # finds times, levels and stack traces

@@ -8,4 +8,4 @@ elasticsearch:
 http: :9702
 pipelines:
   - match: {source: pods}
-    multiline: [java, python, go, node, dotnet]
+    steps: [auto] # finds times, levels and stack traces
