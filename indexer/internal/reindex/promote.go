@@ -73,7 +73,11 @@ func Promote(ctx context.Context, servers *wiring.Servers, out io.Writer, o Prom
 	case promoteHidden:
 		return s.promote(ctx, o, hidden)
 	}
-	s.say("Nothing to do: that is how it stands already.")
+	if o.Undo {
+		s.say("Nothing to do: the promote of %s has been undone already.", o.Prefix)
+		return nil
+	}
+	s.say("Nothing to do: %s has been promoted already. For another correction, replay with a new prefix.", o.Prefix)
 	return nil
 }
 

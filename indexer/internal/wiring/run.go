@@ -60,7 +60,11 @@ func Run(signalled context.Context, log *zap.Logger, o RunOptions) error {
 		return err
 	}
 	defer deadLetters.Close()
-	return s.whileArchiving(signalled, o, func() error { return s.index(signalled, o, deadLetters) })
+	err = s.whileArchiving(signalled, o, func() error { return s.index(signalled, o, deadLetters) })
+	if err == nil && o.Once {
+		log.Info("done")
+	}
+	return err
 }
 
 var errStopped = errors.New("stopped before the end offsets; run it again to go on")

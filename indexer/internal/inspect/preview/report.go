@@ -94,7 +94,7 @@ func (p *Report) Print(out io.Writer) error {
 	if p.pipeline != "" {
 		fmt.Fprintf(w, "Pipeline %s. ", p.pipeline)
 	} else if p.events > 0 {
-		fmt.Fprint(w, "No pipeline matches (see --source), so the auto step reads it. ")
+		fmt.Fprint(w, "No pipeline matches (see --source, --topic, --path, --host and --label), so the auto step reads it. ")
 	}
 	fmt.Fprintf(w, "Events: %d, parsed: %d, failed: %d, dropped: %d\n", p.events, p.events-p.failed-p.dropped, p.failed, p.dropped)
 	for _, counts := range []map[string]int{p.indices, p.failures} {
