@@ -58,7 +58,7 @@ groups:
         annotations:
           summary: "Partitions that are behind: {{ $value }}"
           description: "Nothing is lost until Kafka's retention passes them. The fleet page shows their owners and hot spots."
-      # The counts are those of the last 4 to 5 minutes, so one stray line does not last long enough to fire it.
+      # The counts are those of the last 4 to 5 minutes, so one stray line among others does not last long enough to fire it.
       - alert: TailracePipelineFailing
         expr: max by (job, pipeline) (tailrace_fleet_pipeline_failing_sources) > 0
         for: 6m

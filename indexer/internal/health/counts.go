@@ -25,6 +25,11 @@ func (c *Counts) isFailing() bool {
 	return c.faults() > 0 && c.faults()*failingShare+c.Dropped >= c.Events
 }
 
+// isBroken says that at least half of the kept events went wrong, which a stray line among others does not explain.
+func (c *Counts) isBroken() bool {
+	return c.faults() > 0 && 2*c.faults()+c.Dropped >= c.Events
+}
+
 func addStep(steps map[string]uint64, step string, count uint64) map[string]uint64 {
 	if steps == nil {
 		steps = map[string]uint64{}

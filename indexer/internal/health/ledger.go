@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -18,6 +19,9 @@ const (
 	windowMinutes = 5
 	// Window is how far back counts and samples go at most. They leave it a minute at a time.
 	Window = windowMinutes * time.Minute
+	// quietMinutes is how long a source stays failing after its last events were broken. Otherwise a job
+	// that runs once an hour would look well most of the time, and never fail for long enough to raise an alert.
+	quietMinutes = 120
 	// A ledger takes new sources until it has maxSources, and then only those with a fault, until it has twice as many.
 	maxSources = 1000
 	// otherSources stands for those of a pipeline's sources that found no room.
@@ -160,7 +164,7 @@ func (w wanted) sample(now time.Time) Sample {
 	return sample
 }
 
-// Sources gives the sources of each pipeline, in no order, and forgets those that have had no event within the window.
+// Sources gives the sources of each pipeline, in no order, and forgets those that have nothing recent to tell.
 // A pipeline of the config is there even if it has none.
 func (l *Ledger) Sources(now time.Time) (rules string, pipelines map[string][]Source) {
 	l.mu.Lock()
@@ -188,7 +192,12 @@ func (a *account) recent(now time.Time) (sum Source) {
 			sum.add(Source{Counts: m.Counts, Steps: m.steps})
 		}
 	}
-	a.samples = slices.DeleteFunc(a.samples, func(s Sample) bool { return isOld(minuteNumber(s.Time)) })
+	last := slices.MaxFunc(a.minutes[:], func(a, b minute) int { return cmp.Compare(a.number, b.number) })
+	if !last.isBroken() || minuteNumber(now) > last.number+quietMinutes {
+		a.samples = slices.DeleteFunc(a.samples, func(s Sample) bool { return isOld(minuteNumber(s.Time)) })
+	} else if isOld(last.number) {
+		sum = Source{Quiet: true, Counts: last.Counts, Steps: maps.Clone(last.steps)}
+	}
 	sum.Samples = slices.Clone(a.samples)
 	return sum
 }

@@ -125,10 +125,15 @@ func mergePipelines(reports []*Report) []Pipeline {
 				sums[name] = map[string]*Source{}
 			}
 			for _, source := range sources {
-				if sums[name][source.Name] == nil {
-					sums[name][source.Name] = &Source{Name: source.Name}
+				// A source that is quiet on one replica may have moved to another, whose news is fresher.
+				sum := sums[name][source.Name]
+				if sum == nil || sum.Quiet && !source.Quiet {
+					sum = &Source{Name: source.Name, Quiet: source.Quiet}
+					sums[name][source.Name] = sum
 				}
-				sums[name][source.Name].add(source)
+				if sum.Quiet == source.Quiet {
+					sum.add(source)
+				}
 			}
 		}
 	}
@@ -145,9 +150,11 @@ func mergePipelines(reports []*Report) []Pipeline {
 func newPipeline(name string, sources []*Source) Pipeline {
 	p := Pipeline{Name: name, State: OK, Sources: []Source{}, MoreSources: max(0, len(sources)-maxListed)}
 	for _, source := range sources {
-		p.add(source.Counts)
-		for step, count := range source.Steps {
-			p.Steps = addStep(p.Steps, step, count)
+		if !source.Quiet {
+			p.add(source.Counts)
+			for step, count := range source.Steps {
+				p.Steps = addStep(p.Steps, step, count)
+			}
 		}
 		source.State = OK
 		if source.isFailing() {

@@ -44,7 +44,7 @@ type Counts struct {
 	Untimed uint64 `json:"untimed"`
 }
 
-// Pipeline sums up its sources. It is Failing if any of them is, and else OK.
+// Pipeline sums up its sources that are not quiet. It is Failing if any of them is, and else OK.
 type Pipeline struct {
 	Name  string `json:"name"`
 	State State  `json:"state"`
@@ -61,6 +61,8 @@ type Pipeline struct {
 type Source struct {
 	Name  string `json:"name"`
 	State State  `json:"state,omitempty"`
+	// Quiet says that it has had no event within the window, and that the counts are those of its last minute with any.
+	Quiet bool `json:"quiet,omitempty"`
 	Counts
 	Steps map[string]uint64 `json:"failed_by_step,omitempty"`
 	// Samples has the newest first.

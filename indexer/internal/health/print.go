@@ -69,6 +69,9 @@ func (o Overview) printPipelines(table io.Writer) {
 
 func (s *Source) explain(w io.Writer, pipeline string) {
 	fmt.Fprintf(w, "\nPipeline %s, source %s:\n", cell(pipeline), cell(s.Name))
+	if s.Quiet {
+		fmt.Fprintln(w, "  It has been quiet lately, so its counts are those of its last events.")
+	}
 	for _, step := range slices.Sorted(maps.Keys(s.Steps)) {
 		fmt.Fprintf(w, "  %d failed in %s\n", s.Steps[step], cell(step))
 	}

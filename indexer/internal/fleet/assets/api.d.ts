@@ -54,7 +54,7 @@ export interface Counts { events: number; failed: number; dropped: number; misfi
 
 export interface Pipeline extends Counts { name: string; state: string; failing_sources: number; sources: Source[] | null; more_sources: number }
 
-export interface Source extends Counts { name: string; state: string; failed_by_step?: Record<string, number>; samples?: Sample[] }
+export interface Source extends Counts { name: string; state: string; quiet?: boolean; failed_by_step?: Record<string, number>; samples?: Sample[] }
 
 export interface Sample { time: string; host: string; path: string; offset: number; step: string; error: string; line?: string; caret?: string }
 

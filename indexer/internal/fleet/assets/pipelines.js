@@ -81,6 +81,7 @@ function failures(source, asOf, redraw) {
   return h("article", { key: source.name },
     h("h3", null, badge(source.state), `Source ${source.name}`),
     remark(`Of ${plural(source.events, "event")}: ${[...steps, ...misfits].join(", ") || "none failed lately"}.`),
+    remark(source.quiet && "It has been quiet lately, so its counts are those of its last events."),
     samples.map((sample) => failure(sample, asOf)),
     h("button", { "aria-disabled": JSON.stringify(samples) === JSON.stringify(source.samples), onClick }, "Show newer lines"));
 }

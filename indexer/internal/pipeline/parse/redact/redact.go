@@ -29,6 +29,7 @@ type finder func(s *Scratch, text []byte, found func(start, end int, byContext b
 // Redactor is safe for concurrent use.
 type Redactor struct {
 	finders     []finder
+	unanchored  []finder
 	replacement []byte
 	byKey       bool
 }
@@ -57,6 +58,9 @@ func Compile(c *Config) (*Redactor, error) {
 			return nil, config.At(err, "pattern", i)
 		}
 		r.finders = append(r.finders, byPattern(p))
+		if loose := withoutAnchors(p); loose != nil {
+			r.unanchored = append(r.unanchored, byPattern(loose))
+		}
 	}
 	return r, nil
 }
