@@ -70,13 +70,13 @@ func (f *Fleet) judgeIndexers(ctx context.Context, read bool) (_ health.Overview
 		return !isMember && r.asOf.Sub(report.Sent) > health.Memory
 	})
 
+	if overview.Engine.State == health.Unknown && len(r.members) > 0 && f.Indexers.Engine != nil {
+		overview.Engine = f.Indexers.Engine(ctx)
+	}
 	switch {
 	case errors.Is(err, kerr.TopicAuthorizationFailed):
 		notices = append(notices, fmt.Sprintf("Indexers that have ended are not shown, nor any others while the engine is away; "+
 			"give the indexers' user ACLs for Read, Write and Create on the topic %s, and other users Read.", health.Topic(f.Group).Name))
-		if overview.Engine.State == health.Unknown && f.Indexers.Engine != nil {
-			overview.Engine = f.Indexers.Engine(ctx)
-		}
 	case err != nil:
 		notices = append(notices, fmt.Sprintf("The indexers and the rules are out of date, as their reports could not be read: %v.", f.kafkaFault(err)))
 	}
@@ -90,6 +90,11 @@ func (f *Fleet) judgeIndexers(ctx context.Context, read bool) (_ health.Overview
 func (f *Fleet) readReports(ctx context.Context, now time.Time) error {
 	r, topic := &f.replicas, health.Topic(f.Group).Name
 	from, ends, err := kafka.Extent(ctx, f.Admin, topic)
+	if errors.Is(err, kerr.TopicAuthorizationFailed) || err == nil && len(ends) == 0 {
+		// What was read before the topic was lost would hide the newer reports in the state store for good.
+		clear(r.reports)
+		r.next = nil
+	}
 	if err != nil || len(ends) == 0 || maps.Equal(ends, r.next) {
 		return err
 	}
