@@ -3,9 +3,6 @@ package credential
 
 import (
 	"context"
-	"fmt"
-	"net/url"
-	"strings"
 	"sync"
 	"time"
 )
@@ -13,6 +10,8 @@ import (
 const (
 	// Patience bounds one fetch.
 	Patience = 10 * time.Second
+	// renewalWait is how long a caller waits for a new credential while the old one is still good.
+	renewalWait = 2 * time.Second
 	// unknownLifetime is given to a credential that names no expiry, so that a changed one is soon noticed.
 	unknownLifetime = 2 * time.Minute
 	// The pause between fetches that fail or are refused doubles from the one to the other.
@@ -32,43 +31,49 @@ type Fetch[T any] func(context.Context) (T, time.Time, error)
 // using the old one for as long as that lasts while renewing fails. It is safe for concurrent use.
 type Cache[T any] struct {
 	fetch Fetch[T]
-	// fetching is full while a caller fetches.
-	fetching chan struct{}
 
-	mu                              sync.Mutex
+	mu sync.Mutex
+	// fetching is nil between fetches, and is closed when one ends.
+	fetching                        chan struct{}
 	value                           T
 	failure                         error
 	fetched, nextFetch, usableUntil time.Time
-	refused                         bool
-	pause                           time.Duration
+	// undated says that the credential's expiry is unknown, so that only a server can tell when it has ended.
+	undated, refused bool
+	pause            time.Duration
 }
 
 // NewCache does not fetch yet.
-func NewCache[T any](fetch Fetch[T]) *Cache[T] {
-	return &Cache[T]{fetch: fetch, fetching: make(chan struct{}, 1)}
-}
+func NewCache[T any](fetch Fetch[T]) *Cache[T] { return &Cache[T]{fetch: fetch} }
 
 // Get gives a credential that has not expired. It fails with an *Error, or because ctx has ended.
 func (c *Cache[T]) Get(ctx context.Context) (T, error) {
-	value, due, err := c.current()
-	// While one caller waits for the renewal, the others go on with the old credential.
-	if !due || err == nil && len(c.fetching) > 0 {
+	c.mu.Lock()
+	value, err := c.current()
+	due := c.fetching == nil && !time.Now().Before(c.nextFetch)
+	if due {
+		c.fetching = make(chan struct{})
+		go c.renew(context.WithoutCancel(ctx)) // It outlasts the caller, who may be less patient than the issuer is slow.
+	}
+	fetching := c.fetching
+	c.mu.Unlock()
+
+	var goOnWithOld <-chan time.Time
+	switch {
+	case fetching == nil, err == nil && !due:
 		return value, err
+	case err == nil:
+		goOnWithOld = time.After(renewalWait)
 	}
 	select {
-	case c.fetching <- struct{}{}:
-		defer func() { <-c.fetching }()
+	case <-fetching:
+	case <-goOnWithOld:
 	case <-ctx.Done():
 		return value, ctx.Err()
 	}
-	if _, due, _ := c.current(); due {
-		c.renew(ctx)
-	}
-	if ctx.Err() != nil {
-		return value, ctx.Err()
-	}
-	value, _, err = c.current()
-	return value, err
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.current()
 }
 
 // Refused brings the next fetch forward, since a server has refused the credential.
@@ -83,29 +88,25 @@ func (c *Cache[T]) Refused() {
 
 var errExpired = &Error{"the credential expired as soon as it was fetched"}
 
-func (c *Cache[T]) current() (value T, due bool, err error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	now := time.Now()
-	due = !now.Before(c.nextFetch)
+// current needs the lock held.
+func (c *Cache[T]) current() (none T, err error) {
 	switch {
-	case now.Before(c.usableUntil):
-		return c.value, due, nil
+	case time.Now().Before(c.usableUntil), c.failure != nil && c.undated && !c.refused:
+		return c.value, nil
 	case c.failure != nil:
-		return value, due, c.failure
+		return none, c.failure
 	}
-	return value, due, errExpired
+	return none, errExpired
 }
 
 func (c *Cache[T]) renew(ctx context.Context) {
-	bounded, cancel := context.WithTimeout(ctx, Patience)
+	ctx, cancel := context.WithTimeout(ctx, Patience)
 	defer cancel()
-	value, expiry, err := c.fetch(bounded)
-	if ctx.Err() != nil {
-		return
-	}
+	value, expiry, err := c.fetch(ctx)
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	close(c.fetching)
+	c.fetching = nil
 	if err == nil && !c.refused {
 		c.pause = 0
 	}
@@ -118,7 +119,8 @@ func (c *Cache[T]) renew(ctx context.Context) {
 	}
 	// An expiry in the past may come of a wrong clock here, so the server is left to judge.
 	lifetime := expiry.Sub(c.fetched)
-	if lifetime <= 0 {
+	c.undated = lifetime <= 0
+	if c.undated {
 		lifetime = unknownLifetime
 	}
 	c.value = value
@@ -126,20 +128,4 @@ func (c *Cache[T]) renew(ctx context.Context) {
 	c.refused = false
 	c.nextFetch = c.fetched.Add(lifetime / 2)
 	c.usableUntil = c.fetched.Add(lifetime - min(lifetime/10, time.Minute))
-}
-
-// Quote makes another server's words fit for a message: their first line, cut short, without the secrets.
-func Quote(words string, secrets ...string) string {
-	line, _, _ := strings.Cut(strings.TrimSpace(Hide(words, secrets...)), "\n")
-	return fmt.Sprintf("%.300q", strings.TrimSpace(line))
-}
-
-// Hide replaces the secrets in a text, also where they are escaped as in a URL or a form.
-func Hide(text string, secrets ...string) string {
-	for _, secret := range secrets {
-		if secret != "" {
-			text = strings.NewReplacer(secret, "[hidden]", url.QueryEscape(secret), "[hidden]").Replace(text)
-		}
-	}
-	return text
 }

@@ -45,14 +45,17 @@ func (c *Connection) Validate() error {
 
 // NewClient makes a client that reports unreachable brokers to outages. It does not connect yet.
 func (c *Connection) NewClient(name string, outages *outage.Tracker, options ...kgo.Opt) (*kgo.Client, error) {
+	dial := (&net.Dialer{Timeout: 10 * time.Second}).DialContext
 	if c.TLS.on() {
-		options = append(options, kgo.Dialer(c.TLS.dial))
+		dial = c.TLS.dial
 	}
 	if c.SASL != nil {
+		dial = hidingSecrets(dial, &c.SASL.sent)
 		options = append(options, kgo.SASL(c.SASL.login().Mechanism))
 	}
 	return kgo.NewClient(append([]kgo.Opt{
 		kgo.SeedBrokers(c.Brokers...),
+		kgo.Dialer(dial),
 		kgo.ClientID(name),
 		kgo.WithHooks(connectHook{outages, c}),
 		kgo.MetadataMinAge(time.Second),

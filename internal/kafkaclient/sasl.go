@@ -35,6 +35,9 @@ type SASL struct {
 	// All clients of a program share one login, and so one token.
 	once   sync.Once
 	shared login
+	sent   credential.Recent
+	// awsRegion is that of the brokers.
+	awsRegion string
 }
 
 const (
@@ -106,7 +109,9 @@ func (c *Connection) validateMSK() error {
 		return errors.New(mskIAM + " works only over TLS; add tls: true to the kafka section")
 	}
 	for i, broker := range c.Brokers {
-		if host, _, err := net.SplitHostPort(broker); err == nil && awslogin.Region(host) == "" {
+		host, _, err := net.SplitHostPort(broker)
+		c.SASL.awsRegion = awslogin.Region(host)
+		if err == nil && c.SASL.awsRegion == "" {
 			return fmt.Errorf("the name of broker %d does not tell its AWS region; use the cluster's own bootstrap address, or set AWS_REGION", i+1)
 		}
 	}
@@ -115,7 +120,11 @@ func (c *Connection) validateMSK() error {
 
 func (s *SASL) is(mechanism string) bool { return s != nil && s.Mechanism == mechanism }
 
-func (s *SASL) secret() (string, error) { return secretOf(s.Password, s.PasswordFile+s.TokenFile) }
+func (s *SASL) secret() (string, error) {
+	secret, err := secretOf(s.Password, s.PasswordFile+s.TokenFile)
+	s.sent.Add(secret)
+	return secret, err
+}
 
 func secretOf(text, file string) (string, error) {
 	if text != "" {
@@ -136,7 +145,7 @@ func (s *SASL) login() login {
 	s.once.Do(func() {
 		switch {
 		case s.Mechanism == mskIAM:
-			s.shared = mskLogin()
+			s.shared = s.mskLogin()
 		case s.OAuth != nil:
 			tokens := credential.NewCache(s.OAuth.fetch)
 			s.shared = login{s.bearerOf(tokens.Get), "the broker refuses the token from " + s.OAuth.endpoint() +
@@ -148,10 +157,11 @@ func (s *SASL) login() login {
 	return s.shared
 }
 
-func mskLogin() login {
-	keys := awslogin.New("")
+func (s *SASL) mskLogin() login {
+	keys := awslogin.New(s.awsRegion)
 	mechanism := aws.ManagedStreamingIAM(func(ctx context.Context) (aws.Auth, error) {
 		value, err := keys.Get(ctx)
+		s.sent.Add(value.SessionToken)
 		return aws.Auth{AccessKey: value.AccessKeyID, SecretKey: value.SecretAccessKey, SessionToken: value.SessionToken, UserAgent: "tailrace"}, err
 	})
 	return login{mechanism, "check this host's clock and the credentials from " + keys.Source + ", and allow them kafka-cluster:Connect", keys.Refused}
@@ -180,6 +190,7 @@ func (s *SASL) mechanism() sasl.Mechanism {
 func (s *SASL) bearerOf(get func(context.Context) (string, error)) sasl.Mechanism {
 	return oauth.Oauth(func(ctx context.Context) (oauth.Auth, error) {
 		token, err := get(ctx)
+		s.sent.Add(token)
 		return oauth.Auth{Token: token, Extensions: s.Extensions}, err
 	})
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/minio/minio-go/v7/pkg/credentials"
 
+	"github.com/tailrace-logs/tailrace/internal/config"
 	"github.com/tailrace-logs/tailrace/internal/credential"
 )
 
@@ -75,7 +76,15 @@ func webIdentity(region string, p profile) source {
 	provider.EKSIdentity.TokenFile = p["web_identity_token_file"]
 	provider.EKSIdentity.RoleARN = p["role_arn"]
 	provider.EKSIdentity.RoleSessionName = p.sessionName()
-	return source{"the web identity in AWS_WEB_IDENTITY_TOKEN_FILE", provider.RetrieveWithCredContext}
+	return source{"the web identity", func(cc *credentials.CredContext) (credentials.Value, error) {
+		value, err := provider.RetrieveWithCredContext(cc)
+		if err != nil {
+			token, _ := config.SecretLine(cmp.Or(os.Getenv("AWS_WEB_IDENTITY_TOKEN_FILE"), p["web_identity_token_file"]))
+			err = fmt.Errorf("%s; check AWS_WEB_IDENTITY_TOKEN_FILE, AWS_ROLE_ARN and the role's trust policy, and that this host reaches %s",
+				credential.Quote(err.Error(), token), provider.Endpoint)
+		}
+		return value, err
+	}}
 }
 
 // onLink is a client for the metadata services, which are on the host's own link, where no proxy reaches.
@@ -126,7 +135,7 @@ func RegionFromEnvironment() string {
 // Region gives the region in one of Amazon's host names, or else the environment's.
 func Region(host string) string {
 	// It is compiled here, so that a program which has no use for it does not hold it.
-	inHost := regexp.MustCompile(`\.([a-z]+(?:-[a-z]+)+-\d+)\.(?:[a-z]+\.)?(?:amazonaws\.(?:com|com\.cn|eu)|(?:on|api)\.aws)\.?$`)
+	inHost := regexp.MustCompile(`\.([a-z]+(?:-[a-z]+)+-\d+)\.(?:[a-z]+\.)?(?:(?:amazonaws|amazonwebservices)\.(?:com|com\.cn|eu)|(?:on|api)\.aws)\.?$`)
 	if match := inHost.FindStringSubmatch(strings.ToLower(host)); match != nil {
 		return match[1]
 	}

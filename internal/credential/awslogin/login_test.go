@@ -114,6 +114,7 @@ func TestTheRegionIsTakenFromAmazonsNames(t *testing.T) {
 		"vpc-us-east-1-abc.AP-southeast-2.es.amazonaws.com":         "ap-southeast-2",
 		"search-logs-abc.cn-north-1.es.amazonaws.com.cn":            "cn-north-1",
 		"search-logs-abc.aos.eu-central-1.on.aws":                   "eu-central-1",
+		"b-1.logs.c2.kafka.cn-north-1.api.amazonwebservices.com.cn": "cn-north-1",
 		"logs.eu-west-1.example.com":                                "environment",
 	} {
 		if got := Region(host); got != want {

@@ -81,6 +81,8 @@ func fromProfile(cc *credentials.CredContext, region, name string, via []string)
 	switch {
 	case err != nil:
 		return credentials.Value{}, err
+	case p["role_arn"]+p["aws_access_key_id"]+p["sso_role_name"] == "" && p["credential_process"] != "":
+		return fromProcess(cc.Context, p["credential_process"])
 	case p["role_arn"] == "", len(via) > 0 && p["aws_access_key_id"] != "":
 		value, err := (&credentials.FileAWSCredentials{Profile: name}).RetrieveWithCredContext(cc)
 		if err != nil {

@@ -85,22 +85,22 @@ func (s *signingTransport) RoundTrip(original *http.Request) (*http.Response, er
 	request.URL.RawQuery = signed.URL.RawQuery // The signer has put it in canonical form.
 
 	response, err := s.next.RoundTrip(request)
-	if err != nil || response.StatusCode != http.StatusForbidden && response.StatusCode != http.StatusUnauthorized {
+	if err != nil || response.StatusCode < http.StatusMultipleChoices {
 		return response, err
 	}
 	return s.judgeRefusal(response, keys.SecretAccessKey, keys.SessionToken)
 }
 
-// judgeRefusal passes on the engine's own refusals. Those of Amazon's gateway become a *Failure.
+// judgeRefusal passes on the engine's own refusals, without the secrets. Those of Amazon's gateway become a *Failure.
 func (s *signingTransport) judgeRefusal(response *http.Response, secrets ...string) (*http.Response, error) {
 	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, 1<<20))
+	body, err := io.ReadAll(response.Body)
 	if err != nil {
 		return nil, err
 	}
 	words, byGateway := gatewayMessage(body)
-	if !byGateway && response.StatusCode == http.StatusForbidden {
-		response.Body = io.NopCloser(bytes.NewReader(body))
+	if response.StatusCode != http.StatusUnauthorized && (response.StatusCode != http.StatusForbidden || !byGateway) {
+		response.Body = io.NopCloser(strings.NewReader(credential.Hide(string(body), secrets...)))
 		return response, nil
 	}
 	s.login.Refused()
