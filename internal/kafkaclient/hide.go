@@ -3,6 +3,7 @@ package kafkaclient
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"encoding/binary"
 	"io"
 	"net"
@@ -43,7 +44,12 @@ func (c *hidingConn) Write(request []byte) (int, error) {
 	if len(request) > headBytes && kmsg.Key(binary.BigEndian.Uint16(request[sizeBytes:])) == kmsg.SASLAuthenticate {
 		c.due.Store(&kmsg.SASLAuthenticateResponse{Version: int16(binary.BigEndian.Uint16(request[sizeBytes+2:]))})
 	}
-	return c.Conn.Write(request)
+	n, err := c.Conn.Write(request)
+	// The client does this itself for a bare TLS connection, whose Close would wait for a broker that takes nothing.
+	if secure, ok := c.Conn.(*tls.Conn); ok && err != nil {
+		_ = secure.NetConn().Close()
+	}
+	return n, err
 }
 
 func (c *hidingConn) Read(p []byte) (int, error) {
