@@ -60,13 +60,12 @@ func NewLedger(rules *pipeline.Set) *Ledger {
 	return &Ledger{rules: rules, accounts: map[accountKey]*account{}, sampling: rate.NewLimiter(samplesASecond, sampleBurst)}
 }
 
-// Use starts afresh if the rules are others, so that a mended rule is well at once.
+// Use forgets the counts of the pipelines that have changed, so that a mended one is well at once and the others still fail.
 func (l *Ledger) Use(rules *pipeline.Set) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if rules.Schema().Rules != l.rules.Schema().Rules {
-		clear(l.accounts)
-	}
+	unchanged := rules.Unchanged(l.rules)
+	maps.DeleteFunc(l.accounts, func(key accountKey, _ *account) bool { return !slices.Contains(unchanged, key.pipeline) })
 	l.rules = rules
 }
 

@@ -3,6 +3,9 @@ package health
 import (
 	"testing"
 	"time"
+
+	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
+	"github.com/tailrace-logs/tailrace/internal/config"
 )
 
 func TestAnHourlyJobFailsBetweenItsRuns(t *testing.T) {
@@ -51,5 +54,27 @@ func TestAPatternForAFieldAlsoRedactsTheFailingLine(t *testing.T) {
 		if got := shopAt(l, start).Sources[0].Samples[0]; got.Line != want {
 			t.Errorf("%s is shown as %+v", line, got)
 		}
+	}
+}
+
+func TestMendingOnePipelineLeavesAnotherFailing(t *testing.T) {
+	rulesOf := func(first string) *pipeline.Set {
+		var file rulesFile
+		if err := config.Parse("rules", []byte("pipelines: [{name: pay, "+first+"}, {name: shop, steps: ["+layout+"]}]"), &file); err != nil {
+			t.Fatal(err)
+		}
+		return must(pipeline.Compile(file.Pipelines, pipeline.Options{}))
+	}
+	rules := rulesOf("match: pay, steps: [json]")
+	l := NewLedger(rules)
+	feed(l, bind(rules, "pay"), start, badLine)
+	feed(l, bind(rules, "job"), start, badLine)
+	l.Use(rulesOf("match: pay, steps: [auto]"))
+	if p := mergePipelines([]*Report{reportOf(l, start)}); p[0].Name != "shop" || p[0].State != Failing || p[1].State != OK {
+		t.Errorf("after pay was mended they are %+v", p)
+	}
+	l.Use(rulesOf("match: {source: [pay, job]}, steps: [auto]"))
+	if worst := shopAt(l, start); worst.State != OK {
+		t.Errorf("after its source moved to another pipeline it is %+v", worst)
 	}
 }

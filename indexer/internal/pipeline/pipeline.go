@@ -49,6 +49,7 @@ type pipeline struct {
 	number     int // its place in the config, from 1, or 0 for the default pipeline
 	place      int // its index among all of the set's pipelines, which OnTopic does not change
 	name       string
+	digest     string // It changes with the pipeline's config, and with the matches that come before it.
 	match      Match
 	fields     *step.Fields
 	paths      *pathFields

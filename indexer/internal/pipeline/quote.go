@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"regexp"
+	"slices"
 	"strconv"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
@@ -101,6 +102,16 @@ func (s *Stream) Path() string { return s.file.Path }
 func (s *Set) Labels() (labels []string) {
 	for _, p := range s.pipelines {
 		if p.number > 0 {
+			labels = append(labels, (&Stream{pipeline: p}).Label())
+		}
+	}
+	return labels
+}
+
+// Unchanged gives the labels of the pipelines that take the same streams as in the earlier rules, and treat them alike.
+func (s *Set) Unchanged(earlier *Set) (labels []string) {
+	for _, p := range s.pipelines {
+		if slices.ContainsFunc(earlier.pipelines, func(was *pipeline) bool { return was.digest == p.digest }) {
 			labels = append(labels, (&Stream{pipeline: p}).Label())
 		}
 	}

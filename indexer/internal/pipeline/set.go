@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
@@ -77,6 +78,7 @@ func (s *Set) compile(configs []Config, o Options) error {
 		errs = append(errs, config.At(errors.New("this pipeline matches every stream, so those after it would get none; give it a match, or move it to the end"), last))
 	}
 	var prefixes []string
+	var earlier []Match
 	for i := range configs {
 		p, err := compile(&configs[i], o)
 		if err != nil {
@@ -87,6 +89,9 @@ func (s *Set) compile(configs []Config, o Options) error {
 			p.number = i + 1
 		}
 		p.place = i
+		text, _ := json.Marshal([]any{earlier, configs[i]}) // The configs were decoded from JSON.
+		p.digest = hash(text)
+		earlier = append(earlier, configs[i].Match)
 		s.pipelines = append(s.pipelines, p)
 		prefixes = append(prefixes, p.router.Prefixes()...)
 		s.schema.Names = append(s.schema.Names, p.router.Names()...)
