@@ -52,6 +52,13 @@ func (b *backlog) room() int64 {
 
 func (b *backlog) roomLocked() int64 { return max(b.limit-b.paused, min(b.limit, leastRoom)) }
 
+// empty says that the owners have taken in every record that was fetched.
+func (b *backlog) empty() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.flowing+b.paused == 0
+}
+
 // wait blocks until the next poll is due, and says whether ctx is still live.
 // Heartbeats go on meanwhile, so the member keeps its place.
 func (b *backlog) wait(ctx context.Context) bool {

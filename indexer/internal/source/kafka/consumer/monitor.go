@@ -25,6 +25,7 @@ type monitor struct {
 	brokers    *brokers
 	client     *kgo.Client // the group's
 	assignment *assignment
+	backlog    *backlog
 	ends       endOffsets
 	endSession context.CancelCauseFunc
 }
@@ -37,10 +38,12 @@ func (m *monitor) run(ctx context.Context) {
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	for checked := time.Now(); ctx.Err() == nil; {
-		if m.Once {
+		due := time.Since(checked) >= monitorInterval/2
+		// The group cannot have caught up while records wait here, so only its progress is wanted then.
+		if m.Once && (due || m.backlog.empty()) {
 			m.checkGroup(ctx)
 		}
-		if time.Since(checked) >= monitorInterval/2 {
+		if due {
 			m.checkTopics(ctx)
 			m.checkLag(ctx)
 			checked = time.Now()

@@ -59,7 +59,7 @@ func (m *Member) runSession(ctx context.Context) error {
 	if err := s.join(budget); err != nil {
 		return err
 	}
-	monitor := &monitor{Member: m, brokers: brokers, client: s.client, assignment: s.assignment, ends: s.ends, endSession: end}
+	monitor := &monitor{Member: m, brokers: brokers, client: s.client, assignment: s.assignment, backlog: s.backlog, ends: s.ends, endSession: end}
 	fetcher := &fetcher{
 		client: s.client, brokers: brokers, budget: budget, backlog: s.backlog, assignment: s.assignment,
 		ends: s.ends, rate: m.Rate, log: m.log, outages: m.outages,

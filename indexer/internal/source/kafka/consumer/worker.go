@@ -15,6 +15,12 @@ import (
 
 const tickInterval = 100 * time.Millisecond
 
+var firstTick = time.Now()
+
+// untilTick makes all workers tick at the same moments. Waking an idle process costs far more than
+// a tick does, and with ticks of their own each partition would wake it ten times a second.
+func untilTick() time.Duration { return tickInterval - time.Since(firstTick)%tickInterval }
+
 // worker is the goroutine that owns one partition.
 type worker struct {
 	session   *session
@@ -99,7 +105,7 @@ func (w *worker) begin(ctx context.Context, owner *partition.Owner) error {
 // run works until ctx ends, or until untilFinished ends and it has made a last checkpoint. What only reads from
 // a server waits under untilFinished, so that an idle worker stops at once though that server is away.
 func (w *worker) run(ctx, untilFinished context.Context, owner *partition.Owner) (err error) {
-	tick, checkpoint := time.NewTicker(tickInterval), time.NewTicker(w.session.Checkpoint)
+	tick, checkpoint := time.NewTimer(untilTick()), time.NewTicker(w.session.Checkpoint)
 	defer tick.Stop()
 	defer checkpoint.Stop()
 	for err == nil || errors.Is(err, errFinished) {
@@ -122,6 +128,7 @@ func (w *worker) run(ctx, untilFinished context.Context, owner *partition.Owner)
 			err = w.process(ctx, untilFinished, owner, true)
 		case <-tick.C:
 			owner.Tick()
+			tick.Reset(untilTick())
 		case <-checkpoint.C:
 			err = unlessFinished(untilFinished, owner.CheckStore(untilFinished))
 			if err == nil {
