@@ -2,6 +2,7 @@ package regroup
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/go-faster/jx"
 )
@@ -63,19 +64,25 @@ func (d *Decoder) piece(line []byte) containerPiece {
 
 // criPiece reads "2027-01-02T03:04:05.678Z stdout F text".
 func criPiece(line []byte) containerPiece {
-	space := []byte(" ")
-	time, rest, _ := bytes.Cut(line, space)
-	stream, rest, _ := bytes.Cut(rest, space)
-	tags, content, spaced := bytes.Cut(rest, space)
-	if !spaced {
+	// It runs several times for each line, so it searches only for what has no fixed length.
+	const streamLength = len("stdout")
+	end := bytes.IndexByte(line, ' ')
+	time, rest := line[:max(end, 0)], line[end+1:]
+	if len(time) < len("2006-01-02T15:04:05Z") || time[10] != 'T' || len(rest) < len("stdout F") || rest[streamLength] != ' ' {
+		return containerPiece{}
+	}
+	stream, rest := rest[:streamLength], rest[streamLength+1:]
+	var tags, content []byte
+	if space := slices.Index(rest, ' '); space >= 0 {
+		tags, content = rest[:space], rest[space+1:]
+	} else {
 		tags = trimLineEnds(rest)
 		content = rest[len(tags):]
 	}
-	tag, _, _ := bytes.Cut(tags, []byte(":"))
-	if len(time) < len("2006-01-02T15:04:05Z") || time[10] != 'T' || (string(tag) != "P" && string(tag) != "F") {
+	if len(tags) == 0 || (tags[0] != 'P' && tags[0] != 'F') || (len(tags) > 1 && tags[1] != ':') {
 		return containerPiece{}
 	}
-	p := containerPiece{time: time, stream: streamName(stream), partial: tag[0] == 'P', content: content}
+	p := containerPiece{time: time, stream: streamName(stream), partial: tags[0] == 'P', content: content}
 	if p.partial {
 		p.content = trimLineEnds(content)
 	}

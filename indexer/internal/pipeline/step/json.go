@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"slices"
 
 	"github.com/go-faster/jx"
 
@@ -116,9 +117,11 @@ func (e *Event) jsonValue(parent document.Field) (document.Kind, []byte, error) 
 	return document.Text, raw, err
 }
 
+func isExponent(b byte) bool { return b == 'e' || b == 'E' }
+
 func fitsIndex(number []byte) (fits bool) {
 	switch {
-	case len(number) < 19 && !bytes.ContainsAny(number, "eE"):
+	case len(number) < 19 && !slices.ContainsFunc(number, isExponent):
 		return true
 	case bytes.ContainsAny(number, ".eE"):
 		_, fits = document.Float(number)
