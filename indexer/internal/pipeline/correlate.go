@@ -66,7 +66,8 @@ func compileCorrelator(c *Correlate, fields *step.Fields) (_ *correlator, err er
 // inspection is scratch for reading a first line, which several goroutines may do at once.
 type inspection struct {
 	step.Event
-	bounds []int
+	template template
+	bounds   []int
 }
 
 var inspections = sync.Pool{New: func() any { return new(inspection) }}
@@ -76,7 +77,7 @@ func (k *correlator) bind(s *Stream) *regroup.Correlation {
 	rules.Inspect = func(line []byte, readTime time.Time) (key string, at time.Time, last bool) {
 		in := inspections.Get().(*inspection)
 		defer inspections.Put(in)
-		s.begin(&in.Event, line, readTime)
+		in.template.begin(&in.Event, s, line, readTime)
 		s.steps.FindTime(&in.Event)
 		key = k.keyOf(in, line)
 		return key, in.Time, key != "" && k.end != nil && k.end.Match(line)

@@ -12,9 +12,10 @@ import (
 
 // stepRunner takes one event at a time through its pipeline's filters and steps. It serves one goroutine.
 type stepRunner struct {
-	stream *Stream
-	event  *regroup.Event
-	parsed step.Event
+	stream   *Stream
+	event    *regroup.Event
+	parsed   step.Event
+	template template
 }
 
 // keeps parses the event, and says whether it is to be indexed. It takes nil for a blank span.
@@ -73,7 +74,7 @@ func (r *stepRunner) keepsGroup() bool {
 // begin fills in all that is known of the event before any step.
 func (r *stepRunner) begin(text []byte) {
 	e, s, event := &r.parsed, r.stream, r.event
-	s.begin(e, text, event.ReadTime)
+	r.template.begin(e, s, text, event.ReadTime)
 	e.Pipeline = s.Label()
 	e.First = event.Offset == 0 && s.envelope == nil
 	e.Header, e.MissedHeader = nil, false

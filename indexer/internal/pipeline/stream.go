@@ -11,7 +11,6 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/envelope"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/parse/timestamp"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
-	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/step"
 	"github.com/tailrace-logs/tailrace/indexer/internal/regroup"
 	"github.com/tailrace-logs/tailrace/internal/format/charset"
 	"github.com/tailrace-logs/tailrace/internal/format/chunk"
@@ -94,20 +93,4 @@ func (s *Stream) Route(ctx context.Context, span *regroup.Span) (index string, e
 	r := renderers.Get().(*Renderer)
 	defer renderers.Put(r)
 	return r.Parse(ctx, s, span)
-}
-
-// begin makes e the document that text would be with no step.
-func (s *Stream) begin(e *step.Event, text []byte, readTime time.Time) {
-	e.Reset(s.catalog)
-	e.Text = text
-	e.Time, e.ReadTime = readTime, readTime
-	e.Zone = s.zone
-	s.setOrigin(&e.Document, text)
-	for _, c := range s.editable {
-		e.Set(c.field, c.kind, c.value)
-	}
-	s.pod.set(&e.Document)
-	for _, c := range s.readable {
-		e.Lend(c.field, c.value)
-	}
 }

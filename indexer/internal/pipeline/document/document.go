@@ -45,6 +45,14 @@ func (d *Document) Reset(catalog *Catalog) {
 	d.nodes[Root].kind, d.values[Root] = Object, nil
 }
 
+// Fill gives a document that has just been reset the fields of another with the same catalog.
+// The two then share keys and values, so this one is valid only until the other is reset.
+func (d *Document) Fill(from *Document) {
+	d.nodes = append(d.nodes[:0], from.nodes...)
+	d.values = append(d.values[:0], from.values...)
+	d.fill(&from.fieldTable)
+}
+
 // Kind says what the field holds.
 func (d *Document) Kind(f Field) Kind { return d.nodes[f].kind }
 

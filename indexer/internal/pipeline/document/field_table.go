@@ -3,6 +3,7 @@ package document
 import (
 	"bytes"
 	"hash/maphash"
+	"maps"
 )
 
 // fewDynamic is as many dynamic fields as are quicker to search than to index.
@@ -29,6 +30,17 @@ func (t *fieldTable) reset(catalog *Catalog) {
 	if len(t.index) > 0 {
 		clear(t.index)
 	}
+}
+
+func (t *fieldTable) fill(from *fieldTable) {
+	t.dynamic = append(t.dynamic, from.dynamic...)
+	if len(from.index) == 0 {
+		return
+	}
+	if t.index == nil {
+		t.index = map[uint64]Field{}
+	}
+	maps.Copy(t.index, from.index)
 }
 
 // Depth is the number of objects and arrays around the field.
