@@ -23,6 +23,7 @@ type entry struct {
 	stamp         identity.Stamp
 	link          *link // nil unless the name is a link or a stray
 	listing       uint32
+	lookedIn      uint32 // the last poll in which it was looked at
 	gone, failing bool
 	busy          bool // it had changed at the last look, and so probably has again
 	late, sought  bool // see Change
@@ -92,6 +93,9 @@ func (s *Scanner) reportAgain(e *entry) {
 
 // glance is look for a name of which there is no news.
 func (s *Scanner) glance(e *entry) {
+	if e.lookedIn == s.polls {
+		return
+	}
 	if e.link == nil || s.now.Sub(e.link.followedAt) > trustLink || !s.Calls.Unchanged(e.link.target, e.id, e.stamp) {
 		s.look(e)
 	}
@@ -100,6 +104,7 @@ func (s *Scanner) glance(e *entry) {
 // look reports a name if it has changed.
 func (s *Scanner) look(e *entry) {
 	s.work++
+	e.lookedIn = s.polls
 	target, err := s.target(e)
 	if errors.Is(err, errUnchanged) {
 		return

@@ -81,7 +81,7 @@ func (s *Scanner) warnOfPolling(err error) {
 
 func (s *Scanner) addWatch(real string) error {
 	defer s.Calls.Begin(real).End()
-	return s.watcher.system.Add(real)
+	return s.watcher.system.add(real)
 }
 
 func (s *Scanner) unwatch(f *folder) {

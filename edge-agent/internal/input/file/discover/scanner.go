@@ -91,6 +91,7 @@ type Scanner struct {
 	unwatchable bool
 
 	now     time.Time
+	polls   uint32
 	work    int
 	changes []*Change
 }
@@ -138,6 +139,7 @@ func (s *Scanner) Accept(name Referral, now time.Time) {
 func (s *Scanner) Poll(now time.Time) []*Change {
 	s.now = now
 	s.work = 0
+	s.polls++
 	clear(s.expedited)
 	s.followHints()
 	for f := range s.eager {
@@ -149,7 +151,10 @@ func (s *Scanner) Poll(now time.Time) []*Change {
 		least = 256
 	}
 	s.folderSweep.step(least, func(f *folder) bool {
-		s.visit(f)
+		// A muted folder that was queued above has all its files looked at by that visit.
+		if _, eager := s.eager[f]; !eager || f.mutedUntil.IsZero() {
+			s.visit(f)
+		}
 		return !s.Client.Impatient()
 	})
 	s.fileSweep.step(least, func(e *entry) bool {

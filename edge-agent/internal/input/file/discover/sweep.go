@@ -5,7 +5,7 @@ import "time"
 const (
 	// sweepPolls makes a round of all files take at most 40 s.
 	sweepPolls = int(40 * time.Second / Interval)
-	// hurriedPolls makes it take 4 s after notifications were lost.
+	// hurriedPolls makes it take 4 s after notifications were lost. As many files as a muted folder may have take one poll.
 	hurriedPolls = int(4 * time.Second / Interval)
 )
 
@@ -24,7 +24,7 @@ func (s *sweep[T]) hurry() { s.owed = len(s.items) }
 func (s *sweep[T]) step(least int, visit func(T) bool) {
 	share := max(least, len(s.items)/sweepPolls+1)
 	if s.owed > 0 {
-		share = max(share, len(s.items)/hurriedPolls)
+		share = max(share, len(s.items)/hurriedPolls, maxMutedFiles)
 		s.owed -= share
 	}
 	share = min(share, len(s.items))

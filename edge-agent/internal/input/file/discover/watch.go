@@ -2,18 +2,14 @@ package discover
 
 import (
 	"errors"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/fsnotify/fsnotify"
 )
 
 const (
 	// Events queue in the kernel during a pause, so that a burst costs one wake-up.
 	pause    = 50 * time.Millisecond
-	burst    = 2 * time.Millisecond
 	maxNames = 1 << 14
 	// MaxWatchers leaves most of a user's inotify instances, 128 by default, to other programs.
 	MaxWatchers = 16
@@ -36,13 +32,9 @@ type activity struct {
 // watcher gathers the system's notifications about folders into hints, which may be late, missing or needless.
 // Each scanner has its own, since adding a folder that hangs blocks the whole watcher. A nil one watches nothing.
 type watcher struct {
-	system *fsnotify.Watcher
+	system *notifier
 	among  *Watchers
-
-	mu       sync.Mutex
-	folders  map[string]*activity
-	names    int
-	overflow bool
+	hints  hints
 }
 
 // open needs the lock that the scanners share.
@@ -50,20 +42,20 @@ func (all *Watchers) open() (*watcher, error) {
 	if all.used.Load() >= MaxWatchers {
 		return nil, errNoWatcher
 	}
-	system, err := fsnotify.NewWatcher()
+	w := &watcher{among: all}
+	var err error
+	w.system, err = newNotifier(&w.hints)
 	if err != nil {
 		return nil, err
 	}
 	all.used.Add(1)
-	w := &watcher{system: system, among: all}
-	go w.gather()
 	return w, nil
 }
 
 // remove stops watching a folder, if the system has not already.
 func (w *watcher) remove(folder string) {
 	if w != nil {
-		_ = w.system.Remove(folder)
+		w.system.remove(folder)
 	}
 }
 
@@ -72,68 +64,59 @@ func (w *watcher) take() (folders map[string]*activity, overflow bool) {
 	if w == nil {
 		return nil, false
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	folders, overflow = w.folders, w.overflow
-	w.folders = nil
-	w.names = 0
-	w.overflow = false
-	return folders, overflow
+	w.system.flush()
+	return w.hints.take()
 }
 
 func (w *watcher) close() {
 	if w != nil {
-		_ = w.system.Close()
+		w.system.close()
 		w.among.used.Add(-1)
 	}
 }
 
-func (w *watcher) gather() {
-	var burstOver <-chan time.Time
-	for events := 0; ; {
-		select {
-		case event, open := <-w.system.Events:
-			if !open {
-				return
-			}
-			w.note(event.Name)
-			events++
-			if burstOver == nil {
-				burstOver = time.After(burst)
-			}
-		case err := <-w.system.Errors:
-			w.mu.Lock()
-			w.overflow = w.overflow || err != nil
-			w.mu.Unlock()
-		case <-burstOver:
-			if events < 200 { // otherwise more are probably queued
-				time.Sleep(pause)
-			}
-			burstOver = nil
-			events = 0
-		}
-	}
+// hints holds the activity from one poll to the next.
+type hints struct {
+	mu       sync.Mutex
+	folders  map[string]*activity
+	names    int
+	overflow bool
 }
 
-func (w *watcher) note(path string) {
-	folder, name := filepath.Dir(path), filepath.Base(path)
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.names >= maxNames {
-		w.overflow = true
+func (h *hints) take() (folders map[string]*activity, overflow bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	folders, overflow = h.folders, h.overflow
+	h.folders = nil
+	h.names = 0
+	h.overflow = false
+	return folders, overflow
+}
+
+func (h *hints) noteLoss() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.overflow = true
+}
+
+func (h *hints) note(folder, name string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.names >= maxNames {
+		h.overflow = true
 		return
 	}
-	if w.folders == nil {
-		w.folders = map[string]*activity{}
+	if h.folders == nil {
+		h.folders = map[string]*activity{}
 	}
-	seen := w.folders[folder]
+	seen := h.folders[folder]
 	if seen == nil {
 		seen = &activity{names: map[string]struct{}{}}
-		w.folders[folder] = seen
+		h.folders[folder] = seen
 	}
 	if _, known := seen.names[name]; !known {
 		seen.names[name] = struct{}{}
-		w.names++
+		h.names++
 	}
 	seen.events++
 }
