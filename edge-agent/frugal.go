@@ -9,8 +9,9 @@ import (
 
 // Shipping makes little garbage, so the heap needs little room to grow between collections.
 const (
-	mostPercent, leastPercent = 25, 8
-	room                      = 6 << 20
+	leastPercent, usualPercent, mostPercent = 8, 25, 60
+	// A small heap gets leastRoom, since each collection has a fixed cost.
+	leastRoom, mostRoom = 5 << 18, 6 << 20
 )
 
 // tuneRuntime sets Go up for a program that is a guest on its host. It leaves alone what the environment sets.
@@ -27,8 +28,10 @@ func tuneRuntime() {
 
 // pace runs after each collection. With many files the heap is nearly all their records, which are never garbage.
 func pace(struct{}) {
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	debug.SetGCPercent(int(max(leastPercent, min(mostPercent, 100*room/(live[0].Value.Uint64()+1)))))
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(samples)
+	live := samples[0].Value.Uint64() + 1
+	room := max(leastRoom, min(mostRoom, live*usualPercent/100))
+	debug.SetGCPercent(int(max(leastPercent, min(mostPercent, 100*room/live))))
 	runtime.AddCleanup(new(*byte), pace, struct{}{})
 }

@@ -11,6 +11,8 @@ import (
 const (
 	// maxChunks bounds what the client spends on the records of a load, however small they are.
 	maxChunks = 1024
+	// smallLoad is the size of a lane's buffer until a load needs more. Go may clear, and so make resident, all of a new buffer.
+	smallLoad = 1 << 20
 	// keepBuffer is how long an idle lane keeps its buffer.
 	keepBuffer = time.Minute
 )
@@ -46,6 +48,8 @@ type Lane[S, R any] struct {
 
 	queues []*queue[S]
 	turn   int
+	// crowded says that a stream has had to wait for want of room in the buffer.
+	crowded bool
 
 	// While the lane is busy, the courier reads the packer's records and nobody changes them.
 	busy      bool
@@ -135,6 +139,7 @@ func (l *Lane[S, R]) Dispatch(now time.Time) {
 		stream := q.streams[0]
 		limit, fits := l.room(q.source, l.input.Describe(stream))
 		if !fits {
+			l.crowded = true
 			break
 		}
 		clear(q.streams[:1])
@@ -154,6 +159,7 @@ func (l *Lane[S, R]) Dispatch(now time.Time) {
 		l.depart(now, needsSync)
 	} else if now.Sub(l.busySince) > keepBuffer {
 		l.packer = packer{}
+		l.crowded = false
 		l.receipts = nil
 	}
 }
@@ -162,11 +168,18 @@ func (l *Lane[S, R]) Dispatch(now time.Time) {
 func (l *Lane[S, R]) room(source *Source, stream Description) (limit int, fits bool) {
 	first := len(l.receipts) == 0
 	if first {
-		l.packer.resize(l.shipper.loadSize())
+		l.packer.resize(l.bufferSize())
 	}
 	free := l.packer.free(source.originOf(stream))
 	limit = min(l.shipper.rate.chunkSize(), source.rate.chunkSize())
 	return min(limit, free), first || free >= limit || int64(free)-minChunk > stream.Backlog
+}
+
+func (l *Lane[S, R]) bufferSize() int {
+	if l.crowded {
+		return l.shipper.loadSize()
+	}
+	return min(smallLoad, l.shipper.loadSize())
 }
 
 func (l *Lane[S, R]) depart(now time.Time, needsSync bool) {
