@@ -30,6 +30,8 @@ func (e keptEncoder) Compress(dst *bytes.Buffer, src []byte, flags ...kgo.Compre
 	if slices.Contains(flags, kgo.CompressDisableZstd) { // a broker before 2.1
 		return src, kgo.CodecNone
 	}
-	dst.Grow(e.MaxEncodedSize(len(src)))
-	return e.EncodeAll(src, dst.AvailableBuffer()), kgo.CodecZstd
+	// The client reuses dst. It grows to what batches have needed, which for logs is a fifth of what they might need.
+	compressed := e.EncodeAll(src, dst.AvailableBuffer())
+	dst.Grow(len(compressed))
+	return compressed, kgo.CodecZstd
 }
