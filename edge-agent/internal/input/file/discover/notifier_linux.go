@@ -73,13 +73,14 @@ func (n *notifier) forget(folder string) {
 	}
 }
 
-// flush passes on the events that the kernel has queued. It stops after a queue's worth, since writers may never pause.
+// flush passes on the events that the kernel has queued. Writers may never pause, so it
+// stops after more than a full queue, whose last event says that some were lost.
 func (n *notifier) flush() {
 	const longestEvent = unix.SizeofInotifyEvent + unix.NAME_MAX + 1
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	events := 0
-	for more := n.fd >= 0; more && events < maxNames; {
+	for more := n.fd >= 0; more && events < 2*maxNames; {
 		size, _ := unix.Read(n.fd, n.buffer[:]) // It fails if the queue is empty.
 		events += n.pass(n.buffer[:max(0, size)])
 		more = size > len(n.buffer)-longestEvent
