@@ -15,20 +15,24 @@ var forwardConfig = fmt.Sprintf(`forward:
 
 // judgeForward holds the last record of each key to the index, for consumers of either isolation level.
 func (r *run) judgeForward() (failures []string) {
+	shared := r.rig.Within(recut.Name)
 	for _, name := range []string{"rest", recut.Name} {
 		topic := r.rig.Topic + "-" + name
 		if name == recut.Name && r.first.promotes > 0 {
 			r.say("a promote has replaced the documents of %s; --no-promote judges that topic too", topic)
 			continue
 		}
-		wanted := func(d audit.Document) bool {
-			return strings.Contains(d.Index, r.rig.Prefix+"-"+recut.Name+"-") == (name == recut.Name)
+		indices, wanted := r.rig, func(d audit.Document) bool { return !strings.Contains(d.Index, shared.Prefix+"-") }
+		if name == recut.Name {
+			indices, wanted = shared, nil
 		}
 		for _, isolation := range []harness.Isolation{harness.ReadCommitted, harness.ReadUncommitted} {
-			documents, err := r.rig.CompareForwarded(topic, isolation, wanted)
-			if err != nil {
+			switch documents, err := indices.CompareForwarded(topic, isolation, wanted); {
+			case err != nil:
 				failures = append(failures, fmt.Sprintf("in %s under %s, %v", topic, isolation, err))
-			} else {
+			case documents == 0:
+				failures = append(failures, fmt.Sprintf("the index has no document to hold %s to", topic))
+			default:
 				r.say("%s, compacted, equals the index's %d documents under %s", topic, documents, isolation)
 			}
 		}
