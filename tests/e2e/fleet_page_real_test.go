@@ -326,7 +326,11 @@ func TestFleetPageShowsABrokenLayoutAmongFiftySourcesWithinTwoClicks(t *testing.
 	}
 
 	// A line that is being read stays, until the visitor asks for newer ones.
-	rig.Append("37.log", strings.Repeat(start+": removed\n", 20))
+	// The source goes on failing, since the indexer takes a new line only every few seconds.
+	rig.WaitFor("newer lines", func() bool {
+		rig.Append("37.log", start+": removed\n")
+		return pages[0].Eval(`!!document.querySelector("#details article [aria-disabled=false]")`) == "true"
+	})
 	for _, page := range pages {
 		page.WaitForTexts("#details article [aria-disabled=false]", "Show newer lines")
 		page.WaitToSee("#details pre", broken)
