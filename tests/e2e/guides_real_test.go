@@ -73,6 +73,6 @@ func (r *kubernetesRig) runApplied(pod fakekube.Pod) {
 	r.Append("log/"+pod.Log(pod.Name), criLine("hello"))
 	for _, program := range []*harness.Program{r.Agent("node-1", local.Replace(applied["agent.yaml"])), r.Indexer("pod", local.Replace(applied["indexer.yaml"]))} {
 		program.Env = []string{"NODE_NAME=node-1", "BROKER=" + applied["BROKER"], "ELASTICSEARCH=" + applied["ELASTICSEARCH"]}
-		program.Once("--timeout", r.Patience.String())
+		program.Once()
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -182,8 +183,9 @@ func (r *Rig) try(method, path, body string, reply any) (status int, err error) 
 func (r *Rig) deleteIndices() {
 	var indices map[string]any
 	_, _ = r.try(http.MethodGet, "/*$PREFIX*/_alias?expand_wildcards=all", "", &indices) // what stays behind harms no other test
-	for index := range indices {
-		_, _ = r.try(http.MethodDelete, "/"+index, "", nil)
+	// Each request changes the cluster's state, and goes before other tests' mappings. A URL has room for forty names.
+	for names := range slices.Chunk(slices.Collect(maps.Keys(indices)), 40) {
+		_, _ = r.try(http.MethodDelete, "/"+strings.Join(names, ",")+"?ignore_unavailable=true", "", nil)
 	}
 	_, _ = r.try(http.MethodDelete, "/_index_template/*$PREFIX*", "", nil)
 	_, _ = r.try(http.MethodDelete, "/_component_template/*$PREFIX*", "", nil)

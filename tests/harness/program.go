@@ -85,7 +85,13 @@ func (p *Program) Launch(args ...string) *Program {
 // Once runs it with --once, which must succeed.
 func (p *Program) Once(args ...string) {
 	p.rig.T.Helper()
-	p.Start(append([]string{"--once"}, args...)...).Succeed()
+	p.StartOnce(args...).Succeed()
+}
+
+// StartOnce is Start with --once. Other tests can hold up a real engine for longer than the default --timeout, so it has the rig's patience.
+func (p *Program) StartOnce(args ...string) *Program {
+	p.rig.T.Helper()
+	return p.Start(append([]string{"--once", "--timeout", p.rig.Patience.String()}, args...)...)
 }
 
 // Command runs the binary to its end with just these arguments, in which the

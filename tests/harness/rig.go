@@ -123,7 +123,7 @@ func (r *Rig) WaitFor(what string, condition func() bool) {
 	}
 }
 
-// poll rests for at least as long as the condition took, to leave the programs their CPU.
+// poll rests for longer than the condition took, since several tests that each ask a real engine all the time would starve it.
 func (r *Rig) poll(condition func() bool) bool {
 	deadline := time.Now().Add(r.Patience)
 	for {
@@ -134,6 +134,7 @@ func (r *Rig) poll(condition func() bool) bool {
 		if start.After(deadline) {
 			return false
 		}
-		time.Sleep(max(20*time.Millisecond, time.Since(start)))
+		took := time.Since(start)
+		time.Sleep(max(20*time.Millisecond, took, min(10*took, 400*time.Millisecond)))
 	}
 }

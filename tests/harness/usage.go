@@ -37,7 +37,7 @@ func (p *Program) Usage() Usage {
 // MeasureOnce is Once, and gives the run's CPU and peak memory.
 func (p *Program) MeasureOnce(args ...string) Usage {
 	p.rig.T.Helper()
-	return p.Start(append([]string{"--once"}, args...)...).Measure()
+	return p.StartOnce(args...).Measure()
 }
 
 // Measure is Succeed, and gives the run's CPU and peak memory.

@@ -28,7 +28,7 @@ func (r *run) drain() (failures []string) {
 			p.Signal(syscall.SIGTERM)
 			succeed(p, "on SIGTERM")
 		}
-		succeed(programs[0].Start("--once"), "with --once")
+		succeed(programs[0].StartOnce(), "with --once")
 	}
 	for _, agent := range r.agents {
 		finish(agent)
