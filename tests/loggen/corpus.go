@@ -54,6 +54,11 @@ var (
 		Name: "container", Encoding: "utf-8", Steps: javaSteps,
 		Format: audit.Format{Start: javaStart, Parse: parseJava, Container: true}, event: (*Generator).appendContainer,
 	}
+	// ContainerJSON is JSON as a container's runtime writes it, in whole lines. It needs such a path too.
+	ContainerJSON = &Corpus{
+		Name: "container-json", Encoding: "utf-8", Steps: "[json]",
+		Format: audit.Format{Parse: parseJSON, Container: true}, event: (*Generator).appendContainerJSON,
+	}
 
 	// Corpora lists those that suit any path.
 	Corpora = []*Corpus{App, Access, JSON, GB2312}

@@ -170,6 +170,11 @@ func (g *Generator) appendContainer(b []byte) []byte {
 	return b
 }
 
+func (g *Generator) appendContainerJSON(b []byte) []byte {
+	written := g.Time.Add(time.Duration(g.random.IntN(1e5)))
+	return g.appendJSON(append(written.AppendFormat(b, time.RFC3339Nano), " stdout F "...))
+}
+
 func (g *Generator) appendAccess(b []byte) []byte {
 	r := g.random
 	return fmt.Appendf(b, "%s - - [%s] \"%s /v2/%s/%d?seq=%d HTTP/1.1\" %d %d \"https://freight.example/%s\" \"%s\"\n",

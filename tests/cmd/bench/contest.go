@@ -22,6 +22,8 @@ type entrant struct {
 	name      string
 	ours      bool
 	delivered func() int64
+	// stored, if set, gives the size of its topic. That stands for the bytes sent where no link counts them.
+	stored func() int64
 
 	atStart cost
 }
@@ -39,6 +41,8 @@ type cost struct {
 	anonymousMiB float64
 	// missing counts the lines or events that never arrived.
 	missing int64
+	// rest is nil unless the whole bill was measured.
+	rest *restOfBill
 }
 
 func (c cost) perGB() float64 { return cpuPerGB(c.cpu, c.bytes) }
@@ -62,6 +66,9 @@ func finish(total, bytes int64, entrants ...*entrant) []cost {
 		delivered := e.delivered()
 		if e.ours && delivered != total {
 			e.rig.T.Fatalf("%s delivered %d of %d", e.name, delivered, total)
+		}
+		if delivered > total {
+			e.rig.T.Logf("%s delivered %d for %d, which adds to its cost", e.name, delivered, total)
 		}
 		c.bytes, c.missing, c.cpu, c.wire = bytes, max(0, total-delivered), c.cpu-e.atStart.cpu, c.wire-e.atStart.wire
 		c.childrensCPU -= e.atStart.childrensCPU
@@ -114,6 +121,8 @@ func (e *entrant) soFar() cost {
 	c.cpu = own + c.childrensCPU
 	if e.rig.KafkaLink != nil {
 		c.wire = e.rig.KafkaLink.Sent.Load()
+	} else if e.stored != nil {
+		c.wire = e.stored()
 	}
 	return c
 }
@@ -137,20 +146,14 @@ func (e *entrant) endedChildrensCPU() time.Duration {
 // contest is the costs of the same entrants in each of several rounds.
 type contest [][]cost
 
-// contests lets later scenarios use the figures of earlier ones.
-var contests = map[string]contest{}
-
-// contest plays --runs rounds and prints them, unless it has done so before.
+// contest plays --runs rounds and prints them.
 func (b *bench) contest(label string, round func(*bench) []cost) contest {
-	if contests[label] == nil {
-		rounds := make(contest, b.Runs)
-		for i := range rounds {
-			harness.Must(b, b.scope(func(b *bench) { rounds[i] = round(b) }))
-		}
-		contests[label] = rounds
-		b.print(label, rounds)
+	rounds := make(contest, b.Runs)
+	for i := range rounds {
+		harness.Must(b, b.scope(func(b *bench) { rounds[i] = round(b) }))
 	}
-	return contests[label]
+	b.print(label, rounds)
+	return rounds
 }
 
 // alone runs one entrant of a round, and frees its servers before the next.
@@ -162,20 +165,27 @@ func (b *bench) alone(measure func(*bench) cost) (c cost) {
 func (b *bench) print(label string, rounds contest) {
 	hasChildren := slices.ContainsFunc(rounds[0], func(c cost) bool { return c.ours && c.childrensCPU > 0 })
 	for i, first := range rounds[0] {
-		runs := make([][]figure, len(rounds))
-		for run, round := range rounds {
+		b.rowOf(label+": "+first.name, rounds, func(round []cost) []figure {
 			c := round[i]
-			runs[run] = []figure{{"CPU-s/GB", c.perGB()}, {"peak MiB", c.peakMiB}, {"anonymous MiB", c.anonymousMiB}}
+			row := []figure{{"CPU-s/GB", c.perGB()}, {"peak MiB", c.peakMiB}, {"anonymous MiB", c.anonymousMiB}}
 			if hasChildren {
-				runs[run] = slices.Insert(runs[run], 1, figure{"of that, children", cpuPerGB(c.childrensCPU, c.bytes)})
+				row = slices.Insert(row, 1, figure{"of that, children", cpuPerGB(c.childrensCPU, c.bytes)})
 			}
 			if first.wire > 0 {
-				runs[run] = append(runs[run], figure{"file ÷ wire bytes", float64(c.bytes) / float64(c.wire)})
+				row = append(row, figure{"file ÷ wire bytes", float64(c.bytes) / float64(c.wire)})
 			}
-			runs[run] = append(runs[run], figure{"missing", float64(c.missing)}, figure{"best peer ÷ this", bestPeer(round).perGB() / c.perGB()})
-		}
-		b.table.row(label+": "+first.name, runs)
+			return append(row, figure{"missing", float64(c.missing)}, figure{"best peer ÷ this", bestPeer(round).perGB() / c.perGB()})
+		})
 	}
+}
+
+// rowOf prints a row from the figures of each round.
+func (b *bench) rowOf(label string, rounds contest, figures func(round []cost) []figure) {
+	var runs [][]figure
+	for _, round := range rounds {
+		runs = append(runs, figures(round))
+	}
+	b.table.row(label, runs)
 }
 
 // bestPeer is the cheapest that delivered everything. With none, its cost per GB is not a number.

@@ -20,21 +20,23 @@ type input struct {
 }
 
 // inputs gives the corpora that --corpus chose, with --mb megabytes of each, until the scope ends.
-func (b *bench) inputs() (inputs []input) {
+// It chooses among loggen.Corpora and any further ones.
+func (b *bench) inputs(further ...*loggen.Corpus) (inputs []input) {
+	corpora := slices.Concat(loggen.Corpora, further)
 	if len(b.Corpus) == 0 {
-		for _, corpus := range loggen.Corpora {
+		for _, corpus := range corpora {
 			inputs = append(inputs, b.generate(corpus, b.MB*1e6))
 		}
 	}
 	for _, choice := range b.Corpus {
 		name, path, given := strings.Cut(choice, "=")
-		switch i := slices.IndexFunc(loggen.Corpora, func(c *loggen.Corpus) bool { return c.Name == name }); {
+		switch i := slices.IndexFunc(corpora, func(c *loggen.Corpus) bool { return c.Name == name }); {
 		case i < 0:
-			b.Fatalf("there is no corpus %q; choose app, access, json or gb2312", name)
+			b.Fatalf("this scenario has no corpus %q; --help lists the corpora", name)
 		case given:
-			inputs = append(inputs, b.existing(loggen.Corpora[i], path))
+			inputs = append(inputs, b.existing(corpora[i], path))
 		default:
-			inputs = append(inputs, b.generate(loggen.Corpora[i], b.MB*1e6))
+			inputs = append(inputs, b.generate(corpora[i], b.MB*1e6))
 		}
 	}
 	return inputs

@@ -36,18 +36,20 @@ func register(more ...scenario) {
 }
 
 type options struct {
-	Names  []string `arg:"" optional:"" help:"Scenarios, or the beginnings of their names. By default, all but the long ones."`
-	List   bool     `help:"List the scenarios."`
-	All    bool     `help:"Run the long ones too."`
-	MB     int      `name:"mb" default:"256" help:"Megabytes of each corpus."`
-	Scale  float64  `default:"1" help:"Multiplies each scenario's count of files, streams, gigabytes or seconds."`
-	Runs   int      `default:"3" help:"Runs of each repeated measurement."`
-	Seed   uint64   `default:"1" help:"Seed of the corpora."`
-	Corpus []string `placeholder:"NAME[=FILE]" help:"Use only these corpora: app, access, json, gb2312. A file in that format takes the place of the generated one."`
-	Real   bool     `help:"Use the broker of 'make up', and its engine wherever documents are stored."`
-	Peers  []string `placeholder:"NAME" help:"Of the peers on PATH, run only these."`
-	Logs   []string `placeholder:"FILE" help:"Logs in any format, which peers-agent-logs repeats up to --mb megabytes."`
-	Chart  string   `default:"bin/performance.svg" placeholder:"FILE" help:"Where peers-total draws its chart."`
+	Names     []string `arg:"" optional:"" help:"Scenarios, or the beginnings of their names. By default, all but the long ones."`
+	List      bool     `help:"List the scenarios."`
+	All       bool     `help:"Run the long ones too."`
+	MB        int      `name:"mb" default:"256" help:"Megabytes of each corpus."`
+	BacklogMB int      `name:"backlog-mb" default:"256" help:"Megabytes of the agent's backlog in peers-total. It reaches no engine, so it can be far more than --mb."`
+	Scale     float64  `default:"1" help:"Multiplies each scenario's count of files, streams, gigabytes or seconds."`
+	Runs      int      `default:"3" help:"Runs of each repeated measurement."`
+	Seed      uint64   `default:"1" help:"Seed of the corpora."`
+	Corpus    []string `placeholder:"NAME[=FILE]" help:"Use only these corpora: app, access, json, gb2312, and in peers-indexer container-json. A file in that format takes the place of the generated one."`
+	Real      bool     `help:"Use the broker of 'make up', and its engine wherever documents are stored."`
+	Peers     []string `placeholder:"NAME" help:"Of the peers on PATH, run only these."`
+	Ways      []string `placeholder:"NAME" help:"Of our ways to parse a corpus beside the peers, run only these: layout, auto, regex, grok, preset, json."`
+	Logs      []string `placeholder:"FILE" help:"Logs in any format, which peers-agent-logs repeats up to --mb megabytes."`
+	Chart     string   `default:"bin/performance.svg" placeholder:"FILE" help:"Where peers-total draws its chart."`
 }
 
 func main() { cli.Main("bench", "Measure the real programs.", &options{}) }
@@ -75,8 +77,8 @@ func (o *options) Run(ctx context.Context) error {
 }
 
 func (o *options) choose() (chosen []scenario, err error) {
-	if o.MB < 1 || o.Runs < 1 || o.Scale <= 0 {
-		return nil, fmt.Errorf("--mb, --runs and --scale must be above zero")
+	if o.MB < 1 || o.BacklogMB < 1 || o.Runs < 1 || o.Scale <= 0 {
+		return nil, fmt.Errorf("--mb, --backlog-mb, --runs and --scale must be above zero")
 	}
 	for _, name := range o.Peers {
 		if !slices.ContainsFunc(peers, func(p peer) bool { return p.binary == name }) {

@@ -23,15 +23,17 @@ type peer struct {
 	args         []string
 	// edge and central are its configs under peers/. With no central one it runs only at the edge.
 	edge, central string
+	// joining is its edge config that sends whole events, as its central one reads them. Without one it has no whole bill.
+	joining string
 	// linesIn counts the lines in one of its Kafka records.
 	linesIn func(record []byte) int
 }
 
 var peers = []peer{
-	{"Fluent Bit", "fluent-bit", []string{"-q", "-c", "$CONFIG"}, "edge-fluent-bit.conf", "central-fluent-bit.yaml", oneLine},
-	{"file.d", "file.d", []string{"--config", "$CONFIG", "--http", "off"}, "edge-file.d.yaml", "central-file.d.yaml", oneLine},
-	{"rsyslog", "rsyslogd", []string{"-n", "-iNONE", "-f", "$CONFIG"}, "edge-rsyslog.conf", "central-rsyslog.conf", oneLine},
-	{"OpenTelemetry Collector", "otelcol", []string{"--config", "$CONFIG"}, "edge-otelcol.yaml", "", linesInOTLP},
+	{"Fluent Bit", "fluent-bit", []string{"-q", "-c", "$CONFIG"}, "edge-fluent-bit.conf", "central-fluent-bit.yaml", "joining-fluent-bit.yaml", oneLine},
+	{"file.d", "file.d", []string{"--config", "$CONFIG", "--http", "off"}, "edge-file.d.yaml", "central-file.d.yaml", "", oneLine},
+	{"rsyslog", "rsyslogd", []string{"-n", "-iNONE", "-f", "$CONFIG"}, "edge-rsyslog.conf", "central-rsyslog.conf", "", oneLine},
+	{"OpenTelemetry Collector", "otelcol", []string{"--config", "$CONFIG"}, "edge-otelcol.yaml", "", "", linesInOTLP},
 }
 
 var nameMissingPeers sync.Once

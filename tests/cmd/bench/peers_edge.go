@@ -30,14 +30,17 @@ func init() {
 		}},
 		scenario{name: "peers-agent-logs", about: "the same with the files of --logs", run: edgeLogs},
 		scenario{name: "peers-agent-steady", about: "lines from files to Kafka as they are written, beside the peers", run: func(b *bench) {
-			edgeSteady(b, 100, 10_000, 10)
+			edgeBusy(b)
 			edgeSteady(b, b.scaled(10_000), 1000, 10)
 		}},
-		scenario{name: "peers-agent-usual", about: "a usual host: 20 files, 50 lines/s, beside the peers", run: func(b *bench) {
-			edgeSteady(b, 20, 50, 60) // long enough to hold the work that is done only now and then, such as heartbeats
-		}},
+		scenario{name: "peers-agent-usual", about: "a usual host: 20 files, 50 lines/s, beside the peers", run: func(b *bench) { edgeUsual(b) }},
 	)
 }
+
+func edgeBusy(b *bench) contest { return edgeSteady(b, 100, 10_000, 10) }
+
+// edgeUsual is long enough to hold the work that is done only now and then, such as heartbeats.
+func edgeUsual(b *bench) contest { return edgeSteady(b, 20, 50, 60) }
 
 // edgeJob is what every shipper is told.
 type edgeJob struct {
@@ -70,9 +73,10 @@ func newEdgeJob(b *bench, files int, codec, encoding string) (edgeJob, []*os.Fil
 }
 
 func (job edgeJob) start(b *bench, shipper peer) *entrant {
-	rig := b.rig(true)
+	rig := b.rig(!b.Real) // The real broker has room for one link, and several shippers run at once.
 	rig.CreateTopic(1)
 	e := &entrant{rig: rig, name: shipper.name, ours: shipper.name == product, delivered: follow(rig, shipper.linesIn).Load}
+	e.stored = func() int64 { return topicBytes(rig) }
 	if e.ours {
 		e.Program = rig.Agent("bench", fmt.Sprintf("{kafka: {compression: %s}, sources: [{name: app, paths: [%q], encoding: %s}]}",
 			job.Codec, job.Logs+"/*.log", job.encoding)).Start()
@@ -140,7 +144,7 @@ func edgeLogs(b *bench) {
 	edgeBacklog(b, input{corpus: &loggen.Corpus{Name: "given logs", Encoding: "utf-8"}, path: path, bytes: int64(len(text))}, 1, "zstd")
 }
 
-// edgeSteady has all shippers follow the same files at once, each into a broker of its own. An event is one write.
+// edgeSteady has all shippers follow the same files at once, each into a topic of its own. An event is one write.
 func edgeSteady(b *bench, fileCount, linesPerSecond, seconds int) contest {
 	return b.contest(fmt.Sprintf("%d lines/s, %d files", linesPerSecond, fileCount), func(b *bench) []cost {
 		job, files := newEdgeJob(b, fileCount, "zstd", "utf-8")

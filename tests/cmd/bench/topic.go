@@ -2,8 +2,10 @@ package main
 
 import (
 	"context"
+	"strings"
 	"sync/atomic"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tailrace-logs/tailrace/internal/format/chunk"
@@ -20,6 +22,20 @@ func follow(rig *harness.Rig, measure func(record []byte) int) *atomic.Int64 {
 			fetches.EachRecord(func(record *kgo.Record) { total.Add(int64(measure(record.Value))) })
 		}
 	}()
+	return total
+}
+
+// topicBytes gives the disk that the rig's topics take, on all brokers.
+func topicBytes(rig *harness.Rig) (total int64) {
+	dirs, err := rig.Admin().DescribeAllLogDirs(context.Background(), nil)
+	rig.Must(err)
+	dirs.Each(func(dir kadm.DescribedLogDir) {
+		dir.Topics.Each(func(partition kadm.DescribedLogDirPartition) {
+			if strings.HasPrefix(partition.Topic, rig.Prefix) {
+				total += partition.Size
+			}
+		})
+	})
 	return total
 }
 

@@ -6,4 +6,7 @@ pipelines:
     actions:
       - {type: parse_re2, field: message, re2: '(?s)^<%.Regex%>'}
 <%- end%>
-    output: {type: elasticsearch, endpoints: ["$ENGINE"], index_format: $PREFIX, connection_timeout: 120s, workers_count: 2}
+<%- if .Container%>
+      - {type: json_decode, field: log}
+<%- end%>
+    output: {type: elasticsearch, endpoints: ["$ENGINE"], index_format: $PREFIX-logs, connection_timeout: 120s, workers_count: 2}

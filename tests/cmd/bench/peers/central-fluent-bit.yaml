@@ -1,7 +1,7 @@
 service: {flush: 0.2, log_level: warn}
 <%- if .Regex%>
 parsers:
-  - {name: fields, format: regex, regex: '/\A<%.Regex%>/m'}
+  - {name: fields, format: regex, regex: '/\A<%.Regex%>/m'<%if .Container%>, decode_field_as: json log<%end%>}
 <%- end%>
 pipeline:
   inputs:
@@ -19,4 +19,4 @@ pipeline:
     - {name: parser, match: "*", key_name: payload, parser: fields}
 <%- end%>
   outputs:
-    - {name: es, match: "*", host: 127.0.0.1, port: <%.Port%>, index: $PREFIX, suppress_type_name: on, buffer_size: false, retry_limit: false}
+    - {name: es, match: "*", host: 127.0.0.1, port: <%.Port%>, index: $PREFIX-logs, suppress_type_name: on, buffer_size: false, retry_limit: false}
