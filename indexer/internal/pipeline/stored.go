@@ -30,7 +30,7 @@ type migration func([]Config) []Config
 type history []migration
 
 // builtins is this release's history. Adding a migration is the only way to raise the version.
-var builtins = history{fromVersion1}
+var builtins = history{fromVersion1, fromVersion2}
 
 func (h history) version() int { return len(h) + 1 }
 

@@ -1,6 +1,7 @@
 package step
 
 import (
+	"bytes"
 	"errors"
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
@@ -61,7 +62,10 @@ func (e *Event) member(parent document.Field, key []byte, kind document.Kind) do
 
 func (e *Event) redactKey(key []byte) []byte {
 	for _, r := range e.steps.redactors {
-		key, _ = r.Replace(&e.secretKeys, key)
+		if redacted, had := r.Replace(&e.secretKeys, key); had {
+			e.redactedKeys = append(e.redactedKeys, bytes.Clone(key))
+			key = redacted
+		}
 	}
 	return key
 }

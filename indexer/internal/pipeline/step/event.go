@@ -45,6 +45,8 @@ type Event struct {
 	usual     usualKeys
 	reached   []int    // the redactions whose groups have run
 	edits     []edited // noted only if a step redacts
+	// redactedKeys are the keys that held a secret, as they were.
+	redactedKeys [][]byte
 
 	// The rest is memory that steps use again for each event.
 	record              delimited.Record
@@ -62,6 +64,7 @@ func (e *Event) Reset(catalog *document.Catalog) {
 	e.Document.Reset(catalog)
 	e.content.Reset(&e.Document)
 	e.Unwrapped, e.ExactTime, e.namesHost = false, false, false
+	e.redactedKeys = e.redactedKeys[:0]
 }
 
 // begin forgets what the steps made of the last event.

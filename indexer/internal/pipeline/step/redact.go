@@ -36,18 +36,65 @@ func (c *Redact) compile(b *builder) (action, error) {
 
 func (e *Event) redact(r *redact.Redactor) {
 	r.Learn(&e.secrets, e.Text)
-	if r.ByKey() {
-		e.Under(redact.IsSecretKey, e.secrets.Note)
+	found := e.gatherSecrets(r)
+	for _, was := range slices.Backward(e.edits) {
+		r.Gather(&e.secrets, was.value)
+		e.secrets.CarryBack(was.value, e.again(was.edit))
 	}
 	for _, was := range e.edits {
-		r.Follow(&e.secrets, was.value, func(secret []byte) []byte {
-			changed, _ := was.edit(e, secret) // A failed edit gives nothing, which is no secret.
-			return changed
-		})
+		r.Follow(&e.secrets, was.value, e.again(was.edit))
+	}
+	if !found && !e.secrets.Any() {
+		return
 	}
 	e.Rewrite(func(text []byte) ([]byte, bool) { return r.Replace(&e.secrets, text) })
 	if name, _ := e.Value(document.HostName); e.namesHost {
 		name, _ = r.Replace(&e.secrets, name)
 		e.Set(document.HostName, document.Text, name)
 	}
+}
+
+// gatherSecrets notes the secrets of all fields before any is replaced, since the line that they were parsed from may be another field.
+func (e *Event) gatherSecrets(r *redact.Redactor) (found bool) {
+	gather := func(value []byte) ([]byte, bool) {
+		found = r.Gather(&e.secrets, value) || found
+		return value, false
+	}
+	e.Rewrite(gather)
+	if name, _ := e.Value(document.HostName); e.namesHost {
+		gather(name)
+	}
+	for _, key := range e.redactedKeys {
+		gather(key)
+	}
+	if r.ByKey() {
+		e.Under(redact.IsSecretKey, func(value []byte) {
+			e.secrets.Note(value)
+			r.Carry(&e.secrets, value)
+		})
+	}
+	if e.Unsure {
+		r.Guess(&e.secrets)
+	}
+	return found
+}
+
+// again gives an edit for use on a part of the value. A failed edit gives nothing, which is no secret.
+func (e *Event) again(edit textEdit) func([]byte) []byte {
+	return func(text []byte) []byte {
+		changed, _ := edit(e, text)
+		return changed
+	}
+}
+
+// RedactFieldByField gives the steps with redact as it was up to version 2 of the built-in rules.
+func RedactFieldByField(steps []Config) []Config {
+	steps, _ = rewrite(steps, func(c *Config) error { // The change gives no error.
+		if c.Redact != nil {
+			c.Redact = new(*c.Redact)
+			c.Redact.FieldByField = true
+		}
+		return nil
+	})
+	return steps
 }

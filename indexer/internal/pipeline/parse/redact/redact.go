@@ -18,6 +18,8 @@ type Config struct {
 	Preset      []string `yaml:"preset" json:"preset,omitempty"`
 	Pattern     []string `yaml:"pattern" json:"pattern,omitempty"`
 	Replacement *string  `yaml:"replacement" json:"replacement,omitempty"`
+	// FieldByField is set only in stored rules of version 2 or before, which did not carry a secret from one field to another.
+	FieldByField bool `yaml:"-" json:"field_by_field,omitempty"`
 }
 
 // Shorthand implements config.Shorthand.
@@ -28,10 +30,13 @@ type finder func(s *Scratch, text []byte, found func(start, end int, byContext b
 
 // Redactor is safe for concurrent use.
 type Redactor struct {
-	finders     []finder
-	unanchored  []finder
-	replacement []byte
-	byKey       bool
+	finders []finder
+	// anchored are the finders whose patterns have ^ or $, and unanchored the same without those.
+	// wholeValue are the unanchored ones that had both.
+	anchored, unanchored, wholeValue []finder
+	fieldByField                     bool
+	replacement                      []byte
+	byKey                            bool
 }
 
 // ByKey says that the fields which IsSecretKey picks hold secrets, whatever their values.
@@ -42,7 +47,7 @@ func Compile(c *Config) (*Redactor, error) {
 	if len(c.Preset)+len(c.Pattern) == 0 {
 		return nil, errors.New("say what to redact: a preset (card, email, token) or a pattern")
 	}
-	r := &Redactor{replacement: []byte("[REDACTED]"), byKey: slices.Contains(c.Preset, "token")}
+	r := &Redactor{replacement: []byte("[REDACTED]"), byKey: slices.Contains(c.Preset, "token"), fieldByField: c.FieldByField}
 	if c.Replacement != nil {
 		r.replacement = []byte(*c.Replacement)
 	}
@@ -58,8 +63,14 @@ func Compile(c *Config) (*Redactor, error) {
 			return nil, config.At(err, "pattern", i)
 		}
 		r.finders = append(r.finders, byPattern(p))
-		if loose := withoutAnchors(p); loose != nil {
-			r.unanchored = append(r.unanchored, byPattern(loose))
+		loose, had := withoutAnchors(p)
+		if loose == nil {
+			continue
+		}
+		r.anchored = append(r.anchored, byPattern(p))
+		r.unanchored = append(r.unanchored, byPattern(loose))
+		if had == atStart|atEnd {
+			r.wholeValue = append(r.wholeValue, byPattern(loose))
 		}
 	}
 	return r, nil
@@ -93,18 +104,26 @@ type Scratch struct {
 	found func(start, end int, byContext bool)
 	learn []byte // the text in which found notes secrets
 	clean []byte // the whole text, if it has no secret
+	// searched are the values in which Gather found nothing, in the order in which Replace will meet them, from next on.
+	searched [][]byte
+	next     int
+	carried  carried
 }
 
 // Learn forgets the last event, and notes the secrets that only this one's whole text gives away.
 func (r *Redactor) Learn(s *Scratch, text []byte) {
 	clear(s.known)
 	s.long = s.long[:0]
+	s.searched, s.next = s.searched[:0], 0
 	s.learn = text
 	r.find(s, text)
 	s.learn = nil
 	s.clean = nil
+	s.carried.reset(text, s.spans)
 	if len(s.spans) == 0 {
 		s.clean = text
+	} else if !r.fieldByField {
+		r.carryAnchored(s)
 	}
 }
 
@@ -135,13 +154,21 @@ func (s *Scratch) add(start, end int, byContext bool) {
 
 // Note adds a secret to those that Learn found.
 func (s *Scratch) Note(secret []byte) {
-	switch string(secret) {
-	case "", "null", "true", "false": // other fields hold these for reasons of their own
+	if isCommon(secret) {
 		return
 	}
 	s.clean = nil
 	s.note(secret)
 	s.note(bytes.ToLower(secret)) // Text often repeats a secret in lower case.
+}
+
+// isCommon picks the values that other fields hold for reasons of their own.
+func isCommon(secret []byte) bool {
+	switch string(secret) {
+	case "", "null", "true", "false":
+		return true
+	}
+	return false
 }
 
 // Noted secrets are looked for inside other text if they have minLong bytes, and only the first maxLong of those.
@@ -181,6 +208,11 @@ func (r *Redactor) Follow(s *Scratch, value []byte, edit func(secret []byte) []b
 // findAll is find for the noted secrets too.
 func (r *Redactor) findAll(s *Scratch, text []byte) {
 	r.find(s, text)
+	s.findNoted(text)
+}
+
+func (s *Scratch) findNoted(text []byte) {
+	s.spans = s.carried.appendSpans(s.spans, text)
 	for _, secret := range s.long {
 		for from := 0; ; from += len(secret) {
 			at := bytes.Index(text[from:], secret)
@@ -195,17 +227,25 @@ func (r *Redactor) findAll(s *Scratch, text []byte) {
 
 // Replace gives a value of the event that Learn last saw without its secrets, and whether it had any.
 func (r *Redactor) Replace(s *Scratch, text []byte) ([]byte, bool) {
+	searched := s.next < len(s.searched) && isSame(text, s.searched[s.next])
+	if searched {
+		s.next++
+	}
 	switch {
-	case len(text) == 0 || (len(text) == len(s.clean) && &text[0] == &s.clean[0]):
+	case len(text) == 0 || isSame(text, s.clean):
 		return text, false
 	case len(s.known) > 0 && s.known[string(text)]:
 		return r.replacement, true
+	case searched:
+		s.spans = s.spans[:0]
+		s.findNoted(text)
+	default:
+		r.findAll(s, text)
 	}
-	r.findAll(s, text)
 	if len(s.spans) == 0 {
 		return text, false
 	}
-	slices.SortFunc(s.spans, func(a, b [2]int) int { return a[0] - b[0] })
+	slices.SortFunc(s.spans, compareSpans)
 	result, done := make([]byte, 0, len(text)+len(r.replacement)), 0
 	for i, span := range s.spans {
 		if span[0] > done || i == 0 {
