@@ -29,7 +29,7 @@ type offsets []atomic.Uint64
 
 // add says whether the document's offset is new.
 func (seen offsets) add(document []byte) bool {
-	offset, err := strconv.Atoi(string(bytes.TrimRight(between(document, `"offset":`), ",}")))
+	offset, err := strconv.Atoi(string(bytes.TrimRight(between(document, `"offset":`), ",}\n")))
 	bit := uint64(1) << (offset & 63)
 	return err == nil && offset/64 < len(seen) && seen[offset/64].Or(bit)&bit == 0
 }
