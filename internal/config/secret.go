@@ -42,13 +42,21 @@ func SecretLine(file string) (string, error) {
 	return line, nil
 }
 
+// pemText puts each block's first and last line on a line of its own. Otherwise a block is passed over
+// without a word if it is indented, or was appended with a byte order mark or to a file with no final newline.
+func pemText(file string) ([]byte, error) {
+	text, err := SecretText(file)
+	lines := strings.NewReplacer("\r\n", "\n", "\r", "\n", "-----BEGIN", "\n-----BEGIN", "-----END", "\n-----END", "\ufeff", "")
+	return []byte(lines.Replace(string(text))), err
+}
+
 // Certificate reads a certificate and its key.
 func Certificate(certFile, keyFile string) (tls.Certificate, error) {
-	chain, err := SecretText(certFile)
+	chain, err := pemText(certFile)
 	if err != nil {
 		return tls.Certificate{}, fmt.Errorf("cannot read cert_file: %w", err)
 	}
-	key, err := SecretText(keyFile)
+	key, err := pemText(keyFile)
 	if err != nil {
 		return tls.Certificate{}, fmt.Errorf("cannot read key_file: %w", err)
 	}
@@ -61,7 +69,7 @@ func Certificate(certFile, keyFile string) (tls.Certificate, error) {
 
 // Authorities reads the certificates to trust.
 func Authorities(file string) (*x509.CertPool, error) {
-	text, err := SecretText(file)
+	text, err := pemText(file)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read ca_file: %w", err)
 	}

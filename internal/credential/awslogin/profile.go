@@ -12,6 +12,7 @@ import (
 	"github.com/minio/minio-go/v7/pkg/credentials"
 	"gopkg.in/ini.v1"
 
+	"github.com/tailrace-logs/tailrace/internal/config"
 	"github.com/tailrace-logs/tailrace/internal/credential"
 )
 
@@ -41,7 +42,11 @@ func readProfile(name string) (profile, error) {
 		if _, err := os.Stat(path); err != nil || place.section == "default" && name != "default" {
 			continue
 		}
-		file, err := ini.Load(path)
+		text, err := config.SecretText(path)
+		if err != nil {
+			return nil, errProfile
+		}
+		file, err := ini.LoadSources(ini.LoadOptions{InsensitiveKeys: true}, text) // Amazon's tools take keys in upper case too.
 		if err != nil {
 			return nil, errProfile
 		}
@@ -68,6 +73,16 @@ func profileIsSetUp() bool {
 // sessionName stays the same, since MSK refuses a connection that logs in again under another name.
 func (p profile) sessionName() string { return cmp.Or(p["role_session_name"], "tailrace") }
 
+// keys gives the credentials that stand in the profile itself.
+func (p profile) keys() (credentials.Value, error) {
+	if p["aws_secret_access_key"] == "" {
+		return credentials.Value{}, errors.New("the profile has aws_access_key_id, so it needs aws_secret_access_key")
+	}
+	return credentials.Value{
+		AccessKeyID: p["aws_access_key_id"], SecretAccessKey: p["aws_secret_access_key"], SessionToken: p["aws_session_token"], SignerType: credentials.SignatureV4,
+	}, nil
+}
+
 func sharedFiles(region string) source {
 	return source{sharedFilesName, func(cc *credentials.CredContext) (credentials.Value, error) {
 		return fromProfile(cc, region, profileName(), nil)
@@ -83,7 +98,9 @@ func fromProfile(cc *credentials.CredContext, region, name string, via []string)
 		return credentials.Value{}, err
 	case p["role_arn"]+p["aws_access_key_id"]+p["sso_role_name"] == "" && p["credential_process"] != "":
 		return fromProcess(cc.Context, p["credential_process"])
-	case p["role_arn"] == "", len(via) > 0 && p["aws_access_key_id"] != "":
+	case p["aws_access_key_id"] != "" && (p["role_arn"] == "" || len(via) > 0):
+		return p.keys()
+	case p["role_arn"] == "":
 		value, err := (&credentials.FileAWSCredentials{Profile: name}).RetrieveWithCredContext(cc)
 		if err != nil {
 			return value, errProfile
