@@ -112,10 +112,7 @@ func (f *Fleet) readReports(ctx context.Context, now time.Time) error {
 	latest := map[string]*kgo.Record{}
 	err = f.browse(ctx, from, ends, func(_ source.Partition, record *kgo.Record) {
 		f.progress.Add(1)
-		if latest[string(record.Key)] == nil && len(latest) == maxReplicas {
-			oldest := slices.MinFunc(slices.Collect(maps.Values(latest)), func(a, b *kgo.Record) int { return a.Timestamp.Compare(b.Timestamp) })
-			delete(latest, string(oldest.Key))
-		}
+		makeRoom(latest, string(record.Key), func(held *kgo.Record) time.Time { return held.Timestamp })
 		latest[string(record.Key)] = &kgo.Record{Key: slices.Clone(record.Key), Value: slices.Clone(record.Value), Offset: record.Offset, Timestamp: record.Timestamp}
 	})
 	if err != nil {
@@ -164,9 +161,15 @@ func (f *Fleet) loadReports(ctx context.Context) {
 }
 
 func (r *replicas) keep(report *health.Report) {
-	if r.reports[report.ID] == nil && len(r.reports) == maxReplicas {
-		oldest := slices.MinFunc(slices.Collect(maps.Values(r.reports)), func(a, b *health.Report) int { return a.Sent.Compare(b.Sent) })
-		delete(r.reports, oldest.ID)
-	}
+	makeRoom(r.reports, report.ID, func(held *health.Report) time.Time { return held.Sent })
 	r.reports[report.ID] = report
+}
+
+// makeRoom forgets the oldest report if one from the replica with this id would pass maxReplicas.
+func makeRoom[Report any](reports map[string]*Report, id string, sent func(*Report) time.Time) {
+	if reports[id] != nil || len(reports) < maxReplicas {
+		return
+	}
+	oldest := slices.MinFunc(slices.Collect(maps.Keys(reports)), func(a, b string) int { return sent(reports[a]).Compare(sent(reports[b])) })
+	delete(reports, oldest)
 }
