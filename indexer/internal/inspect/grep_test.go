@@ -18,7 +18,6 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/inspect/inspecttest"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source"
-	"github.com/tailrace-logs/tailrace/tests/loggen"
 )
 
 const podLog = "/var/log/pods/shop_web_1/web/0.log"
@@ -192,15 +191,15 @@ func FuzzGrepAgreesWithTheSlowWay(f *testing.F) {
 	})
 }
 
-func corpusTopic(corpus *loggen.Corpus, chunks int) (topic inspecttest.Topic, size int) {
-	generator, path := corpus.Generator(1), "/app.log"
-	if corpus == loggen.Container {
+func corpusTopic(corpus *inspecttest.Log, chunks int) (topic inspecttest.Topic, size int) {
+	random, path := rand.New(rand.NewPCG(1, 0)), "/app.log"
+	if corpus == inspecttest.ContainerLog {
 		path = podLog
 	}
 	for range chunks {
 		var data []byte
 		for len(data) < 500<<10 {
-			data = generator.Append(data)
+			data = append(data, corpus.Event(random)...)
 		}
 		c := at("a", uint64(size), string(data))
 		c.Origin = inspecttest.Origin("a", path, corpus.Encoding)
@@ -210,7 +209,7 @@ func corpusTopic(corpus *loggen.Corpus, chunks int) (topic inspecttest.Topic, si
 }
 
 func TestASearchRegroupsLittleOfWhatCannotMatch(t *testing.T) {
-	for _, corpus := range append([]*loggen.Corpus{loggen.Container}, loggen.Corpora...) {
+	for _, corpus := range []*inspecttest.Log{inspecttest.ContainerLog, inspecttest.AppLog, inspecttest.AccessLog, inspecttest.JSONLog, inspecttest.ChineseLog} {
 		topic, size := corpusTopic(corpus, 1)
 		reader := topic.Reader(inspecttest.Rules(t, ""))
 		reader.Search = search(t, `(?i)order=A-\d+`)
@@ -230,7 +229,7 @@ func BenchmarkGrep(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	for _, corpus := range []*loggen.Corpus{loggen.App, loggen.GB2312, loggen.Container} {
+	for _, corpus := range []*inspecttest.Log{inspecttest.AppLog, inspecttest.ChineseLog, inspecttest.ContainerLog} {
 		topic, size := corpusTopic(corpus, 16)
 		for _, expression := range []string{"needle", `order=A-\d+`, "(?i)session lost", `\] \[\w+-77777\]`, `\d{9}[x-z]`, `\d\s[x-z]{9}`} {
 			b.Run(corpus.Name+"/"+expression, func(b *testing.B) {

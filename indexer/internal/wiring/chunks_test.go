@@ -2,7 +2,9 @@ package wiring
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -16,8 +18,6 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/source/archive"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source/archive/archivetest"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source/archive/object"
-	"github.com/tailrace-logs/tailrace/tests/harness"
-	"github.com/tailrace-logs/tailrace/tests/loggen"
 )
 
 func TestOneHostsHourReadsLittleOfAHundredHostsDay(t *testing.T) {
@@ -25,7 +25,7 @@ func TestOneHostsHourReadsLittleOfAHundredHostsDay(t *testing.T) {
 	var c archive.Config
 	c.URL = "file://" + t.TempDir()
 	day := time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
-	generator := loggen.App.Generator(1)
+	random, event := rand.New(rand.NewPCG(1, 0)), inspecttest.AppLog.Event
 	var sizes [hosts]uint64
 	var offsets [partitions]int64
 	var stored int64
@@ -34,11 +34,11 @@ func TestOneHostsHourReadsLittleOfAHundredHostsDay(t *testing.T) {
 	for hour := range 24 {
 		for at := day.Add(time.Duration(hour) * time.Hour); at.Hour() == hour; at = at.Add(step) {
 			for host := range hosts {
-				data := generator.Append(generator.Append(generator.Append(nil)))
+				data := slices.Concat(event(random), event(random), event(random))
 				chunk := inspecttest.Chunk(fmt.Sprint("web-", host), sizes[host], string(data))
 				chunk.ReadTime = at.UnixMilli()
 				value, err := chunk.MarshalVT()
-				harness.Must(t, err)
+				must(t, err)
 				p := host % partitions
 				records[p] = append(records[p], object.Record{Offset: offsets[p], Time: chunk.ReadTime, Stamp: chunk.ReadTime, Value: value})
 				offsets[p]++
@@ -53,7 +53,7 @@ func TestOneHostsHourReadsLittleOfAHundredHostsDay(t *testing.T) {
 		}
 		for p := range records {
 			info, err := os.Stat(archivetest.Write(t, c, "tailrace", int32(p), records[p]))
-			harness.Must(t, err)
+			must(t, err)
 			stored += info.Size()
 			records[p] = nil
 		}
@@ -61,16 +61,16 @@ func TestOneHostsHourReadsLittleOfAHundredHostsDay(t *testing.T) {
 
 	flags := source.SelectionFlags{Archive: true, Host: []string{"web-17"}, From: "2026-03-01 12:00", To: "2026-03-01 13:00"}
 	chosen, err := flags.Resolve(time.Now())
-	harness.Must(t, err)
+	must(t, err)
 	s := &Servers{Settings: &settings.Settings{Archive: &c, Rules: inspecttest.Rules(t, "")}, Log: zap.NewNop()}
 	s.Kafka.Topics = []string{"tailrace"}
 	chunks, err := s.Chunks(true)
-	harness.Must(t, err)
+	must(t, err)
 	located, err := chunks.Find(t.Context(), &chosen)
-	harness.Must(t, err)
+	must(t, err)
 	var printed strings.Builder
-	harness.Must(t, inspect.Cat(t.Context(), &printed, chunks.Inspect(&chosen, located), inspect.Raw))
-	harness.Must(t, chunks.Gaps())
+	must(t, inspect.Cat(t.Context(), &printed, chunks.Inspect(&chosen, located), inspect.Raw))
+	must(t, chunks.Gaps())
 	if printed.String() != string(want) {
 		t.Errorf("it printed\n%s\nand not\n%s", &printed, want)
 	}
@@ -78,5 +78,12 @@ func TestOneHostsHourReadsLittleOfAHundredHostsDay(t *testing.T) {
 	t.Logf("it read %.2f%% of %d bytes", share, stored)
 	if share >= 2 {
 		t.Error("that is too much")
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
 }

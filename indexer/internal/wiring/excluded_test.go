@@ -12,7 +12,6 @@ import (
 	"github.com/tailrace-logs/tailrace/indexer/internal/source/archive"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source/archive/archivetest"
 	"github.com/tailrace-logs/tailrace/indexer/internal/source/archive/object"
-	"github.com/tailrace-logs/tailrace/tests/harness"
 )
 
 func TestASelectionThatMayWantAnExcludedSourceIsTold(t *testing.T) {
@@ -22,9 +21,9 @@ func TestASelectionThatMayWantAnExcludedSourceIsTold(t *testing.T) {
 	s.Kafka.Topics = []string{"tailrace"}
 	for sources, want := range map[string]bool{"": true, "app Payments": true, "p*": true, "app": false} {
 		chunks, err := s.Chunks(true)
-		harness.Must(t, err)
+		must(t, err)
 		records, err := chunks.Find(t.Context(), &source.Selection{Flags: source.SelectionFlags{Source: strings.Fields(sources)}})
-		harness.Must(t, err)
+		must(t, err)
 		if said := records.Shortfall(); strings.Contains(said, "leaves out pay*") != want {
 			t.Errorf("for the sources %q it says %q", sources, said)
 		}
