@@ -66,6 +66,6 @@ func (d *delivery) next(limit int) []byte {
 // advance records that Kafka has what next gave.
 func (d *delivery) advance() { d.Value = d.rest }
 
-func undelivered(all []*delivery) []*delivery {
-	return slices.DeleteFunc(all, func(d *delivery) bool { return d.Value == nil })
+func undelivered(all []delivery) []delivery {
+	return slices.DeleteFunc(all, func(d delivery) bool { return d.Value == nil })
 }

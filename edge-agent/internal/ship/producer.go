@@ -109,10 +109,10 @@ func (p *Producer) Partitions(ctx context.Context, name string) (count int32, er
 // Send returns once Kafka has every record, each of another stream. It fails only when ctx ends.
 func (p *Producer) Send(ctx context.Context, name string, records []Record) error {
 	t, subject := p.topic(name), "Writing to Kafka topic "+name
-	pending := make([]*delivery, len(records))
+	pending := make([]delivery, len(records))
 	read := time.Now()
 	for i, record := range records {
-		pending[i] = &delivery{Record: record, read: read}
+		pending[i] = delivery{Record: record, read: read}
 	}
 	for attempt := 0; len(pending) > 0; {
 		if _, err := p.Partitions(ctx, name); err != nil {
@@ -141,13 +141,15 @@ func (p *Producer) Send(ctx context.Context, name string, records []Record) erro
 }
 
 // sendSome sends as much as the topic takes at once, and gives what is left.
-func (p *Producer) sendSome(ctx context.Context, t *topic, pending []*delivery) ([]*delivery, error) {
+func (p *Producer) sendSome(ctx context.Context, t *topic, pending []delivery) ([]delivery, error) {
 	if err := t.clock.Sync(ctx); err != nil {
 		return pending, err
 	}
-	var records []*kgo.Record
-	sent, size := map[*kgo.Record]*delivery{}, 0
-	for _, d := range pending {
+	records := make([]*kgo.Record, 0, len(pending))
+	sent := make(map[*kgo.Record]*delivery, len(pending))
+	size := 0
+	for i := range pending {
+		d := &pending[i]
 		d.redate(t.clock)
 		value := d.next(t.maxBytes)
 		if t.maxBytes > 0 && size > 0 && size+len(value) > t.maxBytes {

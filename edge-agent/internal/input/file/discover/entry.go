@@ -25,7 +25,6 @@ type entry struct {
 	listing       uint32
 	lookedIn      uint32 // the last poll in which it was looked at
 	gone, failing bool
-	busy          bool // it had changed at the last look, and so probably has again
 	late, sought  bool // see Change
 }
 
@@ -106,9 +105,6 @@ func (s *Scanner) look(e *entry) {
 	s.work++
 	e.lookedIn = s.polls
 	target, err := s.target(e)
-	if errors.Is(err, errUnchanged) {
-		return
-	}
 	if elsewhere, ok := errors.AsType[*mount.Elsewhere](err); ok {
 		// A known file stays known while the folder of its link does not answer.
 		if !elsewhere.Stalled || e.id == (identity.ID{}) {
@@ -131,7 +127,6 @@ func (s *Scanner) look(e *entry) {
 	if target.IsLink || e.folder == s.strays {
 		e.link = &link{target: target.Real, followedAt: s.now}
 	}
-	e.busy = target.ID == e.id && target.Stamp != e.stamp
 	if target.ID == e.id && target.Stamp == e.stamp && (err != nil) == e.failing {
 		return
 	}
@@ -144,15 +139,9 @@ func (s *Scanner) look(e *entry) {
 	e.failing = err != nil
 }
 
-var errUnchanged = errors.New("the file is as it was")
-
 func (s *Scanner) target(e *entry) (mount.Target, error) {
 	if e.folder == s.strays {
 		return s.Calls.Resolve(e.path, true)
 	}
-	at := e.folder.resolve(e.path)
-	if e.link == nil && !e.busy && !e.failing && e.id != (identity.ID{}) && s.Calls.Unchanged(at, e.id, e.stamp) {
-		return mount.Target{}, errUnchanged
-	}
-	return s.Calls.Look(at)
+	return s.Calls.Look(e.folder.resolve(e.path))
 }

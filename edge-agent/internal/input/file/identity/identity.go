@@ -5,7 +5,6 @@ package identity
 import (
 	"errors"
 	"io/fs"
-	"os"
 	"syscall"
 )
 
@@ -19,45 +18,14 @@ type Stamp struct{ Size, ModTime int64 }
 type Info struct {
 	ID
 	Stamp
-	Mode    fs.FileMode
-	Owner   uint32 // 0 on Windows
-	Deleted bool   // it is open, but has no name left
+	Mode    fs.FileMode // only its type: regular, folder, link or other
+	Owner   uint32      // 0 on Windows
+	Deleted bool        // it is open, but has no name left
 	// Unread says that its time of access is before its time of change, as after a write and not after touch. Only Linux tells.
 	Unread bool
-}
-
-// Stat describes the file that path leads to, through any links.
-func Stat(path string) (Info, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return Info{}, err
-	}
-	return identify(info, path, nil)
-}
-
-// Lstat is Stat, but describes a link at the end of path rather than its target.
-func Lstat(path string) (Info, error) {
-	info, err := os.Lstat(path)
-	if err != nil {
-		return Info{}, err
-	}
-	return identify(info, path, nil)
-}
-
-// Of describes an open file.
-func Of(file *os.File) (Info, error) {
-	info, err := file.Stat()
-	if err != nil {
-		return Info{}, err
-	}
-	return identify(info, file.Name(), file)
 }
 
 // IsAbsent says whether err means that a path leads to nothing.
 func IsAbsent(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
-}
-
-func portable(info fs.FileInfo) Info {
-	return Info{Size: info.Size(), ModTime: info.ModTime().UnixNano(), Mode: info.Mode()}
 }

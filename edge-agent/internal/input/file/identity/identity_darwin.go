@@ -2,7 +2,6 @@ package identity
 
 import (
 	"os"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -12,7 +11,7 @@ const keepAccessTime = 0
 // Birth is 0: APFS does not reuse inodes.
 func Birth(*os.File) int64 { return 0 }
 
-func isUnread(*syscall.Stat_t) bool { return false }
+func isUnread(*unix.Stat_t) bool { return false }
 
 // HasNoWriter is false, as the system does not tell.
 func HasNoWriter(*os.File) bool { return false }

@@ -4,7 +4,6 @@ import (
 	"os"
 	"strconv"
 	"strings"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -21,7 +20,7 @@ func Birth(file *os.File) int64 {
 	return stat.Btime.Sec*1e9 + int64(stat.Btime.Nsec)
 }
 
-func isUnread(stat *syscall.Stat_t) bool { return stat.Atim.Nano() < stat.Mtim.Nano() }
+func isUnread(stat *unix.Stat_t) bool { return stat.Atim.Nano() < stat.Mtim.Nano() }
 
 // HasNoWriter says whether it is certain that no process has the file open for writing. The kernel
 // grants a read lease only then, and only to the file's owner or root. The lease is given back at once.

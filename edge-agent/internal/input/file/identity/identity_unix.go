@@ -7,21 +7,9 @@ import (
 	"io/fs"
 	"math"
 	"os"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 )
-
-func identify(info fs.FileInfo, _ string, _ *os.File) (Info, error) {
-	result := portable(info)
-	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
-		result.ID = ID{Device: uint64(stat.Dev), Inode: stat.Ino} //nolint:unconvert // its type differs between systems
-		result.Owner = stat.Uid
-		result.Deleted = stat.Nlink == 0
-		result.Unread = isUnread(stat)
-	}
-	return result, nil
-}
 
 // Open opens for reading, and does not hang if path has just become a FIFO.
 //

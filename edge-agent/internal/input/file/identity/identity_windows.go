@@ -9,8 +9,35 @@ import (
 	"golang.org/x/sys/windows"
 )
 
+// Stat describes the file that path leads to, through any links.
+func Stat(path string) (Info, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return Info{}, err
+	}
+	return identify(info, path, nil)
+}
+
+// Lstat is Stat, but describes a link at the end of path rather than its target.
+func Lstat(path string) (Info, error) {
+	info, err := os.Lstat(path)
+	if err != nil {
+		return Info{}, err
+	}
+	return identify(info, path, nil)
+}
+
+// Of describes an open file.
+func Of(file *os.File) (Info, error) {
+	info, err := file.Stat()
+	if err != nil {
+		return Info{}, err
+	}
+	return identify(info, file.Name(), file)
+}
+
 func identify(info fs.FileInfo, path string, file *os.File) (Info, error) {
-	result := portable(info)
+	result := Info{Size: info.Size(), ModTime: info.ModTime().UnixNano(), Mode: info.Mode().Type()}
 	if info.Mode()&fs.ModeSymlink != 0 {
 		return result, nil
 	}

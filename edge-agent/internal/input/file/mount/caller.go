@@ -126,7 +126,16 @@ func (c *Caller) Owns(path string) bool { return c.table.Of(path) == c.Own }
 
 // Lstat looks at a path whose folder has no links, on any file system.
 func (c *Caller) Lstat(path string) (identity.Info, error) {
+	if c.Owns(path) {
+		return c.lstatOwn(path)
+	}
 	return Do(c, path, func() (identity.Info, error) { return identity.Lstat(path) })
+}
+
+// lstatOwn spares the allocation that Do needs, since this call is made for each file in each poll.
+func (c *Caller) lstatOwn(path string) (identity.Info, error) {
+	defer c.Begin(path).End()
+	return identity.Lstat(path)
 }
 
 // Unchanged says that a path with no links is on the caller's own file system, and surely is that file as it was.
@@ -134,8 +143,8 @@ func (c *Caller) Unchanged(path string, id identity.ID, stamp identity.Stamp) bo
 	if !c.Owns(path) {
 		return false
 	}
-	defer c.Begin(path).End()
-	return unchanged(path, id, stamp)
+	info, err := c.lstatOwn(path)
+	return err == nil && info.ID == id && info.Stamp == stamp
 }
 
 // Target is what a path leads to.
@@ -183,7 +192,7 @@ func (c *Caller) Resolve(path string, detour bool) (Target, error) {
 // Look is Resolve with no detour, for a path whose folder has no links. It takes one call unless the last name is a link.
 func (c *Caller) Look(path string) (Target, error) {
 	if c.Owns(path) {
-		if info, err := c.Lstat(path); err != nil || info.Mode&fs.ModeSymlink == 0 {
+		if info, err := c.lstatOwn(path); err != nil || info.Mode&fs.ModeSymlink == 0 {
 			return Target{Info: info, Real: path}, err
 		}
 	}

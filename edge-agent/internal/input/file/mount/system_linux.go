@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -73,12 +72,4 @@ func names(path string) []string {
 // joinNames is filepath.Join, except that it keeps each "..": what that means depends on the links before it.
 func joinNames(path string, rest []string) string {
 	return "/" + strings.Join(append(names(path), rest...), "/")
-}
-
-// unchanged makes a fifth of the garbage of identity.Lstat, which counts with many idle files.
-func unchanged(path string, id identity.ID, stamp identity.Stamp) bool {
-	var stat syscall.Stat_t
-	return syscall.Lstat(path, &stat) == nil &&
-		id == identity.ID{Device: uint64(stat.Dev), Inode: stat.Ino} && //nolint:unconvert // its type differs between architectures
-		stamp == identity.Stamp{Size: stat.Size, ModTime: stat.Mtim.Nano()}
 }

@@ -26,5 +26,3 @@ func walk(_, path string) (at step, err error) {
 	at.Real, err = filepath.EvalSymlinks(path)
 	return at, err
 }
-
-func unchanged(string, identity.ID, identity.Stamp) bool { return false }
