@@ -66,9 +66,9 @@ func (c *catalog) sharePath(s *stream, path string) {
 	}
 }
 
-func without(streams []*stream, s *stream) []*stream {
-	if i := slices.Index(streams, s); i >= 0 {
-		return slices.Delete(streams, i, i+1)
+func without[T comparable](all []T, one T) []T {
+	if i := slices.Index(all, one); i >= 0 {
+		return slices.Delete(all, i, i+1)
 	}
-	return streams
+	return all
 }

@@ -57,12 +57,12 @@ func (m *admission) matchCopy(a *arrival, file *file, originals []*stream) (matc
 		if !s.isAtHome() && s.Head.Contradicts(first, 0) {
 			continue // This spares a read for each of a log's generations.
 		}
-		if !s.gone() && s.hasVanished() { // A short file may begin as several do, and this one is known to have gone somewhere.
-			present = slices.Insert(present, 0, s)
-			continue
-		}
 		if !s.gone() {
-			present = append(present, s)
+			rank := len(present)
+			if s.hasVanished() { // A short file may begin as several do, and this one is known to have gone somewhere.
+				rank = 0
+			}
+			present = slices.Insert(present, rank, s)
 			continue
 		}
 		// A stream is taken from another follower only for a file that may be its copy.

@@ -58,10 +58,10 @@ func (r *replacements) match(a *arrival, file *file) (*stream, error) {
 		return nil, nil
 	}
 	s := r.latestAt(a.Real)
-	if s != nil && s.Location == a.Real && s.Missing == 0 && !r.tracker.isAt(s.Location, s.File) {
-		r.tracker.miss(s) // A first scan does not report that a name has lost the file that it had a moment before.
+	if s != nil && s.isPlacedAt(a.Real) {
+		r.tracker.locate(s) // A first scan does not report that a name has lost the file that it had a moment before.
 	}
-	if s == nil || s.isAtHome() || (s.Location == a.Real && s.Missing == 0) {
+	if s == nil || s.isAtHome() || s.isPlacedAt(a.Real) {
 		return nil, r.holdIfDraft(a, file)
 	}
 	err := r.compare(s, file)
@@ -80,6 +80,9 @@ func (r *replacements) match(a *arrival, file *file) (*stream, error) {
 	}
 	return nil, err
 }
+
+// isPlacedAt says whether a stream's file is at a path, as far as is known.
+func (s *stream) isPlacedAt(real string) bool { return s.Location == real && s.Missing == 0 }
 
 // latestAt gives the stream that was last at a place, if enough is known of it to recognise it again.
 // A stream whose file was only set aside as a backup is still taken to be there.
