@@ -18,7 +18,7 @@ func FuzzACarriedSecretIsHiddenInItsJSON(f *testing.F) {
 	f.Fuzz(func(t *testing.T, secret, rest string) {
 		secret = "s:1234" + secret
 		quoted, _ := json.Marshal(secret)
-		line := append(quoted, rest...)
+		line := []byte(string(quoted) + rest)
 		var s Scratch
 		r.Learn(&s, line)
 		r.Gather(&s, []byte(secret))
