@@ -6,10 +6,14 @@ import "slices"
 // sampleEvery times as many, so that sampling stays a small part of the work.
 const sampleBytes, sampleEvery = 32 << 10, 256
 
+// Costs are counted in places found. With one in every bytesPerPlace it is as cheap to match each line,
+// and to look for a shape in shapeBytesPerPlace takes about as long as to judge one place.
+const bytesPerPlace, shapeBytesPerPlace = 16, 512
+
 // wordFinder finds the places where a match may be.
 type wordFinder struct {
 	choices []wordSet
-	// chosen is the one that was rarest in the last sample.
+	// chosen is the one that cost least in the last sample, or nil if all were too common.
 	chosen  wordSet
 	isASCII bool
 	// untilSample counts down the bytes to search before the next sample.
@@ -27,7 +31,7 @@ func (f *wordFinder) places(data []byte, isUTF8 bool) (places []int, known bool)
 		f.choose(data[:min(len(data), sampleBytes)])
 	}
 	f.untilSample -= len(data)
-	if !isUTF8 && !f.isASCII {
+	if len(f.chosen) == 0 || !isUTF8 && !f.isASCII {
 		return nil, false
 	}
 	f.found = f.chosen.appendPlaces(f.found[:0], data)
@@ -46,14 +50,21 @@ func (f *wordFinder) choose(sample []byte) {
 	for _, b := range sample {
 		counts[b|caseBit]++
 	}
-	fewest := 0
-	for i, set := range f.choices {
+	f.chosen = nil
+	least := len(sample)/bytesPerPlace + 1
+	for _, set := range f.choices {
+		cost := 0
 		for j := range set {
 			set[j].anchor(&counts)
+			if set[j].shape != nil {
+				cost += len(sample) / shapeBytesPerPlace
+			}
 		}
 		f.found = set.appendPlaces(f.found[:0], sample)
-		if hits := len(f.found); i == 0 || hits < fewest || hits == fewest && len(set) < len(f.chosen) {
-			f.chosen, fewest = set, hits
+		cost += len(f.found)
+		if cost < least || cost == least && len(set) < len(f.chosen) {
+			f.chosen = set
+			least = cost
 		}
 	}
 	f.isASCII = f.chosen.isASCII()

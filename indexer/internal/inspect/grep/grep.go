@@ -33,7 +33,7 @@ func Compile(expression string, ignoreCase bool) (*Search, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Search{pattern: compiled, spansLines: takesNewline(tree), words: wordFinder{choices: requiredWords(tree)}}, nil
+	return &Search{pattern: compiled, spansLines: takesNewline(tree), words: wordFinder{choices: required(tree)}}, nil
 }
 
 // Match says whether an event's text holds a match.

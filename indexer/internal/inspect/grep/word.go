@@ -19,6 +19,8 @@ type word struct {
 	exact bool
 	// first and second are where its two rarest bytes are.
 	first, second int
+	// shape, if set, is looked for in place of a text.
+	shape *shape
 }
 
 func fold(text string) string {
@@ -45,6 +47,9 @@ func (w *word) anchor(counts *[256]int) {
 
 // appendPlaces is several times faster than bytes.Index on a log, in which a word's first letter is seldom rare.
 func (w word) appendPlaces(places []int, text []byte) []int {
+	if w.shape != nil {
+		return w.shape.appendPlaces(places, text)
+	}
 	if w.exact {
 		return w.appendExactPlaces(places, text)
 	}

@@ -14,7 +14,9 @@ type wordSet []word
 // mostSpellings bounds the words for one text whose letters beyond ASCII may be in any case.
 const mostSpellings = 8
 
-// requiredWords gives sets that each hold for the whole expression. Which is the rarest, only the log can tell.
+// required gives sets that each hold for the whole expression. Which is the rarest, only the log can tell.
+func required(re *syntax.Regexp) []wordSet { return append(requiredWords(re), requiredShapes(re)...) }
+
 func requiredWords(re *syntax.Regexp) (sets []wordSet) {
 	switch re.Op {
 	case syntax.OpLiteral:
@@ -33,7 +35,7 @@ func requiredWords(re *syntax.Regexp) (sets []wordSet) {
 	case syntax.OpAlternate:
 		var either wordSet
 		for _, sub := range re.Sub {
-			own := requiredWords(sub)
+			own := required(sub)
 			if own == nil {
 				return nil
 			}
