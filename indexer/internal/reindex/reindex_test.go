@@ -43,6 +43,8 @@ func TestAReplayGoesOnWithTheSameOptionsUntilItIsDiscarded(t *testing.T) {
 	expect(t, rig, Discard, all, "Its files, v2-*, are yours to delete.\nerror: <nil>")
 	expect(t, rig, Discard, all, "there is no such replay")
 	expect(t, rig, Replay, other, "nothing matched")
+	other.Prefix = "v3-"
+	expect(t, rig, Replay, other, "The replay has no documents")
 }
 
 func TestRefusals(t *testing.T) {

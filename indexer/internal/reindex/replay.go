@@ -203,13 +203,26 @@ func (s *replayer) replayUntil(ctx context.Context, r *replay.Replay, records so
 		return err
 	}
 	s.say("Done: %s writes in %v.", humanize.Comma(int64(writes)), time.Since(began).Round(100*time.Millisecond))
-	if fresh && writes == 0 {
+	empty := fresh && writes == 0
+	if empty {
 		s.say("Unless another replica did the work, nothing matched: --dry-run shows what the range, --source and --host select.")
 	}
 	if r.Prefix == "" { // a refill leaves nothing to promote
 		return s.closeReplay(ctx, r)
 	}
-	s.say("The documents are in %s*.", strings.Join(r.Prefixed(s.Rules.Schema().Prefixes), "*, "))
+	prefixes := r.Prefixed(s.Rules.Schema().Prefixes)
+	if s.Engine != nil && writes == 0 { // An earlier run or another replica may have written some.
+		names, err := s.Engine.Names(ctx, prefixes, true)
+		if err != nil {
+			return err
+		}
+		empty = len(names) == 0
+	}
+	if empty {
+		s.say("The replay has no documents. To use its prefix with other options, first run `%s --discard`.", s.command("replay", r.Prefix))
+		return nil
+	}
+	s.say("The documents are in %s*.", strings.Join(prefixes, "*, "))
 	switch {
 	case s.Engine == nil:
 	case r.CheckPromotable() != nil:
