@@ -10,7 +10,6 @@ import (
 
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/output"
 	"github.com/tailrace-logs/tailrace/indexer/internal/deliver/state"
-	"github.com/tailrace-logs/tailrace/indexer/internal/partition"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/document"
 	"github.com/tailrace-logs/tailrace/indexer/internal/pipeline/route"
 	"github.com/tailrace-logs/tailrace/indexer/internal/reindex/replay"
@@ -20,7 +19,7 @@ import (
 
 // Finder is what planning needs of the search engine. The package elastic says what each method does.
 type Finder interface {
-	partition.Coverage
+	Overrun(ctx context.Context, indices []string, ranges []output.Range) ([]chunk.StreamID, error)
 	Names(ctx context.Context, prefixes []string, hidden bool) ([]string, error)
 	Refresh(ctx context.Context, indices []string) error
 	Read(ctx context.Context, q output.Query, visit func([]output.Document) error) error
@@ -105,16 +104,16 @@ func (p planner) leaveMisjoined(ctx context.Context, at positions, changed []chu
 			continue
 		}
 		beforeSeams = append(beforeSeams, output.Range{Stream: stream, To: seam})
-		end, err := p.engine.Covered(ctx, p.live, stream, seam)
-		if err != nil {
-			return err
-		}
-		if end > seam {
-			leave(stream)
-		}
+	}
+	overrun, err := p.engine.Overrun(ctx, output.Patterns(p.live.Prefixes), beforeSeams)
+	if err != nil {
+		return err
+	}
+	for _, stream := range overrun {
+		leave(stream)
 	}
 	// An event that interleaves with others may hold lines from past the seam without covering it.
-	err := p.engine.Read(ctx, output.Query{Indices: output.Patterns(p.live.Prefixes), Ranges: beforeSeams, Interleaved: true}, func(documents []output.Document) error {
+	err = p.engine.Read(ctx, output.Query{Indices: output.Patterns(p.live.Prefixes), Ranges: beforeSeams, Interleaved: true}, func(documents []output.Document) error {
 		for _, d := range documents {
 			if stream, _, ours := document.ParseID(d.ID); ours {
 				leave(stream)
