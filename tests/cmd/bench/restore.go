@@ -27,8 +27,17 @@ const archivingOnly = `
 archive: {url: 'file://$DIR/archive'}
 pipelines: [{keep: {contains: "no line has this"}}]`
 
+// searches each have a sample that they match, and that no corpus has.
+var searches = []struct{ name, pattern, sample string }{
+	{"a word", "needle", "a needle"},
+	{"a regexp", `order=[A-Z]-\d+`, "order=A-17"},
+	{"any case", `(?i)session (lost|expired)`, "Session LOST"},
+	{"no fixed text", `\d{9}[x-z]`, "123456789x"},
+	{"no fixed text, a key", `\b[A-Z0-9]{20}\b`, "ABCDEFGHIJ0123456789"},
+	{"little fixed text", `\d{3}-\d\d-\d{4}`, "078-05-1120"},
+}
+
 func grepCost(b *bench) {
-	searches := [][2]string{{"a word", "needle"}, {"a regexp", `order=[A-Z]-\d+`}, {"any case", `(?i)session (lost|expired)`}, {"no fixed text", `\d{9}[x-z]`}}
 	for _, in := range b.inputs() {
 		harness.Must(b, b.scope(func(b *bench) {
 			rig := b.rig(false)
@@ -37,8 +46,8 @@ func grepCost(b *bench) {
 			rig.Indexer("writer", archivingOnly).Once()
 			reader := rig.Indexer("reader", archivingOnly, "pipelines: []")
 			for _, search := range searches {
-				b.repeat(in.corpus.Name+", "+search[0], func(*bench) []figure {
-					usage := reader.Launch("cat", "-c", "$CONFIG", "--archive", "--grep", search[1]).Measure()
+				b.repeat(in.corpus.Name+", "+search.name, func(*bench) []figure {
+					usage := reader.Launch("cat", "-c", "$CONFIG", "--archive", "--grep", search.pattern).Measure()
 					return []figure{{"MB a CPU-s", float64(in.bytes) / 1e6 / usage.CPU.Seconds()}, {"peak MiB", usage.PeakMiB}}
 				})
 			}

@@ -14,7 +14,7 @@ import (
 )
 
 func init() {
-	register(scenario{name: "steps", about: "the whole indexer with each step and preset, on a quarter of --mb, less its start-up", run: stepCosts})
+	register(scenario{name: "steps", about: "the whole indexer with each step and preset, on a quarter of --mb, beside no step", run: stepCosts})
 }
 
 // In a sample, «n» is a number, «b» one below 256, «w» a word, «l» a level, and any other «text» a Go time layout.
@@ -58,6 +58,21 @@ func stepRows(testdata string) []stepRow {
 		steps("apache_access", "apache_access", "shop.example:443 "+accessSample),
 		steps("apache_error", "apache_error", "[«Mon Jan 02 15:04:05.000000 2006»] [core:error] [pid «n»:tid «n»] [client 192.0.2.«b»:5120] AH00126: "+prose),
 		steps("spring_boot", "spring_boot", "«2006-01-02T15:04:05.000Z» «l» 4242 --- [shop] [        exec-«b»] com.example.«w».Service             : "+prose),
+		steps("haproxy", "haproxy", `192.0.2.«b»:45006 [«02/Jan/2006:15:04:05.000»] web «w»/web«b» 0/0/1/«b»/«b» 200 «n» - - ---- 1/1/0/0/0 0/0 "GET /«w»/«n» HTTP/1.1"`),
+		steps("postgresql", "postgresql", "«2006-01-02 15:04:05.000» UTC [«n»] «w»@shop LOG:  duration: «b».5 ms  statement: SELECT * FROM «w» WHERE id = «n»"),
+		steps("mysql_slow", "mysql_slow", "# Time: «2006-01-02T15:04:05.000000Z»\n# User@Host: «w»[«w»] @ localhost [192.0.2.«b»]  Id: «n»\n"+
+			"# Query_time: 0.«n»  Lock_time: 0.000000 Rows_sent: «b»  Rows_examined: «n»\nSET timestamp=1799507520;\nSELECT * FROM «w» WHERE id = «n»;"),
+		steps("klog", "klog", "I«0102 15:04:05.000000»   19804 «w».go:«b»] "+prose),
+		steps("iis", "iis", "#Fields: date time s-ip cs-method cs-uri-stem cs-uri-query s-port cs-username c-ip cs(User-Agent) cs(Referer) sc-status sc-substatus sc-win32-status time-taken\n"+
+			"«2006-01-02 15:04:05» 192.0.2.1 GET /«w»/«n» page=«b» 443 - 192.0.2.«b» Mozilla/5.0+(Windows+NT+10.0) https://shop.example/«w» 200 0 0 «b»"),
+		steps("kv", `kv: {field_split: '&'}`, "order=«n»&shop=«w»&page=«b»&sort=«w»&trace=«n»«n»&rule=«w»-«w»&user=«w»"),
+		steps("kv, patterns", `kv: {field_split_pattern: ',\s+', value_split_pattern: ':\s*'}`, "order: «n», shop: «w», page: «b», sort: «w», trace: «n»«n», rule: «w»-«w»"),
+		steps("kv, spaces in values", `kv: {spaces_in_values: true}`, "src=192.0.2.«b» act=«w» «w» note="+prose+" cnt=«b»"),
+		afterJSON("append", "append: {tags: [checked]}"),
+		afterJSON("uppercase", "uppercase: user"),
+		afterJSON("urldecode", "urldecode: message"),
+		afterJSON("replace", `replace: {field: message, pattern: '(order|trace) \d+', replacement: '$1 :id'}`),
+		afterJSON("if and else", `{if: 'user == "cart"', steps: [set: {team: shop}], else: [append: {tags: other}]}`),
 		afterJSON("timestamp", "timestamp: sent"),
 		afterJSON("level", "level"),
 		afterJSON("set", `set: {who: '{user}@{host.name}'}`),
@@ -88,37 +103,43 @@ func stepRows(testdata string) []stepRow {
 
 func stepCosts(b *bench) {
 	for _, row := range stepRows(filepath.Join(harness.Root(b), "indexer/testdata")) {
-		log, events := row.generate(b.Seed, b.MB*1e6/4)
-		b.repeat(row.name, func(b *bench) []figure {
-			rig, sink := b.sinkRig(false)
-			var failed atomic.Int64
-			sink.watch = func(document []byte, _ time.Time) {
-				if hasFailed(document) {
-					failed.Add(1)
-				}
-			}
-			rig.Agent("bench", fmt.Sprintf("sources: [{name: steps, timezone: UTC, paths: [%q]}]", rig.Append("steps.log", log))).Once()
-			indexer := rig.Indexer("bench", "state_key: sixteen characters\npipelines: [{"+row.pipeline+"}]")
-			usage := indexer.MeasureOnce()
-			usage.CPU = max(usage.CPU-indexer.MeasureOnce().CPU, time.Millisecond) // the second run has nothing to read
-			if sink.expect(b, events); failed.Load() > 0 {
-				b.Fatalf("%s failed on %d events", row.name, failed.Load())
-			}
-			return []figure{
-				{"thousand events per CPU-s", float64(events) / 1e3 / usage.CPU.Seconds()},
-				{"CPU-s/GB", cpuPerGB(usage.CPU, int64(len(log)))},
-				{"bytes an event", float64(len(log) / events)},
-			}
+		b.tenfold(row.name, b.MB*1e6/4, func(b *bench, size int) timing {
+			log, events := row.generate(b.Seed, size)
+			return besideNoStep(b, log, events, "pipelines: [{"+row.pipeline+"}]")
 		})
 	}
+}
+
+// besideNoStep indexes a log under the config. Its floor is to make a document of each line, with no step.
+func besideNoStep(b *bench, log string, events int, config string) timing {
+	rig, sink := b.sinkRig(false)
+	var failed atomic.Int64
+	sink.watch = func(document []byte, _ time.Time) {
+		if hasFailed(document) {
+			failed.Add(1)
+		}
+	}
+	rig.Agent("bench", fmt.Sprintf("sources: [{name: steps, timezone: UTC, paths: [%q]}]", rig.Append("steps.log", log))).Once()
+	usage := rig.Indexer("bench", "state_key: sixteen characters", config).MeasureOnce()
+	sink.expect(b, events)
+	if failed.Load() > 0 {
+		b.Fatalf("%s failed on %d events", config, failed.Load())
+	}
+	floor := rig.Indexer("floor", "{state_key: sixteen characters, kafka: {group: $TOPIC-floor}, pipelines: [{multiline: none}]}").MeasureOnce()
+	return timing{usage.CPU, floor.CPU}
 }
 
 var samplePart = regexp.MustCompile(`«[^»]*»|[^«]+`)
 
 func (row stepRow) generate(seed uint64, size int) (log string, events int) {
 	words := strings.Fields("cart stock billing search refund invoice shipping account coupon review shop data")
-	r, now, parts := rand.New(rand.NewPCG(seed, 0)), time.Now().UTC().AddDate(0, 0, -1), samplePart.FindAllString(row.sample, -1)
 	var text []byte
+	if strings.HasPrefix(row.sample, "#Fields") { // A header is written once.
+		header, sample, _ := strings.Cut(row.sample, "\n")
+		text = []byte(header + "\n")
+		row.sample = sample
+	}
+	r, now, parts := rand.New(rand.NewPCG(seed, 0)), time.Now().UTC().AddDate(0, 0, -1), samplePart.FindAllString(row.sample, -1)
 	for ; len(text) < size; events++ {
 		now = now.Add(time.Duration(r.IntN(20)) * time.Millisecond)
 		for i, part := range parts {
