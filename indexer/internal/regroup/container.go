@@ -41,35 +41,43 @@ func (f Format) framing() string {
 }
 
 // joinPieces joins bytes before they are decoded, since a runtime may cut inside a character.
+// It keeps the first piece, which has the event's time and stream.
 func (d *Decoder) joinPieces(raw []byte) []byte {
-	d.joined = d.joined[:0]
-	for line := range bytes.Lines(raw) {
+	line := firstOf(raw)
+	d.readPiece(line, &d.firstPiece)
+	d.joined = append(d.joined[:0], d.firstPiece.content...)
+	for line := range bytes.Lines(raw[len(line):]) {
 		d.joined = append(d.joined, d.piece(line).content...)
 	}
 	return d.joined
 }
 
-func (d *Decoder) piece(line []byte) containerPiece {
-	var p containerPiece
-	if bytes.HasPrefix(line, []byte("{")) {
-		p = d.dockerPiece(line)
-	} else {
-		p = criPiece(line)
-	}
-	if p.stream == "" {
-		return containerPiece{content: line}
-	}
-	return p
+// piece reads one line. The result is valid until the next call.
+func (d *Decoder) piece(line []byte) *containerPiece {
+	d.readPiece(line, &d.lastPiece)
+	return &d.lastPiece
 }
 
-// criPiece reads "2027-01-02T03:04:05.678Z stdout F text".
-func criPiece(line []byte) containerPiece {
+// readPiece fills in all of p, since copying a piece would cost as much as reading one.
+func (d *Decoder) readPiece(line []byte, p *containerPiece) {
+	if bytes.HasPrefix(line, []byte("{")) {
+		*p = d.dockerPiece(line)
+	} else if !p.readCRI(line) {
+		p.stream = ""
+	}
+	if p.stream == "" {
+		*p = containerPiece{content: line}
+	}
+}
+
+// readCRI reads "2027-01-02T03:04:05.678Z stdout F text", and says whether the line has that form.
+func (p *containerPiece) readCRI(line []byte) bool {
 	// It runs several times for each line, so it searches only for what has no fixed length.
 	const streamLength = len("stdout")
 	end := bytes.IndexByte(line, ' ')
 	time, rest := line[:max(end, 0)], line[end+1:]
 	if len(time) < len("2006-01-02T15:04:05Z") || time[10] != 'T' || len(rest) < len("stdout F") || rest[streamLength] != ' ' {
-		return containerPiece{}
+		return false
 	}
 	stream, rest := rest[:streamLength], rest[streamLength+1:]
 	var tags, content []byte
@@ -80,13 +88,17 @@ func criPiece(line []byte) containerPiece {
 		content = rest[len(tags):]
 	}
 	if len(tags) == 0 || (tags[0] != 'P' && tags[0] != 'F') || (len(tags) > 1 && tags[1] != ':') {
-		return containerPiece{}
+		return false
 	}
-	p := containerPiece{time: time, stream: streamName(stream), partial: tags[0] == 'P', content: content}
+	p.time = time
+	p.stream = streamName(stream)
+	p.attrs = nil
+	p.partial = tags[0] == 'P'
+	p.content = content
 	if p.partial {
 		p.content = trimLineEnds(content)
 	}
-	return p
+	return true
 }
 
 // dockerPiece reads {"log":"text\n","stream":"stdout","time":"2027-01-02T03:04:05.678Z"}.

@@ -13,6 +13,7 @@ type Decoder struct {
 	event                    Event
 	charset                  charset.Decoder
 	record                   Record
+	firstPiece, lastPiece    containerPiece
 	content, joined, unixEOL []byte
 }
 
@@ -33,8 +34,7 @@ func (d *Decoder) Decode(format Format, span *Span) *Event {
 	d.event.OnlyCR = span.Raw[len(span.Raw)-1] != '\n' && bytes.IndexByte(text, '\r') >= 0 && format.Charset.FirstLineEnd(span.Raw) == 0
 	d.event.HasNULs = !format.container() && hasMeaningfulNULs(text, span.Raw[len(span.Raw)-1] == '\n')
 	if format.container() {
-		first, _, _ := bytes.Cut(span.Raw, []byte("\n"))
-		p := d.piece(first)
+		p := &d.firstPiece
 		d.event.ContainerStream = p.stream
 		d.event.ContainerAttrs = p.attrs
 		d.event.ContainerTime, _ = time.Parse(time.RFC3339Nano, string(p.time)) // zero if there is none

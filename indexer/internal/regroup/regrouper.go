@@ -145,7 +145,12 @@ func (r *regrouper) piece(d *document, cut bool) {
 	if p.stream == "stderr" && !cut {
 		lane = &r.stream.lanes[1]
 	}
+	if lane.pieces == nil && len(firstOf(d.Raw)) == len(d.Raw) { // The piece is all of its line, which need not be read again.
+		r.decoder.record.Text = p.content
+		r.inHand = &r.decoder.record
+	}
 	r.join(lane, lane, d, p.partial || cut)
+	r.inHand = nil
 }
 
 // join adds a piece to those that wait in one lane, and gives the line to another once it is whole.
