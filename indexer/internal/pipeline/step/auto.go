@@ -93,6 +93,9 @@ func (e *Event) setStamp(stamp *recognise.Stamp) {
 	if stamp.Certainty <= recognise.Doubtful || stamp.MayEndInYear(e.ReadTime) {
 		return
 	}
+	if e.Zone == nil && !stamp.Zoned() { // As in most lines of containers. Parsing it would only fail.
+		return
+	}
 	before := e.Time
 	standard, formats := stamp.Standard(e.Buffer())
 	_ = e.parseTime(formats, e.Keep(standard), e.Zone) // A date that cannot be, or a zone with two meanings, leaves the time as it is.
