@@ -67,14 +67,15 @@ var base = [baseFields]entry{
 }
 
 type entry struct {
-	name     string
-	key      []byte
-	opening  string // the quoted key and its colon
-	parent   Field
-	children []Field
-	depth    int
-	role     role
-	used     bool
+	name      string
+	key       []byte
+	opening   string // the quoted key and its colon
+	parent    Field
+	children  []Field
+	childKeys keySet
+	depth     int
+	role      role
+	used      bool
 }
 
 // Catalog numbers the fields that one pipeline's rules name, so that using one
@@ -110,6 +111,7 @@ func (c *Catalog) intern(name string) Field {
 		name: name, key: key, opening: string(AppendString(nil, key)) + ":", parent: parent, depth: c.entries[parent].depth + 1,
 	})
 	c.entries[parent].children = append(c.entries[parent].children, f)
+	c.entries[parent].childKeys |= keySetOf(key)
 	c.byName[name] = f
 	c.keys[strings.TrimRight(string(key), "_")] = true
 	return f

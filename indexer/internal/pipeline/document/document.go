@@ -99,7 +99,7 @@ func (d *Document) Open(f Field) {
 // add makes a dynamic field, as the last child of its parent.
 func (d *Document) add(parent Field, key []byte) Field {
 	f := Field(len(d.nodes))
-	d.addDynamic(dynamicField{key, parent, d.Depth(parent) + 1})
+	d.addDynamic(parent, key)
 	d.nodes = append(d.nodes, node{})
 	d.values = append(d.values, nil)
 	d.link(parent, f)

@@ -16,17 +16,30 @@ type dynamicField struct {
 	depth  int
 }
 
+// keySet tells at a glance that most keys are not among those added, which is the usual answer for a key of log content.
+type keySet uint64
+
+// keySetOf gives the set of one key. An array's element has none, and is never looked for.
+func keySetOf(key []byte) keySet {
+	if len(key) == 0 {
+		return 0
+	}
+	return 1 << ((uint(key[0]) + 3*uint(key[len(key)-1]) + 7*uint(len(key))) % 64)
+}
+
 // fieldTable knows the key and the parent of each field of one document.
 // The catalog's fields have the first numbers, and the dynamic ones follow.
 type fieldTable struct {
 	catalog *Catalog
 	dynamic []dynamicField
+	keys    keySet           // of the dynamic fields
 	index   map[uint64]Field // of the dynamic fields, once there are more than a few
 }
 
 func (t *fieldTable) reset(catalog *Catalog) {
 	t.catalog = catalog
 	t.dynamic = t.dynamic[:0]
+	t.keys = 0
 	if len(t.index) > 0 {
 		clear(t.index)
 	}
@@ -34,6 +47,7 @@ func (t *fieldTable) reset(catalog *Catalog) {
 
 func (t *fieldTable) fill(from *fieldTable) {
 	t.dynamic = append(t.dynamic, from.dynamic...)
+	t.keys = from.keys
 	if len(from.index) == 0 {
 		return
 	}
@@ -66,13 +80,16 @@ func (t *fieldTable) keyAndParent(f Field) ([]byte, Field) {
 
 // find gives the member of an object that has the key, or Root if there is none.
 func (t *fieldTable) find(parent Field, key []byte) Field {
-	entries := t.catalog.entries
-	if int(parent) < len(entries) {
+	entries, wanted := t.catalog.entries, keySetOf(key)
+	if int(parent) < len(entries) && entries[parent].childKeys&wanted != 0 {
 		for _, child := range entries[parent].children {
 			if other := entries[child].key; len(other) == len(key) && other[0] == key[0] && bytes.Equal(other, key) {
 				return child
 			}
 		}
+	}
+	if t.keys&wanted == 0 {
+		return Root
 	}
 	if len(t.dynamic) > fewDynamic {
 		return t.index[hash(parent, key)]
@@ -89,9 +106,15 @@ var seed = maphash.MakeSeed()
 
 func hash(parent Field, key []byte) uint64 { return maphash.Bytes(seed, key) + uint64(parent) }
 
-// addDynamic gives the next number to a new field. It is small enough to be inlined, since it runs for each key of log content.
-func (t *fieldTable) addDynamic(field dynamicField) {
-	t.dynamic = append(t.dynamic, field)
+// addDynamic gives the next number to a new field. It fills the field in where it lies, which is quicker than copying one there.
+func (t *fieldTable) addDynamic(parent Field, key []byte) {
+	depth := t.Depth(parent) + 1
+	t.dynamic = append(t.dynamic, dynamicField{})
+	field := &t.dynamic[len(t.dynamic)-1]
+	field.key = key
+	field.parent = parent
+	field.depth = depth
+	t.keys |= keySetOf(key)
 	if len(t.dynamic) > fewDynamic {
 		t.updateIndex()
 	}
