@@ -22,11 +22,10 @@ func (t *template) begin(e *step.Event, s *Stream, text []byte, readTime time.Ti
 	if t.stream != s {
 		t.load(s)
 	}
-	e.Reset(s.catalog)
+	e.ResetTo(&t.fields)
 	e.Text = text
 	e.Time, e.ReadTime = readTime, readTime
 	e.Zone = s.zone
-	e.Fill(&t.fields)
 	if !t.hasMessage {
 		e.Set(document.Message, document.Text, text)
 	}

@@ -33,6 +33,13 @@ type Document struct {
 
 // Reset empties the document, and gives it the catalog's fields.
 func (d *Document) Reset(catalog *Catalog) {
+	d.reuse(catalog)
+	clear(d.nodes)
+	d.nodes[Root].kind, d.values[Root] = Object, nil
+}
+
+// reuse readies the document's memory for the catalog's fields, and leaves what their nodes hold to the caller.
+func (d *Document) reuse(catalog *Catalog) {
 	const maxSpare = 4096 // One huge event must not hold its memory for ever.
 	known := len(catalog.entries)
 	if cap(d.nodes) < known || cap(d.nodes) > known+maxSpare || cap(d.values) < known {
@@ -41,13 +48,12 @@ func (d *Document) Reset(catalog *Catalog) {
 	d.fieldTable.reset(catalog)
 	d.arena.reset()
 	d.nodes, d.values = d.nodes[:known], d.values[:known]
-	clear(d.nodes)
-	d.nodes[Root].kind, d.values[Root] = Object, nil
 }
 
-// Fill gives a document that has just been reset the fields of another with the same catalog.
+// ResetTo is Reset for a document that starts with the catalog and the fields of another.
 // The two then share keys and values, so this one is valid only until the other is reset.
-func (d *Document) Fill(from *Document) {
+func (d *Document) ResetTo(from *Document) {
+	d.reuse(from.catalog)
 	d.nodes = append(d.nodes[:0], from.nodes...)
 	d.values = append(d.values[:0], from.values...)
 	d.fill(&from.fieldTable)

@@ -62,6 +62,17 @@ type Event struct {
 // Reset empties the event's document, and gives it the catalog's fields.
 func (e *Event) Reset(catalog *document.Catalog) {
 	e.Document.Reset(catalog)
+	e.forgetFields()
+}
+
+// ResetTo is Reset for an event that starts with the fields of a document, which must outlast it.
+func (e *Event) ResetTo(from *document.Document) {
+	e.Document.ResetTo(from)
+	e.forgetFields()
+}
+
+// forgetFields drops what the event knows of the fields that its document had.
+func (e *Event) forgetFields() {
 	e.content.Reset(&e.Document)
 	e.Unwrapped, e.ExactTime, e.namesHost = false, false, false
 	e.redactedKeys = e.redactedKeys[:0]

@@ -49,7 +49,8 @@ func (s *Stamp) Standard(dst []byte) ([]byte, []timestamp.Format) {
 
 func appendPairs(dst []byte, numbers ...int) []byte {
 	for _, n := range numbers {
-		dst = append(dst, byte('0'+n/10), byte('0'+n%10))
+		pair := uint8(n) // Dividing a byte takes less than dividing an int.
+		dst = append(dst, '0'+pair/10, '0'+pair%10)
 	}
 	return dst
 }
