@@ -47,7 +47,7 @@ type options struct {
 	Corpus    []string `placeholder:"NAME[=FILE]" help:"Use only these corpora: app, access, json, gb2312, and in peers-indexer container-json. A file in that format takes the place of the generated one."`
 	Real      bool     `help:"Use the broker of 'make up', and its engine wherever documents are stored."`
 	Peers     []string `placeholder:"NAME" help:"Of the peers on PATH, run only these."`
-	Ways      []string `placeholder:"NAME" help:"Of our ways to parse a corpus beside the peers, run only these: layout, auto, regex, grok, preset, json."`
+	Ways      []string `placeholder:"NAME" help:"Of our ways to parse a corpus in peers-indexer, run only these: ${enum}." enum:"layout,auto,regex,grok,preset,json"`
 	Logs      []string `placeholder:"FILE" help:"Logs in any format, which peers-agent-logs repeats up to --mb megabytes."`
 	Chart     string   `default:"bin/performance.svg" placeholder:"FILE" help:"Where peers-total draws its chart."`
 }

@@ -102,6 +102,7 @@ func (c contender) bill(b *bench, in input) cost {
 	return took
 }
 
+// brokerCPU is that of the processes which `make up` started.
 func brokerCPU(rig *harness.Rig) (total time.Duration) {
 	for _, broker := range servers.FromEnvironment().Cluster() {
 		text, err := os.ReadFile(filepath.Join(broker.Dir, "pid"))

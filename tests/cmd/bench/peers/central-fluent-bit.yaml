@@ -1,3 +1,4 @@
+<%- /* For a container, a second parser filter costs as much as the decoder does. */ -%>
 service: {flush: 0.2, log_level: warn}
 <%- if .Regex%>
 parsers:
