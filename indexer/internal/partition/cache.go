@@ -47,6 +47,7 @@ type cache struct {
 	unsaved []*stream
 	// loadCount is how many states to ask for at once. It follows how many have fitted in an answer.
 	loadCount int
+	ahead     readAhead
 }
 
 // stream is a cached state. Its State is nil if the store had none, until the stream is joined.

@@ -36,8 +36,10 @@ func (c *cache) feedCached(ctx context.Context, arrivals []arrival, feed func(*s
 		c.streams[a.id].awaited = true
 	}
 	fed := 0 // This is the size of the streams fed since the cache last made room.
+	defer func() { c.ahead = readAhead{} }()
 	for i, a := range arrivals {
 		s := c.streams[a.id]
+		c.ahead.arrivals = arrivals[i:]
 		for _, record := range a.records {
 			if err := feed(s, record); err != nil {
 				return err

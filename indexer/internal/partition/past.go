@@ -138,17 +138,16 @@ func (p *past) indexedState(ctx context.Context, id chunk.StreamID, record int64
 		return nil, err
 	}
 	for _, prefix := range prefixes {
-		key := prefix + id.String()
-		values, err := p.cache.loadSome(ctx, []string{key})
+		value, err := p.cache.loadEarlier(ctx, prefix, id)
 		if err != nil {
 			return nil, err
 		}
-		if values[0] == nil {
+		if value == nil {
 			continue
 		}
-		indexed, err := p.cache.cipher.Open(values[0])
+		indexed, err := p.cache.cipher.Open(value)
 		if err != nil {
-			return nil, fmt.Errorf("cannot open the state %s: %w", key, err)
+			return nil, fmt.Errorf("cannot open the state %s%s: %w", prefix, id, err)
 		}
 		return indexed, nil
 	}
