@@ -125,8 +125,8 @@ func expireCost(b *bench) {
 }
 
 func promoteCosts(b *bench) {
-	if !b.Real {
-		b.Fatalf("the engine in memory cannot switch indices; add --real")
+	if !b.needsReal() {
+		return
 	}
 	for _, midFile := range []bool{false, true} {
 		// One run of each size gives both rows, since the promote needs the replay.
