@@ -6,6 +6,7 @@ import (
 	"hash"
 	"io"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/klauspost/compress/zstd"
@@ -44,11 +45,16 @@ type Builder struct {
 	ahead            bool
 }
 
-// NewBuilder writes to out.
-func NewBuilder(out io.Writer) *Builder {
+// encoders are kept between objects, since making one takes longer than compressing a quiet partition's object.
+var encoders = sync.Pool{New: func() any {
 	// The options are valid. The next faster level would save half of the CPU, and store a tenth more for the archive's whole life.
 	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedBetterCompression), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(matchDistance))
-	return &Builder{out: out, hash: sha256.New(), encoder: encoder, window: newWindow(), block: newBlockWriter(nil), shown: shown{}}
+	return encoder
+}}
+
+// NewBuilder writes to out.
+func NewBuilder(out io.Writer) *Builder {
+	return &Builder{out: out, hash: sha256.New(), encoder: encoders.Get().(*zstd.Encoder), window: newWindow(), block: newBlockWriter(nil), shown: shown{}}
 }
 
 // Takes says whether a record of that time may be added to an object that should not grow much past a size.
@@ -132,6 +138,7 @@ func (b *Builder) Last() *Mark { return b.index.Last }
 // Finish ends an object that has taken at least one record. It takes a name with the partition and
 // the offsets, and gives it with the rest filled in.
 func (b *Builder) Finish(name Name, context Context) (Name, error) {
+	defer encoders.Put(b.encoder)
 	if b.window.size > 0 {
 		if err := b.writeWindow(); err != nil {
 			return name, err
