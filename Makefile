@@ -45,7 +45,9 @@ test-packages: ## Build this machine's packages, install them in a root of their
 	$(MAKE) dist ARCHS=$(shell go env GOHOSTARCH)
 	go test -count=1 -tags packages $(ARGS) ./tests/packages
 
-lint: ## Run golangci-lint and go vet, and compile the agent for macOS and Windows
+lint: ## Run golangci-lint and go vet, check both go.mod files, and compile the agent for macOS and Windows
+	go mod tidy -diff
+	go -C tests mod tidy -diff
 	go vet $(PACKAGES)
 	go run $(GOLANGCI_LINT) run $(PACKAGES)
 	GOOS=darwin GOARCH=arm64 go build -o /dev/null ./edge-agent
