@@ -47,6 +47,15 @@ func TestASecretOfOneFieldIsHiddenInTheLineThatItCameFrom(t *testing.T) {
 		"undone by edit": {"logfmt, replace: {field: n, pattern: '-', replacement: ''}, " + wholeSSN, "n=123-45-6789", "message", "n=*"},
 		"line edited":    {"logfmt, replace: {field: message, pattern: '-', replacement: '_'}, " + wholeSSN, "n=123-45-6789 a=b", "message", "n=* a=b"},
 
+		"removed":        {"json, remove: user, " + wholeSSN, `{"user":{"ssn":["123-45-6789"]}}`, "message", `{"user":{"ssn":["*"]}}`},
+		"column removed": {"csv: [user, password], remove: password, redact: token", "kim,hunter2", "message", "kim,[REDACTED]"},
+		"column renamed": {"csv: [user, password], rename: {password: pw}, redact: token", "kim,hunter2", "pw", "[REDACTED]"},
+		"overwritten":    {"csv: [user, password], set: {password: hidden}, redact: token", "kim,hunter2", "message", "kim,[REDACTED]"},
+		"renamed onto":   {"logfmt, rename: {a: ssn}, " + wholeSSN, "ssn=123-45-6789 a=b", "message", "ssn=* a=b"},
+		"converted":      {"logfmt, convert: {n: long}, " + by(`^\d{9}$`), "n=012345678", "message", "n=*"},
+		"plain, removed": {"csv: [user, password], remove: user, redact: token", "karl,hunter2", "message", "karl,[REDACTED]"},
+		"a placeholder":  {"csv: [password, note], redact: token", `-,"a-b ""c"" - d"`, "note", `a-b "c" - d`},
+
 		"very short":       {`regex: 'pin=(?P<pin>\d)', ` + by(`^\d$`), "10.0.0.7 pin=7 try 7 of 17", "message", "10.0.0.7 pin=* try 7 of 17"},
 		"very short, copy": {keepLine + `, regex: 'pin=(?P<pin>\d)', ` + by(`^\d$`), "pin=7 in 17ms", "line", "pin=* in 17ms"},
 		"short":            {`regex: 'pin=(?P<pin>\d+)', ` + by(`^\d{4}$`), "pin=4821 sent 4821 to 148210", "message", "pin=* sent * to 148210"},

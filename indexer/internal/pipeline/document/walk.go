@@ -5,6 +5,21 @@ func (d *Document) Under(chosen func(key []byte) bool, visit func(value []byte))
 	d.under(Root, false, chosen, visit)
 }
 
+// Inside visits the values in, or anywhere inside, one field, and says of each whether Under would visit it.
+func (d *Document) Inside(f Field, chosen func(key []byte) bool, visit func(value []byte, under bool)) {
+	if value, has := d.Value(f); has {
+		visit(value, d.isUnder(f, chosen))
+	}
+	for child := d.nodes[f].first; child != Root && d.nodes[f].kind >= Array; child = d.nodes[child].next {
+		d.Inside(child, chosen, visit)
+	}
+}
+
+func (d *Document) isUnder(f Field, chosen func([]byte) bool) bool {
+	key, parent := d.keyAndParent(f)
+	return f != Root && (chosen(key) || d.isUnder(parent, chosen))
+}
+
 func (d *Document) under(f Field, inside bool, chosen func([]byte) bool, visit func([]byte)) {
 	for child := d.nodes[f].first; child != Root; child = d.nodes[child].next {
 		key, _ := d.keyAndParent(child)

@@ -56,6 +56,8 @@ func (c Rename) compile(b *builder) (action, error) {
 			if e.Kind(from) >= document.Array && single {
 				return errNested
 			}
+			e.noteFormer(from)
+			e.noteFormer(to)
 			e.Move(from, to)
 			return nil
 		}, errors.Join(fromErr, toErr)
@@ -69,6 +71,7 @@ func (c Remove) compile(b *builder) (action, error) {
 	return forEach(c, func(name string) (action, error) {
 		field, err := b.change(name)
 		return func(e *Event, _ []byte) error {
+			e.noteFormer(field)
 			e.Remove(field)
 			return nil
 		}, err
@@ -88,6 +91,7 @@ func (c Convert) compile(b *builder) (action, error) {
 		}
 		t, err := b.typed(name, c[name])
 		return func(e *Event, _ []byte) (fault error) {
+			e.noteFormer(t.field)
 			for at, text := range e.Values(t.field) {
 				e.Remove(at) // the index would refuse a value of another type
 				one := t

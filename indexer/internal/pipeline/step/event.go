@@ -45,6 +45,7 @@ type Event struct {
 	usual     usualKeys
 	reached   []int    // the redactions whose groups have run
 	edits     []edited // noted only if a step redacts
+	former    []formerValue
 	// redactedKeys are the keys that held a secret, as they were.
 	redactedKeys [][]byte
 
@@ -84,6 +85,7 @@ func (e *Event) begin(steps *Steps) {
 	e.Failure.Err = nil
 	e.Unsure, e.dropped = false, false
 	e.reached, e.edits = e.reached[:0], e.edits[:0]
+	e.former = e.former[:0]
 }
 
 // Failure is the first step that failed on an event. Err is nil if none did.

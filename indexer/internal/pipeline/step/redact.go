@@ -54,6 +54,21 @@ func (e *Event) redact(r *redact.Redactor) {
 	}
 }
 
+// formerValue is what a field held before a step took it away.
+type formerValue struct {
+	value          []byte
+	underSecretKey bool
+}
+
+// noteFormer comes before a step empties or overwrites a field, since a secret in it would stay in the line.
+func (e *Event) noteFormer(field document.Field) {
+	if e.steps.Redacts() {
+		e.Inside(field, redact.IsSecretKey, func(value []byte, under bool) {
+			e.former = append(e.former, formerValue{value, under})
+		})
+	}
+}
+
 // gatherSecrets notes the secrets of all fields before any is replaced, since the line that they were parsed from may be another field.
 func (e *Event) gatherSecrets(r *redact.Redactor) (found bool) {
 	gather := func(value []byte) ([]byte, bool) {
@@ -66,6 +81,12 @@ func (e *Event) gatherSecrets(r *redact.Redactor) (found bool) {
 	}
 	for _, key := range e.redactedKeys {
 		gather(key)
+	}
+	for _, was := range e.former {
+		gather(was.value)
+		if was.underSecretKey && r.ByKey() {
+			r.Carry(&e.secrets, was.value)
+		}
 	}
 	if r.ByKey() {
 		e.Under(redact.IsSecretKey, func(value []byte) {

@@ -40,7 +40,10 @@ type templatePiece struct {
 
 func (c Set) compile(b *builder) (action, error) {
 	return forEach(sortedKeys(c), func(name string) (action, error) {
-		return b.value(name, c[name], (*Event).Set)
+		return b.value(name, c[name], func(e *Event, field document.Field, kind document.Kind, value []byte) {
+			e.noteFormer(field)
+			e.Set(field, kind, value)
+		})
 	})
 }
 

@@ -12,6 +12,8 @@ const (
 	minWord = 4
 	// maxCompared bounds the bytes that are compared with one event's carried secrets. After that, values are hidden whole.
 	maxCompared = 256 << 20
+	// matchCost is what each match counts towards maxCompared, since it must be kept and sorted.
+	matchCost = 256
 )
 
 // carried has the secrets that were found in an event's fields, for hiding them in the line and in its other copies.
@@ -19,16 +21,18 @@ const (
 type carried struct {
 	line []byte
 	// inLine are the secrets that the line gives away by itself, which need no carrying.
-	inLine   [][2]int
-	secrets  []secret
-	noted    map[secretID]bool
+	inLine  [][2]int
+	secrets []secret
+	noted   map[secretID]bool
+	// searches has the secrets that are looked for, each of them once however often it stands in the line.
+	searches map[search]bool
 	compared int
 	readings readings
 }
 
 type secret struct {
 	text []byte
-	// forms are its readings.
+	// forms are its readings. It has none if only its own place is to be hidden.
 	forms [][]byte
 	// place is its offset in the line, or -1 if it is a copy.
 	place int
@@ -42,6 +46,12 @@ type secretID struct {
 	place int
 }
 
+// search is all that decides where a secret is found, other than in its own place.
+type search struct {
+	text               string
+	placed, insideWord bool
+}
+
 // reset takes the next event's line, and the secrets that it gives away.
 func (c *carried) reset(line []byte, inLine [][2]int) {
 	c.line = line
@@ -50,6 +60,7 @@ func (c *carried) reset(line []byte, inLine [][2]int) {
 	c.secrets = c.secrets[:0]
 	c.compared = 0
 	clear(c.noted)
+	clear(c.searches)
 }
 
 // foundInLine says whether a secret is the very bytes that the search of the line has found.
@@ -70,17 +81,29 @@ func (c *carried) add(text []byte) {
 	}
 	if c.noted == nil {
 		c.noted = map[secretID]bool{}
+		c.searches = map[search]bool{}
 	}
 	c.noted[id] = true
-	for _, r := range c.readings.of(text) {
-		s.forms = append(s.forms, bytes.Clone(r.text))
-	}
 	s.insideWord = s.place >= 0 && !isWord(c.line, s.place, s.place+len(text))
+	wanted := search{text: id.text, placed: s.place >= 0, insideWord: s.insideWord}
+	if !c.searches[wanted] && !isPlaceholder(text) {
+		for _, r := range c.readings.of(text) {
+			s.forms = append(s.forms, bytes.Clone(r.text))
+		}
+	}
+	c.searches[wanted] = true
 	c.secrets = append(c.secrets, s)
 }
 
+// isPlaceholder picks a lone sign, such as the dash in an empty column, which ordinary text is full of.
+func isPlaceholder(text []byte) bool {
+	return len(text) == 1 && !isLetter(text[0]) && !isDigit(text[0])
+}
+
 func (c *carried) has(text []byte) bool {
-	return slices.ContainsFunc(c.secrets, func(s secret) bool { return bytes.Equal(s.text, text) })
+	return c.searches[search{text: string(text)}] ||
+		c.searches[search{text: string(text), placed: true}] ||
+		c.searches[search{text: string(text), placed: true, insideWord: true}]
 }
 
 // appendSpans appends the bounds of each carried secret in a value.
@@ -92,7 +115,7 @@ func (c *carried) appendSpans(spans [][2]int, value []byte) [][2]int {
 	partOfLine := offsetIn(c.line, value) >= 0
 	for i := range c.secrets {
 		s := &c.secrets[i]
-		c.compared += (len(value) + 16) * len(readings) * len(s.forms) // Even a short search has a cost.
+		c.compared += 16 + len(value)*len(readings)*len(s.forms) // Even the shortest search has a cost.
 		if c.compared > maxCompared {
 			return append(spans, [2]int{0, len(value)})
 		}
@@ -104,11 +127,13 @@ func (c *carried) appendSpans(spans [][2]int, value []byte) [][2]int {
 			continue
 		}
 		anywhere := len(s.text) >= minLong || s.insideWord && !placed
+		before := len(spans)
 		for _, r := range readings {
 			for _, form := range s.forms {
 				spans = r.appendMatches(spans, form, anywhere)
 			}
 		}
+		c.compared += (len(spans) - before) * matchCost
 	}
 	return spans
 }

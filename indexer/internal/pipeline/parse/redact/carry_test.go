@@ -37,3 +37,27 @@ func TestAValueIsHiddenWholeOnceTheSearchHasCostTooMuch(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 }
+
+func TestASecretThatIsRepeatedInTheLineIsLookedForOnce(t *testing.T) {
+	const times = 500
+	line := bytes.Repeat([]byte("1 "), times)
+	var c carried
+	c.reset(line, nil)
+	for i := range times {
+		c.add(line[2*i : 2*i+1])
+	}
+	if got := c.appendSpans(nil, bytes.Clone(line)); len(got) != times {
+		t.Errorf("%d spans for %d places", len(got), times)
+	}
+}
+
+func TestSecretsThatOverlapGiveABoundedNumberOfSpans(t *testing.T) {
+	value := bytes.Repeat([]byte("a"), 1<<20)
+	var c carried
+	for length := minLong; length < 200; length++ {
+		c.add(bytes.Repeat([]byte("a"), length))
+	}
+	if got := c.appendSpans(nil, value); len(got) > len(value)+maxCompared/matchCost {
+		t.Errorf("%d spans", len(got))
+	}
+}
