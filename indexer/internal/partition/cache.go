@@ -20,8 +20,8 @@ const (
 	idleCheckpoints = 20
 	// saveBytes bounds the states encoded at once.
 	saveBytes = 2 << 20
-	// cacheOverhead is a stream's map entry, binding and encoded constant fields, apart from its origin.
-	cacheOverhead = 400
+	// cacheOverhead is a stream's map entry, binding and encoded constant fields, apart from its origin. A test measures it.
+	cacheOverhead = 1000
 )
 
 // StatePrefix, then a stream's id, is the key of its state. It is a hash because
