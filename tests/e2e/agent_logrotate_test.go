@@ -23,6 +23,8 @@ func TestAgentUnderLogrotate(t *testing.T) {
 		"olddir":       "olddir old\ncompress\ndelaycompress",
 		"dateext":      "dateext\ncompress",
 		"extension":    "extension .log\ncompress",
+		"matched":      "extension .log",
+		"matchedlate":  "extension .log\ncompress\ndelaycompress",
 		"zstd":         "compress\ncompresscmd zstd\ncompressext .zst\ncompressoptions -q",
 		"xz":           "compress\ncompresscmd xz\ncompressext .xz",
 		"bzip2":        "copytruncate\ncompress\ncompresscmd bzip2\ncompressext .bz2",

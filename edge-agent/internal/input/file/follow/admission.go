@@ -374,7 +374,10 @@ func (m *admission) findFamily(s *stream, a *arrival, file *file) (err error) {
 	s.Home = first.Home
 	s.Own = first.Own
 	if s.source != nil {
-		return nil
+		if !s.isGeneration() {
+			s.Path, err = m.pathOfMatched(a, file, s.Home)
+		}
+		return err
 	}
 	if !s.Old {
 		s.Doubt, err = m.examine(a, file, originals)

@@ -214,3 +214,25 @@ func (s *stream) isAtHome() bool { return s.Location == s.Home && s.Missing == 0
 
 // hasVanished says whether a stream was the present generation when it was last seen, and has been found under no name since.
 func (s *stream) hasVanished() bool { return s.Location == s.Home && s.Missing != 0 }
+
+// pathOfMatched gives the path under which to ship a new file that a glob matches, and that is named like app.1.log beside app.log.
+// It is a missed generation if an earlier one has taken such a name, and otherwise a log of its own.
+func (m *admission) pathOfMatched(a *arrival, file *file, home string) (string, error) {
+	c := suspect{follower: m.follower, arrival: a, file: file}
+	shapeOf := func(path string) identity.Shape { return identity.ShapeOf(filepath.Base(path), filepath.Base(home)) }
+	c.family = slices.DeleteFunc(m.catalog.families.of(home), func(s *stream) bool { return s.Doubt != noDoubt || !s.isGeneration() })
+	if slices.ContainsFunc(c.family, c.overlaps) {
+		return a.Path, nil
+	}
+	for _, s := range c.family {
+		went := m.succession.rotatedPath(s)
+		if went != home && shapeOf(went) == shapeOf(a.Real) && s.FirstModTime <= file.ModTime {
+			return s.Path, nil
+		}
+	}
+	if slices.ContainsFunc(c.family, func(s *stream) bool { return s.hasVanished() && !m.finder.hasSearchedFor(s) }) {
+		a.retryAt = m.now
+		return a.Path, waitSearch
+	}
+	return a.Path, nil
+}

@@ -77,6 +77,45 @@ func TestEachGenerationNamesTheOneBeforeIt(t *testing.T) {
 	}
 }
 
+func TestAMissedGenerationThatTheGlobMatchesKeepsItsLogsPath(t *testing.T) {
+	texts := []string{"first\nhalf of ", "a line\nERROR\n", "\tat one\n", "\tat two\nand a cut", " line\n"}
+	for _, format := range []string{"a.%d.log", "a-2027-01-0%d.log"} {
+		for _, state := range []string{"stopped", "slow"} {
+			// A rotator that compresses has yet to do so with the last.
+			for _, compressed := range []int{0, 3} {
+				t.Run(fmt.Sprint(format, " ", state, " ", compressed), func(t *testing.T) {
+					r := newRig(t, allLogs)
+					r.append("a.log", texts[0])
+					r.start()
+					r.run(5 * time.Second)
+					if state == "stopped" {
+						r.stop()
+					}
+					for i, text := range texts[1:] {
+						r.rename("a.log", fmt.Sprintf(format, i+1))
+						if i < compressed {
+							r.compress(fmt.Sprintf(format, i+1))
+						}
+						r.append("a.log", text)
+					}
+					if state == "stopped" {
+						r.start()
+					}
+					r.settle()
+					r.expectChain(texts...)
+					r.append(fmt.Sprintf(format, 9), "another program's\n")
+					r.settle()
+					want := []string{fmt.Sprintf(format, 9) + ":another program's\n"}
+					for _, text := range texts {
+						want = append(want, "a.log:"+text)
+					}
+					r.expectAll(want...)
+				})
+			}
+		}
+	}
+}
+
 func TestAPredecessorIsNamedAlikeAfterAKill(t *testing.T) {
 	r := newRig(t, oneLog)
 	old := r.writer("a.log", os.O_APPEND)
