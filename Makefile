@@ -56,7 +56,7 @@ lint: ## Run golangci-lint and go vet, check both go.mod files, and compile the 
 bench: ## Measure CPU, memory and delay; ARGS='--list', or for example ARGS='agent --mb 64'
 	@go run ./tests/cmd/bench $(ARGS)
 
-chaos: ## Count lost, doubled and split events under faults, on real servers of its own; ARGS=--short for four minutes
+chaos: ## Count lost, doubled and split events under faults, on real servers of its own; ARGS=--short for five minutes
 	@go run ./tests/cmd/chaos $(ARGS)
 
 up: ## Fetch and start a real Kafka and Elasticsearch on loopback; BROKERS=3 for a cluster, ENGINE= for another engine

@@ -19,7 +19,7 @@ import (
 )
 
 type options struct {
-	Short     bool     `help:"Run the short form, which takes about four minutes."`
+	Short     bool     `help:"Run the short form, which takes about five minutes."`
 	Faults    []string `enum:"agent,indexer,link,leader,coordinator,reassignment,engine,storage,rules,group,promote,clock,flood" placeholder:"KIND" help:"Only these kinds of fault, of ${enum}."`
 	NoPromote bool     `help:"Leave out the promotes, so that every forward topic can be held to the index."`
 	Seed      uint64   `help:"Seed of the logs and the choice of faults; random by default."`
